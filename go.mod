@@ -1,0 +1,3 @@
+module github.com/drydock/drydock
+
+go 1.26.0

@@ -1,0 +1,122 @@
+package blob
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Dir is a Store in a directory, which any number of processes may share.
+type Dir string
+
+func (d Dir) path(key string) (string, error) {
+	local, err := filepath.Localize(key)
+	if err != nil {
+		return "", fmt.Errorf("blob key %q: %w", key, err)
+	}
+	return filepath.Join(string(d), local), nil
+}
+
+// Put implements Store.
+func (d Dir) Put(_ context.Context, key string, r io.Reader) error {
+	path, err := d.path(key)
+	if err != nil {
+		return err
+	}
+	if err := replace(path, r); err != nil {
+		return fmt.Errorf("store blob %s: %w", key, err)
+	}
+	return nil
+}
+
+// replace writes beside path and renames, so a crash leaves at most a stray file, which List shows
+// and collection therefore removes.
+func replace(path string, r io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), ".partial-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = io.Copy(f, r)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), path)
+}
+
+// Open implements Store.
+func (d Dir) Open(_ context.Context, key string) (io.ReadSeekCloser, error) {
+	path, err := d.path(key)
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, named(key, err)
+	}
+	return f, nil
+}
+
+// Touch implements Store.
+func (d Dir) Touch(_ context.Context, key string) error {
+	path, err := d.path(key)
+	if err != nil {
+		return err
+	}
+	return named(key, os.Chtimes(path, time.Time{}, time.Now()))
+}
+
+// Delete implements Store.
+func (d Dir) Delete(_ context.Context, key string) error {
+	path, err := d.path(key)
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return named(key, err)
+	}
+	return nil
+}
+
+// List implements Store.
+func (d Dir) List(_ context.Context, prefix string) iter.Seq2[Info, error] {
+	return func(yield func(Info, error) bool) {
+		err := fs.WalkDir(os.DirFS(string(d)), prefix, func(key string, entry fs.DirEntry, err error) error {
+			var info fs.FileInfo
+			if err == nil {
+				info, err = entry.Info()
+			}
+			switch {
+			case errors.Is(err, fs.ErrNotExist):
+				return nil
+			case err != nil:
+				return err
+			case !info.IsDir() && !yield(Info{Key: key, Size: info.Size(), Modified: info.ModTime()}, nil):
+				return fs.SkipAll
+			}
+			return nil
+		})
+		if err != nil {
+			yield(Info{}, fmt.Errorf("list blobs in %s: %w", prefix, err))
+		}
+	}
+}
+
+func named(key string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		err = ErrNotFound
+	}
+	if err != nil {
+		return fmt.Errorf("blob %s: %w", key, err)
+	}
+	return nil
+}
