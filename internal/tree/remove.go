@@ -1,0 +1,54 @@
+package tree
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// Remove deletes dir and everything in it, whatever the directories' modes.
+// A dir that doesn't exist is not an error. No sandbox may still be using it.
+func Remove(dir string) error {
+	err := os.RemoveAll(dir)
+	if errors.Is(err, fs.ErrPermission) {
+		if err = unlock(unix.AT_FDCWD, dir); err == nil {
+			err = os.RemoveAll(dir)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("remove %s: %w", dir, err)
+	}
+	return nil
+}
+
+// unlock gives the owner full access to every directory from name down. Files
+// keep their modes: they may be hard links that another tree shares.
+func unlock(parent int, name string) error {
+	var st unix.Stat_t
+	if err := unix.Fstatat(parent, name, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil || !isDir(&st) {
+		return ignoreMissing(err)
+	}
+	if st.Mode&0o700 != 0o700 {
+		if err := unix.Fchmodat(parent, name, 0o700, 0); err != nil {
+			return ignoreMissing(&fs.PathError{Op: "chmod", Path: name, Err: err})
+		}
+	}
+	dir, err := openDir(parent, name)
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	for _, name := range names {
+		if err := unlock(int(dir.Fd()), name); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,32 @@
+// Package tree removes, measures and clones directory trees that a sandbox has
+// written to. Such a tree can hold anything: read-only and unreadable
+// directories, symlinks to the host's files, paths longer than PATH_MAX. So
+// every walk goes from one directory descriptor to the next, and none follows
+// a symlink.
+package tree
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// openDir opens the directory name in parent, unless it is a symlink.
+func openDir(parent int, name string) (*os.File, error) {
+	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+func isDir(st *unix.Stat_t) bool { return st.Mode&unix.S_IFMT == unix.S_IFDIR }
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
