@@ -1,0 +1,143 @@
+// Package wire is the protocol between a worker and the runtime in a box.
+//
+// The worker opens one WebSocket, with the box's bearer token, over whatever
+// connection its provider has, and yamux multiplexes streams on it. A call is
+// one stream: the worker sends a Request frame and then the call's input as raw
+// bytes; the runtime answers with any number of frames and a last one, the
+// Result. The runtime opens a stream for each connection that leaves the box:
+// a Tunnel frame, then raw bytes both ways.
+package wire
+
+import (
+	"encoding/base64"
+	"strings"
+)
+
+// The writable areas of every box.
+const (
+	Workspace = "/workspace"
+	Home      = "/home/agent"
+	Tmp       = "/tmp"
+	Artifacts = "/artifacts"
+	Control   = "/run/drydock"
+)
+
+// MaxEntries is the most entries that one call lists.
+const MaxEntries = 1_000_000
+
+// Op names a call.
+type Op string
+
+// The calls.
+const (
+	OpHello   Op = "hello"   // opens the network on Ports; Result.Proxy
+	OpExec    Op = "exec"    // input is stdin; Started, then Stdout and Stderr frames
+	OpStop    Op = "stop"    // ends the command with this ID
+	OpResize  Op = "resize"  // resizes the terminal of the command with this ID
+	OpKillAll Op = "killAll" // ends every process
+	OpChanged Op = "changed" // Entries frames
+	OpGlob    Op = "glob"    // Paths are patterns; Entries frames
+	OpExport  Op = "export"  // Stdout frames hold a tar
+	OpImport  Op = "import"  // input is a tar
+	OpRemove  Op = "remove"  // deletes Paths
+	OpRead    Op = "read"    // Stdout frames hold Paths[0], up to Limit bytes
+)
+
+// Request starts a call. Each Op uses only some fields.
+type Request struct {
+	Op    Op     `json:"op"`
+	Root  string `json:"root,omitempty"`
+	Paths []Raw  `json:"paths,omitempty"`
+	Limit int64  `json:"limit,omitempty"`
+	Ports []int  `json:"ports,omitempty"`
+
+	ID       uint64 `json:"id,omitempty"`
+	Argv     []Raw  `json:"argv,omitempty"`
+	Env      []Raw  `json:"env,omitempty"`
+	Dir      Raw    `json:"dir,omitempty"`
+	Stdin    bool   `json:"stdin,omitempty"`
+	Combined bool   `json:"combined,omitempty"` // stderr shares stdout's pipe
+	Terminal *Size  `json:"terminal,omitempty"`
+}
+
+// Size is a terminal's size in characters.
+type Size struct {
+	Rows uint16 `json:"rows"`
+	Cols uint16 `json:"cols"`
+}
+
+// Result ends a call.
+type Result struct {
+	Error    string `json:"error,omitempty"`
+	NotExist bool   `json:"notExist,omitempty"` // Error is about a missing file
+	ExitCode int    `json:"exitCode,omitempty"`
+	Limit    string `json:"limit,omitempty"` // the limit that the command hit
+	Proxy    string `json:"proxy,omitempty"` // the HTTP proxy's address in the box
+}
+
+// The limits that a Result can name.
+const (
+	LimitMemory    = "memory"
+	LimitDisk      = "disk"
+	LimitProcesses = "processes"
+)
+
+// Tunnel starts a connection out of the box. Target is host:port, or empty for
+// a connection to the HTTP proxy.
+type Tunnel struct {
+	Target string `json:"target,omitempty"`
+}
+
+// Kind is what an Entry's path now is.
+type Kind uint8
+
+// The kinds of entry.
+const (
+	File Kind = iota + 1
+	Symlink
+	Gone
+)
+
+// Entry is one path of a listing.
+type Entry struct {
+	Path       Raw   `json:"path"`
+	Kind       Kind  `json:"kind"`
+	Executable bool  `json:"executable,omitempty"`
+	Size       int64 `json:"size,omitempty"`
+}
+
+// Raw is a string of arbitrary bytes. It travels as base64, because JSON would
+// replace whatever is not UTF-8.
+type Raw string
+
+// MarshalText implements encoding.TextMarshaler.
+func (r Raw) MarshalText() ([]byte, error) {
+	return base64.StdEncoding.AppendEncode(nil, []byte(r)), nil
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (r *Raw) UnmarshalText(text []byte) error {
+	b, err := base64.StdEncoding.AppendDecode(nil, text)
+	*r = Raw(b)
+	return err
+}
+
+// Strings converts between []string and []Raw.
+func Strings[To, From ~string](from []From) []To {
+	to := make([]To, len(from))
+	for i, s := range from {
+		to[i] = To(s)
+	}
+	return to
+}
+
+// ValidPath reports whether path is clean and names something below a root.
+// Unlike fs.ValidPath it accepts names that are not UTF-8, and refuses ".".
+func ValidPath(path string) bool {
+	for name := range strings.SplitSeq(path, "/") {
+		if name == "" || name == "." || name == ".." {
+			return false
+		}
+	}
+	return !strings.Contains(path, "\x00")
+}
