@@ -1,0 +1,117 @@
+package egress
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// prefixed is a connection of which some bytes were already read.
+type prefixed struct {
+	net.Conn
+	reader io.Reader
+}
+
+func (c *prefixed) Read(p []byte) (int, error) { return c.reader.Read(p) }
+func (c *prefixed) CloseWrite() error          { return closeWrite(c.Conn) }
+
+func closeWrite(conn net.Conn) error {
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return conn.Close()
+}
+
+// abort ends conn and wakes whoever is blocked on it. The deadline is for multiplexed streams,
+// whose Close only ends the writing half.
+func abort(conn net.Conn) {
+	_ = conn.SetDeadline(time.Unix(1, 0))
+	conn.Close()
+}
+
+// splice copies both ways until both directions have ended, one has failed, or ctx ends.
+func splice(ctx context.Context, a, b net.Conn) {
+	stop := func() { abort(a); abort(b) }
+	defer a.Close()
+	defer b.Close()
+	defer context.AfterFunc(ctx, stop)()
+	pour := func(to, from net.Conn) {
+		if _, err := io.Copy(to, from); err != nil {
+			stop()
+			return
+		}
+		_ = closeWrite(to)
+	}
+	var wg sync.WaitGroup
+	wg.Go(func() { pour(a, b) })
+	pour(b, a)
+	wg.Wait()
+}
+
+// accept answers a CONNECT request with success, and returns the connection it came on.
+func accept(w http.ResponseWriter) (net.Conn, error) {
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return nil, fmt.Errorf("take over the connection: %w", err)
+	}
+	if _, err := io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	early := io.LimitReader(buffered, int64(buffered.Reader.Buffered()))
+	return &prefixed{Conn: conn, reader: io.MultiReader(early, conn)}, nil
+}
+
+// quiet takes net/http's complaints about clients, which are the client's to report.
+var quiet = log.New(io.Discard, "", 0)
+
+// serveHTTP serves the requests on one connection, and returns when it and its handlers are done.
+func serveHTTP(ctx context.Context, conn net.Conn, handler http.HandlerFunc) {
+	listener := &single{conn: conn, done: make(chan struct{})}
+	var busy sync.RWMutex // read-held by each running handler
+	server := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			busy.RLock()
+			defer busy.RUnlock()
+			handler(w, r)
+		}),
+		BaseContext:                  func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout:            time.Minute,
+		MaxHeaderBytes:               128 << 10,
+		DisableGeneralOptionsHandler: true,
+		ErrorLog:                     quiet,
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			if state == http.StateClosed || state == http.StateHijacked {
+				close(listener.done)
+			}
+		},
+	}
+	_ = server.Serve(listener)
+	busy.Lock()
+	defer busy.Unlock()
+	conn.Close()
+}
+
+// single is a listener that yields one connection, and ends when the server is done with that.
+type single struct {
+	conn  net.Conn
+	taken bool
+	done  chan struct{}
+}
+
+func (l *single) Accept() (net.Conn, error) {
+	if !l.taken {
+		l.taken = true
+		return l.conn, nil
+	}
+	<-l.done
+	return nil, net.ErrClosed
+}
+
+func (l *single) Close() error   { return nil }
+func (l *single) Addr() net.Addr { return l.conn.LocalAddr() }

@@ -1,0 +1,89 @@
+package egress
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Decision is what the proxy did about one host, for one reason, and how often.
+type Decision struct {
+	Host    string `json:"host"`
+	Port    int    `json:"port"`
+	Allowed bool   `json:"allowed"`
+	Reason  string `json:"reason"`
+	// Fix is the line that would allow what was refused, where there is one.
+	Fix string `json:"fix,omitempty"`
+	// Count is of tunnels or of requests, Bytes of their content in both directions.
+	Count int   `json:"count"`
+	Bytes int64 `json:"bytes"`
+}
+
+// maxDecisions bounds the allowed and the refused separately, so that neither crowds the other out.
+const maxDecisions = 128
+
+type ledger struct {
+	mu      sync.Mutex
+	entries map[Decision]*tally // keyed with Count and Bytes zero
+	kinds   map[bool]int
+}
+
+type tally struct {
+	count int
+	bytes atomic.Int64
+}
+
+func (l *ledger) record(d Decision) *tally {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.entries == nil {
+		l.entries, l.kinds = map[Decision]*tally{}, map[bool]int{}
+	}
+	if l.entries[d] == nil && l.kinds[d.Allowed] >= maxDecisions {
+		d = Decision{Host: "*", Allowed: d.Allowed, Reason: "further hosts, too many to list"}
+	}
+	t := l.entries[d]
+	if t == nil {
+		t = new(tally)
+		l.entries[d] = t
+		l.kinds[d.Allowed]++
+	}
+	t.count++
+	return t
+}
+
+func (l *ledger) allow(rt route) *tally {
+	return l.record(Decision{Host: rt.host, Port: rt.port, Allowed: true, Reason: rt.grant()})
+}
+
+func (l *ledger) refuse(e endpoint, r *refusal) {
+	l.record(Decision{Host: e.host, Port: e.port, Reason: r.reason, Fix: r.fix})
+}
+
+func (l *ledger) list() []Decision {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var all []Decision
+	for d, t := range l.entries {
+		d.Count, d.Bytes = t.count, t.bytes.Load()
+		all = append(all, d)
+	}
+	slices.SortFunc(all, func(a, b Decision) int {
+		return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.Port, b.Port), cmp.Compare(a.Reason, b.Reason))
+	})
+	return all
+}
+
+// counted adds what is read to a total.
+type counted struct {
+	io.Reader
+	total *atomic.Int64
+}
+
+func (c counted) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.total.Add(int64(n))
+	return n, err
+}
