@@ -78,6 +78,12 @@ func (g *Guard) Via(proxy string) *Guard {
 	return &Guard{open: g.open, upstream: config.ProxyFunc(), roots: g.roots}
 }
 
+// Opens reports whether host:port was opened by name.
+func (g *Guard) Opens(hostport string) bool {
+	e, err := parseEndpoint(hostport, 0)
+	return err == nil && g.opens(e)
+}
+
 func (g *Guard) opens(e endpoint) bool {
 	return slices.Contains(g.open, e) || slices.Contains(g.open, endpoint{host: e.host})
 }

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -26,7 +27,7 @@ import (
 type Repo struct {
 	GitDir   string
 	WorkTree string
-	// Env holds NAME=value pairs, which win over the hermetic defaults.
+	// Env holds NAME=value pairs, which win over the hermetic defaults. A bare NAME unsets one.
 	Env []string
 }
 
@@ -74,6 +75,7 @@ var settings = []string{
 var hermetic = []string{
 	"LC_ALL=C",
 	"TZ=UTC",
+	"HOME=" + os.DevNull, // unset, curl would still find the user's .netrc
 	"GIT_CONFIG_NOSYSTEM=1",
 	"GIT_CONFIG_GLOBAL=" + os.DevNull,
 	"GIT_ATTR_NOSYSTEM=1",
@@ -155,7 +157,13 @@ func (r Repo) command(ctx context.Context, args []string) (*exec.Cmd, error) {
 			cmd.Env = append(cmd.Env, "GIT_WORK_TREE="+cmd.Dir)
 		}
 	}
-	cmd.Env = append(cmd.Env, r.Env...)
+	for _, pair := range r.Env {
+		if strings.Contains(pair, "=") {
+			cmd.Env = append(cmd.Env, pair)
+		} else {
+			cmd.Env = slices.DeleteFunc(cmd.Env, func(set string) bool { return strings.HasPrefix(set, pair+"=") })
+		}
+	}
 	// A session of its own makes one group to kill, and leaves ssh no terminal to prompt on.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	dieWithParent(cmd.SysProcAttr)
