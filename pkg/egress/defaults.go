@@ -1,6 +1,9 @@
 package egress
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // defaultPaths returns the path prefixes of host that every box may download from. A host that
 // anyone can rent a part of is listed with the parts that belong to a registry.
@@ -45,3 +48,6 @@ func defaultPaths(host string) []string {
 	}
 	return nil
 }
+
+// IsDefault reports whether every box may download from all of host.
+func IsDefault(host string) bool { return slices.Contains(defaultPaths(strings.ToLower(host)), "/") }
