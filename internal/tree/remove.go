@@ -24,6 +24,22 @@ func Remove(dir string) error {
 	return nil
 }
 
+// RemoveIn is Remove for an entry of parent.
+func RemoveIn(parent *os.Root, name string) error {
+	if err := parent.RemoveAll(name); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	dir, err := parent.Open(".")
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := unlock(int(dir.Fd()), name); err != nil {
+		return err
+	}
+	return parent.RemoveAll(name)
+}
+
 // unlock gives the owner full access to every directory from name down. Files
 // keep their modes: they may be hard links that another tree shares.
 func unlock(parent int, name string) error {

@@ -93,6 +93,16 @@ func config(incoming int) *yamux.Config {
 	return c
 }
 
+// Conn is a stream that closes as a TCP connection does: what was written still
+// arrives, and then the peer's writes fail instead of blocking.
+type Conn struct{ *yamux.Stream }
+
+// Close implements net.Conn.
+func (c Conn) Close() error {
+	_ = c.CloseWrite() // Fails only if the stream is already reset.
+	return c.Reset()
+}
+
 // socket is a WebSocket as a byte stream. It closes without the closing
 // handshake, which would wait for a peer that may be dead or hostile.
 type socket struct {

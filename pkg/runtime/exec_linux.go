@@ -1,0 +1,105 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/drydock/drydock/pkg/runtime/wire"
+)
+
+// stopGrace is the time between SIGTERM and SIGKILL.
+const stopGrace = 2 * time.Second
+
+// command is a running Exec call. Its process leads a session and a group.
+type command struct {
+	stdio *stdio
+	stop  func()
+}
+
+func (c *command) steer(req *wire.Request) error {
+	if req.Op == wire.OpStop {
+		c.stop()
+		return nil
+	}
+	return c.stdio.resize(req.Terminal)
+}
+
+func (s *server) exec(req *wire.Request, in io.Reader, out *wire.Writer) (wire.Result, error) {
+	argv, dir := wire.Strings[string](req.Argv), string(req.Dir)
+	if len(argv) == 0 {
+		return wire.Result{}, errors.New("the command is empty")
+	}
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(wire.Workspace, dir)
+	}
+	// After the fork, this would look like a missing program.
+	if _, err := os.Stat(dir + "/."); err != nil {
+		return wire.Result{}, fmt.Errorf("enter %s: %w", dir, errors.Unwrap(err))
+	}
+	stdio, err := openStdio(req)
+	if err != nil {
+		return wire.Result{}, fmt.Errorf("connect the command's streams: %w", err)
+	}
+	before := s.watchdog.begin()
+	pid, exit, err := s.spawner.start(argv, &syscall.ProcAttr{
+		Dir:   dir,
+		Env:   wire.Strings[string](req.Env),
+		Files: stdio.childFiles(),
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: req.Terminal != nil},
+	})
+	stdio.closeChild()
+	if err != nil {
+		stdio.close()
+		code, reason := 126, err.Error()
+		if errors.Is(err, fs.ErrNotExist) {
+			code, reason = 127, "command not found"
+		}
+		err = out.Frame(stdio.errorType(), fmt.Appendf(nil, "%.4096s: %s\n", argv[0], reason))
+		return wire.Result{ExitCode: code, Limit: s.watchdog.end(before, code)}, err
+	}
+	s.watchdog.started(pid)
+
+	stopping := make(chan struct{})
+	c := &command{stdio: stdio, stop: sync.OnceFunc(func() { close(stopping) })}
+	s.commands.Store(req.ID, c)
+	defer s.commands.Delete(req.ID)
+	if out.Frame(wire.TypeStarted, nil) != nil {
+		c.stop()
+	}
+	stdio.relay(in, out, c.stop)
+
+	var status syscall.WaitStatus
+	select {
+	case status = <-exit:
+	case <-stopping:
+		stopGroup(pid)
+		status = <-exit
+	}
+	stdio.finish()
+	code := status.ExitStatus()
+	if status.Signaled() {
+		code = 128 + int(status.Signal())
+	}
+	return wire.Result{ExitCode: code, Limit: s.watchdog.end(before, code)}, nil
+}
+
+// stopGroup ends a process group, politely at first.
+func stopGroup(leader int) {
+	_ = unix.Kill(-leader, unix.SIGTERM)
+	_ = unix.Kill(-leader, unix.SIGCONT)
+	for deadline := time.Now().Add(stopGrace); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+		if unix.Kill(-leader, 0) != nil {
+			return
+		}
+	}
+	_ = unix.Kill(-leader, unix.SIGKILL)
+}

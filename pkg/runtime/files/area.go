@@ -1,0 +1,262 @@
+// Package files is the runtime's access to the writable areas of a box.
+//
+// Commands control every name in an area, and may be running meanwhile. So each
+// path is opened through os.Root, which keeps a race inside the area, and each
+// parent is checked not to be a symlink, which keeps the result what was asked.
+//
+// An area on an overlay also knows its two layers. The upper one holds exactly
+// what was written, which makes listing a change as cheap as the change is small.
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/drydock/drydock/pkg/runtime/wire"
+)
+
+// Area is one of a box's roots.
+type Area struct {
+	root *os.Root
+
+	// The overlay's layers, or nil, and the area's directory in both.
+	upper, lower *os.Root
+	layerDir     string
+	lifting      sync.Mutex
+}
+
+// Emit receives the entries of a listing.
+type Emit func(wire.Entry) error
+
+// Open opens the area at dir.
+func Open(dir string) (*Area, error) {
+	root, err := os.OpenRoot(dir)
+	return &Area{root: root}, err
+}
+
+// SetLayers says that the area is dir of an overlay with these layers.
+func (a *Area) SetLayers(upper, lower *os.Root, dir string) {
+	a.upper, a.lower, a.layerDir = upper, lower, dir
+}
+
+// Name returns the name in the area of an absolute path, if it lies below it.
+func (a *Area) Name(absolute string) (string, bool) {
+	return strings.CutPrefix(absolute, a.root.Name()+"/")
+}
+
+// Read copies up to limit bytes of a regular file to w.
+func (a *Area) Read(name string, limit int64, w io.Writer) error {
+	f, _, err := openRegular(a.root, name)
+	if errors.Is(err, syscall.ENOTDIR) {
+		return fs.ErrNotExist
+	} else if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = io.Copy(w, io.LimitReader(f, limit))
+	return err
+}
+
+// Remove deletes paths, and then the parents that this left empty.
+func (a *Area) Remove(paths []string) error {
+	for _, name := range paths {
+		name, err := clean(name)
+		if err != nil {
+			return err
+		}
+		if name == "." {
+			if err := a.clear(); err != nil {
+				return err
+			}
+			continue
+		}
+		if _, err := a.lstat(name); missing(err) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := a.root.RemoveAll(name); err != nil {
+			return err
+		}
+		for dir := path.Dir(name); dir != "." && a.root.Remove(dir) == nil; {
+			dir = path.Dir(dir)
+		}
+	}
+	return nil
+}
+
+func (a *Area) clear() error {
+	entries, err := readDir(a.root)
+	for _, e := range entries {
+		err = errors.Join(err, a.root.RemoveAll(e.Name()))
+	}
+	return err
+}
+
+// lstat is like Root.Lstat, but nothing exists behind a symlink.
+func (a *Area) lstat(name string) (fs.FileInfo, error) {
+	dir, err := openDir(a.root, path.Dir(name))
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.Lstat(path.Base(name))
+}
+
+// openDir opens a directory that is reached without a symlink.
+func openDir(root *os.Root, name string) (*os.Root, error) {
+	dir := root
+	for part := range strings.SplitSeq(name, "/") {
+		var next *os.Root
+		info, err := dir.Lstat(part)
+		if err == nil && !info.IsDir() {
+			err = fs.ErrNotExist
+		}
+		if err == nil {
+			next, err = dir.OpenRoot(part + "/.") // The suffix refuses a FIFO swapped in.
+		}
+		if dir != root {
+			_ = dir.Close()
+		}
+		if err != nil {
+			return nil, err
+		}
+		dir = next
+	}
+	return dir, nil
+}
+
+// readDir lists dir by name. The entries carry their FileInfo.
+func readDir(dir *os.Root) ([]fs.FileInfo, error) {
+	f, err := dir.Open(".")
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	names, err := f.Readdirnames(-1)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(names)
+	infos := make([]fs.FileInfo, 0, len(names))
+	for _, name := range names {
+		info, err := dir.Lstat(name)
+		if missing(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		infos = append(infos, info)
+	}
+	return infos, nil
+}
+
+// visitor sees one entry of a walk, with its open parent and its full name. It
+// returns fs.SkipDir to stay out of a directory.
+type visitor func(parent *os.Root, name string, info fs.FileInfo) error
+
+// walk visits an entry of parent and everything below it. Unlike fs.WalkDir it
+// accepts names that are not UTF-8, and files that vanish.
+func walk(parent *os.Root, name string, info fs.FileInfo, visit visitor) error {
+	if len(name) > maxPath {
+		return errTooLong(name)
+	}
+	if err := visit(parent, name, info); errors.Is(err, fs.SkipDir) {
+		return nil
+	} else if err != nil || !info.IsDir() {
+		return err
+	}
+	dir, err := openDir(parent, path.Base(name))
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	defer dir.Close()
+	infos, err := readDir(dir)
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	for _, info := range infos {
+		if err := walk(dir, path.Join(name, info.Name()), info, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// walkPath is walk from a path of the area, which may be missing.
+func (a *Area) walkPath(name string, visit visitor) error {
+	parent, err := openDir(a.root, path.Dir(name))
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	defer parent.Close()
+	info, err := parent.Lstat(path.Base(name))
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	return walk(parent, name, info, visit)
+}
+
+// maxPath is the longest path that other programs, git among them, can use.
+const maxPath = 4096
+
+func errTooLong(name string) error {
+	return fmt.Errorf("the path %.100q… is longer than %d bytes", name, maxPath)
+}
+
+func openRegular(dir *os.Root, name string) (*os.File, fs.FileInfo, error) {
+	// Opening a FIFO would otherwise wait for a writer.
+	f, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%q is not a regular file", name)
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, nil, err
+	}
+	return f, info, nil
+}
+
+// entry describes a file or symlink; anything else is not listed.
+func entry(name string, info fs.FileInfo) (e wire.Entry, listed bool) {
+	e = wire.Entry{Path: wire.Raw(name), Size: info.Size()}
+	switch info.Mode().Type() {
+	case 0:
+		e.Kind, e.Executable = wire.File, info.Mode()&0o100 != 0
+	case fs.ModeSymlink:
+		e.Kind = wire.Symlink
+	}
+	return e, e.Kind != 0
+}
+
+// clean returns name as a path in an area, or as ".".
+func clean(name string) (string, error) {
+	cleaned := path.Clean(name)
+	if name == "" || cleaned != "." && !wire.ValidPath(cleaned) {
+		return "", fmt.Errorf("%q is not a path inside the root", name)
+	}
+	return cleaned, nil
+}
+
+func missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+func ignoreMissing(err error) error {
+	if missing(err) {
+		return nil
+	}
+	return err
+}

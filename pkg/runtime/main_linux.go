@@ -1,0 +1,83 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	goruntime "runtime"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/drydock/drydock/pkg/runtime/jail"
+	"github.com/drydock/drydock/pkg/runtime/wire"
+)
+
+// Main returns at once, unless this process was started as a box's runtime;
+// then it never returns. Call it first in main, and in the TestMain of tests
+// that start boxes.
+func Main() {
+	if len(os.Args) == 0 || os.Args[0] != Name {
+		enabled.Store(true)
+		return
+	}
+	if err := run(); err != nil {
+		fatal(err)
+	}
+	// Not os.Exit: its hooks write coverage data, or wait under the race detector.
+	unix.Exit(0)
+}
+
+var enabled atomic.Bool
+
+// Enabled reports whether this program calls Main, and so can be a runtime.
+func Enabled() bool { return enabled.Load() }
+
+func fatal(err error) {
+	fmt.Fprintf(os.Stderr, "%s: %v\n", Name, err)
+	unix.Exit(1)
+}
+
+func run() error {
+	// Anywhere else, signalling every process would reach the user's own.
+	if os.Getpid() != 1 {
+		return errors.New("it runs only as the first process of a sandbox")
+	}
+	goruntime.GOMAXPROCS(min(max(goruntime.NumCPU(), 2), 4))
+	// The kernel shields PID 1 only from signals that it has no handler for, and
+	// Go has one for each of these. Ignoring them would be inherited by commands.
+	signal.Notify(make(chan os.Signal, 1),
+		unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP, unix.SIGABRT, unix.SIGBUS,
+		unix.SIGFPE, unix.SIGSEGV, unix.SIGPIPE, unix.SIGTERM, unix.Signal(16), unix.SIGSYS)
+
+	file := os.NewFile(ConnFD, "worker")
+	conn, err := net.FileConn(file)
+	if err != nil {
+		return err
+	}
+	_ = file.Close()
+	var boot Boot
+	if err := wire.NewReader(conn, wire.MaxRequest).JSON(wire.TypeBoot, &boot); err != nil {
+		return fmt.Errorf("read the boot frame: %w", err)
+	}
+
+	s, err := newServer(&boot)
+	var booted Booted
+	if err != nil {
+		booted.Error = err.Error()
+		if step, ok := errors.AsType[*jail.StepError](err); ok {
+			booted.Step = step.Step
+		}
+	}
+	if err := errors.Join(err, wire.NewWriter(conn).JSON(wire.TypeBoot, booted)); err != nil {
+		return err
+	}
+	session, err := wire.Accept(conn, boot.Token)
+	if err != nil {
+		return err
+	}
+	s.serve(session)
+	return nil
+}

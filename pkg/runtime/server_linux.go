@@ -1,0 +1,171 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/libp2p/go-yamux/v5"
+	"golang.org/x/sys/unix"
+
+	"github.com/drydock/drydock/pkg/runtime/files"
+	"github.com/drydock/drydock/pkg/runtime/jail"
+	"github.com/drydock/drydock/pkg/runtime/wire"
+)
+
+// server answers the worker's calls. Its goroutines end with the process.
+type server struct {
+	areas    map[string]*files.Area
+	spawner  *spawner
+	watchdog *watchdog
+	gateway  *gateway
+	commands sync.Map // by Request.ID, a *command
+}
+
+func newServer(boot *Boot) (*server, error) {
+	j, err := jail.Enter(&boot.Plan)
+	if err != nil {
+		return nil, err
+	}
+	s := &server{areas: map[string]*files.Area{}}
+	for _, root := range []string{wire.Workspace, wire.Home, wire.Tmp, wire.Artifacts, wire.Control} {
+		if s.areas[root], err = files.Open(root); err != nil {
+			return nil, err
+		}
+	}
+	upper, err := os.OpenRoot(jail.FDPath(j.State) + "/" + jail.UpperDir)
+	if err != nil {
+		return nil, err
+	}
+	lower, err := os.OpenRoot(jail.FDPath(j.Snapshot))
+	if err != nil {
+		return nil, err
+	}
+	s.areas[wire.Workspace].SetLayers(upper, lower, jail.WorkspaceDir)
+	s.areas[wire.Home].SetLayers(upper, lower, jail.HomeDir)
+
+	var listener int
+	if s.spawner, listener, err = startSpawner(j); err != nil {
+		return nil, err
+	}
+	s.watchdog = startWatchdog(boot, j)
+	go func() {
+		fatal(jail.Supervise(listener, jail.Hooks{RenameDir: s.beforeRename, Allocate: s.watchdog.mayAllocate}))
+	}()
+	return s, nil
+}
+
+// beforeRename makes a directory of the snapshot movable. If that fails, the
+// command's own call reports EXDEV.
+func (s *server) beforeRename(path string) {
+	dir, err := os.OpenFile(path, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return
+	}
+	path, err = os.Readlink(jail.FDPath(dir))
+	_ = dir.Close()
+	if err != nil {
+		return
+	}
+	for _, area := range s.areas {
+		if name, ok := area.Name(path); ok {
+			_ = area.Lift(name)
+		}
+	}
+}
+
+// serve returns when the worker is gone.
+func (s *server) serve(session *yamux.Session) {
+	s.gateway = newGateway(session)
+	for {
+		stream, err := session.AcceptStream()
+		if err != nil {
+			return
+		}
+		go s.answer(wire.Conn{Stream: stream})
+	}
+}
+
+func (s *server) answer(conn wire.Conn) {
+	defer conn.Close()
+	var (
+		req    wire.Request
+		result wire.Result
+		out    = wire.NewWriter(conn)
+	)
+	err := wire.NewReader(conn, wire.MaxRequest).JSON(wire.TypeRequest, &req)
+	if err == nil {
+		result, err = s.dispatch(&req, conn, out)
+	}
+	if err != nil {
+		message := err.Error()
+		result.Error, result.NotExist = message[:min(len(message), 8<<10)], errors.Is(err, fs.ErrNotExist)
+	}
+	_ = out.JSON(wire.TypeResult, result) // Fails only if the worker gave up.
+}
+
+func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (result wire.Result, err error) {
+	switch req.Op {
+	case wire.OpHello:
+		return wire.Result{Proxy: proxyAddress}, s.gateway.open(req.Ports)
+	case wire.OpExec:
+		return s.exec(req, in, out)
+	case wire.OpStop, wire.OpResize:
+		if c, ok := s.commands.Load(req.ID); ok {
+			err = c.(*command).steer(req)
+		}
+		return result, err
+	case wire.OpKillAll:
+		killAll()
+		return result, freeSharedMemory()
+	}
+
+	area, ok := s.areas[req.Root]
+	if !ok {
+		return result, fmt.Errorf("%q is not one of the sandbox's roots", req.Root)
+	}
+	paths := wire.Strings[string](req.Paths)
+	switch {
+	case req.Op == wire.OpChanged:
+		return result, sendListing(out, area.Changed)
+	case req.Op == wire.OpGlob:
+		return result, sendListing(out, func(emit files.Emit) error { return area.Glob(paths, emit) })
+	case req.Op == wire.OpExport:
+		return result, area.Export(paths, out)
+	case req.Op == wire.OpImport:
+		return result, area.Import(in)
+	case req.Op == wire.OpRemove:
+		return result, area.Remove(paths)
+	case req.Op == wire.OpRead && len(paths) == 1:
+		return result, area.Read(paths[0], req.Limit, out)
+	}
+	return result, fmt.Errorf("unknown call %q", req.Op)
+}
+
+// sendListing sends what list emits, in batches that fit a frame.
+func sendListing(out *wire.Writer, list func(files.Emit) error) error {
+	const entryOverhead = 64
+	var (
+		batch       []wire.Entry
+		size, count int
+	)
+	err := list(func(e wire.Entry) error {
+		if count++; count > wire.MaxEntries {
+			return errors.New("too many files: the most is 1,000,000")
+		}
+		batch = append(batch, e)
+		if size += len(e.Path) + entryOverhead; size < wire.Chunk {
+			return nil
+		}
+		err := out.JSON(wire.TypeEntries, batch)
+		batch, size = batch[:0], 0
+		return err
+	})
+	if err != nil || len(batch) == 0 {
+		return err
+	}
+	return out.JSON(wire.TypeEntries, batch)
+}

@@ -1,0 +1,70 @@
+package hostview
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+)
+
+// builders are the programs whose version shapes what setup installs.
+var builders = []string{
+	"go", "node", "npm", "pnpm", "yarn", "bun", "python3", "python", "uv", "poetry",
+	"cargo", "java", "mvn", "gradle", "ruby", "bundle", "cc",
+}
+
+// Fingerprint identifies the toolchains in the view, by the place, size and
+// time of each one's main program. It runs none of them.
+func (h Host) Fingerprint() string {
+	b := h.newBuilder()
+	digest := sha256.New()
+	fmt.Fprintln(digest, runtime.GOARCH)
+	stamp(digest, "/etc/os-release")
+
+	entries := slices.DeleteFunc(b.classifyPath(), func(e entry) bool { return e.kind == "" })
+	for _, dir := range systemPath {
+		entries = append(entries, entry{dir: dir})
+	}
+	var selected []*manager
+	for _, name := range builders {
+		i := slices.IndexFunc(entries, func(e entry) bool { return executable(e.dir + "/" + name) })
+		if i < 0 {
+			continue
+		}
+		e := entries[i]
+		if filepath.Base(e.dir) == "shims" {
+			// A shim says nothing of the version, and is rewritten all the time.
+			fmt.Fprintln(digest, name, e.root)
+		} else {
+			stamp(digest, e.dir+"/"+name)
+		}
+		if e.manager != nil && !slices.Contains(selected, e.manager) {
+			selected = append(selected, e.manager)
+		}
+	}
+	for i := range managers {
+		m := &managers[i]
+		if slices.ContainsFunc(selected, func(s *manager) bool { return s == m || s.with == m.name }) {
+			for _, name := range m.selects {
+				stamp(digest, filepath.Join(b.managerDir(m), name))
+			}
+		}
+	}
+	for _, variable := range namedRoots {
+		// "go run" sets GOROOT to the one on PATH, and must not change the digest.
+		if dir := b.getenv(variable); variable != "GOROOT" && filepath.IsAbs(dir) {
+			stamp(digest, dir+"/bin")
+		}
+	}
+	return hex.EncodeToString(digest.Sum(nil)[:16])
+}
+
+func stamp(w io.Writer, path string) {
+	if info, err := os.Stat(path); err == nil {
+		fmt.Fprintln(w, resolve(path, nil), info.Size(), info.ModTime().UnixNano())
+	}
+}

@@ -1,0 +1,29 @@
+//go:build !linux
+
+package local
+
+import (
+	"context"
+	"errors"
+	"runtime"
+
+	"github.com/drydock/drydock/pkg/sandbox"
+	"github.com/drydock/drydock/pkg/sandbox/local/cgroup"
+)
+
+const (
+	notLinux = "local sandboxes are Linux namespaces, which " + runtime.GOOS + " doesn't have"
+	useLinux = "Run Drydock in a Linux virtual machine."
+)
+
+// Start always fails on this system.
+func (p *Provider) Start(context.Context, sandbox.Spec) (sandbox.Instance, error) {
+	return nil, errors.New(notLinux + ". " + useLinux)
+}
+
+// Diagnose says why no box can start on this system.
+func (p *Provider) Diagnose(context.Context) []Finding {
+	return []Finding{{Name: "namespaces", Detail: notLinux, Fix: useLinux}}
+}
+
+func findParents() cgroup.Parents { return cgroup.Parents{} }
