@@ -32,6 +32,6 @@ type Store interface {
 	Touch(ctx context.Context, key string) error
 	// Delete removes a blob. A missing one is not an error.
 	Delete(ctx context.Context, key string) error
-	// List yields every blob below the directory prefix.
+	// List yields every blob below the directory prefix, which is "." for all.
 	List(ctx context.Context, prefix string) iter.Seq2[Info, error]
 }

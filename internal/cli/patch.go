@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	return a.onRun(&cobra.Command{Use: "diff RUN", Short: "Print a run's change, as a patch for git apply"}, func(ctx context.Context, r run.Run, _ []string) error {
+		if a.out.terminal {
+			return a.showDiff(ctx, r, -1)
+		}
+		patch, err := a.client.Artifact(ctx, r.ID, run.PatchFile)
+		if err != nil {
+			return err
+		}
+		defer patch.Close()
+		_, err = io.Copy(a.out, patch)
+		return err
+	})
+}
+
+// showDiff prints a patch for a person: coloured, harmless, and without the content of binary files.
+func (a *app) showDiff(ctx context.Context, r run.Run, maxLines int) error {
+	patch, err := a.client.Artifact(ctx, r.ID, run.PatchFile)
+	if err != nil {
+		return err
+	}
+	defer patch.Close()
+	lines := bufio.NewReaderSize(patch, maxLine)
+	for shown, inHeader, inBinary := 0, false, false; ; {
+		raw, _, err := lines.ReadLine()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		line, look := string(raw), plain
+		switch {
+		case strings.HasPrefix(line, "diff --git "):
+			look, inHeader, inBinary = bold, true, false
+		case inBinary, inHeader && strings.HasPrefix(line, "index "):
+			continue
+		case inHeader && line == "GIT binary patch":
+			line, look, inBinary = "(binary file)", dim, true
+		case strings.HasPrefix(line, "@@"):
+			look, inHeader = cyan, false
+		case inHeader:
+			look = bold
+		case strings.HasPrefix(line, "+"):
+			look = green
+		case strings.HasPrefix(line, "-"):
+			look = red
+		}
+		if shown == maxLines {
+			a.out.line("%s", a.out.paint(dim, "… see the rest with: drydock diff "+r.ID))
+			return nil
+		}
+		a.out.line("%s", a.out.paint(look, line))
+		shown++
+	}
+}
+
+func (a *app) applyCommand() *cobra.Command {
+	var dir string
+	var threeWay bool
+	cmd := a.onRun(&cobra.Command{Use: "apply RUN", Short: "Put a run's change in your working directory"}, func(ctx context.Context, r run.Run, _ []string) error {
+		patch, err := a.client.Artifact(ctx, r.ID, run.PatchFile)
+		if err != nil {
+			return err
+		}
+		defer patch.Close()
+		if r.ChangedFileCount == 0 {
+			a.out.line("%s changed nothing", r.ID)
+			return nil
+		}
+		if dir == "" {
+			if dir, err = a.applyTarget(ctx, r); err != nil {
+				return err
+			}
+		}
+		if err := gitApply(ctx, dir, patch, threeWay); err != nil {
+			return problem.Conflict("the change does not apply in %s, which may have moved on from commit %.12s; try --3way, or --dir:\n%v", dir, r.BaseCommit, err)
+		}
+		if r.Status != run.Passed {
+			a.err.line("%s this run is %s", a.err.paint(yellow, "mind:"), r.Status)
+		}
+		a.out.line("applied %s to %s", plural(r.ChangedFileCount, "file"), dir)
+		return nil
+	})
+	cmd.Flags().StringVar(&dir, "dir", "", "where to apply it (default: the checkout you are in, or the run's own directory if that is in it)")
+	cmd.Flags().BoolVar(&threeWay, "3way", false, "merge where the files have changed since, and stage the result")
+	return cmd
+}
+
+// applyTarget finds the directory that the patch's paths are relative to.
+func (a *app) applyTarget(ctx context.Context, r run.Run) (string, error) {
+	o, err := a.client.Order(ctx, r.ID)
+	if err != nil {
+		return "", err
+	}
+	cwd, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	top, _ := enclosingRepository(ctx, cwd)
+	own := o.WorkspaceSource.Path
+	switch {
+	case o.WorkspaceSource.Type == order.SourceURL:
+		return cwd, nil
+	case own != "" && (within(own, cwd) || within(cwd, own) && isDir(own)):
+		return own, nil
+	case top != "":
+		return top, nil
+	}
+	return cwd, nil
+}
+
+func within(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// enclosingRepository returns the top of the checkout that dir is in, and the way from there to dir.
+func enclosingRepository(ctx context.Context, dir string) (top, prefix string) {
+	output, err := exec.CommandContext(ctx, "git", "-C", dir, "rev-parse", "--show-toplevel", "--show-prefix").Output()
+	if err != nil {
+		return "", ""
+	}
+	top, prefix, _ = strings.Cut(strings.TrimSuffix(string(output), "\n"), "\n")
+	return top, prefix
+}
+
+// gitApply runs the user's own git, with their settings, since this is their checkout. Run below the
+// top of a repository, git apply would skip the patch's files without a word.
+func gitApply(ctx context.Context, dir string, patch io.Reader, threeWay bool) error {
+	args := []string{"-C", dir, "apply", "--whitespace=nowarn"}
+	if top, prefix := enclosingRepository(ctx, dir); prefix != "" {
+		args = []string{"-C", top, "apply", "--whitespace=nowarn", "--directory=" + prefix}
+	}
+	if threeWay {
+		args = append(args, "--3way")
+	}
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), "git", args...) // Stopping it half way would leave half a change.
+	cmd.Stdin = patch
+	output, err := cmd.CombinedOutput()
+	if err != nil && len(output) > 0 {
+		return errors.New(string(bytes.TrimSpace(output)))
+	}
+	return err
+}

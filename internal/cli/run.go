@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/source"
+)
+
+// orderFlags are the fields of an order that the command line can set. They win over a file's.
+type orderFlags struct {
+	agent, model, keep   string
+	checks, allow        []string
+	iterations, attempts int
+	allowTestChanges     bool
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var flags orderFlags
+	var out string
+	cmd := &cobra.Command{
+		Use:   `run ORDER | "task"`,
+		Short: "Carry out a work order, or a task on the current directory",
+		Long: `Carry out a work order (a YAML or JSON file, or - for standard input), or a task on the current directory.
+
+The directory is never written to: use "drydock apply" to take the change.
+Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review, 130 canceled.`,
+		Args:              takes(1, 1),
+		ValidArgsFunction: orderFiles,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			o, err := flags.order(args[0])
+			if err != nil {
+				return err
+			}
+			if err := prepareOut(out); err != nil {
+				return err
+			}
+			if o.WorkspaceSource, err = a.upload(ctx, o); err != nil {
+				return err
+			}
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			r, err := a.client.Submit(context.WithoutCancel(ctx), o) // Once it may exist, it must be canceled.
+			if err != nil {
+				return err
+			}
+			return a.see(ctx, r, out)
+		},
+	}
+	f := cmd.Flags()
+	f.StringVar(&flags.agent, "agent", "", "an agent's name, or a shell command (default: the agent that is installed)")
+	f.StringVar(&flags.model, "model", "", "the agent's model")
+	f.StringArrayVar(&flags.checks, "check", nil, "a command that must pass; repeat it for more (default: detected)")
+	f.StringArrayVar(&flags.allow, "allow", nil, "a host that the sandbox may reach; repeat it for more")
+	f.IntVar(&flags.iterations, "max-iterations", 0, "how often the agent may try (default 3)")
+	f.IntVar(&flags.attempts, "attempts", 0, "how many agents work side by side (default 1)")
+	f.BoolVar(&flags.allowTestChanges, "allow-test-changes", false, "accept a change that passes only with its own edits to tests")
+	f.StringVar(&flags.keep, "keep", "", "when the workspace can be reopened: never, onFailure or always (default onFailure)")
+	f.StringVar(&out, "out", "", "copy the artifacts to this directory")
+	return a.jsonFlag(cmd)
+}
+
+var orderExtensions = []string{"yaml", "yml", "json"}
+
+func orderFiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return orderExtensions, cobra.ShellCompDirectiveFilterFileExt
+}
+
+// isOrderFile tells a file from a task. A missing file with a typo in its name must not become a prompt.
+func isOrderFile(arg string) bool {
+	if info, err := os.Stat(arg); arg == "-" || err == nil && !info.IsDir() {
+		return true
+	}
+	extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(arg), "."))
+	return !strings.ContainsAny(arg, " \n") && (slices.Contains(orderExtensions, extension) || strings.Contains(arg, "/"))
+}
+
+func loadOrder(path string) (order.Order, error) {
+	if path != "-" {
+		return order.Load(path)
+	}
+	data, err := io.ReadAll(io.LimitReader(os.Stdin, input.MaxBytes+1))
+	if err != nil {
+		return order.Order{}, err
+	}
+	o, err := order.Parse("stdin", data)
+	return o, errors.Join(err, o.WorkspaceSource.Anchor("."))
+}
+
+func (f orderFlags) order(arg string) (o order.Order, err error) {
+	if isOrderFile(arg) {
+		o, err = loadOrder(arg)
+	} else {
+		o = order.Order{TaskPrompt: arg, WorkspaceSource: order.Source{Type: order.SourceLocal, Path: "."}}
+		err = o.WorkspaceSource.Anchor(".")
+	}
+	if err != nil {
+		return o, err
+	}
+	if err := chooseAgent(&o.Agent, f.agent); err != nil {
+		return o, err
+	}
+	if f.checks != nil {
+		o.Checks = nil
+	}
+	for _, command := range f.checks {
+		o.Checks = append(o.Checks, order.Check{Command: order.Shell(command)})
+	}
+	o.Agent.Model, o.Keep = cmp.Or(f.model, o.Agent.Model), cmp.Or(f.keep, o.Keep)
+	o.MaxIterations, o.Attempts = cmp.Or(f.iterations, o.MaxIterations), cmp.Or(f.attempts, o.Attempts)
+	o.AllowTestChanges, o.Network.Allow = o.AllowTestChanges || f.allowTestChanges, append(o.Network.Allow, f.allow...)
+	return o, o.Complete().Err()
+}
+
+// upload connects, and hands over the files of a source that is a path.
+func (a *app) upload(ctx context.Context, o order.Order) (order.Source, error) {
+	if _, err := a.connect(ctx); err != nil || !o.WorkspaceSource.NamesPath() {
+		return o.WorkspaceSource, err
+	}
+	uploaded, err := a.node.Upload(ctx, o.WorkspaceSource, o.Limits.Disk)
+	if bad, ok := errors.AsType[*source.Error](err); ok {
+		return uploaded, input.Refuse(bad.Field, "%s", bad.Message)
+	}
+	return uploaded, err
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+// maxDiffLines is how much of a diff follows the verdict. "drydock diff" has it all.
+const maxDiffLines = 1000
+
+// attend shows a run's progress, and returns it once it has ended. If ctx ends first, the run is
+// canceled, and attend still waits for it, so that its work is saved and nothing is left running.
+func (a *app) attend(ctx context.Context, r run.Run) (run.Run, error) {
+	a.err.line("%s", a.err.paint(dim, r.ID))
+	waiting, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer giveUp(nil)
+	defer context.AfterFunc(ctx, func() {
+		a.err.line("\ncanceling; press Ctrl-C again to stop waiting")
+		if _, err := a.client.Cancel(waiting, r.ID); err != nil {
+			giveUp(fmt.Errorf("cancel %s: %w", r.ID, err))
+		}
+	})()
+	// Progress is a courtesy: if it cannot be shown, the verdict still can.
+	_ = a.follow(waiting, &progress{to: a.err}, r.ID, true)
+	return a.client.Wait(waiting, r.ID)
+}
+
+// see attends a run, prints its verdict and diff, and copies its artifacts to out, if that is given.
+func (a *app) see(ctx context.Context, r run.Run, out string) error {
+	r, err := a.attend(ctx, r)
+	if err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	copyErr := a.copyArtifacts(ctx, r, out)
+	if a.json {
+		err = a.out.json(r)
+	} else {
+		a.err.line("")
+		a.summary(r)
+		if r.ChangedFileCount > 0 {
+			a.out.line("")
+			err = a.showDiff(ctx, r, maxDiffLines)
+		}
+		a.nextSteps(r)
+	}
+	if copyErr != nil {
+		a.json = false // The run is the one JSON value on standard output.
+		return copyErr
+	}
+	// The verdict's exit code outranks a reader that hung up.
+	return errors.Join(exitWith(r.Status.ExitCode()), err)
+}
+
+// prepareOut finds out before the run, not after it, that the artifacts have nowhere to go.
+func prepareOut(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return input.Refuse("--out", "%v", err)
+	}
+	return nil
+}
+
+func (a *app) copyArtifacts(ctx context.Context, r run.Run, dir string) error {
+	if dir == "" {
+		return nil
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, artifact := range r.Artifacts {
+		if copyErr := a.copyArtifact(ctx, r.ID, root, artifact.Name); copyErr != nil {
+			err = errors.Join(err, fmt.Errorf("copy the artifact %s of %s: %w", artifact.Name, r.ID, copyErr))
+		}
+	}
+	return err
+}
+
+func (a *app) copyArtifact(ctx context.Context, id string, root *os.Root, name string) error {
+	content, err := a.client.Artifact(ctx, id, name)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
+		return err
+	}
+	f, err := root.Create(name)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(f, content)
+	return errors.Join(err, f.Close())
+}

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/drydock/drydock/pkg/run"
+)
+
+const maxListed = 20
+
+// summary prints the verdict first, and then why.
+func (a *app) summary(r run.Run) {
+	p := a.out
+	verdict := string(r.Status)
+	if r.Reason != "" {
+		verdict += " (" + string(r.Reason) + ")"
+	}
+	facts := []string{r.ID}
+	if r.Iterations > 0 {
+		facts = append(facts, plural(r.Iterations, "iteration"), plural(r.ChangedFileCount, "file")+" changed")
+	}
+	if r.Status.Final() {
+		facts = append(facts, milliseconds(r.TimingsMs["total"]))
+	}
+	p.line("%s  %s", p.paint(statusStyle(r.Status)+";"+bold, verdict), p.paint(dim, strings.Join(facts, " · ")))
+	if r.Message != "" {
+		p.line("  %s", strings.ReplaceAll(escapes.ReplaceAllString(r.Message, ""), "\n", "\n    "))
+	}
+	for _, c := range r.Checks {
+		a.check(c)
+	}
+	for i, attempt := range r.Attempts {
+		p.line("  attempt %d: %s after %s%s", i+1, attempt.Status, plural(attempt.Iterations, "iteration"), map[bool]string{true: ", kept"}[attempt.Chosen])
+	}
+	if u := r.Usage; u.Tokens()+u.Steps > 0 || u.CostUSD != nil {
+		cost := ""
+		if u.CostUSD != nil {
+			cost = fmt.Sprintf(", $%.4f", *u.CostUSD)
+		}
+		p.line("  used %s tokens in, %s out, %s%s", humanize.Comma(u.InputTokens), humanize.Comma(u.OutputTokens), plural(int(u.Steps), "tool call"), cost)
+	}
+	refused := 0
+	for _, d := range r.Network {
+		if d.Allowed {
+			continue
+		}
+		if refused++; refused <= maxListed {
+			p.line("  %s %s:%d: %s", p.paint(yellow, "refused"), oneLine(d.Host), d.Port, oneLine(d.Reason))
+		}
+		if refused <= maxListed && d.Fix != "" {
+			p.line("    to allow it: %s", oneLine(d.Fix))
+		}
+	}
+	if refused > maxListed {
+		p.line("  and %d more refused; see them with --json", refused-maxListed)
+	}
+}
+
+func (a *app) check(c run.Check) {
+	mark, facts := "✓", []string{milliseconds(c.DurationMs)}
+	if c.Status != run.Passed {
+		mark = "✗"
+	}
+	if c.ExitCode != 0 {
+		facts = append(facts, fmt.Sprintf("exit %d", c.ExitCode))
+	}
+	if t := c.Tests; t != nil {
+		facts = append(facts, fmt.Sprintf("%d passed, %d failed, %d skipped", t.Passed, t.Failed, t.Skipped))
+	}
+	p := a.out
+	p.line("  %s %s  %s", p.paint(statusStyle(c.Status), mark), oneLine(c.Name), p.paint(dim, strings.Join(facts, " · ")))
+	if c.Message != "" {
+		p.line("      %s", oneLine(c.Message))
+	}
+	if c.Tests == nil {
+		return
+	}
+	for _, g := range c.Tests.Groups() {
+		names := g.Names.Names[:min(len(g.Names.Names), 5)]
+		more := ""
+		if g.Count > len(names) {
+			more = fmt.Sprintf(" and %d more", g.Count-len(names))
+		}
+		p.line("      %s: %s%s", g.Label, oneLine(strings.Join(names, ", ")), more)
+	}
+}
+
+// details is what show adds to the summary.
+func (a *app) details(r run.Run) {
+	p := a.out
+	p.line("")
+	for _, row := range [][2]string{
+		{"task", r.Title}, {"agent", r.Agent}, {"source", r.Source}, {"base", r.BaseCommit}, {"follows", r.Parent},
+		{"started", r.CreatedAt.Local().Format(time.DateTime)},
+	} {
+		if row[1] != "" {
+			p.line("%-9s %s", row[0], oneLine(row[1]))
+		}
+	}
+	var timings []string
+	for _, stage := range []run.Stage{run.Materialize, run.Execute, run.Baseline, run.Verify, run.Collect} {
+		if ms, ran := r.TimingsMs[string(stage)]; ran {
+			timings = append(timings, string(stage)+" "+milliseconds(ms))
+		}
+	}
+	if len(timings) > 0 {
+		p.line("%-9s %s", "time", strings.Join(timings, ", "))
+	}
+	artifacts := make([]string, len(r.Artifacts))
+	for i, artifact := range r.Artifacts {
+		artifacts[i] = fmt.Sprintf("%s (%s)", artifact.Name, humanize.IBytes(uint64(artifact.Size)))
+	}
+	a.list("changed", r.ChangedFiles, r.ChangedFileCount)
+	a.list("artifacts", artifacts, len(artifacts))
+}
+
+func (a *app) list(label string, names []string, count int) {
+	for _, name := range names[:min(len(names), maxListed)] {
+		a.out.line("%-9s %s", label, oneLine(name))
+		label = ""
+	}
+	if count > maxListed {
+		a.out.line("%-9s and %d more", "", count-maxListed)
+	}
+}
+
+func (a *app) nextSteps(r run.Run) {
+	var steps []string
+	if r.ChangedFileCount > 0 && r.Status.ExitCode() == 0 || r.Status == run.NeedsReview {
+		steps = append(steps, "drydock apply "+r.ID)
+	} else if r.Status.ExitCode() != 0 && len(r.Artifacts) > 0 {
+		steps = append(steps, "drydock logs "+r.ID)
+	}
+	if r.Kept {
+		steps = append(steps, "drydock open "+r.ID)
+	}
+	if len(steps) > 0 {
+		a.err.line("\n%s", a.err.paint(dim, "next: "+strings.Join(steps, "\n      ")))
+	}
+}
+
+func milliseconds(ms int64) string {
+	d := time.Duration(ms) * time.Millisecond
+	if d >= time.Second {
+		d = d.Round(100 * time.Millisecond)
+	}
+	return d.String()
+}

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+func (a *app) validateCommand() *cobra.Command {
+	return a.jsonFlag(&cobra.Command{
+		Use: "validate FILE", Short: "Check a work order or a drydock.yaml, and run nothing", Args: takes(1, 1), ValidArgsFunction: orderFiles,
+		Long: "Check a work order or a drydock.yaml, and run nothing. With --json, print it with its defaults filled in.",
+		RunE: func(_ *cobra.Command, args []string) error {
+			parsed, err := validate(args[0])
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return a.out.json(parsed)
+			}
+			a.out.line("%s is valid", args[0])
+			return nil
+		},
+	})
+}
+
+func validate(path string) (any, error) {
+	if !strings.EqualFold(filepath.Base(path), order.DefaultsFile) {
+		o, err := loadOrder(path)
+		return o.Redacted(), err
+	}
+	data, err := input.ReadFile(path)
+	if err != nil {
+		return nil, input.Refuse("", "%v", err)
+	}
+	return order.ParseDefaults(data)
+}

@@ -1,0 +1,82 @@
+package node
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/drydock/drydock/pkg/egress"
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// Config is a node's settings, all of which come from the environment.
+type Config struct {
+	Home        string // The data directory, absolute and free of symbolic links.
+	Guard       *egress.Guard
+	CacheSize   order.Size
+	Concurrency int
+}
+
+// LoadConfig reads the environment, and makes the data directory. Its error is an input.Problems.
+func LoadConfig() (c Config, err error) {
+	var ps input.Problems
+	if c.Home, err = home(); err != nil {
+		ps.Add("DRYDOCK_HOME", "%v; set it to a directory that you can write", err)
+	}
+	hosts := strings.FieldsFunc(os.Getenv("DRYDOCK_ALLOW_PRIVATE"), func(r rune) bool { return r == ',' || r == ' ' })
+	if c.Guard, err = egress.NewGuard(hosts); err != nil {
+		ps.Add("", "%v", err)
+	}
+	if err := c.CacheSize.UnmarshalText([]byte(cmp.Or(os.Getenv("DRYDOCK_CACHE_SIZE"), "20Gi"))); err != nil {
+		ps.Add("DRYDOCK_CACHE_SIZE", "%v", err)
+	}
+	c.Concurrency = max(runtime.NumCPU(), 4)
+	if text := os.Getenv("DRYDOCK_CONCURRENCY"); text != "" {
+		if c.Concurrency, err = strconv.Atoi(strings.TrimSpace(text)); err != nil || c.Concurrency < 1 {
+			ps.Add("DRYDOCK_CONCURRENCY", "%q is not a number of runs; write 1 or more", input.Clip(text))
+		}
+	}
+	return c, ps.Err()
+}
+
+func home() (string, error) {
+	dir := os.Getenv("DRYDOCK_HOME")
+	if data := os.Getenv("XDG_DATA_HOME"); dir == "" && data != "" {
+		dir = filepath.Join(data, "drydock")
+	}
+	if dir == "" {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return "", err
+		}
+		dir = filepath.Join(user, ".local", "share", "drydock")
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	// Everything private is below this one directory, so the data directory itself can be any that
+	// the user already has, with any mode, even one inside a repository.
+	private := filepath.Join(dir, dataDir)
+	if err := os.MkdirAll(private, 0o700); err != nil {
+		return "", fmt.Errorf("make the data directory: %w", err)
+	}
+	if _, err := os.Stat(filepath.Join(private, ".gitignore")); err != nil {
+		if err := os.WriteFile(filepath.Join(private, ".gitignore"), []byte("*\n"), 0o600); err != nil {
+			return "", err
+		}
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+const dataDir = "data"
+
+// path names something in the private part of the data directory.
+func (c Config) path(parts ...string) string {
+	return filepath.Join(c.Home, dataDir, filepath.Join(parts...))
+}

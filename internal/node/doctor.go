@@ -1,0 +1,42 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/drydock/drydock/pkg/git"
+	"github.com/drydock/drydock/pkg/registry"
+)
+
+// Finding is one line of a diagnosis.
+type Finding struct {
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+func finding(name, detail string, err error) Finding {
+	if err != nil {
+		detail = err.Error()
+	}
+	return Finding{Name: name, OK: err == nil, Detail: detail}
+}
+
+// Diagnose tries out what a run needs of this machine.
+func Diagnose(ctx context.Context, c Config) []Finding {
+	n, err := Open(ctx, c)
+	if err == nil {
+		err = errors.Join(n.store.Ping(ctx), n.bus.Ping(ctx), n.Close())
+	}
+	findings := []Finding{finding("data", c.Home, err)}
+	version, err := git.Repo{}.Line(ctx, "version")
+	findings = append(findings, finding("git", version, err))
+	for _, f := range c.Provider().Diagnose(ctx) {
+		findings = append(findings, Finding(f))
+	}
+	mirrors, err := registry.Learn()
+	return append(findings, finding("mirrors", cmp.Or(strings.Join(mirrors.Downloads, ", "), "none; the public registries are used"), err))
+}

@@ -1,0 +1,86 @@
+package node
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/problem"
+)
+
+const (
+	processesDir = "processes"
+	workDir      = "work"
+	addressFile  = "bus.json"
+)
+
+// address is how other commands of the same user reach a node's bus, to cancel or follow its runs.
+type address struct {
+	URL   string `json:"url"`
+	Token string `json:"token"`
+}
+
+func (n *Node) startBus() error {
+	token := rand.Text()
+	server, err := bus.Embed(bus.EmbeddedConfig{Dir: n.dir("nats"), Storage: bus.Memory, Host: "127.0.0.1", Port: -1, Token: token})
+	if err != nil {
+		return err
+	}
+	n.onCloseDo(server.Close)
+	if n.bus, err = server.Connect(); err != nil {
+		return err
+	}
+	n.onCloseDo(n.bus.Close)
+	n.onCloseDo(func() {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		for _, peer := range n.peers {
+			peer.Close()
+		}
+	})
+	data, err := json.Marshal(address{URL: server.URL(), Token: token})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(n.dir(addressFile), data, 0o600)
+}
+
+func (n *Node) busOf(owner string) (*bus.Bus, error) {
+	if owner == n.scheduler.Owner {
+		return n.bus, nil
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if peer := n.peers[owner]; peer != nil {
+		return peer, nil
+	}
+	peer, err := n.dial(owner)
+	if err != nil {
+		return nil, problem.New(http.StatusServiceUnavailable, "the drydock process that has this run is not answering: %v", err)
+	}
+	n.peers[owner] = peer
+	return peer, nil
+}
+
+// dial is called with mu held.
+func (n *Node) dial(owner string) (*bus.Bus, error) {
+	var a address
+	data, err := os.ReadFile(n.path(processesDir, owner, addressFile))
+	if err == nil {
+		err = json.Unmarshal(data, &a)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read its address: %w", err)
+	}
+	// A process that is gone does not come back, and its port may be a stranger's by then.
+	return bus.Connect(a.URL, bus.Memory, nats.Token(a.Token), nats.NoReconnect(), nats.NoCallbacksAfterClientClose(), nats.ClosedHandler(func(*nats.Conn) {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		delete(n.peers, owner)
+	}))
+}

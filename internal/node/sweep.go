@@ -1,0 +1,116 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/internal/dirlock"
+	"github.com/drydock/drydock/internal/tree"
+	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/store"
+)
+
+const sweepEvery = 3 * time.Second
+
+// keepSweeping is for a command that outlives another's death, such as logs -f on the other's run.
+func (n *Node) keepSweeping(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(sweepEvery):
+		}
+		if err := n.sweep(ctx); err != nil && ctx.Err() == nil {
+			slog.WarnContext(ctx, "could not sweep up after a killed command", "error", err)
+		}
+	}
+}
+
+// sweep ends the runs of dead processes, saving what their agents had done, and removes their files.
+func (n *Node) sweep(ctx context.Context) error {
+	dead, release, err := n.lockDead(ctx)
+	defer release()
+	if err != nil || len(dead) == 0 {
+		return err
+	}
+	// A process that died while sweeping may hold the files of another's runs, so all files move first.
+	var moved []string
+	for _, id := range dead {
+		jobs, _ := os.ReadDir(n.path(processesDir, id, workDir))
+		for _, job := range jobs {
+			from, to := n.path(processesDir, id, workDir, job.Name()), filepath.Join(n.worker.Dir, job.Name())
+			if err := errors.Join(n.worker.Reap(from), os.Rename(from, to)); err != nil {
+				return fmt.Errorf("sweep up after a killed command: %w", err)
+			}
+			moved = append(moved, to)
+		}
+	}
+	for _, id := range dead {
+		runs, err := n.scheduler.Adopt(ctx, id)
+		for _, runID := range runs {
+			err = errors.Join(err, n.await(ctx, runID))
+		}
+		if err != nil {
+			return fmt.Errorf("end the runs of a killed command: %w", err)
+		}
+		moved = append(moved, n.path(processesDir, id))
+	}
+	err = n.worker.Snapshots.Sweep()
+	for _, dir := range moved {
+		err = errors.Join(err, tree.Remove(dir))
+	}
+	return err
+}
+
+// lockDead takes the directories of the processes that hold theirs no more.
+func (n *Node) lockDead(ctx context.Context) (dead []string, release func(), err error) {
+	var locks []*os.File
+	release = func() {
+		for _, lock := range locks {
+			_ = lock.Close()
+		}
+	}
+	owners, err := n.store.CommandOwners(ctx)
+	for _, owner := range owners { // Even if someone removed its directory, its runs must end.
+		err = errors.Join(err, os.MkdirAll(n.path(processesDir, owner), 0o700))
+	}
+	entries, listErr := os.ReadDir(n.path(processesDir))
+	if err := errors.Join(err, listErr); err != nil {
+		return nil, release, err
+	}
+	for _, e := range slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == store.ServerOwner }) {
+		lock, err := dirlock.Try(n.path(processesDir, e.Name()), dirlock.Exclusive)
+		if err == nil {
+			dead, locks = append(dead, e.Name()), append(locks, lock)
+		} else if !errors.Is(err, dirlock.ErrHeld) && !errors.Is(err, fs.ErrNotExist) {
+			return nil, release, err
+		}
+	}
+	return dead, release, nil
+}
+
+// await returns when one of this node's runs has ended.
+func (n *Node) await(ctx context.Context, id string) error {
+	news, unwatch, err := n.bus.Watch(bus.EventSubject(id, "*"))
+	if err != nil {
+		return err
+	}
+	defer unwatch()
+	for {
+		if r, err := n.store.Run(ctx, id); err != nil || r.Run.Status.Final() {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-news:
+		}
+	}
+}

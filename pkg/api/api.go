@@ -1,0 +1,39 @@
+// Package api holds the bodies of the HTTP API that are not a concept of their own, and the JSON
+// Schema of all of them. The gateway and the client both use it, so they cannot drift apart.
+package api
+
+import (
+	"time"
+
+	"github.com/drydock/drydock/pkg/run"
+)
+
+// The names of server-sent events.
+const (
+	EventOutput = "output"
+	// EventEnd closes a stream that has nothing more to come. A stream that ends without it broke.
+	EventEnd = "end"
+)
+
+// RunPage is one page of runs, newest first.
+type RunPage struct {
+	Runs []run.Run `json:"runs" doc:"Without their changed files, artifacts and network decisions."`
+	Next string    `json:"next,omitempty" doc:"The cursor of the next page, if there is one."`
+}
+
+// Feedback asks a finished run's agent for more.
+type Feedback struct {
+	Prompt string `json:"prompt" minLength:"1" maxLength:"65536"`
+}
+
+// Verification is a receipt that was found to be genuine, and the run that checks its verdict again.
+type Verification struct {
+	Signed run.Status `json:"signed" doc:"The verdict in the receipt."`
+	Run    run.Run    `json:"run"`
+}
+
+// Secret is all that can be read back about a secret.
+type Secret struct {
+	Name      string    `json:"name"`
+	UpdatedAt time.Time `json:"updatedAt"`
+}

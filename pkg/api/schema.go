@@ -1,0 +1,78 @@
+package api
+
+import (
+	"encoding/json"
+	"path"
+	"reflect"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+// NewRegistry returns a registry that describes Drydock's types, and refers to them below prefix.
+func NewRegistry(prefix string) huma.Registry {
+	r := huma.NewMapRegistry(prefix, schemaName)
+	r.RegisterTypeAlias(reflect.TypeFor[order.Command](), reflect.TypeFor[commandSchema]())
+	r.RegisterTypeAlias(reflect.TypeFor[order.Cores](), reflect.TypeFor[amountSchema]())
+	r.RegisterTypeAlias(reflect.TypeFor[order.Size](), reflect.TypeFor[amountSchema]())
+	r.RegisterTypeAlias(reflect.TypeFor[order.Mode](), reflect.TypeFor[amountSchema]())
+	r.RegisterTypeAlias(reflect.TypeFor[order.Forbid](), reflect.TypeFor[forbidSchema]())
+	r.RegisterTypeAlias(reflect.TypeFor[run.Status](), reflect.TypeFor[statusSchema]())
+	return r
+}
+
+// schemaName puts the package's name first, since order.Check and run.Check are different things.
+func schemaName(t reflect.Type, hint string) string {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	name, pkg := huma.DefaultSchemaNamer(t, hint), path.Base(t.PkgPath())
+	if pkg == "api" || pkg == "." || strings.HasPrefix(strings.ToLower(name), pkg) {
+		return name
+	}
+	return strings.ToUpper(pkg[:1]) + pkg[1:] + name
+}
+
+// Schema returns a JSON Schema document for T.
+func Schema[T any](title string) ([]byte, error) {
+	r := NewRegistry("#/$defs/")
+	root := r.Schema(reflect.TypeFor[T](), true, "")
+	return json.MarshalIndent(map[string]any{
+		"$schema": "https://json-schema.org/draft/2020-12/schema", "title": title, "$ref": root.Ref, "$defs": r.Map(),
+	}, "", "  ")
+}
+
+type (
+	commandSchema struct{}
+	amountSchema  struct{}
+	forbidSchema  struct{}
+	statusSchema  struct{}
+)
+
+func texts() *huma.Schema {
+	return &huma.Schema{Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString}}
+}
+
+func (commandSchema) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{OneOf: []*huma.Schema{{Type: huma.TypeString}, {Type: huma.TypeBoolean}, texts()}}
+}
+
+func (amountSchema) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{OneOf: []*huma.Schema{{Type: huma.TypeString}, {Type: huma.TypeNumber}}}
+}
+
+func (forbidSchema) Schema(r huma.Registry) *huma.Schema {
+	type fields order.Forbid
+	return &huma.Schema{OneOf: []*huma.Schema{texts(), huma.SchemaFromType(r, reflect.TypeFor[fields]())}}
+}
+
+func (statusSchema) Schema(huma.Registry) *huma.Schema {
+	s := &huma.Schema{Type: huma.TypeString}
+	for _, status := range run.Statuses {
+		s.Enum = append(s.Enum, string(status))
+	}
+	return s
+}

@@ -1,0 +1,69 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/drydock/drydock/pkg/run"
+)
+
+// ResultSubject is where workers publish their results.
+const ResultSubject = "drydock.results.stage"
+
+// TaskSubject is where a stage's tickets wait.
+func TaskSubject(stage run.Stage) string {
+	if stage == run.Baseline {
+		return "drydock.tasks.verify.baseline"
+	}
+	return "drydock.tasks." + string(stage)
+}
+
+// EventSubject is where a run's lifecycle event is announced. Either part may be a wildcard.
+func EventSubject(runID, event string) string { return "drydock.runs." + runID + "." + event }
+
+// PokeSubject tells a run's workers to send a heartbeat now.
+func PokeSubject(runID string) string { return "drydock.poke." + runID }
+
+func outputSubject(runID string) string { return "drydock.output." + runID }
+
+const deadSubject = "drydock.dead."
+
+var (
+	// A ticket that ages out is sent again by the scheduler.
+	tasks   = jetstream.StreamConfig{Name: "DRYDOCK_TASKS", Subjects: []string{"drydock.tasks.>"}, Retention: jetstream.WorkQueuePolicy, MaxAge: 10 * run.Lease}
+	results = jetstream.StreamConfig{Name: "DRYDOCK_RESULTS", Subjects: []string{"drydock.results.>"}, Retention: jetstream.WorkQueuePolicy}
+	output  = jetstream.StreamConfig{Name: "DRYDOCK_OUTPUT", Subjects: []string{"drydock.output.>"}, MaxBytes: 512 << 20, MaxAge: 24 * time.Hour}
+	dead    = jetstream.StreamConfig{Name: "DRYDOCK_DEAD", Subjects: []string{deadSubject + ">"}, MaxBytes: 256 << 20, MaxAge: 30 * 24 * time.Hour}
+)
+
+const maxMemoryStream = 16 << 20
+
+func streamOf(subject string) (jetstream.StreamConfig, bool) {
+	for _, s := range []jetstream.StreamConfig{tasks, results, output, dead} {
+		if strings.HasPrefix(subject, strings.TrimSuffix(s.Subjects[0], ">")) {
+			return s, true
+		}
+	}
+	return jetstream.StreamConfig{}, false
+}
+
+// stream returns a stream, and creates it if it is missing: at the first start, or after NATS lost
+// its data. One that exists is left as its operator tuned it.
+func (b *Bus) stream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	if config.Storage = b.storage; b.storage == Memory {
+		config.MaxBytes = min(config.MaxBytes, maxMemoryStream)
+	}
+	s, err := b.js.CreateStream(ctx, config)
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		s, err = b.js.Stream(ctx, config.Name)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open stream %s: %w", config.Name, err)
+	}
+	return s, nil
+}

@@ -1,0 +1,86 @@
+package ecosystem
+
+var (
+	node = &family{
+		manifests: []string{"package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", ".pnpmfile.cjs",
+			"yarn.lock", ".yarnrc", ".yarnrc.yml", "bun.lock", "bun.lockb", "bunfig.toml", ".npmrc", "patches/*.patch"},
+		anywhere: []string{"node_modules", ".nyc_output"},
+		env:      []string{"npm_config_update_notifier=false", "npm_config_fund=false", "COREPACK_ENABLE_DOWNLOAD_PROMPT=0", "YARN_ENABLE_TELEMETRY=0"},
+	}
+	python = &family{
+		manifests: []string{"pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "uv.toml", "poetry.lock", "poetry.toml", "*requirements*.txt", "requirements/*.txt", "constraints*.txt"},
+		anywhere:  []string{"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".venv", "*.egg-info"},
+		junit:     ".pytest_cache/junit.xml",
+		bin:       ".venv/bin",
+		env:       []string{"PIP_DISABLE_PIP_VERSION_CHECK=1", "POETRY_VIRTUALENVS_IN_PROJECT=true", "UV_LINK_MODE=copy"},
+	}
+	golang = &family{manifests: []string{"go.mod", "go.sum", "go.work", "go.work.sum"}}
+	rust   = &family{manifests: []string{"Cargo.toml", "Cargo.lock", ".cargo/config.toml", "rust-toolchain*"}, beside: []string{"target"}}
+	maven  = &family{manifests: []string{"pom.xml", ".mvn/**"}, beside: []string{"target", "*/target"}, junit: "**/target/surefire-reports/TEST-*.xml"}
+	gradle = &family{
+		manifests: []string{"*.gradle", "*.gradle.kts", "gradle.properties", "*.lockfile", "gradle/*.toml", "gradle/wrapper/*"},
+		anywhere:  []string{".gradle"}, beside: []string{"build", "*/build"}, junit: "**/build/test-results/**/TEST-*.xml",
+	}
+	ruby = &family{manifests: []string{"Gemfile", "Gemfile.lock", "*.gemspec"}, env: []string{"BUNDLE_PATH=/home/agent/.gems"}}
+)
+
+// table has one row for each package manager.
+var table = []row{
+	{name: "bun", family: node, match: usesNode("bun"), setup: bunSetup, check: nodeCheck("bun run test"), caches: []string{".bun/install/cache", npmCache}},
+	{name: "pnpm", family: node, match: usesNode("pnpm"), setup: pnpmSetup, check: nodeCheck("pnpm test"), caches: []string{".local/share/pnpm/store", ".cache/pnpm", npmCache}},
+	{name: "yarn", family: node, match: usesNode("yarn"), setup: yarnSetup, check: nodeCheck("yarn run test"), caches: []string{".cache/yarn", ".yarn/berry/cache", npmCache}},
+	{name: "npm", family: node, match: usesNode("npm"), setup: npmSetup, check: nodeCheck("npm test"), caches: []string{npmCache}},
+
+	{name: "uv", family: python, match: when("uv.lock"), setup: uvSetup, check: pythonCheck, caches: []string{".cache/uv", ".local/share/uv/python", pipCache}},
+	{name: "poetry", family: python, match: usesPoetry, setup: poetrySetup, check: pythonCheck, caches: []string{".cache/pypoetry/artifacts", ".cache/pypoetry/cache", pipCache}},
+	{name: "pip", family: python, match: usesPip, setup: pipSetup, check: pythonCheck, caches: []string{pipCache}},
+
+	{
+		name: "go", family: golang, match: when("go.mod", "go.work"), caches: []string{"go/pkg/mod", "go/pkg/sumdb"},
+		// Compiling here, errors and all, spares every later sandbox an empty build cache.
+		setup: func(p project) []string {
+			return []string{p.either("vendor/modules.txt", "go version", "go mod download"), "go list -e -export -test -deps " + goPackages(p) + " >/dev/null"}
+		},
+		check: func(p project) string { return "go test -json -count=1 " + goPackages(p) },
+	},
+	{
+		name: "cargo", family: rust, match: when("Cargo.toml"), caches: []string{".cargo/registry", ".cargo/git"},
+		setup: func(p project) []string {
+			return []string{p.either("Cargo.lock", "cargo fetch --locked", "cargo fetch")}
+		},
+		check: func(project) string { return "cargo test --workspace --no-fail-fast" },
+	},
+	{
+		name: "maven", family: maven, match: when("pom.xml"), caches: []string{".m2/repository", ".m2/wrapper"},
+		// With -fn, a project that does not compile yet, or whose modules need each other, still gets a workspace.
+		setup: func(p project) []string {
+			return []string{p.either("mvnw", "sh ./mvnw", "mvn") + " -B -q -fn dependency:go-offline"}
+		},
+		check: func(p project) string { return p.either("mvnw", "sh ./mvnw", "mvn") + " -B test" },
+	},
+	{
+		name: "gradle", family: gradle, match: when("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"),
+		caches: []string{".gradle/caches/modules-2", ".gradle/wrapper"},
+		setup: func(p project) []string {
+			return []string{p.either("gradlew", "sh ./gradlew", "gradle") + " --no-daemon -q dependencies >/dev/null"}
+		},
+		check: func(p project) string {
+			return p.either("gradlew", "sh ./gradlew", "gradle") + " --no-daemon --no-build-cache --continue cleanTest test"
+		},
+	},
+	{
+		name: "bundler", family: ruby, match: when("Gemfile"), caches: []string{".gems", ".bundle/cache"},
+		setup: func(p project) []string {
+			return []string{p.either("Gemfile.lock", "BUNDLE_FROZEN=true bundle install", "bundle install")}
+		},
+		check: func(p project) string {
+			if p.has("spec") {
+				return "bundle exec rspec"
+			}
+			return p.either("Rakefile", "bundle exec rake test", "")
+		},
+	},
+}
+
+// goPackages names every package: "work" is the pattern for all the modules of a go.work.
+func goPackages(p project) string { return p.either("go.work", "work", "./...") }

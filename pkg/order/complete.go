@@ -1,0 +1,133 @@
+package order
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/drydock/drydock/pkg/egress"
+	"github.com/drydock/drydock/pkg/input"
+)
+
+// Complete fills in the defaults, and returns what is wrong with the order.
+func (o *Order) Complete() input.Problems {
+	var ps input.Problems
+	if strings.TrimSpace(o.TaskPrompt) == "" {
+		ps.Add("taskPrompt", "required; say what the agent should do")
+	}
+	if strings.ContainsRune(o.TaskPrompt, 0) {
+		ps.Add("taskPrompt", "has a NUL character; remove it")
+	}
+	o.WorkspaceSource.Complete(&ps, "workspaceSource")
+	o.Agent.Complete(&ps, "agent")
+	o.Overrides.Complete(&ps, "overrides.")
+	checkCommands(&ps, "setup", o.Setup)
+	completeChecks(&ps, "checks", o.Checks)
+	cleanGlobs(&ps, "protect", o.Protect)
+	cleanGlobs(&ps, "artifacts", o.Artifacts)
+	completeCount(&ps, "maxIterations", &o.MaxIterations, 3, 50)
+	completeCount(&ps, "attempts", &o.Attempts, 1, 16)
+	o.Limits.Complete(&ps, "limits")
+	o.Network.Complete(&ps, "network")
+	for i := range o.Secrets {
+		o.Secrets[i].complete(&ps, input.Index("secrets", i))
+	}
+	o.Keep = cmp.Or(o.Keep, KeepOnFailure)
+	ps.Choose("keep", &o.Keep, KeepNever, KeepOnFailure, KeepAlways)
+	checkLine(&ps, "idempotencyKey", o.IdempotencyKey, 255)
+	checkLabels(&ps, o.Labels)
+	if len(ps) == 0 && len(o.JSON()) > MaxBytes {
+		ps.Add("", "the order is larger than %d KiB; give big files by url", MaxBytes>>10)
+	}
+	return ps
+}
+
+// Complete normalises the agent and records what is wrong. Whether its type exists is for the
+// worker to say, which knows its own agents.
+func (a *Agent) Complete(ps *input.Problems, field string) {
+	a.Type = strings.ToLower(strings.TrimSpace(a.Type))
+	switch {
+	case a.Type == "":
+		ps.Add(field+".type", "required; write {type: claude-code}, or {type: command, command: ./fix.sh}")
+	case a.Type == AgentCommand || a.Type == AgentACP:
+		checkCommand(ps, field+".command", a.Command)
+	case !a.Command.IsZero():
+		ps.Add(field+".command", "applies only to the types command and acp; use args to extend an agent's command line")
+	}
+	checkLine(ps, field+".model", a.Model, 200)
+	checkArguments(ps, field+".args", a.Args...)
+}
+
+// Complete normalises the hosts and records what is wrong.
+func (n *Network) Complete(ps *input.Problems, field string) {
+	for i := range n.Allow {
+		completeHost(ps, input.Index(field+".allow", i), &n.Allow[i])
+	}
+	for i := range n.Passthrough {
+		completeHost(ps, input.Index(field+".passthrough", i), &n.Passthrough[i])
+	}
+}
+
+func (s *Secret) complete(ps *input.Problems, field string) {
+	CheckName(ps, field+".name", s.Name)
+	if s.Header == "" {
+		s.Env = cmp.Or(s.Env, s.Name)
+	}
+	if s.Env != "" {
+		checkVariable(ps, field+".env", s.Env)
+	}
+	if s.Host != "" {
+		completeHost(ps, field+".host", &s.Host)
+	}
+	if strings.Contains(s.Host, "*") {
+		ps.Add(field+".host", "a secret goes to one host; write its full name")
+	}
+	name, value, _ := strings.Cut(s.Header, ":")
+	if s.Header != "" && (s.Host == "" || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) || !strings.Contains(value, "{}")) {
+		ps.Add(field+".header", `needs a host, and {} where the secret goes, like "Authorization: Bearer {}"`)
+	}
+}
+
+func completeHost(ps *input.Problems, field string, host *string) {
+	*host = strings.ToLower(strings.TrimSpace(*host))
+	if err := egress.CheckPattern(*host); err != nil {
+		ps.Add(field, "%v", err)
+	}
+}
+
+func completeCount(ps *input.Problems, field string, n *int, fallback, most int) {
+	if *n = cmp.Or(*n, fallback); *n < 1 || *n > most {
+		ps.Add(field, "%d is out of range; write a number from 1 to %d", *n, most)
+	}
+}
+
+func checkLabels(ps *input.Problems, labels map[string]string) {
+	if len(labels) > 64 {
+		ps.Add("labels", "there are more than 64")
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		if name == "" || strings.Contains(name, "=") {
+			ps.Add("labels", "%q cannot name a label; write a name without =", input.Clip(name))
+		}
+		checkLine(ps, "labels", name, 100)
+		checkLine(ps, "labels."+input.Clip(name), labels[name], 500)
+	}
+}
+
+func checkLine(ps *input.Problems, field, text string, most int) {
+	if len(text) > most || strings.ContainsFunc(text, unicode.IsControl) {
+		ps.Add(field, "write one line of at most %d bytes", most)
+	}
+}
+
+func checkHTTP(ps *input.Problems, field, address string) {
+	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
+		ps.Add(field, "write a full URL that starts with https:// or http://")
+	}
+}

@@ -1,0 +1,157 @@
+// Package order defines the work order: a task, a source and an agent, with optional settings.
+//
+// Parse reads one, checks every field and fills in the defaults, so the rest of Drydock never sees
+// a half-made order. A nil Setup or Checks means "detect"; an empty one means "none".
+package order
+
+import (
+	"encoding/json"
+	"fmt"
+	"iter"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/pkg/input"
+)
+
+// MaxBytes bounds an order as compact JSON, so that it fits in one bus message with room to spare.
+const MaxBytes = 512 << 10
+
+// When a finished run's workspace can be reopened.
+const (
+	KeepNever     = "never"
+	KeepOnFailure = "onFailure"
+	KeepAlways    = "always"
+)
+
+// Order is a work order.
+type Order struct {
+	TaskPrompt       string            `json:"taskPrompt" doc:"What the agent is asked to do."`
+	WorkspaceSource  Source            `json:"workspaceSource" doc:"Where the workspace's files come from."`
+	Agent            Agent             `json:"agent" doc:"Who does the work."`
+	Overrides        Environment       `json:"overrides,omitzero" doc:"Variables, files and commands added to the workspace."`
+	Setup            []Command         `json:"setup,omitzero" doc:"Commands that install dependencies. Left out: detected. Empty: none."`
+	Checks           []Check           `json:"checks,omitzero" doc:"What must pass. Left out: detected. Empty: none."`
+	Protect          []string          `json:"protect,omitempty" doc:"Globs of files that are restored before checks and are never part of the change."`
+	AllowTestChanges bool              `json:"allowTestChanges,omitempty" doc:"Accept a change that passes only with its own edits to existing tests."`
+	MaxIterations    int               `json:"maxIterations,omitempty" minimum:"1" maximum:"50" doc:"How often the agent may try. The default is 3."`
+	Attempts         int               `json:"attempts,omitempty" minimum:"1" maximum:"16" doc:"How many agents work side by side. The best verified change is kept."`
+	Limits           Limits            `json:"limits,omitzero"`
+	Network          Network           `json:"network,omitzero"`
+	Secrets          []Secret          `json:"secrets,omitempty" doc:"Stored secrets that the run may use."`
+	Artifacts        []string          `json:"artifacts,omitempty" doc:"Globs of workspace files to keep."`
+	Keep             string            `json:"keep,omitempty" enum:"never,onFailure,always" doc:"When the workspace can be reopened. The default is onFailure."`
+	IdempotencyKey   string            `json:"idempotencyKey,omitempty" doc:"The same order with the same key gives the same run."`
+	Labels           map[string]string `json:"labels,omitempty"`
+}
+
+// Agent names the program that does the work.
+type Agent struct {
+	Type    string   `json:"type" doc:"claude-code, codex, opencode, gemini, acp, command, or an agent from agents.yaml."`
+	Command Command  `json:"command,omitzero" doc:"command, acp: what to run."`
+	Model   string   `json:"model,omitempty"`
+	Args    []string `json:"args,omitempty" doc:"Added to the agent's command line."`
+}
+
+// The agent types that run a command which the order gives.
+const (
+	AgentCommand = "command"
+	AgentACP     = "acp"
+)
+
+// Network widens what a sandbox can reach.
+type Network struct {
+	Allow       []string `json:"allow,omitempty" doc:"Hosts to reach besides the defaults: a name or *.suffix, with an optional port."`
+	Passthrough []string `json:"passthrough,omitempty" doc:"Hosts whose TLS is tunnelled untouched."`
+}
+
+// Secret hands a stored secret to a run.
+type Secret struct {
+	Name   string `json:"name" doc:"The stored secret."`
+	Env    string `json:"env,omitempty" doc:"The variable to set. The default is the name."`
+	Host   string `json:"host,omitempty" doc:"Keep the value outside: the variable holds a placeholder, swapped in requests to this host."`
+	Header string `json:"header,omitempty" doc:"With host: a header, like 'Authorization: Bearer {}', that the proxy adds to every request."`
+}
+
+// Parse reads an order in YAML or JSON. Its error is an input.Problems that carries name.
+func Parse(name string, data []byte) (Order, error) {
+	var o Order
+	file, err := input.Decode(name, data, &o)
+	if err != nil {
+		return Order{}, err
+	}
+	return o, file.Locate(o.Complete())
+}
+
+// Load reads an order from a file, and makes the path of its source absolute.
+func Load(path string) (Order, error) {
+	data, err := input.ReadFile(path)
+	if err != nil {
+		return Order{}, input.Refuse("", "read the order: %v", err)
+	}
+	o, err := Parse(path, data)
+	if err != nil {
+		return Order{}, err
+	}
+	return o, o.WorkspaceSource.Anchor(filepath.Dir(path))
+}
+
+// JSON returns the order's canonical form, which its digest covers.
+func (o Order) JSON() []byte {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(o); err != nil {
+		panic(fmt.Sprintf("encode order: %v", err)) // Every field is plain data.
+	}
+	return []byte(text.String())
+}
+
+// Title is the start of the prompt, for lists and subjects.
+func (o Order) Title() string {
+	line, _, _ := strings.Cut(strings.TrimSpace(o.TaskPrompt), "\n")
+	return input.Clip(strings.Join(strings.Fields(line), " "))
+}
+
+// SecretNames yields each field that names a stored secret, with that name.
+func (o Order) SecretNames() iter.Seq2[string, string] {
+	var named [][2]string
+	inFiles := func(field string, files []File) {
+		for i, f := range files {
+			if f.Source.Kind == FileSecret {
+				named = append(named, [2]string{input.Index(field, i) + ".source.name", f.Source.Name})
+			}
+		}
+	}
+	for i, s := range o.Secrets {
+		named = append(named, [2]string{input.Index("secrets", i) + ".name", s.Name})
+	}
+	inFiles("overrides.files", o.Overrides.Files)
+	for i, c := range o.Checks {
+		inFiles(input.Index("checks", i)+".files", c.Files)
+	}
+	return func(yield func(string, string) bool) {
+		for _, pair := range named {
+			if !yield(pair[0], pair[1]) {
+				return
+			}
+		}
+	}
+}
+
+// Redacted returns the order without credentials in its URLs, for showing.
+func (o Order) Redacted() Order {
+	redact := func(files []File) []File {
+		files = slices.Clone(files)
+		for i := range files {
+			files[i].Source.URL = redactURL(files[i].Source.URL)
+		}
+		return files
+	}
+	o.WorkspaceSource, o.Overrides.Files, o.Checks = o.WorkspaceSource.Redacted(), redact(o.Overrides.Files), slices.Clone(o.Checks)
+	for i := range o.Checks {
+		o.Checks[i].Files = redact(o.Checks[i].Files)
+	}
+	return o
+}

@@ -1,0 +1,192 @@
+package run
+
+import (
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// How the scheduler treats silent and failing workers.
+const (
+	// Lease is how long a claim lasts without a heartbeat, and how long a ticket waits for a worker
+	// before it is sent again.
+	Lease     = 30 * time.Second
+	maxErrors = 3
+	maxTries  = 10
+)
+
+// Event is something that happens to a run. An event that does not fit the state, such as a repeat
+// or the result of a superseded try, changes nothing.
+type Event interface{ apply(*machine) }
+
+type (
+	// Start takes a run out of the queue.
+	Start struct{}
+	// Claimed is a worker asking for a ticket, or its holder saying that it is still at work.
+	Claimed Claim
+	// Stopped ends a run early. Workers first get the chance to save what they have.
+	Stopped Outcome
+	// Orphaned says that every worker that held one of the run's tasks is dead.
+	Orphaned struct{}
+	// Tick lets the run act on the time. SpareLeases says that workers had no chance to renew theirs.
+	Tick struct{ SpareLeases bool }
+)
+
+// Effects are what must be sent once the new state is stored.
+type Effects struct {
+	Changed bool
+	Tickets []Ticket
+	Poke    bool // Have the workers send a heartbeat now: the answer has changed.
+	News    bool // The status or the iteration is new.
+}
+
+type machine struct {
+	State
+	Effects
+	now time.Time
+}
+
+// Step returns the state after an event, and what to send. It does not change s.
+func Step(s State, e Event, now time.Time) (State, Effects) {
+	if s.Run.Status.Final() {
+		return s, Effects{}
+	}
+	m := machine{State: s.clone(), now: now}
+	if e.apply(&m); !m.Changed {
+		return s, Effects{}
+	}
+	m.advance()
+	m.News = m.Run.Status != s.Run.Status || m.Run.Iterations != s.Run.Iterations
+	return m.State, m.Effects
+}
+
+func (Start) apply(m *machine) {
+	if m.Run.Status == Queued {
+		m.StartedAt = m.now
+		m.send(Materialize, 0)
+	}
+}
+
+func (c Claimed) apply(m *machine) {
+	i := slices.IndexFunc(m.Pending, func(p Pending) bool { return p.Ticket == c.Ticket })
+	if i < 0 || c.Holder == "" {
+		return
+	}
+	// Most heartbeats find a fresh lease, and cost no write.
+	if p := &m.Pending[i]; p.Holder == "" || p.Holder == c.Holder && p.Due.Sub(m.now) < Lease*3/4 {
+		p.Holder, p.Due, m.Changed = c.Holder, m.now.Add(Lease), true
+	}
+}
+
+func (s Stopped) apply(m *machine) { m.stop(Outcome(s)) }
+
+func (Orphaned) apply(m *machine) {
+	for i := range m.Pending {
+		if p := &m.Pending[i]; p.Holder != "" {
+			m.retry(p, 0)
+		} else {
+			m.offer(p)
+		}
+	}
+}
+
+func (t Tick) apply(m *machine) {
+	if m.Run.Status != Queued && m.Decided == nil && m.now.After(m.Deadline()) {
+		m.stop(TimedOut(m.Rules.Duration).Outcome)
+	}
+	for i := 0; i < len(m.Pending); i++ {
+		switch p := &m.Pending[i]; {
+		case p.Due.After(m.now), p.Holder != "" && t.SpareLeases:
+		case p.Holder == "" && m.Stop != nil && p.Stage != Collect:
+			m.Pending, m.Changed = slices.Delete(m.Pending, i, i+1), true
+			i--
+		case p.Holder == "":
+			m.offer(p)
+		case p.Try < maxTries:
+			m.retry(p, 0)
+		default:
+			fault := Abort(ReasonInternal, "%d workers in turn took the %s task and never answered", p.Try, p.Stage)
+			Result{Claim: p.Claim, Fault: fault}.apply(m)
+			i = -1 // The result may have removed other tasks too.
+		}
+	}
+}
+
+// TimedOut returns the fault for a run that used up its time.
+func TimedOut(limit order.Duration) *Fault {
+	return Fail(ReasonTimeout, "the run reached its time limit of %s; raise limits.duration", limit)
+}
+
+// stop keeps only the tasks that a worker holds: those may have something to save.
+func (m *machine) stop(why Outcome) {
+	if m.Stop != nil {
+		return
+	}
+	m.Stop, m.Poke, m.Changed = &why, true, true
+	m.Pending = slices.DeleteFunc(m.Pending, func(p Pending) bool { return p.Holder == "" && p.Stage != Collect })
+}
+
+func (m *machine) send(stage Stage, attempt int) {
+	ticket := Ticket{Run: m.Run.ID, Stage: stage, Attempt: attempt, Try: 1}
+	if stage == Execute || stage == Verify {
+		ticket.Iteration = m.Attempts[attempt].Iteration
+	}
+	m.Pending = append(m.Pending, Pending{Claim: Claim{Ticket: ticket}})
+	m.offer(&m.Pending[len(m.Pending)-1])
+}
+
+func (m *machine) offer(p *Pending) {
+	p.Due, m.Changed = m.now.Add(Lease), true
+	m.Tickets = append(m.Tickets, p.Ticket)
+}
+
+// retry supersedes a try, so that its late result is ignored.
+func (m *machine) retry(p *Pending, after time.Duration) {
+	p.Holder, p.Due, m.Changed = "", m.now.Add(after), true
+	if p.Try++; after == 0 {
+		m.offer(p)
+	}
+}
+
+func (m *machine) waitsFor(stage Stage) bool {
+	return slices.ContainsFunc(m.Pending, func(p Pending) bool { return p.Stage == stage })
+}
+
+// advance sends the tasks that have become possible, and sets the status.
+func (m *machine) advance() {
+	if m.Run.Status.Final() {
+		return
+	}
+	open := false
+	for i := range m.Attempts {
+		a := &m.Attempts[i]
+		if a.Unverified && m.Stop == nil && !m.waitsFor(Baseline) {
+			a.Unverified = false
+			m.send(Verify, i)
+		}
+		open = open || a.Outcome == nil
+	}
+	if !open && m.Decided == nil { // No verdict will need the baseline now.
+		i := slices.IndexFunc(m.Pending, func(p Pending) bool { return p.Stage == Baseline })
+		if i >= 0 {
+			m.Pending = slices.Delete(m.Pending, i, i+1)
+			m.Poke = true
+		}
+	}
+	m.summarize()
+	switch {
+	case m.Run.Status == Queued && m.Stop != nil:
+		m.finish(*m.Stop)
+	case len(m.Pending) == 0:
+		m.decide()
+		m.send(Collect, 0)
+		m.Run.Status = Collecting
+	case m.waitsFor(Materialize):
+		m.Run.Status = Materializing
+	case m.waitsFor(Execute):
+		m.Run.Status = Executing
+	case !m.waitsFor(Collect):
+		m.Run.Status = Verifying
+	}
+}

@@ -1,0 +1,74 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Reason says why a run failed or could not be carried out.
+type Reason string
+
+// Reasons for Failed: the work did not meet the order, or went past one of its limits.
+const (
+	ReasonChecks    Reason = "checks"
+	ReasonAgent     Reason = "agent"
+	ReasonTimeout   Reason = "timeout"
+	ReasonMemory    Reason = "memory"
+	ReasonDisk      Reason = "disk"
+	ReasonProcesses Reason = "processes"
+	ReasonTokens    Reason = "tokens"
+	ReasonSteps     Reason = "steps"
+	ReasonCost      Reason = "cost"
+	ReasonSecret    Reason = "secret"
+)
+
+// Reasons for Error: the agent is not to blame.
+const (
+	ReasonSource   Reason = "source"
+	ReasonSetup    Reason = "setup"
+	ReasonNoChecks Reason = "noChecks"
+	ReasonProvider Reason = "provider"
+	ReasonForge    Reason = "forge"
+	ReasonInternal Reason = "internal"
+)
+
+const maxMessage = 8 << 10
+
+// Outcome is a status with its cause.
+type Outcome struct {
+	Status  Status `json:"status"`
+	Reason  Reason `json:"reason"`
+	Message string `json:"message"`
+}
+
+// Fault is an error that says how it ends a run. A stage's other errors are internal, and retried.
+type Fault struct {
+	Outcome
+	Retry bool `json:"retry,omitempty"` // The cause may pass: end the run only after more tries.
+}
+
+func (f *Fault) Error() string { return f.Message }
+
+// Fail returns the fault for work that did not meet the order.
+func Fail(reason Reason, format string, args ...any) *Fault {
+	return newFault(Failed, reason, fmt.Sprintf(format, args...))
+}
+
+// Abort returns the fault for a run that cannot be carried out.
+func Abort(reason Reason, format string, args ...any) *Fault {
+	return newFault(Error, reason, fmt.Sprintf(format, args...))
+}
+
+// Transient returns the fault for an error that may pass.
+func Transient(reason Reason, err error) *Fault {
+	f := Abort(reason, "%v", err)
+	f.Retry = true
+	return f
+}
+
+func newFault(status Status, reason Reason, message string) *Fault {
+	if len(message) > maxMessage {
+		message = message[:maxMessage/2] + " … " + message[len(message)-maxMessage/2:]
+	}
+	return &Fault{Outcome: Outcome{status, reason, strings.ToValidUTF8(message, "\uFFFD")}}
+}

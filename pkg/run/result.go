@@ -1,0 +1,155 @@
+package run
+
+import (
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/pkg/egress"
+)
+
+const maxDecisions = 200
+
+func (r Result) apply(m *machine) {
+	if !m.Holds(r.Claim) {
+		return
+	}
+	i := m.find(r.Claim)
+	p, a := &m.Pending[i], &m.Attempts[r.Attempt]
+	m.Changed = true
+	m.record(r, a)
+	mayRetry := m.Stop == nil || r.Stage == Collect
+	switch {
+	case mayRetry && r.Released:
+		m.retry(p, 0)
+		return
+	case mayRetry && r.Fault != nil && r.Fault.Retry && p.Errors+1 < maxErrors:
+		p.Errors++
+		m.retry(p, time.Duration(p.Errors*p.Errors)*time.Second)
+		return
+	}
+	m.Pending = slices.Delete(m.Pending, i, i+1)
+	switch r.Stage {
+	case Materialize:
+		m.materialized(r)
+	case Baseline:
+		if m.Baseline = r.Baseline; r.Fault != nil {
+			m.stop(r.Fault.Outcome)
+		}
+	case Execute:
+		m.executed(r, a)
+	case Verify:
+		m.verified(r, a)
+	case Collect:
+		m.collected(r)
+	}
+}
+
+// record keeps what is true of a try whether or not it is the last.
+func (m *machine) record(r Result, a *Attempt) {
+	m.Run.TimingsMs[string(r.Stage)] += r.ElapsedMs
+	if r.Stage == Execute || r.Stage == Verify {
+		a.Logs, a.Usage = slices.Concat(a.Logs, r.Logs), a.Usage.Plus(r.Usage)
+	} else {
+		m.Logs = slices.Concat(m.Logs, r.Logs)
+	}
+	for _, d := range r.Network {
+		i := slices.IndexFunc(m.Run.Network, func(e egress.Decision) bool {
+			return e.Host == d.Host && e.Port == d.Port && e.Allowed == d.Allowed && e.Reason == d.Reason
+		})
+		if i >= 0 {
+			m.Run.Network[i].Count += d.Count
+			m.Run.Network[i].Bytes += d.Bytes
+		} else if len(m.Run.Network) < maxDecisions {
+			m.Run.Network = append(m.Run.Network, d)
+		}
+	}
+}
+
+func (m *machine) materialized(r Result) {
+	if r.Fault != nil {
+		m.stop(r.Fault.Outcome)
+	}
+	if r.Prepared != nil {
+		m.Prepared, m.Baseline, m.Run.BaseCommit = *r.Prepared, r.Prepared.Baseline, r.Prepared.BaseCommit
+	}
+	if m.Stop != nil {
+		return
+	}
+	if m.Prepared.HasChecks && m.Baseline.SHA256 == "" {
+		m.send(Baseline, 0)
+	}
+	for i := range m.Attempts {
+		if m.Rules.VerifyOnly {
+			m.judge(&m.Attempts[i])
+		} else {
+			m.iterate(i)
+		}
+	}
+}
+
+func (m *machine) iterate(attempt int) {
+	m.Attempts[attempt].Iteration++
+	m.send(Execute, attempt)
+}
+
+func (m *machine) executed(r Result, a *Attempt) {
+	idle := r.Change == nil || r.Change.Patch == a.Change.Patch
+	if !idle {
+		a.Change, a.Verdict, a.CheckFiles = *r.Change, Verdict{}, nil // That verdict was on another change.
+	}
+	if a.AgentFiles = r.Files; r.Session.ID != "" {
+		a.Session = r.Session
+	}
+	switch {
+	case m.Stop != nil:
+	case r.Fault != nil:
+		a.Outcome = &r.Fault.Outcome
+	case idle && a.Verdict.Status == Failed:
+		a.giveUp()
+	default:
+		m.judge(a)
+	}
+}
+
+// judge queues the attempt's change for the verifier, if there is anything to check.
+func (m *machine) judge(a *Attempt) {
+	if a.Unverified = m.Prepared.HasChecks; !a.Unverified {
+		a.Outcome = &Outcome{Status: Unverified}
+	}
+}
+
+func (m *machine) verified(r Result, a *Attempt) {
+	if a.CheckFiles = r.Files; r.Verdict != nil {
+		a.Verdict, a.Feedback = *r.Verdict, r.Verdict.Feedback
+		a.Verdict.Feedback = ""
+	}
+	switch {
+	case m.Stop != nil:
+	case r.Fault != nil:
+		a.Outcome = &r.Fault.Outcome
+	case a.Verdict.Status != Failed || m.Rules.VerifyOnly || a.Iteration >= m.Rules.MaxIterations:
+		a.Outcome = new(a.Verdict.Outcome)
+	case a.Change.Count == 0:
+		a.giveUp()
+	default:
+		m.iterate(r.Attempt)
+	}
+}
+
+// giveUp ends an attempt whose agent, asked once more, would only do nothing again.
+func (a *Attempt) giveUp() {
+	a.Outcome = new(a.Verdict.Outcome)
+	a.Outcome.Message += "; the agent's last iteration changed nothing"
+}
+
+func (m *machine) collected(r Result) {
+	outcome := *m.Decided
+	if r.Fault != nil {
+		outcome = r.Fault.Outcome
+	}
+	m.Run.Artifacts = slices.Concat(m.Run.Artifacts, r.Files, r.Logs)
+	if _, saved := m.Run.Artifact(PatchFile); !saved && m.Work().Change.Patch.SHA256 != "" {
+		m.Run.Artifacts = append(m.Run.Artifacts, Artifact{PatchFile, m.Work().Change.Patch})
+	}
+	m.finish(outcome)
+}

@@ -1,0 +1,147 @@
+// Package run holds what a run is, and the state machine that moves it.
+//
+// Run is what users see. State adds what the scheduler remembers. Step is the only thing that
+// changes a State: a pure function from a state and an event to the next state and the messages to
+// send. Workers see a run as a Task, and answer with a Result.
+package run
+
+import (
+	"crypto/rand"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/pkg/egress"
+)
+
+// Status is where a run is, or how it ended.
+type Status string
+
+// A run goes through the first five, and ends in one of the others.
+const (
+	Queued        Status = "queued"
+	Materializing Status = "materializing"
+	Executing     Status = "executing"
+	Verifying     Status = "verifying"
+	Collecting    Status = "collecting"
+
+	Passed      Status = "passed"
+	Unverified  Status = "unverified"
+	NeedsReview Status = "needsReview"
+	Failed      Status = "failed"
+	Error       Status = "error"
+	Canceled    Status = "canceled"
+)
+
+// Statuses lists every status: those on the way, then the final ones from best to worst.
+var Statuses = []Status{Queued, Materializing, Executing, Verifying, Collecting, Passed, Unverified, NeedsReview, Failed, Error, Canceled}
+
+// Final reports whether the run has ended.
+func (s Status) Final() bool { return s.rank() >= Passed.rank() }
+
+func (s Status) rank() int { return slices.Index(Statuses, s) }
+
+// ExitCode is what a command that waited for the run exits with.
+func (s Status) ExitCode() int {
+	return map[Status]int{Failed: 1, Error: 3, NeedsReview: 4, Canceled: 130}[s]
+}
+
+// The artifacts that Drydock itself makes.
+const (
+	PatchFile      = "changes.patch"
+	TranscriptFile = "transcript.jsonl"
+	TestsFile      = "tests.json"
+	ReceiptFile    = "receipt.json"
+	OverflowFile   = "more-artifacts.tar"
+)
+
+// Run is one work order being carried out.
+type Run struct {
+	ID string `json:"id"`
+	Outcome
+	Title  string            `json:"title" doc:"The start of the task's prompt."`
+	Agent  string            `json:"agent"`
+	Source string            `json:"source"`
+	Labels map[string]string `json:"labels,omitempty"`
+	Parent string            `json:"parent,omitempty" doc:"The run that this one continues or verifies again."`
+
+	Iterations       int        `json:"iterations"`
+	BaseCommit       string     `json:"baseCommit"`
+	ChangedFiles     []string   `json:"changedFiles" doc:"Cut short for a very large change; changes.patch never is."`
+	ChangedFileCount int        `json:"changedFileCount"`
+	Checks           []Check    `json:"checks"`
+	ReviewFiles      []string   `json:"reviewFiles,omitempty" doc:"needsReview: the tests and test settings that the verdict depends on."`
+	Artifacts        []Artifact `json:"artifacts"`
+	Usage            Usage      `json:"usage,omitzero"`
+	Attempts         []Summary  `json:"attempts,omitempty" doc:"How each agent did, when several worked side by side."`
+	Kept             bool       `json:"kept" doc:"Whether the workspace can be reopened."`
+
+	Network []egress.Decision `json:"network,omitempty" doc:"The hosts that sandboxes asked for. A refused one has the line that would allow it."`
+
+	CreatedAt  time.Time        `json:"createdAt"`
+	FinishedAt time.Time        `json:"finishedAt,omitzero"`
+	TimingsMs  map[string]int64 `json:"timingsMs"`
+}
+
+// Summary is how one of several attempts ended.
+type Summary struct {
+	Outcome
+	Iterations int   `json:"iterations"`
+	Usage      Usage `json:"usage,omitzero"`
+	Chosen     bool  `json:"chosen"`
+}
+
+// Artifact is a file that a run leaves.
+type Artifact struct {
+	Name string `json:"name"`
+	blob.Ref
+}
+
+// Artifact finds an artifact by name.
+func (r Run) Artifact(name string) (Artifact, bool) {
+	i := slices.IndexFunc(r.Artifacts, func(a Artifact) bool { return a.Name == name })
+	if i < 0 {
+		return Artifact{}, false
+	}
+	return r.Artifacts[i], true
+}
+
+// Usage is what an agent reported having spent.
+type Usage struct {
+	InputTokens  int64    `json:"inputTokens" doc:"Cached ones included."`
+	CachedTokens int64    `json:"cachedTokens"`
+	OutputTokens int64    `json:"outputTokens"`
+	Steps        int64    `json:"steps" doc:"Tool calls."`
+	CostUSD      *float64 `json:"costUsd,omitempty" doc:"The agent's own figure. Absent if it gave none."`
+}
+
+// Tokens is what limits.tokens counts.
+func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
+
+// Plus adds two usages. The sum has a cost only if one of them has.
+func (u Usage) Plus(v Usage) Usage {
+	u.InputTokens += v.InputTokens
+	u.CachedTokens += v.CachedTokens
+	u.OutputTokens += v.OutputTokens
+	u.Steps += v.Steps
+	if u.CostUSD == nil {
+		u.CostUSD = v.CostUSD
+	} else if v.CostUSD != nil {
+		u.CostUSD = new(*u.CostUSD + *v.CostUSD)
+	}
+	return u
+}
+
+var idPattern = regexp.MustCompile(`^run_[0-9a-z]{26}$`)
+
+// NewID returns a run id. Ids sort by the millisecond they were made in.
+func NewID() string {
+	return "run_" + strings.ToLower(ulid.MustNew(ulid.Now(), rand.Reader).String())
+}
+
+// IsID reports whether id has the form of a run's, and so is safe in a subject or a path.
+func IsID(id string) bool { return idPattern.MatchString(id) }

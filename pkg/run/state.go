@@ -1,0 +1,153 @@
+package run
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// State is a run as the scheduler stores it. Its JSON is a stored format: add fields, never change them.
+type State struct {
+	Run     Run               `json:"run"`
+	Project string            `json:"project"`
+	Trace   map[string]string `json:"trace,omitempty"` // The context that every stage's span continues.
+	Rules   Rules             `json:"rules"`
+	Upload  string            `json:"upload,omitempty"` // The order's uploaded source, which lasts as long as the run.
+
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	Requests  []string  `json:"requests,omitempty"`
+	Prepared  Prepared  `json:"prepared,omitzero"`
+	Baseline  blob.Ref  `json:"baseline,omitzero"`
+
+	Logs     []Artifact `json:"logs,omitempty"` // Of the stages that belong to no one attempt.
+	Attempts []Attempt  `json:"attempts"`
+	Chosen   int        `json:"chosen"`
+	Pending  []Pending  `json:"pending,omitempty"`
+	Stop     *Outcome   `json:"stop,omitempty"`    // Set once the run must end early.
+	Decided  *Outcome   `json:"decided,omitempty"` // Set once only collecting is left.
+}
+
+// Rules are the parts of the order that steer the state machine.
+type Rules struct {
+	MaxIterations int            `json:"maxIterations"`
+	Duration      order.Duration `json:"duration"`
+	Keep          string         `json:"keep"`
+	VerifyOnly    bool           `json:"verifyOnly,omitempty"` // The change is given; no agent runs.
+}
+
+// Attempt is one agent's line of work.
+type Attempt struct {
+	Work
+	Iteration  int        `json:"iteration"`
+	Verdict    Verdict    `json:"verdict,omitzero"`
+	Unverified bool       `json:"unverified,omitempty"` // Its change waits for the baseline.
+	Outcome    *Outcome   `json:"outcome,omitempty"`
+	Logs       []Artifact `json:"logs,omitempty"`
+	AgentFiles []Artifact `json:"agentFiles,omitempty"`
+	CheckFiles []Artifact `json:"checkFiles,omitempty"`
+}
+
+// Pending is a task that has no result yet.
+type Pending struct {
+	Claim            // Holder is empty until a worker claims it.
+	Due    time.Time `json:"due"` // When to send it again, or to give up on its holder.
+	Errors int       `json:"errors,omitempty"`
+}
+
+// New returns the state of an order that was just admitted.
+func New(id, project string, o order.Order, now time.Time) State {
+	return State{
+		Project: project, Upload: o.WorkspaceSource.Upload,
+		Rules:    Rules{MaxIterations: o.MaxIterations, Duration: o.Limits.Duration, Keep: o.Keep},
+		Attempts: make([]Attempt, o.Attempts),
+		Run: Run{
+			ID: id, Outcome: Outcome{Status: Queued}, CreatedAt: now,
+			Title: o.Title(), Agent: o.Agent.Type, Source: o.WorkspaceSource.String(), Labels: o.Labels,
+			ChangedFiles: []string{}, Checks: []Check{}, Artifacts: []Artifact{}, TimingsMs: map[string]int64{},
+		},
+	}
+}
+
+// Work returns the work that a finished run kept.
+func (s State) Work() Work { return s.Attempts[s.Chosen].Work }
+
+// Follow makes a new run start from a finished one's snapshot and change. With a request, its agent
+// goes on from there; without one, the change is only checked again.
+func (s *State) Follow(parent State, request string) {
+	s.Run.Parent, s.Prepared, s.Requests = parent.Run.ID, parent.Prepared, parent.Requests
+	s.Prepared.Baseline = blob.Ref{}
+	if s.Rules.VerifyOnly = request == ""; s.Rules.VerifyOnly {
+		s.Attempts = s.Attempts[:1]
+	} else {
+		s.Requests = append(slices.Clone(s.Requests), request)
+		s.Run.Title = order.Order{TaskPrompt: request}.Title()
+	}
+	for i := range s.Attempts {
+		s.Attempts[i].Work = Work{Change: parent.Work().Change, Session: parent.Work().Session}
+	}
+}
+
+// Deadline is when the run's time is up. Time in the queue does not count.
+func (s State) Deadline() time.Time { return s.StartedAt.Add(time.Duration(s.Rules.Duration)) }
+
+// Due is when the state next needs a Tick. It is zero for never.
+func (s State) Due() time.Time {
+	var due time.Time
+	for _, p := range s.Pending {
+		if due.IsZero() || p.Due.Before(due) {
+			due = p.Due
+		}
+	}
+	return due
+}
+
+// Holds reports whether c is the current claim on its task.
+func (s State) Holds(c Claim) bool { return c.Holder != "" && s.find(c) >= 0 }
+
+func (s State) find(c Claim) int {
+	return slices.IndexFunc(s.Pending, func(p Pending) bool { return p.Claim == c })
+}
+
+// Task returns the work for a claim that the state holds.
+func (s State) Task(c Claim, o order.Order) Task {
+	t := Task{
+		Claim: c, Project: s.Project, Order: o, Deadline: s.Deadline(), Stop: s.Stop,
+		Prepared: s.Prepared, Baseline: s.Baseline, Requests: s.Requests, Work: s.Attempts[c.Attempt].Work,
+	}
+	if c.Stage == Collect {
+		draft, chosen := s.Run, s.Attempts[s.Chosen]
+		draft.Outcome = *s.Decided
+		t.Draft, t.Work = &draft, chosen.Work
+		t.Parts = slices.Concat(s.Logs, chosen.Logs, chosen.CheckFiles)
+		for _, file := range chosen.AgentFiles { // Where both made a file, the verifier's is believed.
+			if !slices.ContainsFunc(chosen.CheckFiles, func(a Artifact) bool { return a.Name == file.Name }) {
+				t.Parts = append(t.Parts, file)
+			}
+		}
+	}
+	return t
+}
+
+// Blobs lists the digests that the run still needs.
+func (s State) Blobs() []string {
+	digests := []string{s.Baseline.SHA256}
+	parts := slices.Concat(s.Run.Artifacts, s.Logs)
+	for _, a := range s.Attempts {
+		digests = append(digests, a.Change.Patch.SHA256, a.Session.Files.SHA256)
+		parts = slices.Concat(parts, a.Logs, a.AgentFiles, a.CheckFiles)
+	}
+	for _, part := range parts {
+		digests = append(digests, part.SHA256)
+	}
+	return slices.DeleteFunc(digests, func(digest string) bool { return digest == "" })
+}
+
+// clone copies what Step changes in place. Lists that only grow are joined into new ones.
+func (s State) clone() State {
+	s.Attempts, s.Pending = slices.Clone(s.Attempts), slices.Clone(s.Pending)
+	s.Run.Network, s.Run.TimingsMs = slices.Clone(s.Run.Network), maps.Clone(s.Run.TimingsMs)
+	return s
+}

@@ -1,0 +1,118 @@
+package run
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/pkg/egress"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// Stage is a kind of task.
+type Stage string
+
+// The stages. Baseline runs the checks on the untouched snapshot, beside the agent.
+const (
+	Materialize Stage = "materialize"
+	Execute     Stage = "execute"
+	Baseline    Stage = "baseline"
+	Verify      Stage = "verify"
+	Collect     Stage = "collect"
+)
+
+// LogFile is the artifact that holds the stage's output.
+func (s Stage) LogFile() string {
+	if s == Execute {
+		return "agent.log"
+	}
+	return string(s) + ".log"
+}
+
+// Ticket names one try of one task. It is all that waits in a queue: a worker trades it for the
+// Task, and only the first worker to ask gets one.
+type Ticket struct {
+	Run       string `json:"run"`
+	Stage     Stage  `json:"stage"`
+	Attempt   int    `json:"attempt"` // Which of the agents that work side by side, from 0.
+	Iteration int    `json:"iteration"`
+	Try       int    `json:"try"`
+}
+
+func (t Ticket) String() string {
+	return fmt.Sprintf("%s-%s-%d-%d-%d", t.Run, t.Stage, t.Attempt, t.Iteration, t.Try)
+}
+
+// Claim is a worker's hold on a ticket. Holder is a random token that the worker chose.
+type Claim struct {
+	Ticket
+	Holder string `json:"holder"`
+}
+
+// Task is everything a worker needs for one stage.
+type Task struct {
+	Claim
+	Project  string      `json:"project"`
+	Order    order.Order `json:"order"`
+	Deadline time.Time   `json:"deadline"`
+	Stop     *Outcome    `json:"stop,omitempty"` // Do no new work; report what can be saved.
+
+	Prepared Prepared `json:"prepared,omitzero"` // Zero until the source is resolved.
+	Baseline blob.Ref `json:"baseline,omitzero"`
+	Requests []string `json:"requests,omitempty"` // What people asked for after the order, oldest first.
+	Work     Work     `json:"work,omitzero"`
+
+	// For Collect: the run as it will end, and its artifacts. Parts with one name are joined.
+	Draft *Run       `json:"draft,omitempty"`
+	Parts []Artifact `json:"parts,omitempty"`
+}
+
+// Prepared is the materializer's result.
+type Prepared struct {
+	Snapshot   string       `json:"snapshot"`
+	Source     order.Source `json:"source"` // Pinned, so that an evicted snapshot can be built again.
+	Branch     string       `json:"branch,omitempty"`
+	BaseCommit string       `json:"baseCommit"`
+	HasChecks  bool         `json:"hasChecks"`
+	Baseline   blob.Ref     `json:"baseline,omitzero"` // Set if the baseline is already known.
+}
+
+// Work is what one agent has done so far.
+type Work struct {
+	Change   Change  `json:"change,omitzero"`
+	Session  Session `json:"session,omitzero"`
+	Usage    Usage   `json:"usage,omitzero"`
+	Feedback string  `json:"feedback,omitempty"` // Why the checks refused Change.
+}
+
+// Change is a patch against the snapshot's base.
+type Change struct {
+	Patch blob.Ref `json:"patch"`
+	Files []string `json:"files"` // Cut short when Count is larger.
+	Count int      `json:"count"`
+}
+
+// Session is an agent's own conversation, saved so that it can resume.
+type Session struct {
+	ID    string   `json:"id"`
+	Files blob.Ref `json:"files"`
+}
+
+// Result is a worker's answer. A result with a Fault still carries all that could be saved.
+type Result struct {
+	Claim
+	Fault     *Fault `json:"fault,omitempty"`
+	Released  bool   `json:"released,omitempty"` // The worker is shutting down; give the task to another.
+	ElapsedMs int64  `json:"elapsedMs"`
+
+	Logs    []Artifact        `json:"logs,omitempty"`  // Added to those of earlier iterations.
+	Files   []Artifact        `json:"files,omitempty"` // Replace those of this stage's last iteration.
+	Network []egress.Decision `json:"network,omitempty"`
+
+	Prepared *Prepared `json:"prepared,omitempty"`
+	Change   *Change   `json:"change,omitempty"`
+	Session  Session   `json:"session,omitzero"`
+	Usage    Usage     `json:"usage,omitzero"`
+	Baseline blob.Ref  `json:"baseline,omitzero"`
+	Verdict  *Verdict  `json:"verdict,omitempty"`
+}

@@ -1,0 +1,10 @@
+//go:build !linux
+
+package snapshot
+
+import (
+	"os"
+	"syscall"
+)
+
+func flush(*os.File) error { return syscall.Sync() }

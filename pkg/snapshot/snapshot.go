@@ -1,0 +1,147 @@
+// Package snapshot is a node's cache of snapshots: a source at one commit, set up and immutable.
+//
+// A snapshot is a directory named by the digest of all that went into it. It holds workspace/ and
+// home/, which boxes mount copy-on-write, and base.git, which no box sees. It is built under another
+// name and renamed, so one that exists is whole. Its users hold a shared lock on it, and whoever
+// builds or evicts it an exclusive one, so any number of processes can share the cache.
+package snapshot
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"github.com/drydock/drydock/internal/dirlock"
+	"github.com/drydock/drydock/internal/tree"
+	"github.com/drydock/drydock/pkg/change"
+	"github.com/drydock/drydock/pkg/ecosystem"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+const (
+	metaFile = "meta.json"
+	building = ".building"
+)
+
+var keyPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+// Meta is what building a snapshot found out.
+type Meta struct {
+	Commit   string         `json:"commit"`
+	Tree     string         `json:"tree"`
+	Detected ecosystem.Plan `json:"detected"`
+	Defaults order.Defaults `json:"defaults"` // The repository's drydock.yaml.
+
+	// Origin and Line say which other snapshots may start from this one's downloads.
+	Origin string `json:"origin"`
+	Line   string `json:"line,omitempty"`
+
+	Size int64 `json:"size"`
+}
+
+// Snapshot is a snapshot in use. It stays in the cache until Close.
+type Snapshot struct {
+	Meta
+	Key  string
+	Dir  string
+	lock *os.File
+}
+
+// Workspace is the directory that boxes see as /workspace.
+func (s *Snapshot) Workspace() string { return filepath.Join(s.Dir, "workspace") }
+
+// Home is the directory that boxes see as their home.
+func (s *Snapshot) Home() string { return filepath.Join(s.Dir, "home") }
+
+// Base is what changes to the snapshot are made against.
+func (s *Snapshot) Base() change.Base {
+	return change.Base{GitDir: filepath.Join(s.Dir, "base.git"), Tree: s.Tree, Workspace: s.Workspace()}
+}
+
+// Close lets the snapshot be evicted.
+func (s *Snapshot) Close() error { return s.lock.Close() }
+
+// Cache is a directory of snapshots.
+type Cache struct {
+	Dir      string
+	MaxBytes int64
+}
+
+// Open returns a snapshot that is in the cache, or fs.ErrNotExist.
+func (c *Cache) Open(ctx context.Context, key string) (*Snapshot, error) {
+	if !keyPattern.MatchString(key) {
+		return nil, fmt.Errorf("%q does not name a snapshot", key)
+	}
+	s := &Snapshot{Key: key, Dir: filepath.Join(c.Dir, key)}
+	var err error
+	if s.lock, err = dirlock.Wait(ctx, s.Dir, dirlock.Shared); err != nil {
+		return nil, err
+	}
+	if s.Meta, err = readMeta(s.Dir); err == nil {
+		err = os.Chtimes(filepath.Join(s.Dir, metaFile), time.Time{}, time.Now())
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Ensure returns a snapshot, and first has build fill in its directory and Meta if it is missing.
+// Of all who ask for one key at once, one builds and the others wait.
+func (c *Cache) Ensure(ctx context.Context, key string, build func(*Snapshot) error) (*Snapshot, error) {
+	for {
+		if s, err := c.Open(ctx, key); !errors.Is(err, fs.ErrNotExist) {
+			return s, err
+		}
+		if err := c.build(ctx, key, build); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *Cache) build(ctx context.Context, key string, build func(*Snapshot) error) (err error) {
+	final := filepath.Join(c.Dir, key)
+	site := final + building
+	lock, err := dirlock.Create(ctx, site)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, tree.Remove(site), lock.Close()) }()
+	if _, err := readMeta(final); err == nil {
+		return nil // It was built while we waited.
+	}
+	s := &Snapshot{Key: key, Dir: filepath.Join(site, "snapshot")}
+	// A builder that was killed leaves its half, and so does an eviction.
+	if err := errors.Join(tree.Remove(s.Dir), tree.Remove(final), os.MkdirAll(s.Home(), 0o755)); err != nil {
+		return err
+	}
+	if err := build(s); err != nil {
+		return err
+	}
+	if s.Size, err = tree.Size(s.Dir); err != nil {
+		return err
+	}
+	meta, err := json.Marshal(s.Meta)
+	if err != nil {
+		return err
+	}
+	// Without the flush, a power cut could leave a snapshot of empty files that looks whole.
+	if err := errors.Join(os.WriteFile(filepath.Join(s.Dir, metaFile), meta, 0o600), flush(lock)); err != nil {
+		return err
+	}
+	return os.Rename(s.Dir, final)
+}
+
+func readMeta(dir string) (meta Meta, err error) {
+	data, err := os.ReadFile(filepath.Join(dir, metaFile))
+	if err != nil {
+		return meta, err
+	}
+	return meta, json.Unmarshal(data, &meta)
+}

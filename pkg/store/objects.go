@@ -1,0 +1,58 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/drydock/drydock/pkg/problem"
+)
+
+// Kind is a sort of thing that projects store by name. Its value is the word for it.
+type Kind[T any] string
+
+// Object is one stored thing.
+type Object[T any] struct {
+	Project   string
+	Name      string
+	UpdatedAt time.Time
+	Value     T
+}
+
+// Put stores a value, in place of any with that name.
+func (k Kind[T]) Put(ctx context.Context, q Queries, project, name string, value T) error {
+	_, err := q.exec(ctx, `INSERT INTO objects VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (project, kind, name) DO UPDATE SET updated_at = excluded.updated_at, body = excluded.body`,
+		project, string(k), name, millis(time.Now()), encode(value))
+	return err
+}
+
+// Get reads a value. A missing one is a problem with status 404.
+func (k Kind[T]) Get(ctx context.Context, q Queries, project, name string) (T, error) {
+	rows, err := query(ctx, q, decoded[T], `SELECT body FROM objects WHERE project = $1 AND kind = $2 AND name = $3`, project, string(k), name)
+	return first(rows, err, problem.NotFound(string(k), name))
+}
+
+// List reads all of a project's values, by name.
+func (k Kind[T]) List(ctx context.Context, q Queries, project string) ([]Object[T], error) {
+	return query(ctx, q, func(o *Object[T]) []any { return []any{&o.Project, &o.Name, instant{&o.UpdatedAt}, document{&o.Value}} },
+		`SELECT project, name, updated_at, body FROM objects WHERE project = $1 AND kind = $2 ORDER BY name`, project, string(k))
+}
+
+// Delete removes a value. A missing one is a problem with status 404.
+func (k Kind[T]) Delete(ctx context.Context, q Queries, project, name string) error {
+	n, err := q.exec(ctx, `DELETE FROM objects WHERE project = $1 AND kind = $2 AND name = $3`, project, string(k), name)
+	if err == nil && n == 0 {
+		return problem.NotFound(string(k), name)
+	}
+	return err
+}
+
+// instant scans a column of Unix milliseconds.
+type instant struct{ into *time.Time }
+
+func (i instant) Scan(column any) error {
+	if ms, _ := column.(int64); ms != 0 {
+		*i.into = time.UnixMilli(ms).UTC()
+	}
+	return nil
+}

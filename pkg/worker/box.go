@@ -1,0 +1,171 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/drydock/drydock/internal/tree"
+	"github.com/drydock/drydock/pkg/ecosystem"
+	"github.com/drydock/drydock/pkg/egress"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/sandbox"
+	"github.com/drydock/drydock/pkg/snapshot"
+)
+
+const boxesDir = "boxes"
+
+// Box is a sandbox on a job's snapshot, with the run's limits, network and environment.
+type Box struct {
+	*sandbox.Box
+	job      *Job
+	snapshot *snapshot.Snapshot
+	detected ecosystem.Plan
+	env      []string
+	proxy    *egress.Proxy
+	close    func() error
+}
+
+// Access is what a box gets besides what the order gives every box.
+type Access struct {
+	Programs    []string // Of the host, mounted read-only.
+	Allow       []string
+	Credentials []egress.Credential
+	Private     []string // host:port that the address rules are to let through, since the operator chose them.
+	// forSnapshot keeps out everything that is one run's own: its id, and the values of secrets.
+	forSnapshot bool
+}
+
+// Open starts a box, which is closed when the job ends, if not before. Each of a job's boxes has its
+// own name; a box that a dead worker left under that name is resumed.
+func (j *Job) Open(ctx context.Context, name string, snap *snapshot.Snapshot, access Access) (*Box, error) {
+	authority, err := j.Authority()
+	if err != nil {
+		return nil, err
+	}
+	trustFiles, trustEnv, err := authority.Trust(sandbox.Control)
+	if err != nil {
+		return nil, err
+	}
+	mirrors, err := j.Registries()
+	if err != nil {
+		return nil, run.Abort(run.ReasonSetup, "%v", err)
+	}
+	secretEnv, credentials := j.secretAccess(!access.forSnapshot)
+	b := &Box{job: j, snapshot: snap, detected: snap.Detected, env: slices.Concat(trustEnv, mirrors.Env, secretEnv)}
+	b.proxy = egress.NewProxy(j.Guard.With(slices.Concat(mirrors.Private, access.Private)...), authority, egress.Policy{
+		Allow: slices.Concat(j.Order.Network.Allow, access.Allow), Passthrough: j.Order.Network.Passthrough,
+		Downloads: mirrors.Downloads, Credentials: slices.Concat(mirrors.Credentials, credentials, access.Credentials),
+	})
+	limits, dir := j.Order.Limits, filepath.Join(j.Scratch, boxesDir, name)
+	b.Box, err = sandbox.Open(ctx, j.Provider, sandbox.Spec{
+		Dir: dir, Snapshot: snap.Dir, Programs: access.Programs, Network: b.proxy,
+		Limits: sandbox.Limits{CPU: float64(limits.CPU), Memory: int64(limits.Memory), Disk: int64(limits.Disk), Processes: limits.Processes},
+	})
+	if err != nil {
+		b.proxy.Close()
+		return nil, run.Abort(run.ReasonProvider, "%v", err)
+	}
+	b.close = sync.OnceValue(func() error {
+		err := b.Box.Close()
+		b.proxy.Close()
+		j.Result.Network = append(j.Result.Network, b.decisions()...)
+		return errors.Join(err, tree.Remove(dir))
+	})
+	j.Defer(b.close)
+	if err := b.writeAll(ctx, sandbox.Control, trustFiles); err != nil || access.forSnapshot {
+		return b, err
+	}
+	b.env = append(b.env, "DRYDOCK_RUN_ID="+j.Run, "DRYDOCK_ITERATION="+strconv.Itoa(j.Iteration), "DRYDOCK_ARTIFACT_DIR="+sandbox.Artifacts)
+	return b, b.Write(ctx, slices.DeleteFunc(slices.Clone(j.Order.Overrides.Files), func(f order.File) bool { return !isSecret(f) }))
+}
+
+// Close ends the box, removes its files, and adds its network decisions to the job's result.
+func (b *Box) Close() error { return b.close() }
+
+// decisions masks what the proxy recorded: a host's name is text that the box chose.
+func (b *Box) decisions() []egress.Decision {
+	decisions := b.proxy.Decisions()
+	for i := range decisions {
+		d, mask := &decisions[i], b.job.Secrets.Mask
+		d.Host, d.Reason, d.Fix = mask(d.Host), mask(d.Reason), mask(d.Fix)
+	}
+	return decisions
+}
+
+// Environ returns the variables of the box's commands. Of two with one name, the later counts.
+func (b *Box) Environ() []string {
+	path := slices.Clone(b.detected.Path)
+	for _, variable := range b.Env() {
+		if rest, ok := strings.CutPrefix(variable, "PATH="); ok {
+			path = append(path, rest)
+		}
+	}
+	env := slices.Concat(b.detected.Env, b.env, []string{"PATH=" + strings.Join(path, ":"), "CI=true", "DRYDOCK_WORKSPACE=" + sandbox.Workspace})
+	overrides := b.job.Order.Overrides.Env
+	for _, name := range slices.Sorted(maps.Keys(overrides)) {
+		env = append(env, name+"="+overrides[name])
+	}
+	return env
+}
+
+// Exec runs a command in the run's environment. A limit that the box hit comes back as the run's
+// fault, in which who names the command's part: "the agent", "setup".
+func (b *Box) Exec(ctx context.Context, who string, cmd sandbox.Command) (int, error) {
+	cmd.Env = append(b.Environ(), cmd.Env...)
+	code, err := b.Box.Exec(ctx, cmd)
+	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
+		return code, run.Fail(run.Reason(limit.Limit), "%s %v; raise limits.%s if it needs more", who, limit, limit.Limit)
+	}
+	if err != nil && ctx.Err() == nil {
+		return code, run.Transient(run.ReasonProvider, err)
+	}
+	return code, err
+}
+
+// SetupError is a setup command that failed.
+type SetupError struct {
+	Command  order.Command
+	ExitCode int
+	Output   string // Its end, masked.
+}
+
+func (e *SetupError) Error() string {
+	return fmt.Sprintf("the setup command `%s` exited with %d:\n%s", e.Command, e.ExitCode, strings.TrimSpace(e.Output))
+}
+
+// setUp runs commands in order, and ends whatever they leave running.
+func (b *Box) setUp(ctx context.Context, commands []order.Command) error {
+	for _, command := range commands {
+		b.job.Log.Printf("$ %s", command)
+		tail := &Tail{Max: 3 << 10}
+		masked := b.job.Secrets.Masking(tail)
+		output := io.MultiWriter(b.job.Log, masked)
+		code, err := b.Exec(ctx, "setup", sandbox.Command{Argv: command.Argv(), Stdout: output, Stderr: output})
+		if err := errors.Join(err, masked.Close()); err != nil {
+			return err
+		}
+		if code != 0 {
+			return errors.Join(&SetupError{command, code, tail.String() + b.refusals()}, b.KillAll(ctx))
+		}
+	}
+	return b.KillAll(ctx)
+}
+
+// refusals lists the hosts that the box was refused, a common cause of a failed install.
+func (b *Box) refusals() (text string) {
+	for _, d := range b.decisions() {
+		if !d.Allowed && len(text) < 1<<10 {
+			text += fmt.Sprintf("\nrefused %s: %s", d.Host, strings.TrimSuffix(d.Reason+"; to allow it: "+d.Fix, "; to allow it: "))
+		}
+	}
+	return text
+}

@@ -1,0 +1,185 @@
+package worker
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/pkg/ecosystem"
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/sandbox"
+	"github.com/drydock/drydock/pkg/snapshot"
+	"github.com/drydock/drydock/pkg/source"
+)
+
+const (
+	// snapshotFormat goes into every key. Raise it when the same inputs would build something else.
+	snapshotFormat = 1
+	// recentlyUsed is how long a snapshot is safe from the size cap, so that it outlasts the gaps
+	// between a run's stages. One that is evicted all the same is built again.
+	recentlyUsed = 2 * time.Minute
+)
+
+// Digest returns the SHA-256, in hex, of plain data as JSON.
+func Digest(parts ...any) string {
+	h := sha256.New()
+	if err := json.NewEncoder(h).Encode(parts); err != nil {
+		panic(fmt.Sprintf("digest: %v", err))
+	}
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// Prepare pins the order's source, and returns its snapshot, which it builds if no run has yet.
+func (j *Job) Prepare(ctx context.Context) (*snapshot.Snapshot, source.Resolved, error) {
+	resolved, err := j.Fetcher.Resolve(ctx, j.Order.WorkspaceSource, int64(j.Order.Limits.Disk), j.Log)
+	if err != nil {
+		return nil, resolved, sourceFault(err)
+	}
+	key, err := j.snapshotKey(ctx, resolved)
+	if err != nil {
+		return nil, resolved, err
+	}
+	snap, err := j.ensure(ctx, key, func() (source.Resolved, error) { return resolved, nil })
+	return snap, resolved, err
+}
+
+// Snapshot returns the snapshot that the run was prepared with. If this node lacks it, it is built
+// from the pinned source.
+func (j *Job) Snapshot(ctx context.Context) (*snapshot.Snapshot, error) {
+	return j.ensure(ctx, j.Prepared.Snapshot, func() (source.Resolved, error) {
+		return j.Fetcher.Resolve(ctx, j.Prepared.Source, int64(j.Order.Limits.Disk), j.Log)
+	})
+}
+
+func (j *Job) snapshotKey(ctx context.Context, resolved source.Resolved) (string, error) {
+	mirrors, err := j.Registries()
+	if err != nil {
+		return "", run.Abort(run.ReasonSetup, "%v", err)
+	}
+	o := j.Order
+	files := sha256.New()
+	for _, f := range j.plainFiles() {
+		content, err := j.Content(ctx, f)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(files, "%q %o %d\n", f.Path, f.Mode, content.Size())
+		if _, err := io.Copy(files, content); err != nil {
+			return "", err
+		}
+	}
+	outside := slices.DeleteFunc(slices.Clone(o.Secrets), func(s order.Secret) bool { return s.Host == "" })
+	return Digest(snapshotFormat, j.Project, resolved.Key, j.Provider.Fingerprint(), mirrors.Env, mirrors.Files,
+		o.Setup, o.Overrides.Env, o.Overrides.InitCommands, files.Sum(nil), o.Network, append([]order.Secret{}, outside...)), nil
+}
+
+func (j *Job) plainFiles() []order.File {
+	return slices.DeleteFunc(slices.Clone(j.Order.Overrides.Files), isSecret)
+}
+
+func (j *Job) ensure(ctx context.Context, key string, resolve func() (source.Resolved, error)) (*snapshot.Snapshot, error) {
+	built := false
+	snap, err := j.Snapshots.Ensure(ctx, key, func(s *snapshot.Snapshot) error {
+		resolved, err := resolve()
+		if err != nil {
+			return sourceFault(err)
+		}
+		built = true
+		return j.build(ctx, s, resolved)
+	})
+	if err != nil {
+		return nil, err
+	}
+	j.Defer(snap.Close)
+	if built {
+		_, err := j.Snapshots.Trim(j.Snapshots.MaxBytes, func(e snapshot.Entry) bool { return time.Since(e.Used) < recentlyUsed })
+		if _, sourcesErr := source.Trim(j.Fetcher.CacheDir, j.Snapshots.MaxBytes/2); err != nil || sourcesErr != nil {
+			slog.WarnContext(ctx, "the cache is over its cap", "error", errors.Join(err, sourcesErr))
+		}
+	}
+	return snap, nil
+}
+
+func (j *Job) build(ctx context.Context, s *snapshot.Snapshot, resolved source.Resolved) error {
+	checkout, err := j.Fetcher.Checkout(ctx, resolved, s.Workspace(), s.Base().GitDir, int64(j.Order.Limits.Disk), j.Log)
+	if err != nil {
+		return sourceFault(err)
+	}
+	s.Commit, s.Tree = checkout.Commit, checkout.Tree
+	if err := errors.Join(j.survey(s), j.RequireChecks(s)); err != nil {
+		return err
+	}
+	if err := j.seed(ctx, s, resolved); err != nil {
+		return err
+	}
+	if err := j.Provider.Adopt(s.Dir); err != nil {
+		return fmt.Errorf("hand the snapshot to the provider: %w", err)
+	}
+	mirrors, err := j.Registries()
+	if err != nil {
+		return err
+	}
+	commands := slices.Concat(j.Order.Overrides.InitCommands, firstGiven(j.Order.Setup, s.Defaults.Setup, s.Detected.Setup))
+	if len(commands)+len(j.plainFiles())+len(mirrors.Files) == 0 {
+		return nil
+	}
+	box, err := j.Open(ctx, "setup", s, Access{forSnapshot: true})
+	if err != nil {
+		return err
+	}
+	defer box.Close() // Before the half-built snapshot is removed from under it.
+	if err := errors.Join(box.writeAll(ctx, sandbox.Home, mirrors.Files), box.Write(ctx, j.plainFiles())); err != nil {
+		return err
+	}
+	err = box.setUp(ctx, commands)
+	if failed, ok := errors.AsType[*SetupError](err); ok {
+		return run.Abort(run.ReasonSetup, "%v", failed)
+	} else if err != nil {
+		return err
+	}
+	return box.Commit(ctx)
+}
+
+// survey reads what the base commit says about itself, before any of its code has run.
+func (j *Job) survey(s *snapshot.Snapshot) error {
+	root, err := os.OpenRoot(s.Workspace())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	s.Detected = ecosystem.Detect(root.FS(), j.Order.WorkspaceSource.Sparse)
+	f, err := root.Open(order.DefaultsFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	var data []byte
+	if err == nil {
+		defer f.Close()
+		data, err = io.ReadAll(io.LimitReader(f, input.MaxBytes+1))
+	}
+	if err == nil {
+		s.Defaults, err = order.ParseDefaults(data)
+	}
+	if err != nil {
+		return run.Abort(run.ReasonSetup, "%v", err)
+	}
+	return nil
+}
+
+func sourceFault(err error) error {
+	if _, ok := errors.AsType[*source.Error](err); ok {
+		return run.Abort(run.ReasonSource, "%v", err)
+	}
+	return run.Transient(run.ReasonSource, err)
+}

@@ -1,0 +1,174 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/pkg/change"
+	"github.com/drydock/drydock/pkg/ecosystem"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/snapshot"
+)
+
+// maxListed bounds the bytes of the file names that a run lists. The patch has them all.
+const maxListed = 192 << 10
+
+// firstGiven picks the order's list, else the repository's, else the detected one. An empty list is
+// given; only a nil one is not.
+func firstGiven[T any](lists ...[]T) []T {
+	for _, list := range lists {
+		if list != nil {
+			return list
+		}
+	}
+	return nil
+}
+
+// Checks returns what the run must pass. It depends only on the order and the base commit, so it is
+// fixed before the agent starts.
+func (j *Job) Checks(snap *snapshot.Snapshot) []order.Check {
+	return firstGiven(j.Order.Checks, snap.Defaults.Checks, snap.Detected.Checks)
+}
+
+// RequireChecks refuses a run that has nothing to check, unless it said so itself.
+func (j *Job) RequireChecks(snap *snapshot.Snapshot) error {
+	if j.Order.Checks == nil && len(j.Checks(snap)) == 0 {
+		return run.Abort(run.ReasonNoChecks, "found no tests to run; give a check, like checks: [{command: make test}] or --check 'make test', or write checks: [] to run unverified")
+	}
+	return nil
+}
+
+// Protected returns the globs of the paths that are never part of the change.
+func (j *Job) Protected(snap *snapshot.Snapshot) []string {
+	globs := slices.Concat(j.Order.Protect, snap.Defaults.Protect)
+	for _, f := range j.Order.Overrides.Files {
+		if isSecret(f) && !strings.HasPrefix(f.Path, order.HomePrefix) {
+			globs = append(globs, order.Literal(f.Path))
+		}
+	}
+	return globs
+}
+
+// Change opens the change that the task was given. It is closed when the job ends.
+func (j *Job) Change(ctx context.Context, snap *snapshot.Snapshot) (*change.Change, error) {
+	if j.Work.Change.Patch.Size == 0 {
+		return &change.Change{}, nil
+	}
+	patch, err := blob.Read(ctx, j.Blobs, j.Work.Change.Patch.SHA256)
+	if err != nil {
+		return nil, err
+	}
+	defer patch.Close()
+	c, err := change.Open(ctx, snap.Base(), j.Scratch, patch)
+	if err == nil {
+		j.Defer(c.Close)
+	}
+	return c, err
+}
+
+// Resume opens a box on the snapshot and the task's change, for someone to go on working in. If the
+// change broke setup the box opens all the same, since that is then the thing to mend.
+func (j *Job) Resume(ctx context.Context, name string, access Access) (*Box, error) {
+	snap, err := j.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c, err := j.Change(ctx, snap)
+	if err != nil {
+		return nil, err
+	}
+	box, err := j.Open(ctx, name, snap, access)
+	if err != nil {
+		return nil, err
+	}
+	err = box.Apply(ctx, c, c.Files)
+	if _, broken := errors.AsType[*SetupError](err); broken {
+		return box, nil
+	}
+	return box, err
+}
+
+// Apply lays some or all of a change's files over the snapshot. If one is a manifest, setup runs
+// again, in this box alone, and its failure is a *SetupError.
+func (b *Box) Apply(ctx context.Context, c *change.Change, files []change.File) error {
+	if err := c.Apply(ctx, b.Box, files); err != nil {
+		return err
+	}
+	return b.Reinstall(ctx, c, files)
+}
+
+// Reinstall runs setup again if one of the files, which the box already has, is a manifest.
+func (b *Box) Reinstall(ctx context.Context, c *change.Change, files []change.File) error {
+	i := slices.IndexFunc(files, func(f change.File) bool { return ecosystem.IsManifest(f.Path) })
+	if i < 0 {
+		return nil
+	}
+	root, err := os.OpenRoot(b.snapshot.Workspace())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	view, err := c.View(root.FS(), files, ecosystem.IsManifest)
+	if err != nil {
+		return err
+	}
+	b.detected = ecosystem.Detect(view, b.job.Order.WorkspaceSource.Sparse)
+	commands := firstGiven(b.job.Order.Setup, b.snapshot.Defaults.Setup, b.detected.Setup)
+	if len(commands) == 0 {
+		return nil
+	}
+	b.job.Log.Printf("%s changed, so setup runs again", files[i].Path)
+	return b.setUp(ctx, commands)
+}
+
+// Capture ends everything in the box, and stores its change as the job's result. A change that had
+// to leave files out is stored all the same, and the error is the run's fault.
+func (b *Box) Capture(ctx context.Context) error {
+	j := b.job
+	patch, err := j.Temp()
+	if err = errors.Join(err, b.KillAll(ctx)); err != nil {
+		return err
+	}
+	rules := change.Rules{Protect: j.Protected(b.snapshot), Generated: b.detected.Generated, Secrets: j.Secrets}
+	report, err := change.Capture(ctx, b.Box, b.snapshot.Base(), rules, j.Scratch, patch)
+	if err != nil {
+		return err
+	}
+	captured := run.Change{Count: len(report.Files), Files: []string{}}
+	if captured.Patch, err = blob.Save(ctx, j.Blobs, patch); err != nil {
+		return err
+	}
+	for listed := 0; len(captured.Files) < len(report.Files) && listed < maxListed; {
+		name := report.Files[len(captured.Files)]
+		captured.Files, listed = append(captured.Files, name), listed+len(name)
+	}
+	j.Result.Change = &captured
+	secretFile := func(name string) bool {
+		return slices.ContainsFunc(j.Order.Overrides.Files, func(f order.File) bool { return f.Path == name })
+	}
+	if protected := slices.DeleteFunc(report.Protected, secretFile); len(protected) > 0 {
+		j.Log.Printf("protected, so not part of the change: %s", Some(protected))
+	}
+	switch {
+	case len(report.Leaks) > 0:
+		return run.Fail(run.ReasonSecret, "the secret %s turned up in %s, which was left out of the change", report.Leaks[0].Secret, report.Leaks[0].Path)
+	case len(report.TooLarge) > 0:
+		return run.Fail(run.ReasonDisk, "a change can hold %d MiB, so these were left out: %s; add them to .gitignore", change.MaxBytes>>20, Some(report.TooLarge))
+	}
+	return nil
+}
+
+// Some lists the first few names, for a message.
+func Some(names []string) string {
+	const most = 5
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}

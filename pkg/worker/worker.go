@@ -1,0 +1,145 @@
+// Package worker is what the stages share: a task's scratch directory, log and secrets, its snapshot,
+// and boxes on that snapshot with the run's limits and network.
+//
+// A service is a function of a Job. It fills in the job's Result as it goes, so whatever it saved
+// before an error or a cancel is still reported.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/internal/tree"
+	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/egress"
+	"github.com/drydock/drydock/pkg/registry"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/sandbox"
+	"github.com/drydock/drydock/pkg/secret"
+	"github.com/drydock/drydock/pkg/snapshot"
+	"github.com/drydock/drydock/pkg/source"
+)
+
+// saveTimeout bounds the saving that goes on after a task is stopped.
+const saveTimeout = 5 * time.Minute
+
+// Worker holds one process's means of doing tasks.
+type Worker struct {
+	Bus       *bus.Bus
+	Blobs     blob.Store
+	Provider  sandbox.Provider
+	Snapshots *snapshot.Cache
+	Fetcher   source.Fetcher
+	Guard     *egress.Guard
+	Dir       string // This process's alone. Each task gets a directory in it.
+	Capacity  bus.Capacity
+
+	// These are loaded when a task first needs them.
+	Authority  func() (*egress.Authority, error)
+	Registries func() (registry.Settings, error)
+}
+
+// Job is one task being done.
+type Job struct {
+	run.Task
+	*Worker
+	Result run.Result
+	// Scratch is removed when the job ends.
+	Scratch string
+	// Log takes the stage's output. It masks secrets, and is safe for concurrent use.
+	Log *Log
+	// Secrets are those whose values a box of this job may hold.
+	Secrets *secret.Set
+	Lookup  Lookup
+
+	secrets   map[string][]byte
+	downloads map[string]*io.SectionReader
+	cleanups  []func() error
+}
+
+// Lookup returns those of a project's secrets that exist.
+type Lookup func(ctx context.Context, names ...string) (map[string][]byte, error)
+
+// Serve does a stage's tasks in g.
+func (w *Worker) Serve(g *bus.Group, stage run.Stage, do func(context.Context, *Job) error) {
+	bus.Work(g, stage, w.Capacity, func(ctx context.Context, task run.Task) (run.Result, error) {
+		// Secrets travel by request and reply, so no stream ever holds one.
+		return w.Do(ctx, task, func(ctx context.Context, names ...string) (map[string][]byte, error) {
+			return bus.Secrets.Ask(ctx, w.Bus, bus.SecretRequest{Claim: task.Claim, Names: names})
+		}, do)
+	})
+}
+
+// Do does one task, and cleans up after it.
+func (w *Worker) Do(ctx context.Context, task run.Task, lookup Lookup, do func(context.Context, *Job) error) (run.Result, error) {
+	j := &Job{Task: task, Worker: w, Lookup: lookup, Scratch: filepath.Join(w.Dir, task.String()), downloads: map[string]*io.SectionReader{}}
+	err := j.begin(ctx)
+	if err == nil {
+		err = do(ctx, j)
+	}
+	if fault, ok := errors.AsType[*run.Fault](err); ok {
+		fault.Message = j.Secrets.Mask(fault.Message)
+	}
+	for _, cleanup := range slices.Backward(j.cleanups) {
+		err = errors.Join(err, cleanup())
+	}
+	return j.Result, err
+}
+
+// Defer has f run when the job ends, after what was deferred later.
+func (j *Job) Defer(f func() error) { j.cleanups = append(j.cleanups, f) }
+
+// Saving returns a context for saving what a job has made, which must go on when it is stopped.
+func Saving(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+}
+
+func (j *Job) begin(ctx context.Context) error {
+	j.Defer(func() error { return tree.Remove(j.Scratch) })
+	if j.Stop != nil { // The last try's worker died. If it was on this machine, its files are here.
+		last := j.Ticket
+		last.Try--
+		if err := os.Rename(filepath.Join(j.Dir, last.String()), j.Scratch); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if err := os.MkdirAll(j.Scratch, 0o700); err != nil {
+		return err
+	}
+	saving, cancel := Saving(ctx)
+	defer cancel()
+	if err := j.loadSecrets(saving); err != nil {
+		return err
+	}
+	return j.openLog(ctx)
+}
+
+// Reap removes what the boxes of a dead process's job left outside its scratch directory.
+func (w *Worker) Reap(scratch string) (err error) {
+	entries, _ := os.ReadDir(filepath.Join(scratch, boxesDir))
+	for _, box := range entries {
+		err = errors.Join(err, w.Provider.Reap(filepath.Join(scratch, boxesDir, box.Name())))
+	}
+	return err
+}
+
+// Temp returns an empty file that lasts as long as the job.
+func (j *Job) Temp() (*os.File, error) {
+	f, err := os.CreateTemp(j.Scratch, "file-")
+	if err != nil {
+		return nil, fmt.Errorf("make a scratch file: %w", err)
+	}
+	j.Defer(func() error {
+		_ = f.Close() // Its user may have closed it; and it is about to be removed.
+		return nil
+	})
+	return f, nil
+}

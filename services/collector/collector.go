@@ -1,0 +1,63 @@
+// Package collector ends a run: it joins its logs, lists its artifacts and signs its receipt.
+package collector
+
+import (
+	"context"
+	"crypto/ed25519"
+
+	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/worker"
+)
+
+// Collector is the service.
+type Collector struct {
+	Signer ed25519.PrivateKey
+}
+
+// Serve starts the service in g.
+func (c *Collector) Serve(g *bus.Group, w *worker.Worker) { w.Serve(g, run.Collect, c.collect) }
+
+func (c *Collector) collect(ctx context.Context, j *worker.Job) error {
+	saving, cancel := worker.Saving(ctx) // A canceled run keeps what it has.
+	defer cancel()
+	if patch := j.Work.Change.Patch; patch.SHA256 != "" {
+		j.Result.Files = append(j.Result.Files, run.Artifact{Name: run.PatchFile, Ref: patch})
+	}
+	if err := joinParts(saving, j); err != nil {
+		return err
+	}
+	return c.sign(saving, j)
+}
+
+// joinParts makes one artifact of the parts that share a name, such as each iteration's agent.log.
+func joinParts(ctx context.Context, j *worker.Job) error {
+	var names []string
+	parts := map[string][]run.Artifact{}
+	for _, part := range j.Parts {
+		if parts[part.Name] == nil {
+			names = append(names, part.Name)
+		}
+		parts[part.Name] = append(parts[part.Name], part)
+	}
+	for _, name := range names {
+		if len(parts[name]) == 1 {
+			j.Result.Files = append(j.Result.Files, parts[name][0])
+			continue
+		}
+		joined, err := j.Temp()
+		if err != nil {
+			return err
+		}
+		for _, part := range parts[name] {
+			if err := blob.Copy(ctx, j.Blobs, part.SHA256, joined); err != nil {
+				return err
+			}
+		}
+		if err := j.Save(ctx, name, joined); err != nil {
+			return err
+		}
+	}
+	return nil
+}

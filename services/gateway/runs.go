@@ -1,0 +1,220 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"mime"
+	"net/http"
+	"path"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/receipt"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/store"
+)
+
+// RunPath names a run. It is exported, as embedded parameters must be.
+type RunPath struct {
+	ID string `path:"id"`
+}
+
+func (g *Gateway) runRoutes() {
+	route(g, "POST /v1/work-orders", huma.Operation{
+		OperationID: "submit", Summary: "Start a run", DefaultStatus: http.StatusAccepted,
+		RequestBody: document[order.Order](g), SkipValidateBody: true,
+	}, g.submit)
+	route(g, "GET /v1/runs", huma.Operation{OperationID: "listRuns", Summary: "List runs, newest first"}, g.listRuns)
+	route(g, "GET /v1/runs/{id}", huma.Operation{OperationID: "getRun", Summary: "Read a run"}, g.getRun)
+	route(g, "GET /v1/runs/{id}/order", huma.Operation{OperationID: "getOrder", Summary: "Read a run's order, with its defaults filled in"}, g.getOrder)
+	route(g, "GET /v1/runs/{id}/artifacts/{name...}", huma.Operation{OperationID: "getArtifact", Summary: "Download an artifact, or a range of it"}, g.getArtifact)
+	route(g, "POST /v1/runs/{id}/cancel", huma.Operation{OperationID: "cancel", Summary: "Cancel a run"}, g.cancel)
+	route(g, "POST /v1/runs/{id}/continue", huma.Operation{
+		OperationID: "continue", Summary: "Start a run in which the agent goes on from this one's change", DefaultStatus: http.StatusAccepted,
+	}, g.continueRun)
+	route(g, "POST /v1/runs/{id}/verify", huma.Operation{
+		OperationID: "verify", Summary: "Check the receipt, and start a run that checks the change again", DefaultStatus: http.StatusAccepted,
+	}, g.verify)
+}
+
+// document describes a body that the handler reads itself, as people write it: YAML or JSON.
+func document[T any](g *Gateway) *huma.RequestBody {
+	schema := g.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[T](), true, "")
+	return &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{"application/yaml": {Schema: schema}, "application/json": {Schema: schema}}}
+}
+
+type submitInput struct {
+	Key     string `header:"Idempotency-Key" doc:"The same order with the same key gives the same run."`
+	RawBody []byte `contentType:"application/yaml"`
+}
+
+type accepted struct {
+	Location string `header:"Location"`
+	Body     run.Run
+}
+
+func (g *Gateway) submit(ctx context.Context, project string, in *submitInput) (*accepted, error) {
+	o, err := order.Parse("", in.RawBody)
+	if err != nil {
+		return nil, err
+	}
+	if key := strings.Trim(in.Key, `"`); key != "" {
+		if o.IdempotencyKey != "" && o.IdempotencyKey != key {
+			return nil, input.Refuse("idempotencyKey", "differs from the Idempotency-Key header; give one of them")
+		}
+		o.IdempotencyKey = key
+	}
+	return g.admit(ctx, bus.Submission{Project: project, Order: o})
+}
+
+func (g *Gateway) admit(ctx context.Context, sub bus.Submission) (*accepted, error) {
+	sub.ID = run.NewID()
+	r, err := bus.Submit.Ask(ctx, g.Bus, sub)
+	return &accepted{Location: "/v1/runs/" + r.ID, Body: r}, err
+}
+
+type listInput struct {
+	Status run.Status `query:"status"`
+	Agent  string     `query:"agent"`
+	Labels []string   `query:"label,explode" maxItems:"16" doc:"name=value. A run must have all that are given."`
+	Prefix string     `query:"prefix" doc:"The start of the id."`
+	Cursor string     `query:"cursor"`
+	Limit  int        `query:"limit" minimum:"1" maximum:"500" default:"50"`
+}
+
+func (g *Gateway) listRuns(ctx context.Context, project string, in *listInput) (*body[api.RunPage], error) {
+	filter := store.Filter{Project: project, Status: in.Status, Agent: in.Agent, Prefix: in.Prefix, Before: in.Cursor, Limit: in.Limit + 1, Labels: map[string]string{}}
+	for _, label := range in.Labels {
+		name, value, ok := strings.Cut(label, "=")
+		if !ok || name == "" {
+			return nil, input.Refuse("label", "%q has no value; write name=value", input.Clip(label))
+		}
+		filter.Labels[name] = value
+	}
+	records, err := g.Store.Runs(ctx, filter)
+	page := api.RunPage{Runs: []run.Run{}}
+	if len(records) > in.Limit {
+		records, page.Next = records[:in.Limit], records[in.Limit-1].Run.ID
+	}
+	for _, r := range records {
+		r.Run.ChangedFiles, r.Run.Artifacts, r.Run.Network = []string{}, []run.Artifact{}, nil
+		page.Runs = append(page.Runs, r.Run)
+	}
+	return reply(page, err)
+}
+
+func (g *Gateway) getRun(ctx context.Context, project string, in *RunPath) (*body[run.Run], error) {
+	r, err := g.Store.ProjectRun(ctx, project, in.ID)
+	return reply(r.Run, err)
+}
+
+func (g *Gateway) getOrder(ctx context.Context, project string, in *RunPath) (*body[order.Order], error) {
+	if _, err := g.Store.ProjectRun(ctx, project, in.ID); err != nil {
+		return nil, err
+	}
+	o, err := g.Store.Order(ctx, in.ID)
+	return reply(o.Redacted(), err)
+}
+
+func (g *Gateway) cancel(ctx context.Context, project string, in *RunPath) (*body[run.Run], error) {
+	r, err := g.Store.ProjectRun(ctx, project, in.ID)
+	if err != nil || r.Run.Status.Final() {
+		return reply(r.Run, err)
+	}
+	owner, err := g.BusOf(r.Owner)
+	if err != nil {
+		return nil, err
+	}
+	return reply(bus.Cancel.Ask(ctx, owner, bus.RunRef{Project: project, ID: in.ID}))
+}
+
+type continueInput struct {
+	RunPath
+	Key  string `header:"Idempotency-Key"`
+	Body api.Feedback
+}
+
+func (g *Gateway) continueRun(ctx context.Context, project string, in *continueInput) (*accepted, error) {
+	if strings.TrimSpace(in.Body.Prompt) == "" {
+		return nil, input.Refuse("prompt", "required; say what the agent should do next")
+	}
+	return g.admit(ctx, bus.Submission{Project: project, Parent: in.ID, Request: in.Body.Prompt, Order: order.Order{IdempotencyKey: in.Key}})
+}
+
+func (g *Gateway) verify(ctx context.Context, project string, in *RunPath) (*body[api.Verification], error) {
+	r, err := g.Store.ProjectRun(ctx, project, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	signed, err := g.checkReceipt(ctx, r)
+	if err != nil {
+		return nil, problem.Conflict("%s: %v", in.ID, err)
+	}
+	again, err := g.admit(ctx, bus.Submission{Project: project, Parent: in.ID})
+	return reply(api.Verification{Signed: signed.Predicate.Status, Run: again.Body}, err)
+}
+
+func (g *Gateway) checkReceipt(ctx context.Context, r store.Record) (s receipt.Statement, err error) {
+	artifact, ok := r.Run.Artifact(run.ReceiptFile)
+	if !ok {
+		return s, problem.Conflict("a run gets its receipt when it ends, if it reached its agent")
+	}
+	var signed bytes.Buffer
+	if err := blob.Copy(ctx, g.Blobs, artifact.SHA256, &signed); err != nil {
+		return s, err
+	}
+	if s, err = receipt.Open(ctx, g.ReceiptKey, signed.Bytes()); err != nil {
+		return s, err
+	}
+	o, err := g.Store.Order(ctx, r.Run.ID)
+	if err != nil {
+		return s, err
+	}
+	patch := r.Work().Change.Patch
+	if err := blob.Copy(ctx, g.Blobs, patch.SHA256, io.Discard); err != nil { // Reading it checks its digest.
+		return s, err
+	}
+	return s, s.Supports(receipt.For(r.Run, o, r.Prepared, patch))
+}
+
+type artifactInput struct {
+	RunPath
+	Name string `path:"name"`
+}
+
+func (g *Gateway) getArtifact(ctx context.Context, project string, in *artifactInput) (*huma.StreamResponse, error) {
+	r, err := g.Store.ProjectRun(ctx, project, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	artifact, ok := r.Run.Artifact(in.Name)
+	if !ok {
+		return nil, problem.New(http.StatusNotFound, "%s is %s, and has no artifact %q", in.ID, r.Run.Status, input.Clip(in.Name))
+	}
+	content, err := g.Blobs.Open(ctx, blob.Key(artifact.SHA256))
+	if err != nil {
+		return nil, err
+	}
+	return &huma.StreamResponse{Body: func(hc huma.Context) {
+		defer content.Close()
+		request, w := humago.Unwrap(hc)
+		// An agent wrote this, so a browser must never render it as a page of ours.
+		w.Header().Set("Content-Type", "application/octet-stream")
+		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(in.Name)}))
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Content-Security-Policy", "sandbox")
+		w.Header().Set("ETag", `"`+artifact.SHA256+`"`)
+		http.ServeContent(w, request, "", time.Time{}, content)
+	}}, nil
+}

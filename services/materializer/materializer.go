@@ -1,0 +1,37 @@
+// Package materializer turns a run's source into a snapshot: files, then setup.
+package materializer
+
+import (
+	"context"
+
+	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/snapshot"
+	"github.com/drydock/drydock/pkg/worker"
+)
+
+// Serve starts the service in g.
+func Serve(g *bus.Group, w *worker.Worker) { w.Serve(g, run.Materialize, materialize) }
+
+func materialize(ctx context.Context, j *worker.Job) error {
+	snap, prepared, err := prepare(ctx, j)
+	if err != nil {
+		return err
+	}
+	prepared.BaseCommit, prepared.HasChecks = snap.Commit, len(j.Checks(snap)) > 0
+	j.Result.Prepared = &prepared
+	j.Log.Printf("snapshot %.12s of commit %.12s", snap.Key, snap.Commit)
+	return j.RequireChecks(snap)
+}
+
+func prepare(ctx context.Context, j *worker.Job) (*snapshot.Snapshot, run.Prepared, error) {
+	if j.Prepared.Snapshot != "" { // The run goes on from another's change, so it needs the same base.
+		snap, err := j.Snapshot(ctx)
+		return snap, j.Prepared, err
+	}
+	snap, resolved, err := j.Prepare(ctx)
+	if err != nil {
+		return nil, run.Prepared{}, err
+	}
+	return snap, run.Prepared{Snapshot: snap.Key, Source: resolved.Pinned, Branch: resolved.Branch}, nil
+}

@@ -1,0 +1,90 @@
+// Package scheduler admits orders and moves runs through their stages.
+//
+// Every change is one transaction: read the run, apply run.Step, and store the new state with the
+// messages it calls for. The messages are published after the commit; if that fails, the outbox
+// still has them.
+package scheduler
+
+import (
+	"context"
+	"net/http"
+	"sync"
+
+	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/store"
+	"github.com/drydock/drydock/pkg/vault"
+)
+
+// Scheduler is the service. Replicas share one Owner.
+type Scheduler struct {
+	Store       *store.Store
+	Bus         *bus.Bus
+	Vault       *vault.Vault
+	Owner       string // Marks the runs whose tasks travel on Bus.
+	Concurrency int    // Runs out of the queue at once.
+
+	mu   sync.Mutex
+	sent []string // Parcels that were published, and are still in the outbox.
+}
+
+// Serve starts the service in g.
+func (s *Scheduler) Serve(g *bus.Group) {
+	bus.Submit.Answer(g, s.submit)
+	bus.Cancel.Answer(g, s.cancel)
+	bus.TakeTask.Answer(g, s.takeTask)
+	bus.Heartbeat.Answer(g, s.heartbeat)
+	bus.Secrets.Answer(g, s.secrets)
+	bus.Consume(g, bus.ResultSubject, 16, s.result)
+	g.Go(s.watch)
+}
+
+func (s *Scheduler) cancel(ctx context.Context, ref bus.RunRef) (run.Run, error) {
+	if _, err := s.Store.ProjectRun(ctx, ref.Project, ref.ID); err != nil {
+		return run.Run{}, err
+	}
+	r, err := s.step(ctx, ref.ID, run.Stopped{Status: run.Canceled, Message: "the run was canceled"})
+	return r.Run, err
+}
+
+func (s *Scheduler) takeTask(ctx context.Context, claim run.Claim) (*run.Task, error) {
+	r, err := s.step(ctx, claim.Run, run.Claimed(claim))
+	if err != nil || !r.Holds(claim) {
+		return nil, unlessGone(err)
+	}
+	o, err := s.Store.Order(ctx, claim.Run)
+	if err != nil {
+		return nil, err
+	}
+	return new(r.Task(claim, o)), nil
+}
+
+func (s *Scheduler) heartbeat(ctx context.Context, claim run.Claim) (bus.Standing, error) {
+	r, err := s.step(ctx, claim.Run, run.Claimed(claim))
+	return bus.Standing{Held: r.Holds(claim), Stop: r.Stop}, unlessGone(err)
+}
+
+func (s *Scheduler) result(ctx context.Context, result run.Result) error {
+	_, err := s.step(ctx, result.Run, result)
+	return unlessGone(err)
+}
+
+func (s *Scheduler) secrets(ctx context.Context, request bus.SecretRequest) (map[string][]byte, error) {
+	r, err := s.Store.Run(ctx, request.Run)
+	if err != nil {
+		return nil, err
+	}
+	if !r.Holds(request.Claim) {
+		return nil, problem.New(http.StatusForbidden, "only the worker that holds a task gets its secrets")
+	}
+	return s.Vault.Reveal(ctx, r.Project, request.Names...)
+}
+
+// unlessGone drops the error for something that was deleted: a message about it is merely late.
+func unlessGone(err error) error {
+	if problem.Is(err, http.StatusNotFound) {
+		return nil
+	}
+	return err
+}

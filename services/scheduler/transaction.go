@@ -1,0 +1,107 @@
+package scheduler
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/store"
+)
+
+// transaction gathers the messages that its changes call for.
+type transaction struct {
+	store.Queries
+	scheduler *Scheduler
+	now       time.Time
+	messages  []bus.Message
+}
+
+// transact commits f's changes with their messages, then publishes those.
+func (s *Scheduler) transact(ctx context.Context, f func(*transaction) error) error {
+	parcel := store.Parcel{ID: rand.Text()}
+	err := s.Store.Transact(ctx, func(q store.Queries) (err error) {
+		t := transaction{Queries: q, scheduler: s, now: time.Now().UTC()}
+		if err := f(&t); err != nil || len(t.messages) == 0 {
+			return err
+		}
+		if parcel.Messages, err = json.Marshal(t.messages); err != nil {
+			return err
+		}
+		return q.Post(ctx, s.Owner, parcel, t.now)
+	})
+	if err != nil || parcel.Messages == nil {
+		return err
+	}
+	if err := s.send(ctx, parcel); err != nil {
+		slog.WarnContext(ctx, "messages stay in the outbox", "error", err)
+	}
+	return nil
+}
+
+func (s *Scheduler) send(ctx context.Context, parcel store.Parcel) error {
+	var messages []bus.Message
+	if err := json.Unmarshal(parcel.Messages, &messages); err != nil {
+		return fmt.Errorf("read outbox: %w", err)
+	}
+	for _, m := range messages {
+		if err := s.Bus.Publish(ctx, m); err != nil {
+			return err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sent = append(s.sent, parcel.ID)
+	return nil
+}
+
+// step applies events to a run in a transaction of their own, and returns the run after them.
+func (s *Scheduler) step(ctx context.Context, id string, events ...run.Event) (r store.Record, err error) {
+	err = s.transact(ctx, func(t *transaction) error {
+		if r, err = t.Run(ctx, id); err != nil {
+			return err
+		}
+		active := r.Run.Status != run.Queued && !r.Run.Status.Final()
+		if err := t.step(ctx, &r, events...); err != nil || !active || !r.Run.Status.Final() {
+			return err
+		}
+		return t.dispatch(ctx) // Its place is free.
+	})
+	return r, err
+}
+
+func (t *transaction) step(ctx context.Context, r *store.Record, events ...run.Event) error {
+	changed := false
+	for _, event := range events {
+		var effects run.Effects
+		r.State, effects = run.Step(r.State, event, t.now)
+		changed = changed || effects.Changed
+		if effects.News {
+			if err := t.announce(ctx, r); err != nil {
+				return err
+			}
+		}
+		if effects.Poke {
+			t.messages = append(t.messages, bus.Message{Subject: bus.PokeSubject(r.Run.ID)})
+		}
+		for _, ticket := range effects.Tickets {
+			t.messages = append(t.messages, bus.NewMessage(bus.TaskSubject(ticket.Stage), r.Trace, ticket))
+		}
+	}
+	if !changed {
+		return nil
+	}
+	return t.SaveRun(ctx, *r)
+}
+
+func (t *transaction) announce(ctx context.Context, r *store.Record) error {
+	r.Events++
+	event := r.Announce(r.Events, t.now)
+	header := map[string]string{"Content-Type": "application/cloudevents+json"}
+	t.messages = append(t.messages, bus.NewMessage(bus.EventSubject(r.Run.ID, r.Run.Status.EventName()), header, event))
+	return t.AddEvent(ctx, r.Events, event)
+}
