@@ -26,8 +26,9 @@ const (
 
 // Dial starts the worker's side of a session on conn. ctx bounds the handshake.
 func Dial(ctx context.Context, conn net.Conn, token string) (*yamux.Session, error) {
+	corked := &corkedConn{Conn: conn}
 	transport := &http.Transport{
-		DialContext:            func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+		DialContext:            func(context.Context, string, string) (net.Conn, error) { return corked, nil },
 		MaxResponseHeaderBytes: 8 << 10,
 	}
 	ws, _, err := websocket.Dial(ctx, "ws://runtime/", &websocket.DialOptions{ //nolint:bodyclose // The library owns the body.
@@ -46,15 +47,16 @@ func Dial(ctx context.Context, conn net.Conn, token string) (*yamux.Session, err
 		return nil, errors.New("connect to the runtime: it is from another version of Drydock")
 	}
 	// A tunnel that the runtime has finished with may still be closing here.
-	return yamux.Client(newSocket(ws), config(2*MaxTunnels), nil)
+	return yamux.Client(newSocket(ws, corked), config(2*MaxTunnels), nil)
 }
 
 // Accept starts the runtime's side of a session on conn, if the peer has token.
 func Accept(conn net.Conn, token string) (*yamux.Session, error) {
 	var (
-		ws   *websocket.Conn
-		err  = errors.New("the connection closed")
-		once = &oneConn{conn: conn, done: make(chan struct{})}
+		ws     *websocket.Conn
+		err    = errors.New("the connection closed")
+		corked = &corkedConn{Conn: conn}
+		once   = &oneConn{conn: corked, done: make(chan struct{})}
 	)
 	server := &http.Server{
 		ReadHeaderTimeout: time.Minute,
@@ -78,7 +80,7 @@ func Accept(conn net.Conn, token string) (*yamux.Session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("accept the worker: %w", err)
 	}
-	return yamux.Server(newSocket(ws), config(maxCalls), nil)
+	return yamux.Server(newSocket(ws, corked), config(maxCalls), nil)
 }
 
 func config(incoming int) *yamux.Config {
@@ -101,23 +103,6 @@ type Conn struct{ *yamux.Stream }
 func (c Conn) Close() error {
 	_ = c.CloseWrite() // Fails only if the stream is already reset.
 	return c.Reset()
-}
-
-// socket is a WebSocket as a byte stream. It closes without the closing
-// handshake, which would wait for a peer that may be dead or hostile.
-type socket struct {
-	net.Conn
-	ws *websocket.Conn
-}
-
-func newSocket(ws *websocket.Conn) socket {
-	return socket{websocket.NetConn(context.Background(), ws, websocket.MessageBinary), ws}
-}
-
-func (s socket) Close() error {
-	err := s.ws.CloseNow()
-	_ = s.Conn.Close() // Only stops its timers by now.
-	return err
 }
 
 // oneConn is a listener that yields one connection, then waits for finish.

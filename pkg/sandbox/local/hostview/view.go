@@ -73,7 +73,7 @@ func (h Host) View(programs []string) (View, error) {
 		}
 	}
 	for _, dir := range append(slices.Clone(systemPath), dirsOf(programs)...) {
-		if !slices.Contains(path, dir) {
+		if !slices.Contains(path, dir) && !strings.Contains(dir, ":") {
 			path = append(path, dir)
 		}
 	}
