@@ -107,18 +107,16 @@ func (h Host) newBuilder() *builder {
 	return b
 }
 
-// show makes path visible, and returns where it really is; "" if it is missing
-// or must not be seen.
-func (b *builder) show(path string) string {
+// show makes path visible, unless it is missing or must not be seen.
+func (b *builder) show(path string) {
 	target := resolve(path, nil)
 	if target == "" || !b.showable(target) {
-		return ""
+		return
 	}
 	if target != path {
 		b.reach(path)
 	}
 	b.nodes[target] = jail.Node{Kind: jail.Bind, Path: target, Data: target}
-	return target
 }
 
 // reach adds the symlinks on the way to path, but not what it leads to.
