@@ -19,9 +19,8 @@ import (
 type mask [][]byte
 
 func newMask(secrets []string) mask {
-	slices.Sort(secrets)
 	var m mask
-	for _, s := range slices.Compact(secrets) {
+	for _, s := range slices.Compact(slices.Sorted(slices.Values(secrets))) {
 		if s != "" {
 			m = append(m, []byte(s))
 		}

@@ -55,6 +55,7 @@ func (a *Authority) Trust(boxDir string) (files map[string][]byte, env []string,
 		env = append(env, name+"="+bundle)
 	}
 	return files, append(env,
+		"npm_config_cafile="+bundle, // a cafile in any npmrc would make npm ignore NODE_EXTRA_CA_CERTS
 		"APT_CONFIG="+path.Join(boxDir, aptFile),
 		"JAVA_TOOL_OPTIONS=-Djavax.net.ssl.trustStore="+path.Join(boxDir, truststoreFile)+" -Djavax.net.ssl.trustStoreType=JKS",
 	), nil

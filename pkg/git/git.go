@@ -83,6 +83,7 @@ var hermetic = []string{
 	"GIT_TERMINAL_PROMPT=0",
 	"GIT_OPTIONAL_LOCKS=0",
 	"GIT_NO_REPLACE_OBJECTS=1",
+	"GIT_NO_LAZY_FETCH=1",
 	"GIT_ALLOW_PROTOCOL=file",
 }
 

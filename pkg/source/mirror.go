@@ -191,7 +191,7 @@ func (m *mirror) ensure(ctx context.Context, commit string, depth int) error {
 		return unknownCommit(commit, m.address)
 	case said(err, "unadvertised object", "does not support shallow"):
 		// The server is too old to give a part of a history.
-		if err = m.fetch(ctx, "git", commit, m.everything("git")...); err != nil {
+		if err = m.fetchWhole(ctx, commit); err != nil {
 			return err
 		}
 	case err != nil:
@@ -203,13 +203,15 @@ func (m *mirror) ensure(ctx context.Context, commit string, depth int) error {
 	return m.repo().Run(ctx, nil, nil, "update-ref", mark, commit)
 }
 
-// everything is the arguments that fetch every branch and tag in full.
-func (m *mirror) everything(name string) []string {
-	args := []string{"--prune", "--update-shallow", git.Origin, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"}
-	if exists(m.path(name, "shallow")) {
-		return append([]string{"--unshallow"}, args...)
+var everyRef = []string{"--prune", git.Origin, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"}
+
+// fetchWhole fetches every branch and tag in full.
+func (m *mirror) fetchWhole(ctx context.Context, sample string) error {
+	option := "--update-shallow"
+	if exists(m.path("git", "shallow")) {
+		option = "--unshallow"
 	}
-	return args
+	return m.fetch(ctx, "git", sample, append([]string{option}, everyRef...)...)
 }
 
 func said(err error, phrases ...string) bool {
@@ -229,8 +231,15 @@ func (m *mirror) expand(ctx context.Context, prefix string) (string, error) {
 		return "", unknownCommit(prefix, m.address)
 	}
 	m.logf("looking for commit %s in %s", prefix, m.address)
-	if err := m.fetch(ctx, "commits", ids[0], append([]string{"--filter=tree:0"}, m.everything("commits")...)...); err != nil {
+	// The depth makes git give up at once on a server of static files. With only a filter it would
+	// start a fetch for the first missing object, which starts another, without end.
+	name := "commits"
+	err = m.fetch(ctx, name, ids[0], append([]string{"--filter=tree:0", "--depth=" + strconv.Itoa(fullDepth)}, everyRef...)...)
+	if said(err, "does not support shallow") {
+		name, err = "git", m.fetchWhole(ctx, ids[0])
+	}
+	if err != nil {
 		return "", err
 	}
-	return expandIn(ctx, git.Repo{GitDir: m.path("commits")}, prefix, m.address)
+	return expandIn(ctx, git.Repo{GitDir: m.path(name)}, prefix, m.address)
 }
