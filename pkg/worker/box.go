@@ -84,7 +84,7 @@ func (j *Job) Open(ctx context.Context, name string, snap *snapshot.Snapshot, ac
 	if err := b.writeAll(ctx, sandbox.Control, trustFiles); err != nil || access.forSnapshot {
 		return b, err
 	}
-	b.env = append(b.env, "DRYDOCK_RUN_ID="+j.Run, "DRYDOCK_ITERATION="+strconv.Itoa(j.Iteration), "DRYDOCK_ARTIFACT_DIR="+sandbox.Artifacts)
+	b.env = append(b.env, "DRYDOCK_RUN_ID="+j.Run, "DRYDOCK_ITERATION="+strconv.Itoa(j.Iteration), "DRYDOCK_ATTEMPT="+strconv.Itoa(j.Attempt+1), "DRYDOCK_ARTIFACT_DIR="+sandbox.Artifacts)
 	return b, b.Write(ctx, slices.DeleteFunc(slices.Clone(j.Order.Overrides.Files), func(f order.File) bool { return !isSecret(f) }))
 }
 

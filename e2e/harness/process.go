@@ -1,0 +1,93 @@
+package harness
+
+import (
+	"context"
+	"encoding/json"
+	"os/exec"
+	"strings"
+	"sync"
+)
+
+// Process is a command that is running.
+type Process struct {
+	*exec.Cmd
+	user           *User
+	stdout, stderr output
+	exited         context.Context
+}
+
+// Start starts a command.
+func (u *User) Start(stdin string, args ...string) *Process {
+	u.T.Helper()
+	p := &Process{Cmd: u.Command(args...), user: u}
+	p.Stdin, p.Stdout, p.Stderr = strings.NewReader(stdin), &p.stdout, &p.stderr
+	if err := p.Cmd.Start(); err != nil {
+		u.T.Fatal(err)
+	}
+	var exit context.CancelFunc
+	p.exited, exit = context.WithCancel(context.Background())
+	go func() {
+		defer exit()
+		_ = p.Cmd.Wait() // The exit code says it all.
+	}()
+	u.T.Cleanup(func() { <-p.exited.Done() })
+	return p
+}
+
+// Await returns all that the command has printed, once that contains text.
+func (p *Process) Await(text string) string {
+	p.user.T.Helper()
+	for {
+		gone := p.exited.Err() != nil
+		out, moreOut := p.stdout.read()
+		err, moreErr := p.stderr.read()
+		if strings.Contains(out+err, text) {
+			return out + err
+		}
+		if gone {
+			p.user.T.Fatalf("the command ended without printing %q: %v", text, p.Wait())
+		}
+		select {
+		case <-moreOut:
+		case <-moreErr:
+		case <-p.exited.Done():
+		}
+	}
+}
+
+// Wait returns how the command ended.
+func (p *Process) Wait() Result {
+	<-p.exited.Done()
+	r := Result{Code: p.ProcessState.ExitCode(), user: p.user}
+	r.Stdout, _ = p.stdout.read()
+	r.Stderr, _ = p.stderr.read()
+	_ = json.Unmarshal([]byte(r.Stdout), &r.Run) // Not every command prints a run.
+	return r
+}
+
+// output is what a command has printed so far.
+type output struct {
+	mu   sync.Mutex
+	text strings.Builder
+	more chan struct{}
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.more != nil {
+		close(o.more)
+		o.more = nil
+	}
+	return o.text.Write(p)
+}
+
+// read also returns a channel that is closed when there is more.
+func (o *output) read() (string, <-chan struct{}) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.more == nil {
+		o.more = make(chan struct{})
+	}
+	return o.text.String(), o.more
+}
