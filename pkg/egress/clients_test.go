@@ -1,11 +1,9 @@
 package egress_test
 
 import (
-	"encoding/pem"
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,19 +25,16 @@ func mirror(t *testing.T, dir string, handler http.Handler) (string, func(progra
 			t.Fatal(err)
 		}
 	}
-	server := httptest.NewTLSServer(gittest.Private("me", "secret", handler))
-	t.Cleanup(server.Close)
-	host, trust := server.Listener.Addr().String(), t.TempDir()
-
+	trust := t.TempDir()
 	ca, err := egress.LoadAuthority(t.TempDir())
 	check(err)
 	files, env, err := ca.Trust(trust)
 	check(err)
-	files["server.pem"] = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	for name, content := range files {
 		check(os.WriteFile(filepath.Join(trust, name), content, 0o644))
 	}
-	t.Setenv("NODE_EXTRA_CA_CERTS", filepath.Join(trust, "server.pem"))
+	// Started after the bundle was made, so that a program which went around the proxy would fail.
+	host := egress.Origin(t, gittest.Private("me", "secret", handler).ServeHTTP)
 	guard, err := egress.NewGuard([]string{host})
 	check(err)
 	proxy := egress.NewProxy(guard, ca, egress.Policy{
@@ -56,7 +51,7 @@ func mirror(t *testing.T, dir string, handler http.Handler) (string, func(progra
 		}
 	})
 	env = append(env, "PATH="+os.Getenv("PATH"), "HOME="+trust, "GIT_CONFIG_NOSYSTEM=1", "https_proxy=http://"+listener.Addr().String())
-	return server.URL, func(program string, args ...string) (string, error) {
+	return "https://" + host, func(program string, args ...string) (string, error) {
 		cmd := exec.CommandContext(t.Context(), need.Program(t, program), args...)
 		cmd.Dir, cmd.Env = dir, env
 		out, err := cmd.CombinedOutput()

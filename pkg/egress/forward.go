@@ -16,7 +16,7 @@ import (
 func (p *Proxy) forward(rt route, scheme string, w http.ResponseWriter, r *http.Request) {
 	r = r.Clone(r.Context())
 	// Written afresh, so that the host that was judged is the only one the request names.
-	r.Host = strings.TrimSuffix(rt.endpoint.String(), ":"+strconv.Itoa(schemePort(scheme)))
+	r.Host = strings.TrimSuffix(rt.String(), ":"+strconv.Itoa(schemePort(scheme)))
 	r.URL.Scheme, r.URL.Host, r.URL.User, r.URL.Opaque = scheme, r.Host, nil, ""
 	dropHopHeaders(r.Header)
 

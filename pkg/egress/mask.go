@@ -32,12 +32,15 @@ func newMask(secrets []string) mask {
 func (m mask) apply(data []byte) {
 	var found [][]byte
 	for _, secret := range m {
-		for rest := data; ; {
-			i := bytes.Index(rest, secret)
-			if i < 0 {
-				break
+		// Horspool's search: for a needle as long as a key, many times faster on text than bytes.Index.
+		var skip [256]int
+		for i, c := range secret[:len(secret)-1] {
+			skip[c] = i + 1
+		}
+		for end := len(secret); end <= len(data); end += len(secret) - skip[data[end-1]] {
+			if part := data[end-len(secret) : end]; part[0] == secret[0] && bytes.Equal(part, secret) {
+				found = append(found, part)
 			}
-			found, rest = append(found, rest[i:i+len(secret)]), rest[i+len(secret):]
 		}
 	}
 	for _, part := range found {

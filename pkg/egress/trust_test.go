@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -63,7 +64,7 @@ func TestToolchainsTrustTheProxy(t *testing.T) {
 			}
 			url := "https://" + strings.Replace(b.port("localhost:443"), "127.0.0.1", "localhost", 1)
 			cmd := exec.CommandContext(t.Context(), need.Program(t, program), append(args, url)...)
-			cmd.Dir, cmd.Env = dir, append(env, "PATH="+os.Getenv("PATH"), "HOME="+os.Getenv("HOME"))
+			cmd.Dir, cmd.Env = dir, slices.Concat(env, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME")})
 			out, _ := cmd.CombinedOutput()
 			contains(t, string(out), "drydock: refused localhost:443")
 		})
