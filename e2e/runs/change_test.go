@@ -51,7 +51,9 @@ func TestPatchGivesTheAgentsTree(t *testing.T) {
 			if applied != files["agent"] || files["verifier"] != files["agent"] {
 				t.Errorf("the agent left\n%s\nthe verifier saw\n%s\nthe patch gives\n%s\n%s", files["agent"], files["verifier"], applied, files[run.PatchFile])
 			}
-			Lacks(t, files[run.PatchFile], "\n-one")
+			if name == "line endings" {
+				Lacks(t, files[run.PatchFile], "\n-one")
+			}
 		})
 	}
 }

@@ -13,7 +13,7 @@ import (
 
 func TestAgentGoesOnFromItsChangeWithTheChecksOutput(t *testing.T) {
 	t.Parallel()
-	r := NewUser(t).Run(Script(Repo(t, Files{"old": "x"}), `set -e; test "$DRYDOCK_PROMPT" = "$(cat "$DRYDOCK_PROMPT_FILE")"
+	r := NewUser(t).Run(Script(Repo(t, Files{"old": "x"}), `set -e; printf %s "$DRYDOCK_PROMPT" | cmp - "$DRYDOCK_PROMPT_FILE"
 		case $DRYDOCK_ITERATION in
 		1) rm old; echo 1 >n ;;
 		2) test ! -e old; echo "$DRYDOCK_PROMPT" | grep 'Do the task'; echo "$DRYDOCK_PROMPT" | grep 'n is 1'; echo 2 >>n ;;

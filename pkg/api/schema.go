@@ -1,7 +1,6 @@
 package api
 
 import (
-	"encoding/json"
 	"path"
 	"reflect"
 	"strings"
@@ -37,12 +36,12 @@ func schemaName(t reflect.Type, hint string) string {
 }
 
 // Schema returns a JSON Schema document for T.
-func Schema[T any](title string) ([]byte, error) {
+func Schema[T any](title string) map[string]any {
 	r := NewRegistry("#/$defs/")
 	root := r.Schema(reflect.TypeFor[T](), true, "")
-	return json.MarshalIndent(map[string]any{
+	return map[string]any{
 		"$schema": "https://json-schema.org/draft/2020-12/schema", "title": title, "$ref": root.Ref, "$defs": r.Map(),
-	}, "", "  ")
+	}
 }
 
 type (

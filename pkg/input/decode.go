@@ -2,9 +2,11 @@ package input
 
 import (
 	"encoding"
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,7 +19,10 @@ type ListUnmarshaler interface {
 	UnmarshalList([]string) error
 }
 
+var issueNumber = regexp.MustCompile(`^#\d`)
+
 type decoder struct {
+	source   [][]rune // The lines of a YAML file.
 	problems Problems
 	lines    map[string]int
 	values   int
@@ -65,9 +70,10 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, field string, depth int) 
 	list, isList := v.Addr().Interface().(ListUnmarshaler)
 	var err error
 	switch {
-	case n.Kind == yaml.ScalarNode && n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"),
-		n.Kind == yaml.ScalarNode && n.Tag == "!":
-		err = fmt.Errorf(`YAML reads a leading "!" as a tag; put quotes around the value`)
+	case d.losesBang(n):
+		err = errors.New(`YAML drops a leading "!", taking it for a tag; put quotes around the value`)
+	case n.Kind == yaml.ScalarNode && n.Style == 0 && issueNumber.MatchString(n.LineComment):
+		err = fmt.Errorf(`YAML drops %q, taking it for a comment; put quotes around the value, or a space after the #`, Clip(n.LineComment))
 	case n.Kind == yaml.ScalarNode && isText:
 		err = text.UnmarshalText([]byte(n.Value))
 	case n.Kind == yaml.SequenceNode && isList:
@@ -96,6 +102,16 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, field string, depth int) 
 	if err != nil {
 		d.fail(n.Line, field, "%v", err)
 	}
+}
+
+// losesBang catches "command: ! grep x", which would otherwise pass exactly when it should fail.
+// The tree keeps no trace of a lone "!", so the text is looked at.
+func (d *decoder) losesBang(n *yaml.Node) bool {
+	if n.Kind != yaml.ScalarNode || n.Line > len(d.source) || n.Column > len(d.source[n.Line-1]) {
+		return false
+	}
+	rest := d.source[n.Line-1][n.Column-1:]
+	return rest[0] == '!' && (len(rest) == 1 || rest[1] != '!')
 }
 
 func mismatch(n *yaml.Node, want string) error {

@@ -23,6 +23,9 @@ func (d *decoder) parse(text []byte) *yaml.Node {
 		p.tokens.UseNumber()
 		return p.node()
 	}
+	for line := range bytes.Lines(text) {
+		d.source = append(d.source, bytes.Runes(line))
+	}
 	var documents []*yaml.Node
 	for stream := yaml.NewDecoder(bytes.NewReader(text)); len(documents) < 2; {
 		var document yaml.Node

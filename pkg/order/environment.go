@@ -143,6 +143,9 @@ func checkCommand(ps *input.Problems, field string, c Command) {
 	if c.IsZero() {
 		ps.Add(field, "required; write a shell command, or a list of arguments")
 	}
+	if len(c.List) == 1 && strings.HasPrefix(c.List[0], "-") {
+		ps.Add(field, "YAML reads [ … ] as a list; put quotes around the command, or write it with test")
+	}
 	checkArguments(ps, field, c.Argv()...)
 }
 

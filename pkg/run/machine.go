@@ -120,7 +120,7 @@ func TimedOut(limit order.Duration) *Fault {
 
 // stop keeps only the tasks that a worker holds: those may have something to save.
 func (m *machine) stop(why Outcome) {
-	if m.Stop != nil {
+	if m.Stop != nil || m.Decided != nil && m.Decided.Status == Canceled {
 		return
 	}
 	m.Stop, m.Poke, m.Changed = &why, true, true
@@ -161,7 +161,7 @@ func (m *machine) advance() {
 	open := false
 	for i := range m.Attempts {
 		a := &m.Attempts[i]
-		if a.Unverified && m.Stop == nil && !m.waitsFor(Baseline) {
+		if a.Unverified && m.Stop == nil && m.Decided == nil && !m.waitsFor(Baseline) {
 			a.Unverified = false
 			m.send(Verify, i)
 		}

@@ -72,6 +72,13 @@ func (g *Gateway) Handler() http.Handler {
 	})
 }
 
+// OpenAPI describes the API.
+func OpenAPI() *huma.OpenAPI {
+	var g Gateway
+	g.Handler()
+	return g.api.OpenAPI()
+}
+
 // body is a response that is only a body.
 type body[T any] struct{ Body T }
 

@@ -1,0 +1,85 @@
+// Package bench_test measures whole commands beside what people would otherwise do.
+package bench_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/drydock/drydock/e2e/harness"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+func TestMain(m *testing.M) { Main(m) }
+
+// repository makes a packed repository of text files, 20 to a directory, of 8 kB on average.
+func repository(b *testing.B, count int) string {
+	random, files := rand.New(rand.NewPCG(1, 1)), Files{}
+	for i := range count {
+		var text strings.Builder
+		for range random.IntN(400) + 1 {
+			fmt.Fprintf(&text, "value%d := compute(%d, %d)\n", random.IntN(1e6), random.IntN(1e6), random.IntN(1e6))
+		}
+		files[fmt.Sprintf("d%d/d%d/f%d.txt", i/400, i/20, i)] = text.String()
+	}
+	repo := Repo(b, files)
+	Sh(b, repo, "git gc -q && sync")
+	return repo
+}
+
+// measure reports the median and the extremes of f, and the peak resident memory that it returns.
+func measure(b *testing.B, f func() (peakKiB int64)) {
+	var times []time.Duration
+	var peak int64
+	for b.Loop() {
+		start := time.Now()
+		peak = max(peak, f())
+		times = append(times, time.Since(start))
+	}
+	slices.Sort(times)
+	b.ReportMetric(0, "ns/op")
+	for unit, d := range map[string]time.Duration{"min-ms": times[0], "median-ms": times[len(times)/2], "max-ms": times[len(times)-1]} {
+		b.ReportMetric(d.Seconds()*1000, unit)
+	}
+	if peak > 0 {
+		b.ReportMetric(float64(peak)*1024/1e6, "peak-MB")
+	}
+}
+
+// warm measures an order after a first run has built its snapshot. The memory is that of the largest
+// process, as wait(2) reports it.
+func warm(b *testing.B, o Order) {
+	u := NewUser(b)
+	u.Run(o).Want(run.Passed, "")
+	measure(b, func() int64 {
+		p := u.StartRun(o)
+		p.Wait().Want(run.Passed, "")
+		return p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	})
+}
+
+func BenchmarkTenThousandFiles(b *testing.B) {
+	repo := repository(b, 10_000)
+	const edit = "echo more >>d0/d0/f0.txt"
+	b.Run("cp -a", func(b *testing.B) {
+		dir, copies := b.TempDir(), 0
+		measure(b, func() int64 {
+			copies++
+			Sh(b, dir, `cp -a "$1" "$2"`, repo, filepath.Join(dir, fmt.Sprint(copies)))
+			return 0
+		})
+	})
+	Sh(b, repo, "sync")
+	b.Run("git source", func(b *testing.B) {
+		warm(b, Script(repo, edit, Order{"workspaceSource": Order{"type": "git", "repository": repo}}))
+	})
+	b.Run("local source", func(b *testing.B) { warm(b, Script(repo, edit)) })
+	b.Run("1 GB of output", func(b *testing.B) {
+		warm(b, Script(repo, edit+"; yes 'a line of output from a talkative agent' | head -c 1000000000"))
+	})
+}

@@ -1,0 +1,41 @@
+// Package schemas_test keeps the files in this directory equal to what the Go types say.
+// To write them again: go test ./schemas -update
+package schemas_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"os"
+	"testing"
+
+	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/receipt"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/services/gateway"
+)
+
+var update = flag.Bool("update", false, "write the schemas")
+
+func TestSchemasAreCurrent(t *testing.T) {
+	for file, schema := range map[string]any{
+		"order.schema.json":   api.Schema[order.Order]("Drydock work order"),
+		"drydock.schema.json": api.Schema[order.Defaults]("A repository's drydock.yaml"),
+		"run.schema.json":     api.Schema[run.Run]("Drydock run"),
+		"event.schema.json":   api.Schema[run.Announcement]("Drydock lifecycle event"),
+		"receipt.schema.json": api.Schema[receipt.Statement]("The statement in a Drydock receipt"),
+		"openapi.json":        gateway.OpenAPI(),
+	} {
+		want, err := json.MarshalIndent(schema, "", "  ")
+		if want = append(want, '\n'); err == nil && *update {
+			err = os.WriteFile(file, want, 0o644)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := os.ReadFile(file); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("%s is out of date; run: go test ./schemas -update", file)
+		}
+	}
+}
