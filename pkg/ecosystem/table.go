@@ -21,7 +21,7 @@ var (
 		manifests: []string{"*.gradle", "*.gradle.kts", "gradle.properties", "*.lockfile", "gradle/*.toml", "gradle/wrapper/*"},
 		anywhere:  []string{".gradle"}, beside: []string{"build", "*/build"}, junit: "**/build/test-results/**/TEST-*.xml",
 	}
-	ruby = &family{manifests: []string{"Gemfile", "Gemfile.lock", "*.gemspec"}, env: []string{"BUNDLE_PATH=/home/agent/.gems"}}
+	ruby = &family{manifests: []string{"Gemfile", "Gemfile.lock", "*.gemspec"}, env: []string{"GEM_HOME=/home/agent/.gems"}}
 )
 
 // table has one row for each package manager.

@@ -16,6 +16,7 @@ import (
 	"github.com/drydock/drydock/pkg/ecosystem"
 	"github.com/drydock/drydock/pkg/egress"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/registry"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/sandbox"
 	"github.com/drydock/drydock/pkg/snapshot"
@@ -55,10 +56,7 @@ func (j *Job) Open(ctx context.Context, name string, snap *snapshot.Snapshot, ac
 	if err != nil {
 		return nil, err
 	}
-	mirrors, err := j.Registries()
-	if err != nil {
-		return nil, run.Abort(run.ReasonSetup, "%v", err)
-	}
+	mirrors := j.mirrors()
 	secretEnv, credentials := j.secretAccess(!access.forSnapshot)
 	b := &Box{job: j, snapshot: snap, detected: snap.Detected, env: slices.Concat(trustEnv, mirrors.Env, secretEnv)}
 	b.proxy = egress.NewProxy(j.Guard.With(slices.Concat(mirrors.Private, access.Private)...), authority, egress.Policy{
@@ -86,6 +84,13 @@ func (j *Job) Open(ctx context.Context, name string, snap *snapshot.Snapshot, ac
 	}
 	b.env = append(b.env, "DRYDOCK_RUN_ID="+j.Run, "DRYDOCK_ITERATION="+strconv.Itoa(j.Iteration), "DRYDOCK_ATTEMPT="+strconv.Itoa(j.Attempt+1), "DRYDOCK_ARTIFACT_DIR="+sandbox.Artifacts)
 	return b, b.Write(ctx, slices.DeleteFunc(slices.Clone(j.Order.Overrides.Files), func(f order.File) bool { return !isSecret(f) }))
+}
+
+// mirrors leaves out a settings file that is malformed, which Prepare reports: one package manager's
+// typo should not stop the runs that use another.
+func (j *Job) mirrors() registry.Settings {
+	settings, _ := j.Registries()
+	return settings
 }
 
 // Close ends the box, removes its files, and adds its network decisions to the job's result.

@@ -65,7 +65,7 @@ func (j *Job) Snapshot(ctx context.Context) (*snapshot.Snapshot, error) {
 func (j *Job) snapshotKey(ctx context.Context, resolved source.Resolved) (string, error) {
 	mirrors, err := j.Registries()
 	if err != nil {
-		return "", run.Abort(run.ReasonSetup, "%v", err)
+		j.Log.Printf("ignored: %v", err)
 	}
 	o := j.Order
 	files := sha256.New()
@@ -126,10 +126,7 @@ func (j *Job) build(ctx context.Context, s *snapshot.Snapshot, resolved source.R
 	if err := j.Provider.Adopt(s.Dir); err != nil {
 		return fmt.Errorf("hand the snapshot to the provider: %w", err)
 	}
-	mirrors, err := j.Registries()
-	if err != nil {
-		return err
-	}
+	mirrors := j.mirrors()
 	commands := slices.Concat(j.Order.Overrides.InitCommands, firstGiven(j.Order.Setup, s.Defaults.Setup, s.Detected.Setup))
 	if len(commands)+len(j.plainFiles())+len(mirrors.Files) == 0 {
 		return nil
