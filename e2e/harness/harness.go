@@ -10,7 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	_ "github.com/drydock/drydock/internal/cli" // So that a change to the binary is a change to every test, for go test's cache.
 	"github.com/drydock/drydock/internal/testuser"
@@ -69,7 +71,7 @@ func TempDir(t testing.TB) string {
 func Environ() (env []string) {
 	for _, variable := range os.Environ() {
 		keep := true
-		for _, prefix := range []string{"DRYDOCK_", "ANTHROPIC_", "CLAUDE", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_", "OPENCODE_", "OTEL_", "GITHUB_", "GH_", "GITLAB_"} {
+		for _, prefix := range []string{"DRYDOCK_", "ANTHROPIC_", "CLAUDE", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_", "OPENCODE_", "OPENROUTER_", "CODE_ASSIST_", "OTEL_", "GITHUB_", "GH_", "GITLAB_"} {
 			keep = keep && !strings.HasPrefix(variable, prefix)
 		}
 		if keep {
@@ -97,10 +99,17 @@ func (u *User) Data(parts ...string) string {
 	return filepath.Join(u.Home, "data", filepath.Join(parts...))
 }
 
-// Command returns a drydock command that has not started. It is killed if it outlives the test.
+// Command returns a drydock command that has not started. It is stopped if it outlives the test.
 func (u *User) Command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(u.T.Context(), Binary, args...)
-	cmd.Dir, cmd.Env = u.Dir, append(append(Environ(), "DRYDOCK_HOME="+u.Home), u.Env...)
+	cmd.Dir, cmd.Env = u.Dir, append(Environ(), "DRYDOCK_HOME="+u.Home)
+	// HOME has to stay, for its toolchains. These keep the agents' logins in it out of reach.
+	for _, name := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_DATA_HOME"} {
+		cmd.Env = append(cmd.Env, name+"="+filepath.Join(u.Home, "no-logins"))
+	}
+	cmd.Env = append(cmd.Env, u.Env...)
+	// Killed at once, it would leave its sandboxes' cgroups for a next command that never comes.
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, time.Minute
 	return cmd
 }
 

@@ -17,6 +17,11 @@ func (a *app) continueCommand() *cobra.Command {
 		if err := prepareOut(out); err != nil {
 			return err
 		}
+		if a.node != nil {
+			if err := a.node.CheckAgentOf(ctx, r.ID); err != nil {
+				return err
+			}
+		}
 		next, err := a.client.Continue(context.WithoutCancel(ctx), r.ID, rest[0])
 		if err != nil {
 			return err

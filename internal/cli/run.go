@@ -39,11 +39,14 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 		ValidArgsFunction: orderFiles,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			o, err := flags.order(args[0])
+			o, err := a.order(ctx, flags, args[0])
 			if err != nil {
 				return err
 			}
 			if err := prepareOut(out); err != nil {
+				return err
+			}
+			if err := a.checkAgent(ctx, o); err != nil {
 				return err
 			}
 			if o.WorkspaceSource, err = a.upload(ctx, o); err != nil {
@@ -99,7 +102,7 @@ func loadOrder(path string) (order.Order, error) {
 	return o, errors.Join(err, o.WorkspaceSource.Anchor("."))
 }
 
-func (f orderFlags) order(arg string) (o order.Order, err error) {
+func (a *app) order(ctx context.Context, f orderFlags, arg string) (o order.Order, err error) {
 	if isOrderFile(arg) {
 		o, err = loadOrder(arg)
 	} else {
@@ -109,7 +112,7 @@ func (f orderFlags) order(arg string) (o order.Order, err error) {
 	if err != nil {
 		return o, err
 	}
-	if err := chooseAgent(&o.Agent, f.agent); err != nil {
+	if err := a.chooseAgent(ctx, &o.Agent, f.agent); err != nil {
 		return o, err
 	}
 	if f.checks != nil {

@@ -6,14 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/pkg/agent"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
 )
 
 func (a *app) validateCommand() *cobra.Command {
 	return a.jsonFlag(&cobra.Command{
-		Use: "validate FILE", Short: "Check a work order or a drydock.yaml, and run nothing", Args: takes(1, 1), ValidArgsFunction: orderFiles,
-		Long: "Check a work order or a drydock.yaml, and run nothing. With --json, print it with its defaults filled in.",
+		Use: "validate FILE", Short: "Check a work order, a drydock.yaml or an agents.yaml, and run nothing", Args: takes(1, 1), ValidArgsFunction: orderFiles,
+		Long: "Check a work order, a drydock.yaml or an agents.yaml, and run nothing. With --json, print it with its defaults filled in.",
 		RunE: func(_ *cobra.Command, args []string) error {
 			parsed, err := validate(args[0])
 			if err != nil {
@@ -29,13 +30,17 @@ func (a *app) validateCommand() *cobra.Command {
 }
 
 func validate(path string) (any, error) {
-	if !strings.EqualFold(filepath.Base(path), order.DefaultsFile) {
+	name := strings.ToLower(filepath.Base(path))
+	if name != order.DefaultsFile && name != agent.ConfigFile {
 		o, err := loadOrder(path)
 		return o.Redacted(), err
 	}
 	data, err := input.ReadFile(path)
 	if err != nil {
 		return nil, input.Refuse("", "%v", err)
+	}
+	if name == agent.ConfigFile {
+		return agent.ParseConfig(path, data)
 	}
 	return order.ParseDefaults(data)
 }

@@ -28,7 +28,9 @@ func finding(name, detail string, err error) Finding {
 // Diagnose tries out what a run needs of this machine.
 func Diagnose(ctx context.Context, c Config) []Finding {
 	n, err := Open(ctx, c)
+	var agents []Finding
 	if err == nil {
+		agents = n.agentFindings(ctx)
 		err = errors.Join(n.store.Ping(ctx), n.bus.Ping(ctx), n.Close())
 	}
 	findings := []Finding{finding("data", c.Home, err)}
@@ -37,6 +39,7 @@ func Diagnose(ctx context.Context, c Config) []Finding {
 	for _, f := range c.Provider().Diagnose(ctx) {
 		findings = append(findings, Finding(f))
 	}
+	findings = append(findings, agents...)
 	mirrors, err := registry.Learn()
 	return append(findings, finding("mirrors", cmp.Or(strings.Join(mirrors.Downloads, ", "), "none; the public registries are used"), err))
 }

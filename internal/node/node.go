@@ -136,6 +136,7 @@ func (n *Node) startServices() error {
 		Bus: n.bus, Blobs: n.blobs, Provider: n.Provider(), Guard: n.Guard, Dir: n.dir(workDir),
 		Snapshots:  &snapshot.Cache{Dir: n.path("snapshots"), MaxBytes: int64(n.CacheSize)},
 		Fetcher:    source.Fetcher{CacheDir: n.path("sources"), Blobs: n.blobs, Guard: n.Guard, UserCredentials: true},
+		Agents:     n.catalog(true),
 		Capacity:   bus.Capacity{Tasks: n.Concurrency * maxAttempts}, // The scheduler is what limits runs.
 		Authority:  sync.OnceValues(func() (*egress.Authority, error) { return egress.LoadAuthority(n.path("authority")) }),
 		Registries: sync.OnceValues(registry.Learn),

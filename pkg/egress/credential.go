@@ -28,6 +28,9 @@ type Credential struct {
 	DownloadOnly bool
 	// PlainHTTP lets the credential travel over http://. Otherwise it needs verified TLS.
 	PlainHTTP bool
+	// Upstream, if set, is the host:port that requests for Host really go to. It gives a name to what a
+	// box has none for, such as the worker's own localhost. The address rules judge it as any other.
+	Upstream string
 }
 
 var (

@@ -27,6 +27,9 @@ func (p *Proxy) forward(rt route, scheme string, w http.ResponseWriter, r *http.
 	}
 	for _, c := range rt.credentials {
 		secrets = append(secrets, c.forms()...)
+		if c.Upstream != "" {
+			r.Host, r.URL.Host = c.Upstream, c.Upstream
+		}
 	}
 	m := newMask(secrets)
 	if m != nil {

@@ -114,7 +114,7 @@ func (s State) find(c Claim) int {
 // Task returns the work for a claim that the state holds.
 func (s State) Task(c Claim, o order.Order) Task {
 	t := Task{
-		Claim: c, Project: s.Project, Order: o, Deadline: s.Deadline(), Stop: s.Stop,
+		Claim: c, Project: s.Project, Order: o, Deadline: s.Deadline(), Stop: s.Stop, VerifyOnly: s.Rules.VerifyOnly,
 		Prepared: s.Prepared, Baseline: s.Baseline, Requests: s.Requests, Work: s.Attempts[c.Attempt].Work,
 	}
 	if c.Stage == Collect {

@@ -56,6 +56,8 @@ type Task struct {
 	Order    order.Order `json:"order"`
 	Deadline time.Time   `json:"deadline"`
 	Stop     *Outcome    `json:"stop,omitempty"` // Do no new work; report what can be saved.
+	// VerifyOnly says that the run's change is given, so it needs no agent.
+	VerifyOnly bool `json:"verifyOnly,omitempty"`
 
 	Prepared Prepared `json:"prepared,omitzero"` // Zero until the source is resolved.
 	Baseline blob.Ref `json:"baseline,omitzero"`
@@ -95,7 +97,9 @@ type Change struct {
 // Session is an agent's own conversation, saved so that it can resume.
 type Session struct {
 	ID    string   `json:"id"`
-	Files blob.Ref `json:"files"`
+	Files blob.Ref `json:"files"` // Zero if it could not be saved.
+	// Totals is what the agent last said that the whole conversation had spent, if it counts that way.
+	Totals Usage `json:"totals,omitzero"`
 }
 
 // Result is a worker's answer. A result with a Fault still carries all that could be saved.

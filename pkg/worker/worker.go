@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/tree"
+	"github.com/drydock/drydock/pkg/agent"
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/egress"
@@ -39,6 +40,7 @@ type Worker struct {
 	Snapshots *snapshot.Cache
 	Fetcher   source.Fetcher
 	Guard     *egress.Guard
+	Agents    agent.Catalog
 	Dir       string // This process's alone. Each task gets a directory in it.
 	Capacity  bus.Capacity
 

@@ -1,26 +1,194 @@
 package executor
 
 import (
+	"archive/tar"
+	"cmp"
 	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
 
-	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/agent"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/sandbox"
 	"github.com/drydock/drydock/pkg/worker"
 )
 
-func runAgent(ctx context.Context, j *worker.Job, box *worker.Box) error {
-	if j.Order.Agent.Type != order.AgentCommand {
-		return run.Abort(run.ReasonSetup, "agent.type: %q is not known", j.Order.Agent.Type)
-	}
-	env, err := givePrompt(ctx, box, fullPrompt(j))
+const (
+	// exitGrace is how long an agent has to exit by itself once its dialogue is over.
+	exitGrace = 3 * time.Second
+	// latest is the id of a text agent's conversation, which has none of its own.
+	latest = "latest"
+	// maxLastWords is how much of an agent's standard error explains a failure that it didn't.
+	maxLastWords = 2 << 10
+)
+
+var errLingered = errors.New("the agent did not exit after its last answer")
+
+// iteration is one spell of an agent's work, in one box.
+type iteration struct {
+	*worker.Job
+	box        *worker.Box
+	plan       *agent.Plan
+	transcript *agent.Transcript
+	session    run.Session // The conversation that the agent had, still without its files.
+}
+
+func (it *iteration) runAgent(ctx context.Context) (err error) {
+	f, err := openTranscript(it.Job)
 	if err != nil {
 		return err
 	}
-	argv := j.Order.Agent.Command.Argv(j.Order.Agent.Args...)
-	code, err := box.Exec(ctx, "the agent", sandbox.Command{Argv: argv, Env: env, Stdout: j.Log, Stderr: j.Log})
+	it.transcript = agent.NewTranscript(f, it.Iteration, it.Secrets)
+	defer func() { err = cmp.Or(err, it.transcript.Close(), f.Close()) }()
+
+	budget := budgetOf(it.Job)
+	if err := cmp.Or(budget.exhausted(), it.prepare(ctx)); err != nil {
+		return err
+	}
+	turn := agent.Turn{Prompt: fullPrompt(it.Job), FollowUp: followUp(it.Job), Model: it.Order.Agent.Model, Cost: budget.costLeft()}
+	if turn.FollowUp != "" {
+		turn.Session = it.restoreSession(ctx)
+	}
+	if it.plan.Format == agent.Text {
+		return it.runText(ctx, turn)
+	}
+	err = it.runStream(ctx, turn, budget)
+	// An agent that fails before it names its conversation could not read it, as after an upgrade.
+	fault, failed := errors.AsType[*run.Fault](err)
+	if failed && fault.Reason == run.ReasonAgent && turn.Session.ID != "" && it.session.ID == "" && it.plan.Format != agent.ACP && it.Result.Usage == (run.Usage{}) {
+		it.Log.Printf("%s could not resume its conversation, so it starts a new one", it.plan.Name)
+		turn.Session = run.Session{}
+		err = it.runStream(ctx, turn, budget)
+	}
+	if it.Order.Limits.Cost > 0 && err == nil && it.Result.Usage.CostUSD == nil {
+		it.Log.Printf("%s reported no cost, so limits.cost had no effect", it.plan.Name)
+	}
+	return err
+}
+
+// prepare writes the agent's settings in the box, and says how it signs in.
+func (it *iteration) prepare(ctx context.Context) error {
+	if it.plan.Source != "" && it.Iteration == 1 {
+		it.Log.Printf("%s signs in with %s, which stays outside the sandbox", it.plan.Name, it.plan.Source)
+	}
+	for _, name := range it.plan.Ignored {
+		it.Log.Printf("overrides.env.%s does not apply to %s, whose credential sets it", name, it.plan.Name)
+	}
+	if len(it.plan.Files) == 0 {
+		return nil
+	}
+	return it.box.Put(ctx, sandbox.Home, func(archive *tar.Writer) error {
+		for _, path := range slices.Sorted(maps.Keys(it.plan.Files)) {
+			text := it.plan.Files[path]
+			if err := archive.WriteHeader(&tar.Header{Name: path, Mode: 0o644, Size: int64(len(text))}); err != nil {
+				return err
+			}
+			if _, err := io.WriteString(archive, text); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// command returns what starts the agent on a turn, with its output still to be connected.
+func (it *iteration) command(ctx context.Context, turn agent.Turn) (sandbox.Command, error) {
+	prompt, err := givePrompt(ctx, it.box, turn.Text())
+	cmd := sandbox.Command{
+		Argv: it.plan.Argv(turn, prompt, promptPath),
+		Env:  append(slices.Clone(it.plan.Env), "DRYDOCK_PROMPT="+prompt, "DRYDOCK_PROMPT_FILE="+promptPath),
+	}
+	if it.plan.ReadsPrompt() {
+		cmd.Stdin = strings.NewReader(turn.Text())
+	}
+	return cmd, err
+}
+
+// runText runs an agent whose output is for people, and whose exit code is all that it reports.
+func (it *iteration) runText(ctx context.Context, turn agent.Turn) error {
+	cmd, err := it.command(ctx, turn)
+	if err != nil {
+		return err
+	}
+	it.session.ID = latest
+	cmd.Stdout = io.MultiWriter(it.Log, it.transcript)
+	cmd.Stderr = cmd.Stdout
+	code, err := it.box.Exec(ctx, "the agent", cmd)
 	if err == nil && code != 0 {
 		return run.Fail(run.ReasonAgent, "the agent exited with %d", code)
 	}
 	return err
+}
+
+// runStream runs an agent that reports what it does, and stops it when that goes past the budget.
+func (it *iteration) runStream(ctx context.Context, turn agent.Turn, budget budget) error {
+	cmd, err := it.command(ctx, turn)
+	if err != nil {
+		return err
+	}
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var stream *agent.Stream
+	stream = agent.NewStream(it.plan.Format, turn, func(e agent.Event) {
+		_, _ = io.WriteString(it.Log, it.transcript.Add(e).Render()) // An error shows when the log is closed.
+		if e.Type == agent.ToolCall || e.Type == agent.Spent {
+			if err := budget.crossed(stream.Usage); err != nil {
+				stop(err)
+			}
+		}
+	})
+	// Masked apart, since the events that come between its pieces could split a secret in the log.
+	lastWords := &worker.Tail{Max: maxLastWords}
+	stderr := it.Secrets.Masking(io.MultiWriter(it.Log, lastWords))
+	if cmd.Stdout, cmd.Stderr = stream, stderr; stream.Stdin != nil {
+		cmd.Stdin = stream.Stdin
+	}
+	var watcher sync.WaitGroup
+	watcher.Go(func() { stopLingering(running, stream.Finished, stop) })
+	code, err := it.box.Exec(running, "the agent", cmd)
+	stop(nil)
+	watcher.Wait()
+	stream.Close()
+	_ = stderr.Close()
+	it.session, it.Result.Usage = stream.Session, stream.Usage
+
+	if errors.Is(err, errLingered) {
+		err = nil
+	}
+	if stream.Finished != nil && stream.Concluded { // Its last answer is what counts, however it then exits.
+		code = 0
+	}
+	if err = cmp.Or(err, budget.crossed(stream.Usage)); err != nil {
+		return err
+	}
+	said := strings.TrimSuffix(":\n"+strings.TrimSpace(lastWords.String()), ":\n")
+	switch {
+	case stream.OverBudget && turn.Cost > 0:
+		return budget.overCost()
+	case stream.Failure != "":
+		return run.Fail(run.ReasonAgent, "%s: %s", it.plan.Name, it.Secrets.Mask(stream.Failure))
+	case code != 0:
+		return run.Fail(run.ReasonAgent, "%s exited with %d%s", it.plan.Name, code, said)
+	case !stream.Concluded:
+		return run.Fail(run.ReasonAgent, "%s exited without finishing its turn%s", it.plan.Name, said)
+	}
+	return nil
+}
+
+// stopLingering stops an agent that has finished its dialogue and waits for another.
+func stopLingering(running context.Context, finished <-chan struct{}, stop func(error)) {
+	select {
+	case <-finished:
+	case <-running.Done():
+	}
+	select {
+	case <-time.After(exitGrace):
+		stop(errLingered)
+	case <-running.Done():
+	}
 }

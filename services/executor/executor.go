@@ -1,4 +1,8 @@
 // Package executor lets an agent work on a snapshot, and captures its change.
+//
+// Each iteration has a fresh box: the snapshot, the change so far, and the agent's saved conversation.
+// Package agent says how to start the agent and what its output means; here that output goes to the log
+// and the transcript, and is held to the run's budget. However the agent ends, its change is saved.
 package executor
 
 import (
@@ -35,15 +39,22 @@ func execute(ctx context.Context, j *worker.Job) error {
 	if j.Stop != nil {
 		return salvage(ctx, j)
 	}
-	box, err := j.Resume(ctx, boxName, worker.Access{})
+	plan, err := j.Agent(ctx)
+	if err != nil {
+		return err
+	}
+	box, err := j.Resume(ctx, boxName, worker.Access{Programs: plan.Programs, Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private})
 	if err != nil {
 		return err
 	}
 	if err := os.WriteFile(filepath.Join(j.Scratch, startedFile), nil, 0o600); err != nil {
 		return err
 	}
-	agentErr := runAgent(ctx, j, box)
-	return worst(agentErr, save(ctx, box))
+	it := &iteration{Job: j, box: box, plan: plan}
+	agentErr := it.runAgent(ctx)
+	saveErr := save(ctx, box) // This ends the agent's processes, so its conversation is at rest.
+	it.saveSession(ctx)
+	return worst(agentErr, cmp.Or(saveErr, saveTranscript(ctx, j)))
 }
 
 // salvage saves the work of an agent whose worker was killed.
@@ -62,7 +73,7 @@ func salvage(ctx context.Context, j *worker.Job) error {
 	if err != nil {
 		return err
 	}
-	return save(ctx, box)
+	return cmp.Or(save(ctx, box), saveTranscript(ctx, j))
 }
 
 func save(ctx context.Context, box *worker.Box) error {
@@ -70,6 +81,26 @@ func save(ctx context.Context, box *worker.Box) error {
 	defer cancel()
 	captureErr := box.Capture(ctx)
 	return cmp.Or(captureErr, box.Keep(ctx))
+}
+
+func saveTranscript(ctx context.Context, j *worker.Job) error {
+	ctx, cancel := worker.Saving(ctx)
+	defer cancel()
+	f, err := openTranscript(j)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	ref, err := blob.Save(ctx, j.Blobs, f)
+	if err == nil {
+		j.Result.Logs = append(j.Result.Logs, run.Artifact{Name: run.TranscriptFile, Ref: ref})
+	}
+	return err
+}
+
+// openTranscript opens the file by a fixed name, under which it outlives a worker that is killed.
+func openTranscript(j *worker.Job) (*os.File, error) {
+	return os.OpenFile(filepath.Join(j.Scratch, run.TranscriptFile), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 }
 
 // worst prefers what stopped the agent, which often explains the rest. Only a leak outranks it.

@@ -10,6 +10,7 @@ import (
 
 const (
 	promptFile = "prompt.txt"
+	promptPath = sandbox.Control + "/" + promptFile
 	// maxVariable is the kernel's limit on one variable, less room for its name and a note.
 	maxVariable = 127 << 10
 )
@@ -26,12 +27,20 @@ func fullPrompt(j *worker.Job) string {
 	return strings.ReplaceAll(strings.Join(parts, "\n\n"), "\x00", "")
 }
 
-// givePrompt writes the prompt in the box, and returns the variables that carry it.
-func givePrompt(ctx context.Context, box *worker.Box, prompt string) ([]string, error) {
-	const path = sandbox.Control + "/" + promptFile
+// followUp is for an agent that remembers: only what is new since its last turn.
+func followUp(j *worker.Job) string {
+	text := j.Work.Feedback
+	if j.Iteration == 1 && len(j.Requests) > 0 {
+		text = j.Requests[len(j.Requests)-1]
+	}
+	return strings.ReplaceAll(text, "\x00", "")
+}
+
+// givePrompt writes the prompt in the box, and returns as much of it as a variable or an argument holds.
+func givePrompt(ctx context.Context, box *worker.Box, prompt string) (string, error) {
 	err := box.WriteFile(ctx, sandbox.Control, promptFile, []byte(prompt), 0o644)
 	if len(prompt) > maxVariable {
-		prompt = strings.ToValidUTF8(prompt[:maxVariable], "") + "\n\n[This is cut short. Read all of it in " + path + ".]"
+		prompt = strings.ToValidUTF8(prompt[:maxVariable], "") + "\n\n[This is cut short. Read all of it in " + promptPath + ".]"
 	}
-	return []string{"DRYDOCK_PROMPT=" + prompt, "DRYDOCK_PROMPT_FILE=" + path}, err
+	return prompt, err
 }

@@ -14,6 +14,11 @@ import (
 func Serve(g *bus.Group, w *worker.Worker) { w.Serve(g, run.Materialize, materialize) }
 
 func materialize(ctx context.Context, j *worker.Job) error {
+	if !j.VerifyOnly { // An agent that can't start is better known before minutes of setup.
+		if _, err := j.Agent(ctx); err != nil {
+			return err
+		}
+	}
 	snap, prepared, err := prepare(ctx, j)
 	if err != nil {
 		return err

@@ -7,12 +7,17 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/drydock/drydock/pkg/runtime/jail"
 )
+
+// release matches a program that its own installer unpacked, with its helpers, in a directory named
+// for its version.
+var release = regexp.MustCompile(`^(.*/(?:versions|releases)/v?\d+\.\d[^/]*)/(?:bin/)?[^/]+$`)
 
 // addRequested adds a program that a Spec names, and its interpreter.
 func (b *builder) addRequested(path string) error {
@@ -27,6 +32,9 @@ func (b *builder) addRequested(path string) error {
 		return fmt.Errorf("program %s: a sandbox can't see that directory; install the program elsewhere", path)
 	}
 	b.addProgram(path)
+	if m := release.FindStringSubmatch(target); m != nil && !b.visible(m[1]) {
+		b.show(m[1])
+	}
 	if interpreter := interpreterOf(target); filepath.IsAbs(interpreter) {
 		// A virtual environment's interpreter is a link that must stay in it.
 		b.addSurroundings(resolve(filepath.Dir(interpreter), nil))

@@ -1,0 +1,69 @@
+package node
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/pkg/agent"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// catalog returns this machine's agents. Only a node that carries out a user's own command may give
+// them that user's credentials.
+func (c Config) catalog(userCredentials bool) agent.Catalog {
+	return agent.Catalog{File: filepath.Join(c.Home, agent.ConfigFile), Guard: c.Guard, UserCredentials: userCredentials}
+}
+
+func (n *Node) storedSecrets(ctx context.Context, names ...string) (map[string][]byte, error) {
+	return n.vault.Reveal(ctx, access.DefaultProject, names...)
+}
+
+// Agents says of each agent whether this node could run it.
+func (n *Node) Agents(ctx context.Context) ([]agent.Status, error) {
+	return n.worker.Agents.Survey(ctx, n.storedSecrets)
+}
+
+// DefaultAgent names the agent for a task that names none.
+func (n *Node) DefaultAgent(ctx context.Context) (string, error) {
+	return n.worker.Agents.Default(ctx, n.storedSecrets)
+}
+
+// CheckAgent refuses an order whose agent this node could not start.
+func (n *Node) CheckAgent(ctx context.Context, o order.Order) error {
+	_, err := n.worker.Agents.Plan(ctx, o, n.storedSecrets)
+	return err
+}
+
+// CheckAgentOf is CheckAgent for the order of an earlier run.
+func (n *Node) CheckAgentOf(ctx context.Context, id string) error {
+	o, err := n.store.Order(ctx, id)
+	if err != nil {
+		return err
+	}
+	return n.CheckAgent(ctx, o)
+}
+
+// agentFindings has a line for each installed agent. One that isn't ready is no fault of the machine's:
+// it may never be used.
+func (n *Node) agentFindings(ctx context.Context) (findings []Finding) {
+	statuses, err := n.Agents(ctx)
+	if err != nil {
+		return []Finding{finding("agents", "", err)}
+	}
+	for _, s := range statuses {
+		switch {
+		case s.Program == "":
+		case !s.Ready:
+			findings = append(findings, Finding{Name: s.Name, OK: true, Detail: s.Program + " is installed, but can't run yet", Fix: s.Problem})
+		case s.Credential != "":
+			findings = append(findings, finding(s.Name, s.Program+", with "+s.Credential, nil))
+		default:
+			findings = append(findings, finding(s.Name, s.Program, nil))
+		}
+	}
+	if findings == nil {
+		return []Finding{finding("agents", "none is installed, so only commands can run; see: drydock agents", nil)}
+	}
+	return findings
+}

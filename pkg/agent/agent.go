@@ -1,0 +1,59 @@
+// Package agent knows the coding agents: how to start each, which credential it needs, and how to
+// read what it prints.
+//
+// An Agent is a description, built in or from agents.yaml. A Catalog turns an order into a Plan: the
+// program that it found on this machine, its environment with a placeholder for a key, and the rule by
+// which the proxy swaps in the real one. A Stream decodes the running agent's output into Events, and
+// a Transcript records them. Nothing here opens a sandbox; the executor does.
+//
+// To build an agent in, add a file that calls register.
+package agent
+
+import "maps"
+
+// Agent describes a coding agent. Its command line is Command, Model, Budget, the order's args,
+// Resume and Prompt, in that order, each only where it applies.
+//
+// In arguments, variables and files, {key} stands for the credential's placeholder, {url} for its
+// base URL as the box reaches it, and {account} for the login's account.
+type Agent struct {
+	Name    string `json:"name"`
+	Install string `json:"install,omitempty" doc:"The command that installs it, for messages."`
+
+	Command []string `json:"command" doc:"A program on PATH, and the arguments that make it run without questions."`
+	Model   []string `json:"model,omitempty" doc:"Arguments that choose {model}."`
+	Budget  []string `json:"budget,omitempty" doc:"Arguments that make it stop after spending {cost} US dollars."`
+	Resume  []string `json:"resume,omitempty" doc:"Arguments that go on with the conversation {session}."`
+	Prompt  []string `json:"prompt,omitempty" doc:"Arguments that carry {prompt} or {promptFile}. Left out: the prompt is its standard input."`
+	Format  string   `json:"format,omitempty" doc:"What it prints: text, acp, or the name of a built-in agent. The default is text."`
+
+	Hosts       []string          `json:"hosts,omitempty" doc:"Hosts that it needs besides its credential's."`
+	Credentials []Credential      `json:"credentials,omitempty" doc:"The ways to sign in. The first that is found is used."`
+	Env         map[string]string `json:"env,omitempty"`
+	Inherit     []string          `json:"inherit,omitempty" doc:"Variables that are copied from the user's environment. Never a secret."`
+	Files       map[string]string `json:"files,omitempty" doc:"Contents by path below the box's home."`
+	Sessions    []string          `json:"sessions,omitempty" doc:"Globs, below the box's home, of the files that hold its conversation."`
+
+	// adapters are other programs that put this agent behind the Agent Client Protocol.
+	adapters []string
+}
+
+var (
+	builtins []Agent
+	formats  = map[string]func(*Stream) decoder{}
+)
+
+// register builds an agent in, and makes its decoder a format that any agent can name.
+func register(a Agent, newDecoder func(*Stream) decoder) {
+	a.Format, formats[a.Name] = a.Name, newDecoder
+	builtins = append(builtins, a)
+}
+
+// layered returns the entries of all the maps. Of two with one key, the later counts.
+func layered(layers ...map[string]string) map[string]string {
+	all := map[string]string{}
+	for _, layer := range layers {
+		maps.Copy(all, layer)
+	}
+	return all
+}
