@@ -26,6 +26,7 @@ func TestSchemasAreCurrent(t *testing.T) {
 		"event.schema.json":   api.Schema[run.Announcement]("Drydock lifecycle event"),
 		"receipt.schema.json": api.Schema[receipt.Statement]("The statement in a Drydock receipt"),
 		"openapi.json":        gateway.OpenAPI(),
+		"asyncapi.json":       api.AsyncAPI(),
 	} {
 		want, err := json.MarshalIndent(schema, "", "  ")
 		if want = append(want, '\n'); err == nil && *update {

@@ -9,8 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -123,7 +125,7 @@ func (a *app) root() *cobra.Command {
 	})
 	root.AddCommand(
 		a.runCommand(), a.continueCommand(), a.verifyCommand(), a.runsCommand(), a.showCommand(), a.logsCommand(), a.diffCommand(), a.applyCommand(),
-		a.cancelCommand(), a.openCommand(), a.validateCommand(), a.secretCommand(), a.agentsCommand(), a.doctorCommand(), a.gcCommand(), a.versionCommand(),
+		a.cancelCommand(), a.openCommand(), a.validateCommand(), a.secretCommand(), a.serveCommand(), a.tokenCommand(), a.projectCommand(), a.deadCommand(), a.agentsCommand(), a.doctorCommand(), a.gcCommand(), a.versionCommand(),
 	)
 	return root
 }
@@ -141,9 +143,17 @@ func (a *app) local(ctx context.Context) (*node.Node, error) {
 	return a.node, err
 }
 
+// remote is the server that commands talk to, or "" if they do the work themselves.
+func remote() string { return strings.TrimSpace(os.Getenv("DRYDOCK_URL")) }
+
 // connect returns the client that commands work through.
 func (a *app) connect(ctx context.Context) (*client.Client, error) {
-	if a.client == nil {
+	if server := remote(); a.client == nil && server != "" {
+		if u, err := url.Parse(server); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return nil, input.Refuse("DRYDOCK_URL", "write it like https://drydock.example.com, or unset it to work on this machine")
+		}
+		a.client = client.New(server, strings.TrimSpace(os.Getenv("DRYDOCK_TOKEN")))
+	} else if a.client == nil {
 		n, err := a.local(ctx)
 		if err != nil {
 			return nil, err

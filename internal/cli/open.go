@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/sandbox"
 )
@@ -22,6 +23,9 @@ func (a *app) openCommand() *cobra.Command {
 		Use: "open RUN [-- COMMAND…]", Short: "Open a shell in a kept run's workspace, or run a command there", Args: takes(1, -1),
 		Long: "Open a shell in a kept run's workspace, or run a command there.\n\nIt is a sandbox on the run's snapshot and change. What you do in it is gone when you leave.",
 	}, func(ctx context.Context, r run.Run, argv []string) error {
+		if remote() != "" {
+			return problem.Conflict("a server's run opens only on the server, with DRYDOCK_URL unset; from here, use: drydock apply %s", r.ID)
+		}
 		if len(argv) == 0 {
 			argv = shell
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/node"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/source"
@@ -28,6 +28,7 @@ type orderFlags struct {
 func (a *app) runCommand() *cobra.Command {
 	var flags orderFlags
 	var out string
+	var detach bool
 	cmd := &cobra.Command{
 		Use:   `run ORDER | "task"`,
 		Short: "Carry out a work order, or a task on the current directory",
@@ -42,6 +43,9 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 			o, err := a.order(ctx, flags, args[0])
 			if err != nil {
 				return err
+			}
+			if detach && (remote() == "" || out != "") {
+				return input.Refuse("--detach", "needs a server (DRYDOCK_URL) to carry on with the run, and cannot wait for --out")
 			}
 			if err := prepareOut(out); err != nil {
 				return err
@@ -59,6 +63,9 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 			if err != nil {
 				return err
 			}
+			if detach {
+				return a.detached(r)
+			}
 			return a.see(ctx, r, out)
 		},
 	}
@@ -71,6 +78,7 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 	f.IntVar(&flags.attempts, "attempts", 0, "how many agents work side by side (default 1)")
 	f.BoolVar(&flags.allowTestChanges, "allow-test-changes", false, "accept a change that passes only with its own edits to tests")
 	f.StringVar(&flags.keep, "keep", "", "when the workspace can be reopened: never, onFailure or always (default onFailure)")
+	f.BoolVarP(&detach, "detach", "d", false, "with a server: print the run's id, and do not wait")
 	f.StringVar(&out, "out", "", "copy the artifacts to this directory")
 	return a.jsonFlag(cmd)
 }
@@ -94,7 +102,7 @@ func loadOrder(path string) (order.Order, error) {
 	if path != "-" {
 		return order.Load(path)
 	}
-	data, err := io.ReadAll(io.LimitReader(os.Stdin, input.MaxBytes+1))
+	data, err := readFile(path)
 	if err != nil {
 		return order.Order{}, err
 	}
@@ -132,9 +140,16 @@ func (a *app) upload(ctx context.Context, o order.Order) (order.Source, error) {
 	if _, err := a.connect(ctx); err != nil || !o.WorkspaceSource.NamesPath() {
 		return o.WorkspaceSource, err
 	}
-	uploaded, err := a.node.Upload(ctx, o.WorkspaceSource, o.Limits.Disk)
+	config, err := node.LoadConfig()
+	if err != nil {
+		return o.WorkspaceSource, err
+	}
+	uploaded, err := config.Upload(ctx, o.WorkspaceSource, o.Limits.Disk)
 	if bad, ok := errors.AsType[*source.Error](err); ok {
 		return uploaded, input.Refuse(bad.Field, "%s", bad.Message)
+	}
+	if err == nil && remote() != "" {
+		err = a.client.Upload(ctx, config.Blobs(), uploaded.Upload)
 	}
 	return uploaded, err
 }

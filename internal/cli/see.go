@@ -103,3 +103,12 @@ func (a *app) copyArtifact(ctx context.Context, id string, root *os.Root, name s
 	_, err = io.Copy(f, content)
 	return errors.Join(err, f.Close())
 }
+
+// detached prints a run that a server has admitted.
+func (a *app) detached(r run.Run) error {
+	if a.json {
+		return a.out.json(r)
+	}
+	a.out.line("%s", r.ID)
+	return nil
+}

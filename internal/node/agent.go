@@ -4,9 +4,9 @@ import (
 	"context"
 	"path/filepath"
 
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/agent"
 	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/store"
 )
 
 // catalog returns this machine's agents. Only a node that carries out a user's own command may give
@@ -16,7 +16,7 @@ func (c Config) catalog(userCredentials bool) agent.Catalog {
 }
 
 func (n *Node) storedSecrets(ctx context.Context, names ...string) (map[string][]byte, error) {
-	return n.vault.Reveal(ctx, store.DefaultProject, names...)
+	return n.vault.Reveal(ctx, access.DefaultProject, names...)
 }
 
 // Agents says of each agent whether this node could run it.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/client"
 )
 
@@ -14,7 +15,7 @@ import (
 // the machine can reach it.
 func (n *Node) Client() *client.Client {
 	listener := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
-	server := &http.Server{Handler: n.gateway.Handler()}
+	server := &http.Server{Handler: n.gateway.Handler(func(*http.Request) (access.Token, error) { return access.Owner, nil })}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 	n.onClose(func() error {

@@ -2,6 +2,7 @@ package node
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,9 +10,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/egress"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/sandbox/local"
+	"github.com/drydock/drydock/pkg/source"
+	"github.com/drydock/drydock/pkg/vault"
 )
 
 // Config is a node's settings, all of which come from the environment.
@@ -79,4 +84,27 @@ const dataDir = "data"
 // path names something in the private part of the data directory.
 func (c Config) path(parts ...string) string {
 	return filepath.Join(c.Home, dataDir, filepath.Join(parts...))
+}
+
+// Provider returns the sandbox provider of this machine.
+func (c Config) Provider() *local.Provider { return local.New(local.Config{Hide: []string{c.Home}}) }
+
+// Blobs returns the data directory's blob store.
+func (c Config) Blobs() blob.Store { return blob.Dir(c.path("blobs")) }
+
+// Upload stores the files of a source on this machine, and returns the source that names them.
+func (c Config) Upload(ctx context.Context, s order.Source, limit order.Size) (order.Source, error) {
+	return source.Upload(ctx, c.path("sources"), c.Blobs(), s, int64(limit))
+}
+
+func (c Config) key() (vault.Key, error) {
+	text := os.Getenv("DRYDOCK_KEY")
+	if text == "" {
+		return vault.LoadKey(c.path("key"))
+	}
+	key, err := vault.ParseKey(text)
+	if err != nil {
+		return "", input.Refuse("DRYDOCK_KEY", "%v", err)
+	}
+	return key, nil
 }

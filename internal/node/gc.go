@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/snapshot"
 	"github.com/drydock/drydock/pkg/source"
@@ -32,13 +33,17 @@ type Collected struct {
 // Collect frees disk space. It is safe beside running commands.
 func (n *Node) Collect(ctx context.Context, c Collection) (done Collected, err error) {
 	cutoff := time.Now()
-	if others, err := os.ReadDir(n.path(processesDir)); err != nil || len(others) > 1 {
+	if others, err := os.ReadDir(n.path(processesDir)); err != nil || len(others) > 1 || n.owner == store.ServerOwner {
 		cutoff = cutoff.Add(-blobGrace)
 	}
 	if c.OlderThan > 0 {
-		if done.Runs, err = n.store.DeleteFinished(ctx, store.DefaultProject, time.Now().Add(-c.OlderThan)); err != nil {
+		if done.Runs, err = n.store.DeleteFinished(ctx, access.DefaultProject, time.Now().Add(-c.OlderThan)); err != nil {
 			return done, err
 		}
+	}
+	expired, err := n.expire(ctx)
+	if done.Runs += expired; err != nil {
+		return done, err
 	}
 	blobs, snapshots, err := n.inUse(ctx)
 	if err != nil {
@@ -54,8 +59,30 @@ func (n *Node) Collect(ctx context.Context, c Collection) (done Collected, err e
 	if done.SnapshotBytes, err = n.worker.Snapshots.Trim(limit, func(e snapshot.Entry) bool { return snapshots[e.Key] }); err != nil {
 		return done, err
 	}
-	done.SourceBytes, err = source.Trim(n.worker.Fetcher.CacheDir, limit/2)
+	projects, err := n.store.Projects(ctx)
+	caches := []string{n.worker.Fetcher.CacheDir}
+	for _, p := range projects {
+		caches = append(caches, n.worker.SourceCache(p.Name))
+	}
+	for _, dir := range caches {
+		freed, trimErr := source.Trim(dir, limit/2)
+		done.SourceBytes, err = done.SourceBytes+freed, errors.Join(err, trimErr)
+	}
 	return done, errors.Join(err, n.worker.Snapshots.Sweep())
+}
+
+// expire deletes the runs that are past their project's retention, and forgets old uploads.
+func (n *Node) expire(ctx context.Context) (runs int64, err error) {
+	projects, err := n.store.Projects(ctx)
+	for _, p := range projects {
+		if p.Quota.Retention > 0 {
+			deleted, deleteErr := n.store.DeleteFinished(ctx, p.Name, time.Now().Add(-time.Duration(p.Quota.Retention)))
+			runs, err = runs+deleted, errors.Join(err, deleteErr)
+		}
+	}
+	// An order can name an upload only while its blobs are sure to be there.
+	return runs, errors.Join(err, store.UploadedSources.Expire(ctx, n.store.Queries, time.Now().Add(-blobGrace)),
+		store.UploadedBlobs.Expire(ctx, n.store.Queries, time.Now().Add(-30*24*time.Hour)))
 }
 
 // inUse returns the keys of the blobs that any run names, and of the snapshots of unfinished runs.

@@ -9,10 +9,8 @@ package node
 
 import (
 	"context"
-	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,30 +20,21 @@ import (
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/egress"
-	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/registry"
-	"github.com/drydock/drydock/pkg/sandbox/local"
-	"github.com/drydock/drydock/pkg/snapshot"
-	"github.com/drydock/drydock/pkg/source"
 	"github.com/drydock/drydock/pkg/store"
 	"github.com/drydock/drydock/pkg/vault"
 	"github.com/drydock/drydock/pkg/worker"
-	"github.com/drydock/drydock/services/collector"
-	"github.com/drydock/drydock/services/executor"
 	"github.com/drydock/drydock/services/gateway"
-	"github.com/drydock/drydock/services/materializer"
 	"github.com/drydock/drydock/services/scheduler"
-	"github.com/drydock/drydock/services/verifier"
 )
-
-// maxAttempts is how many tasks of one stage a run can have at once.
-const maxAttempts = 16
 
 // Node is the services of one process.
 type Node struct {
 	Config
-	id        string
+	id        string // This process.
+	owner     string // Of its runs: id, or the server.
+	key       vault.Key
+	embedded  *bus.Embedded
+	workers   *bus.Group
 	store     *store.Store
 	blobs     blob.Store
 	bus       *bus.Bus
@@ -60,8 +49,22 @@ type Node struct {
 }
 
 // Open starts a node for one command, and first sweeps up after any that were killed.
-func Open(ctx context.Context, c Config) (_ *Node, err error) {
-	n := &Node{Config: c, id: "command-" + strings.ToLower(rand.Text()[:12]), blobs: blob.Dir(c.path("blobs")), peers: map[string]*bus.Bus{}}
+func Open(ctx context.Context, c Config) (*Node, error) {
+	return start(ctx, c, "command", func(n *Node) error {
+		n.owner = n.id
+		if err := n.embedBus(bus.EmbeddedConfig{Dir: n.dir("nats"), Mode: bus.Command, Host: "127.0.0.1", Port: -1}); err != nil {
+			return err
+		}
+		if err := n.startServices(Services, 0); err != nil {
+			return err
+		}
+		return n.sweep(ctx)
+	})
+}
+
+// start opens what every node has, and then has rest do the rest. After an error nothing is left open.
+func start(ctx context.Context, c Config, kind string, rest func(*Node) error) (_ *Node, err error) {
+	n := &Node{Config: c, id: kind + "-" + strings.ToLower(rand.Text()[:12]), blobs: c.Blobs(), peers: map[string]*bus.Bus{}}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, n.Close())
@@ -77,13 +80,14 @@ func Open(ctx context.Context, c Config) (_ *Node, err error) {
 	}
 	n.onClose(n.store.Close)
 	n.onClose(n.leave)
-	if err := n.startBus(); err != nil {
+	n.onCloseDo(n.leavePeers)
+	if n.key, err = c.key(); err != nil {
 		return nil, err
 	}
-	if err := n.startServices(); err != nil {
+	if n.vault, err = vault.New(n.store.Queries, n.key); err != nil {
 		return nil, err
 	}
-	return n, n.sweep(ctx)
+	return n, rest(n)
 }
 
 func (n *Node) dir(parts ...string) string {
@@ -119,46 +123,4 @@ func (n *Node) leave() error {
 		return err
 	}
 	return tree.Remove(n.dir())
-}
-
-// Provider returns the sandbox provider of this machine.
-func (c Config) Provider() *local.Provider { return local.New(local.Config{Hide: []string{c.Home}}) }
-
-func (n *Node) startServices() error {
-	key, err := vault.LoadKey(n.path("key"))
-	if err != nil {
-		return err
-	}
-	if n.vault, err = vault.New(n.store.Queries, key); err != nil {
-		return err
-	}
-	n.worker = &worker.Worker{
-		Bus: n.bus, Blobs: n.blobs, Provider: n.Provider(), Guard: n.Guard, Dir: n.dir(workDir),
-		Snapshots:  &snapshot.Cache{Dir: n.path("snapshots"), MaxBytes: int64(n.CacheSize)},
-		Fetcher:    source.Fetcher{CacheDir: n.path("sources"), Blobs: n.blobs, Guard: n.Guard, UserCredentials: true},
-		Agents:     n.catalog(true),
-		Capacity:   bus.Capacity{Tasks: n.Concurrency * maxAttempts}, // The scheduler is what limits runs.
-		Authority:  sync.OnceValues(func() (*egress.Authority, error) { return egress.LoadAuthority(n.path("authority")) }),
-		Registries: sync.OnceValues(registry.Learn),
-	}
-	n.scheduler = &scheduler.Scheduler{Store: n.store, Bus: n.bus, Vault: n.vault, Owner: n.id, Concurrency: n.Concurrency}
-	n.gateway = &gateway.Gateway{
-		Store: n.store, Blobs: n.blobs, Bus: n.bus, Vault: n.vault, BusOf: n.busOf, ReceiptKey: key.Signer().Public().(ed25519.PublicKey),
-	}
-	// Workers stop first, since they report to the scheduler as they go.
-	control, workers := n.bus.Group(), n.bus.Group()
-	n.onCloseDo(control.Stop)
-	n.onCloseDo(workers.Stop)
-	n.scheduler.Serve(control)
-	materializer.Serve(workers, n.worker)
-	executor.Serve(workers, n.worker)
-	verifier.Serve(workers, n.worker)
-	(&collector.Collector{Signer: key.Signer()}).Serve(workers, n.worker)
-	workers.Go(n.keepSweeping)
-	return errors.Join(control.Err(), workers.Err(), os.MkdirAll(n.worker.Dir, 0o700))
-}
-
-// Upload stores the files of a source on this machine, and returns the source that names them.
-func (n *Node) Upload(ctx context.Context, s order.Source, limit order.Size) (order.Source, error) {
-	return source.Upload(ctx, n.path("sources"), n.blobs, s, int64(limit))
 }

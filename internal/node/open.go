@@ -4,17 +4,17 @@ import (
 	"context"
 	"errors"
 
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/sandbox"
-	"github.com/drydock/drydock/pkg/store"
 	"github.com/drydock/drydock/pkg/worker"
 )
 
 // Reopen runs a command in a kept run's workspace, snapshot + change, and returns its exit code.
 // The run is not changed: what the command does is gone when it ends.
 func (n *Node) Reopen(ctx context.Context, id string, cmd sandbox.Command) (code int, err error) {
-	r, err := n.store.ProjectRun(ctx, store.DefaultProject, id)
+	r, err := n.store.ProjectRun(ctx, access.DefaultProject, id)
 	if err != nil {
 		return 0, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/store"
 )
 
 const (
@@ -25,33 +26,34 @@ type address struct {
 	Token string `json:"token"`
 }
 
-func (n *Node) startBus() error {
-	token := rand.Text()
-	server, err := bus.Embed(bus.EmbeddedConfig{Dir: n.dir("nats"), Storage: bus.Memory, Host: "127.0.0.1", Port: -1, Token: token})
-	if err != nil {
+// embedBus starts a NATS server, joins it, and leaves its address in the owner's directory.
+func (n *Node) embedBus(config bus.EmbeddedConfig) (err error) {
+	config.Token = rand.Text()
+	if n.embedded, err = bus.Embed(config); err != nil {
 		return err
 	}
-	n.onCloseDo(server.Close)
-	if n.bus, err = server.Connect(); err != nil {
+	n.onCloseDo(n.embedded.Close)
+	if n.bus, err = n.embedded.Connect(); err != nil {
 		return err
 	}
 	n.onCloseDo(n.bus.Close)
-	n.onCloseDo(func() {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		for _, peer := range n.peers {
-			peer.Close()
-		}
-	})
-	data, err := json.Marshal(address{URL: server.URL(), Token: token})
+	data, err := json.Marshal(address{URL: n.embedded.URL(), Token: config.Token})
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(n.dir(addressFile), data, 0o600)
+	return os.WriteFile(n.path(processesDir, n.owner, addressFile), data, 0o600)
+}
+
+func (n *Node) leavePeers() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, peer := range n.peers {
+		peer.Close()
+	}
 }
 
 func (n *Node) busOf(owner string) (*bus.Bus, error) {
-	if owner == n.scheduler.Owner {
+	if owner == n.owner {
 		return n.bus, nil
 	}
 	n.mu.Lock()
@@ -77,8 +79,12 @@ func (n *Node) dial(owner string) (*bus.Bus, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read its address: %w", err)
 	}
+	mode := bus.Command
+	if owner == store.ServerOwner {
+		mode = bus.Server
+	}
 	// A process that is gone does not come back, and its port may be a stranger's by then.
-	return bus.Connect(a.URL, bus.Memory, nats.Token(a.Token), nats.NoReconnect(), nats.NoCallbacksAfterClientClose(), nats.ClosedHandler(func(*nats.Conn) {
+	return bus.Connect(a.URL, mode, nats.Token(a.Token), nats.NoReconnect(), nats.NoCallbacksAfterClientClose(), nats.ClosedHandler(func(*nats.Conn) {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		delete(n.peers, owner)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/drydock/drydock/internal/dirlock"
@@ -26,6 +27,9 @@ func (n *Node) keepSweeping(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-time.After(sweepEvery):
+		}
+		if n.embedded != nil {
+			n.embedded.Expel()
 		}
 		if err := n.sweep(ctx); err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "could not sweep up after a killed command", "error", err)
@@ -77,7 +81,10 @@ func (n *Node) lockDead(ctx context.Context) (dead []string, release func(), err
 			_ = lock.Close()
 		}
 	}
-	owners, err := n.store.CommandOwners(ctx)
+	var owners []string
+	if n.owner != store.ServerOwner {
+		owners, err = n.store.CommandOwners(ctx)
+	}
 	for _, owner := range owners { // Even if someone removed its directory, its runs must end.
 		err = errors.Join(err, os.MkdirAll(n.path(processesDir, owner), 0o700))
 	}
@@ -85,7 +92,7 @@ func (n *Node) lockDead(ctx context.Context) (dead []string, release func(), err
 	if err := errors.Join(err, listErr); err != nil {
 		return nil, release, err
 	}
-	for _, e := range slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == store.ServerOwner }) {
+	for _, e := range slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !n.sweeps(e.Name()) }) {
 		lock, err := dirlock.Try(n.path(processesDir, e.Name()), dirlock.Exclusive)
 		if err == nil {
 			dead, locks = append(dead, e.Name()), append(locks, lock)
@@ -94,6 +101,12 @@ func (n *Node) lockDead(ctx context.Context) (dead []string, release func(), err
 		}
 	}
 	return dead, release, nil
+}
+
+// sweeps reports whether a dead process is this node's to sweep. A server leaves commands' runs to the
+// next command, since only there do they have their owner's credentials.
+func (n *Node) sweeps(process string) bool {
+	return process != store.ServerOwner && (n.owner != store.ServerOwner || strings.HasPrefix(process, serverKind))
 }
 
 // await returns when one of this node's runs has ended.

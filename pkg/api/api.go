@@ -5,6 +5,8 @@ package api
 import (
 	"time"
 
+	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -36,4 +38,33 @@ type Verification struct {
 type Secret struct {
 	Name      string    `json:"name"`
 	UpdatedAt time.Time `json:"updatedAt"`
+}
+
+// Upload asks what a server still lacks of a source's files.
+type Upload struct {
+	Digest  string   `json:"digest" pattern:"^[0-9a-f]{64}$" doc:"The upload's manifest."`
+	Missing []string `json:"missing,omitempty" doc:"In the reply: blobs to put before asking again. None means that an order can name the upload."`
+}
+
+// TokenRequest asks for a new token.
+type TokenRequest struct {
+	Name      string         `json:"name" minLength:"1" maxLength:"100" doc:"What it is for."`
+	Scope     access.Scope   `json:"scope" enum:"read,submit,admin"`
+	Project   string         `json:"project,omitempty" doc:"The default is the caller's. Only an operator can name another, which is created if it is new."`
+	ExpiresIn order.Duration `json:"expiresIn,omitempty"`
+}
+
+// NewToken is a token with its value, which is never shown again.
+type NewToken struct {
+	access.Token
+	Value string `json:"token"`
+}
+
+// DeadLetter is a published message that was refused.
+type DeadLetter struct {
+	ID      uint64    `json:"id"`
+	Subject string    `json:"subject"`
+	Time    time.Time `json:"time"`
+	Reason  string    `json:"reason"`
+	Body    string    `json:"body,omitempty" doc:"Only when one is read, not in the list."`
 }

@@ -16,6 +16,9 @@ import (
 // ContentPrefix is the directory of the blobs that are named by their digest.
 const ContentPrefix = "sha256"
 
+// ErrDamaged is returned, wrapped, for content that does not match its digest.
+var ErrDamaged = errors.New("it is damaged: its content has another digest")
+
 var digestPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
 // Ref names a blob by its content. The zero Ref names nothing.
@@ -65,7 +68,12 @@ func Read(ctx context.Context, s Store, digest string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &verified{ReadCloser: r, hash: sha256.New(), want: digest}, nil
+	return Verify(r, digest), nil
+}
+
+// Verify returns a reader of r that fails at its end, with ErrDamaged, unless r had this digest.
+func Verify(r io.ReadCloser, digest string) io.ReadCloser {
+	return &verified{ReadCloser: r, hash: sha256.New(), want: digest}
 }
 
 // Copy writes the content with this digest to w.
@@ -101,7 +109,7 @@ func (v *verified) Read(p []byte) (int, error) {
 	n, err := v.ReadCloser.Read(p)
 	v.hash.Write(p[:n])
 	if errors.Is(err, io.EOF) && hex.EncodeToString(v.hash.Sum(nil)) != v.want {
-		return n, fmt.Errorf("blob %s is damaged: its content has another digest", v.want)
+		return n, fmt.Errorf("blob %s: %w", v.want, ErrDamaged)
 	}
 	return n, err
 }

@@ -16,27 +16,35 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-const requestTimeout = 15 * time.Second
+const (
+	requestTimeout = 15 * time.Second
+	// inboxPrefix keeps the services' replies, which carry secrets, apart from those of users' clients.
+	inboxPrefix = "_DRYDOCK"
+)
 
 // Bus is a connection to NATS.
 type Bus struct {
-	conn    *nats.Conn
-	js      jetstream.JetStream
-	storage jetstream.StorageType
+	conn *nats.Conn
+	js   jetstream.JetStream
+	mode Mode
 }
 
-// Storage is where the streams that a Bus creates keep their messages.
-type Storage = jetstream.StorageType
+// Mode says how long a NATS server lives, and so which streams are worth a disk.
+type Mode int
 
-// A server keeps its streams on Disk. One command's bus dies with it, and uses Memory.
 const (
-	Disk   = jetstream.FileStorage
-	Memory = jetstream.MemoryStorage
+	// Command is a server that lasts for one command. Nothing goes to disk.
+	Command Mode = iota
+	// Server is one that dies with its scheduler and workers. Only what the database does not hold goes
+	// to disk: published orders and dead letters.
+	Server
+	// External is one that outlives Drydock's processes. Everything goes to disk.
+	External
 )
 
 // Connect joins NATS, and keeps joining it again for as long as the Bus is open.
-func Connect(url string, storage Storage, options ...nats.Option) (*Bus, error) {
-	defaults := []nats.Option{nats.Name("drydock"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.PingInterval(10 * time.Second)}
+func Connect(url string, mode Mode, options ...nats.Option) (*Bus, error) {
+	defaults := []nats.Option{nats.Name("drydock"), nats.CustomInboxPrefix(inboxPrefix), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.PingInterval(10 * time.Second)}
 	conn, err := nats.Connect(url, append(defaults, options...)...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)
@@ -46,7 +54,7 @@ func Connect(url string, storage Storage, options ...nats.Option) (*Bus, error) 
 		conn.Close()
 		return nil, fmt.Errorf("use JetStream: %w", err)
 	}
-	return &Bus{conn: conn, js: js, storage: storage}, nil
+	return &Bus{conn: conn, js: js, mode: mode}, nil
 }
 
 // Close leaves the bus.

@@ -11,7 +11,7 @@ const (
 	Submit Call[Submission, run.Run] = "drydock.control.submit"
 	// Cancel stops a run, and returns it as it then stands.
 	Cancel Call[RunRef, run.Run] = "drydock.control.cancel"
-	// Secrets gives the holder of a claim those of its project's secrets that exist.
+	// Secrets gives a requester those of its project's secrets that exist.
 	Secrets Call[SecretRequest, map[string][]byte] = "drydock.worker.secrets"
 	// TakeTask trades a ticket for its task. The task is nil if the ticket is taken or superseded.
 	TakeTask Call[run.Claim, *run.Task] = "drydock.worker.claim"
@@ -37,9 +37,21 @@ type RunRef struct {
 	ID      string `json:"id"`
 }
 
+// Requester is who asks for a project's credentials: the holder of a task, or the host of a workspace.
+type Requester struct {
+	run.Claim
+	Project   string `json:"project"`
+	Workspace bool   `json:"workspace,omitempty"` // Then Run is the workspace's id.
+}
+
+// RequesterOf returns who a task's worker is.
+func RequesterOf(t run.Task) Requester {
+	return Requester{Claim: t.Claim, Project: t.Project, Workspace: t.Stage == run.Host}
+}
+
 // SecretRequest names the secrets that a task needs.
 type SecretRequest struct {
-	run.Claim
+	Requester
 	Names []string `json:"names"`
 }
 

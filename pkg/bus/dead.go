@@ -2,19 +2,90 @@ package bus
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/problem"
 )
 
-const reasonHeader = "Drydock-Reason"
+const (
+	reasonHeader = "Drydock-Reason"
+	// A dead letter keeps its own headers under this prefix, so that none steers the stream.
+	keptPrefix = "Drydock-Was-"
+)
+
+// DeadLetter is a message that was refused.
+type DeadLetter struct {
+	api.DeadLetter
+	Header nats.Header
+}
 
 // bury keeps a message that can never be handled, with the reason.
 func (b *Bus) bury(ctx context.Context, subject string, header nats.Header, body []byte, reason error) error {
-	return b.Publish(ctx, Message{
-		Subject: deadSubject + strings.TrimPrefix(subject, "drydock."), Body: body,
-		Header: map[string]string{reasonHeader: input.Clip(strings.Join(strings.Fields(reason.Error()), " ")), "traceparent": header.Get("traceparent")},
-	})
+	text := reason.Error()
+	m := Message{Subject: deadSubject + strings.TrimPrefix(subject, "drydock."), Header: map[string]string{reasonHeader: url.QueryEscape(text[:min(len(text), 4<<10)])}}
+	room := 16 << 10
+	for name := range header {
+		if room -= len(name) + len(header.Get(name)); room > 0 {
+			m.Header[keptPrefix+name] = header.Get(name)
+		}
+	}
+	m.Body = body[:min(int64(len(body)), b.conn.MaxPayload()-64<<10)]
+	return b.Publish(ctx, m)
+}
+
+// DeadLetters lists up to limit dead letters after the one with this id, oldest first.
+func (b *Bus) DeadLetters(ctx context.Context, after uint64, limit int) ([]DeadLetter, error) {
+	s, err := b.stream(ctx, dead)
+	if err != nil {
+		return nil, err
+	}
+	letters := []DeadLetter{}
+	for len(letters) < limit {
+		msg, err := s.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(deadSubject+">"))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			break
+		} else if err != nil {
+			return nil, fmt.Errorf("read dead letters: %w", err)
+		}
+		letter := DeadLetter{DeadLetter: api.DeadLetter{ID: msg.Sequence, Subject: "drydock." + strings.TrimPrefix(msg.Subject, deadSubject), Time: msg.Time}, Header: nats.Header{}}
+		if letter.Reason, _ = url.QueryUnescape(msg.Header.Get(reasonHeader)); limit == 1 {
+			letter.Body = string(msg.Data)
+		}
+		for key, values := range msg.Header {
+			if name, kept := strings.CutPrefix(key, keptPrefix); kept {
+				letter.Header[name] = values
+			}
+		}
+		letters, after = append(letters, letter), msg.Sequence
+	}
+	return letters, nil
+}
+
+// DeadLetter reads one dead letter, with its body.
+func (b *Bus) DeadLetter(ctx context.Context, id uint64) (DeadLetter, error) {
+	letters, err := b.DeadLetters(ctx, max(id, 1)-1, 1)
+	if err != nil {
+		return DeadLetter{}, err
+	}
+	if len(letters) == 0 || letters[0].ID != id {
+		return DeadLetter{}, problem.NotFound("dead letter", strconv.FormatUint(id, 10))
+	}
+	return letters[0], nil
+}
+
+// DeleteDeadLetter removes a dead letter.
+func (b *Bus) DeleteDeadLetter(ctx context.Context, id uint64) error {
+	s, err := b.stream(ctx, dead)
+	if err != nil {
+		return err
+	}
+	return s.DeleteMsg(ctx, id)
 }

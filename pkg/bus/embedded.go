@@ -1,8 +1,11 @@
 package bus
 
 import (
+	"cmp"
+	"crypto/subtle"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,22 +17,26 @@ import (
 type Embedded struct {
 	server *server.Server
 	config EmbeddedConfig
+	users  sync.Map // The token of each user's connection, by its id.
 }
 
 // EmbeddedConfig says where an embedded server listens and keeps its streams.
 type EmbeddedConfig struct {
-	Dir     string
-	Storage Storage
-	Host    string
-	Port    int    // -1 picks a free one.
-	Token   string // Every client must give it.
+	Dir   string
+	Mode  Mode
+	Host  string
+	Port  int    // -1 picks a free one.
+	Token string // The services' own, which may do anything.
+	// Admits says whether a user's token may publish orders and follow events. Nil admits none.
+	Admits func(token string) bool
 }
 
 // Embed starts a server, and returns once it accepts clients.
 func Embed(config EmbeddedConfig) (*Embedded, error) {
+	e := &Embedded{config: config}
 	s, err := server.NewServer(&server.Options{
-		ServerName: "drydock", Host: config.Host, Port: config.Port, Authorization: config.Token,
-		JetStream: true, StoreDir: config.Dir, SyncAlways: config.Storage == Disk,
+		ServerName: "drydock", Host: config.Host, Port: config.Port, CustomClientAuthentication: doorkeeper{e},
+		JetStream: true, StoreDir: config.Dir, SyncAlways: config.Mode == Server,
 		MaxPayload: 8 << 20, NoSigs: true,
 	})
 	if err != nil {
@@ -46,7 +53,38 @@ func Embed(config EmbeddedConfig) (*Embedded, error) {
 		s.Shutdown()
 		return nil, errors.New("start embedded NATS: it did not become ready")
 	}
-	return &Embedded{server: s, config: config}, nil
+	e.server = s
+	return e, nil
+}
+
+type doorkeeper struct{ *Embedded }
+
+// Check takes the token as a token or as a password, since clients differ in which they can send.
+func (d doorkeeper) Check(c server.ClientAuthentication) bool {
+	token := cmp.Or(c.GetOpts().Token, c.GetOpts().Password)
+	if subtle.ConstantTimeCompare([]byte(token), []byte(d.config.Token)) == 1 {
+		c.RegisterUser(&server.User{})
+		return true
+	}
+	if d.config.Admits == nil || !d.config.Admits(token) {
+		return false
+	}
+	d.users.Store(c.GetID(), token)
+	c.RegisterUser(&server.User{Permissions: &server.Permissions{
+		Publish:   &server.SubjectPermission{Allow: []string{OrderSubject}},
+		Subscribe: &server.SubjectPermission{Allow: []string{"drydock.runs.>", "_INBOX.>"}},
+	}})
+	return true
+}
+
+// Expel disconnects the users whose tokens are no longer admitted.
+func (e *Embedded) Expel() {
+	for id, token := range e.users.Range {
+		if e.server.GetClient(id.(uint64)) == nil || !e.config.Admits(token.(string)) {
+			e.users.Delete(id)
+			_ = e.server.DisconnectClientByID(id.(uint64)) // It may be gone already.
+		}
+	}
 }
 
 // URL is where other processes reach the server.
@@ -54,7 +92,7 @@ func (e *Embedded) URL() string { return e.server.ClientURL() }
 
 // Connect joins the server without going through the network.
 func (e *Embedded) Connect() (*Bus, error) {
-	return Connect("", e.config.Storage, nats.InProcessServer(e.server), nats.Token(e.config.Token))
+	return Connect("", e.config.Mode, nats.InProcessServer(e.server), nats.Token(e.config.Token))
 }
 
 // Close stops the server.

@@ -38,13 +38,14 @@ var (
 	tasks   = jetstream.StreamConfig{Name: "DRYDOCK_TASKS", Subjects: []string{"drydock.tasks.>"}, Retention: jetstream.WorkQueuePolicy, MaxAge: 10 * run.Lease}
 	results = jetstream.StreamConfig{Name: "DRYDOCK_RESULTS", Subjects: []string{"drydock.results.>"}, Retention: jetstream.WorkQueuePolicy}
 	output  = jetstream.StreamConfig{Name: "DRYDOCK_OUTPUT", Subjects: []string{"drydock.output.>"}, MaxBytes: 512 << 20, MaxAge: 24 * time.Hour}
-	dead    = jetstream.StreamConfig{Name: "DRYDOCK_DEAD", Subjects: []string{deadSubject + ">"}, MaxBytes: 256 << 20, MaxAge: 30 * 24 * time.Hour}
+	// A request's reply is its run, so the stream sends no acknowledgement; and a repeated message id
+	// must get its answer too, so the stream all but forgets ids.
+	orders = jetstream.StreamConfig{Name: "DRYDOCK_ORDERS", Subjects: []string{OrderSubject}, Retention: jetstream.WorkQueuePolicy, NoAck: true, Duplicates: duplicateWindow, MaxBytes: 1 << 30, Discard: jetstream.DiscardNew}
+	dead   = jetstream.StreamConfig{Name: "DRYDOCK_DEAD", Subjects: []string{deadSubject + ">"}, MaxBytes: 256 << 20, MaxAge: 30 * 24 * time.Hour}
 )
 
-const maxMemoryStream = 16 << 20
-
 func streamOf(subject string) (jetstream.StreamConfig, bool) {
-	for _, s := range []jetstream.StreamConfig{tasks, results, output, dead} {
+	for _, s := range []jetstream.StreamConfig{tasks, results, output, orders, dead} {
 		if strings.HasPrefix(subject, strings.TrimSuffix(s.Subjects[0], ">")) {
 			return s, true
 		}
@@ -55,8 +56,11 @@ func streamOf(subject string) (jetstream.StreamConfig, bool) {
 // stream returns a stream, and creates it if it is missing: at the first start, or after NATS lost
 // its data. One that exists is left as its operator tuned it.
 func (b *Bus) stream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
-	if config.Storage = b.storage; b.storage == Memory {
-		config.MaxBytes = min(config.MaxBytes, maxMemoryStream)
+	switch {
+	case b.mode == Command:
+		config.Storage, config.MaxBytes = jetstream.MemoryStorage, min(config.MaxBytes, 16<<20)
+	case b.mode == Server && config.Name != orders.Name && config.Name != dead.Name:
+		config.Storage, config.MaxBytes = jetstream.MemoryStorage, min(config.MaxBytes, 64<<20)
 	}
 	s, err := b.js.CreateStream(ctx, config)
 	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {

@@ -90,6 +90,7 @@ func (b *Bus) perform(serving context.Context, task run.Task, pokes <-chan struc
 		err = context.Cause(ctx)
 	}
 	end(err)
+	telemetry.TaskDone(traced, string(task.Stage), time.Since(started))
 	result.Claim, result.ElapsedMs = task.Claim, time.Since(started).Milliseconds()
 	switch fault, known := errors.AsType[*run.Fault](err); {
 	case errors.Is(err, errSuperseded):

@@ -37,6 +37,15 @@ func (o *Order) Complete() input.Problems {
 	for i := range o.Secrets {
 		o.Secrets[i].complete(&ps, input.Index("secrets", i))
 	}
+	if o.Callback != nil {
+		checkHTTP(&ps, "callback.url", o.Callback.URL)
+		if o.Callback.Secret == "" {
+			ps.Add("callback.secret", "required; store one with: drydock secret set NAME, and write its name here")
+		}
+	}
+	if o.Priority < -100 || o.Priority > 100 {
+		ps.Add("priority", "%d is out of range; write a number from -100 to 100", o.Priority)
+	}
 	o.Keep = cmp.Or(o.Keep, KeepOnFailure)
 	ps.Choose("keep", &o.Keep, KeepNever, KeepOnFailure, KeepAlways)
 	checkLine(&ps, "idempotencyKey", o.IdempotencyKey, 255)

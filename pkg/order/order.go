@@ -41,6 +41,8 @@ type Order struct {
 	Network          Network           `json:"network,omitzero"`
 	Secrets          []Secret          `json:"secrets,omitempty" doc:"Stored secrets that the run may use."`
 	Artifacts        []string          `json:"artifacts,omitempty" doc:"Globs of workspace files to keep."`
+	Callback         *Callback         `json:"callback,omitempty" doc:"Where to post the run when it ends."`
+	Priority         int               `json:"priority,omitempty" minimum:"-100" maximum:"100" doc:"In a project's queue, higher goes first."`
 	Keep             string            `json:"keep,omitempty" enum:"never,onFailure,always" doc:"When the workspace can be reopened. The default is onFailure."`
 	IdempotencyKey   string            `json:"idempotencyKey,omitempty" doc:"The same order with the same key gives the same run."`
 	Labels           map[string]string `json:"labels,omitempty"`
@@ -72,6 +74,12 @@ type Secret struct {
 	Env    string `json:"env,omitempty" doc:"The variable to set. The default is the name."`
 	Host   string `json:"host,omitempty" doc:"Keep the value outside: the variable holds a placeholder, swapped in requests to this host."`
 	Header string `json:"header,omitempty" doc:"With host: a header, like 'Authorization: Bearer {}', that the proxy adds to every request."`
+}
+
+// Callback is a URL that is told when the run ends.
+type Callback struct {
+	URL    string `json:"url"`
+	Secret string `json:"secret" doc:"The stored secret that signs it, as a Standard Webhook."`
 }
 
 // Parse reads an order in YAML or JSON. Its error is an input.Problems that carries name.
@@ -114,7 +122,7 @@ func (o Order) Title() string {
 	return input.Clip(strings.Join(strings.Fields(line), " "))
 }
 
-// SecretNames yields each field that names a stored secret, with that name.
+// SecretNames yields each field that names a stored secret for a sandbox, with that name.
 func (o Order) SecretNames() iter.Seq2[string, string] {
 	var named [][2]string
 	inFiles := func(field string, files []File) {
@@ -150,6 +158,9 @@ func (o Order) Redacted() Order {
 		return files
 	}
 	o.WorkspaceSource, o.Overrides.Files, o.Checks = o.WorkspaceSource.Redacted(), redact(o.Overrides.Files), slices.Clone(o.Checks)
+	if o.Callback != nil {
+		o.Callback = &Callback{URL: redactURL(o.Callback.URL), Secret: o.Callback.Secret}
+	}
 	for i := range o.Checks {
 		o.Checks[i].Files = redact(o.Checks[i].Files)
 	}

@@ -6,7 +6,9 @@
 package run
 
 import (
+	"bytes"
 	"crypto/rand"
+	"crypto/sha256"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,11 +82,20 @@ type Run struct {
 	Attempts         []Summary  `json:"attempts,omitempty" doc:"How each agent did, when several worked side by side."`
 	Kept             bool       `json:"kept" doc:"Whether the workspace can be reopened."`
 
-	Network []egress.Decision `json:"network,omitempty" doc:"The hosts that sandboxes asked for. A refused one has the line that would allow it."`
+	Callback *Delivery         `json:"callback,omitempty" doc:"How the order's callback went."`
+	Network  []egress.Decision `json:"network,omitempty" doc:"The hosts that sandboxes asked for. A refused one has the line that would allow it."`
 
 	CreatedAt  time.Time        `json:"createdAt"`
 	FinishedAt time.Time        `json:"finishedAt,omitzero"`
 	TimingsMs  map[string]int64 `json:"timingsMs"`
+}
+
+// Delivery is how a callback has gone so far.
+type Delivery struct {
+	Delivered bool      `json:"delivered"`
+	Tries     int       `json:"tries"`
+	Error     string    `json:"error,omitempty"`
+	NextTry   time.Time `json:"nextTry,omitzero"`
 }
 
 // Summary is how one of several attempts ended.
@@ -141,6 +152,12 @@ var idPattern = regexp.MustCompile(`^run_[0-9a-z]{26}$`)
 // NewID returns a run id. Ids sort by the millisecond they were made in.
 func NewID() string {
 	return "run_" + strings.ToLower(ulid.MustNew(ulid.Now(), rand.Reader).String())
+}
+
+// DerivedID returns the id for something that may be seen twice, and must start only one run.
+func DerivedID(at time.Time, identity string) string {
+	sum := sha256.Sum256([]byte(identity))
+	return "run_" + strings.ToLower(ulid.MustNew(ulid.Timestamp(at), bytes.NewReader(sum[:])).String())
 }
 
 // IsID reports whether id has the form of a run's, and so is safe in a subject or a path.

@@ -35,6 +35,7 @@ type Rules struct {
 	MaxIterations int            `json:"maxIterations"`
 	Duration      order.Duration `json:"duration"`
 	Keep          string         `json:"keep"`
+	Callback      bool           `json:"callback,omitempty"`
 	VerifyOnly    bool           `json:"verifyOnly,omitempty"` // The change is given; no agent runs.
 }
 
@@ -61,7 +62,7 @@ type Pending struct {
 func New(id, project string, o order.Order, now time.Time) State {
 	return State{
 		Project: project, Upload: o.WorkspaceSource.Upload,
-		Rules:    Rules{MaxIterations: o.MaxIterations, Duration: o.Limits.Duration, Keep: o.Keep},
+		Rules:    Rules{MaxIterations: o.MaxIterations, Duration: o.Limits.Duration, Keep: o.Keep, Callback: o.Callback != nil},
 		Attempts: make([]Attempt, o.Attempts),
 		Run: Run{
 			ID: id, Outcome: Outcome{Status: Queued}, CreatedAt: now,

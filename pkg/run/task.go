@@ -19,6 +19,8 @@ const (
 	Baseline    Stage = "baseline"
 	Verify      Stage = "verify"
 	Collect     Stage = "collect"
+	// Host is no stage of a run. It marks the work of keeping a workspace open.
+	Host Stage = "host"
 )
 
 // LogFile is the artifact that holds the stage's output.

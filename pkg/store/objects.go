@@ -56,3 +56,16 @@ func (i instant) Scan(column any) error {
 	}
 	return nil
 }
+
+// Expire removes the values of every project that were last put before a time.
+func (k Kind[T]) Expire(ctx context.Context, q Queries, before time.Time) error {
+	_, err := q.exec(ctx, `DELETE FROM objects WHERE kind = $1 AND updated_at < $2`, string(k), millis(before))
+	return err
+}
+
+// What a project has uploaded, by digest. Blobs are shared, so without these a project could name
+// another's files by their digest alone.
+const (
+	UploadedBlobs   Kind[bool] = "uploaded blob"
+	UploadedSources Kind[bool] = "upload"
+)

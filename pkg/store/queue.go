@@ -3,6 +3,9 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/pkg/problem"
 )
 
 // LockQueue makes transactions that admit or start runs take turns.
@@ -11,9 +14,32 @@ func (q Queries) LockQueue(ctx context.Context) error {
 	return err
 }
 
+// CountQueued adds to the length of a project's queue, and returns the new length.
+func (q Queries) CountQueued(ctx context.Context, project string, more int) (int, error) {
+	rows, err := query(ctx, q, plain[int], `UPDATE projects SET queued = queued + $2 WHERE name = $1 RETURNING queued`, project, more)
+	return first(rows, err, problem.NotFound("project", project))
+}
+
+// Load is how many of a project's runs wait, and how many are under way.
+type Load struct {
+	Project        string
+	Queued, Active int64
+}
+
+// Loads returns every project's load.
+func (q Queries) Loads(ctx context.Context) ([]Load, error) {
+	return query(ctx, q, func(l *Load) []any { return []any{&l.Project, &l.Queued, &l.Active} },
+		`SELECT name, queued, (SELECT COUNT(*) FROM runs WHERE phase = 'active' AND project = name) FROM projects`)
+}
+
+// Active lists an owner's runs that have left the queue and not ended.
+func (q Queries) Active(ctx context.Context, owner string) ([]string, error) {
+	return query(ctx, q, plain[string], `SELECT id FROM runs WHERE phase = 'active' AND owner = $1`, owner)
+}
+
 // Line is one project's place in an owner's queue.
 type Line struct {
-	Project Project
+	Project access.Project
 	Active  int    // Its runs that have left the queue and not ended.
 	Next    string // The id of its first queued run, or empty.
 }

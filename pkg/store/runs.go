@@ -37,7 +37,7 @@ func phase(s run.Status) string {
 func (q Queries) InsertRun(ctx context.Context, r Record, o order.Order) error {
 	_, err := q.exec(ctx, `INSERT INTO runs (id, project, owner, status, phase, priority, agent, due_at, finished_at, events, state)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, 0, 0, $8, $9)`,
-		r.Run.ID, r.Project, r.Owner, r.Run.Status, phase(r.Run.Status), 0, r.Run.Agent, r.Events, encode(r.State))
+		r.Run.ID, r.Project, r.Owner, r.Run.Status, phase(r.Run.Status), o.Priority, r.Run.Agent, r.Events, encode(r.State))
 	if err != nil {
 		return err
 	}

@@ -54,6 +54,8 @@ type Job struct {
 	run.Task
 	*Worker
 	Result run.Result
+	// Fetcher is the worker's, as this task's project may use it.
+	Fetcher source.Fetcher
 	// Scratch is removed when the job ends.
 	Scratch string
 	// Log takes the stage's output. It masks secrets, and is safe for concurrent use.
@@ -73,16 +75,23 @@ type Lookup func(ctx context.Context, names ...string) (map[string][]byte, error
 // Serve does a stage's tasks in g.
 func (w *Worker) Serve(g *bus.Group, stage run.Stage, do func(context.Context, *Job) error) {
 	bus.Work(g, stage, w.Capacity, func(ctx context.Context, task run.Task) (run.Result, error) {
-		// Secrets travel by request and reply, so no stream ever holds one.
-		return w.Do(ctx, task, func(ctx context.Context, names ...string) (map[string][]byte, error) {
-			return bus.Secrets.Ask(ctx, w.Bus, bus.SecretRequest{Claim: task.Claim, Names: names})
-		}, do)
+		return w.Do(ctx, task, w.SecretsOf(task), do)
 	})
+}
+
+// SecretsOf asks the scheduler for a task's secrets. They travel by request and reply, so no stream ever holds one.
+func (w *Worker) SecretsOf(task run.Task) Lookup {
+	return func(ctx context.Context, names ...string) (map[string][]byte, error) {
+		return bus.Secrets.Ask(ctx, w.Bus, bus.SecretRequest{Requester: bus.RequesterOf(task), Names: names})
+	}
 }
 
 // Do does one task, and cleans up after it.
 func (w *Worker) Do(ctx context.Context, task run.Task, lookup Lookup, do func(context.Context, *Job) error) (run.Result, error) {
 	j := &Job{Task: task, Worker: w, Lookup: lookup, Scratch: filepath.Join(w.Dir, task.String()), downloads: map[string]*io.SectionReader{}}
+	if j.Fetcher = w.Fetcher; !j.Fetcher.UserCredentials {
+		j.Fetcher.CacheDir = w.SourceCache(task.Project)
+	}
 	err := j.begin(ctx)
 	if err == nil {
 		err = do(ctx, j)
@@ -94,6 +103,12 @@ func (w *Worker) Do(ctx context.Context, task run.Task, lookup Lookup, do func(c
 		err = errors.Join(err, cleanup())
 	}
 	return j.Result, err
+}
+
+// SourceCache is where a server keeps what it fetched for a project. What one project's credentials
+// fetched is not another's to read.
+func (w *Worker) SourceCache(project string) string {
+	return filepath.Join(w.Fetcher.CacheDir, "project-"+project)
 }
 
 // Defer has f run when the job ends, after what was deferred later.

@@ -6,15 +6,19 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
+	"encoding/json"
 	"log/slog"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/bus"
@@ -35,6 +39,10 @@ type Gateway struct {
 	// BusOf returns the bus that carries an owner's runs. Another command's runs are on its bus.
 	BusOf func(owner string) (*bus.Bus, error)
 
+	// Metrics serves /metrics, and Ready says whether /readyz should. Only a server has them.
+	Metrics http.Handler
+	Ready   func(context.Context) error
+
 	api huma.API
 }
 
@@ -54,28 +62,60 @@ func init() {
 	}
 }
 
-// Handler returns the API.
-func (g *Gateway) Handler() http.Handler {
+// Handler returns the API. identify says who sent a request.
+func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) http.Handler {
 	mux := http.NewServeMux()
 	g.api = humago.New(mux, huma.Config{
 		OpenAPI: &huma.OpenAPI{
 			OpenAPI: "3.1.0", Info: &huma.Info{Title: "Drydock", Version: "1"},
-			Components: &huma.Components{Schemas: api.NewRegistry("#/components/schemas/")},
+			Components: &huma.Components{
+				Schemas:         api.NewRegistry("#/components/schemas/"),
+				SecuritySchemes: map[string]*huma.SecurityScheme{bearer: {Type: "http", Scheme: "bearer"}},
+			},
 		},
 		Formats: huma.DefaultFormats, DefaultFormat: "application/json",
 	})
+	g.api.UseMiddleware(guard(identify))
 	g.runRoutes()
 	g.streamRoutes()
+	g.uploadRoutes()
 	g.secretRoutes()
+	g.tokenRoutes()
+	g.deadLetterRoutes()
+	g.healthRoutes()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, pattern := mux.Handler(r); pattern == "" {
+			refuse(w, noRoute(mux, w, r))
+			return
+		}
 		mux.ServeHTTP(w, r.WithContext(telemetry.Continue(r.Context(), r.Header.Get)))
 	})
+}
+
+// noRoute tells a wrong method from a wrong path.
+func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+		if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL, Host: r.Host}); pattern != "" {
+			w.Header().Add("Allow", method)
+		}
+	}
+	if allowed := w.Header().Values("Allow"); allowed != nil {
+		return problem.New(http.StatusMethodNotAllowed, "this route takes %s", strings.Join(allowed, " or "))
+	}
+	return problem.New(http.StatusNotFound, "there is no such route; see /openapi.json")
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	details := problem.From(err)
+	w.Header().Set("Content-Type", details.ContentType(""))
+	w.WriteHeader(details.Status)
+	_ = json.NewEncoder(w).Encode(details) // The caller may have gone.
 }
 
 // OpenAPI describes the API.
 func OpenAPI() *huma.OpenAPI {
 	var g Gateway
-	g.Handler()
+	g.Handler(nil)
 	return g.api.OpenAPI()
 }
 
@@ -86,20 +126,26 @@ func reply[T any](v T, err error) (*body[T], error) { return &body[T]{v}, err }
 
 type none = struct{}
 
-// route registers a handler for "METHOD /path". The handler gets the caller's project.
-func route[In, Out any](g *Gateway, pattern string, op huma.Operation, handle func(ctx context.Context, project string, in *In) (*Out, error)) {
+// route registers a handler for "METHOD /path", for callers with a scope. The handler gets the
+// caller's project, and must look at nothing of another.
+func route[In, Out any](g *Gateway, scope access.Scope, pattern string, op huma.Operation, handle func(ctx context.Context, project string, in *In) (*Out, error)) {
 	op.Method, op.Path, _ = strings.Cut(pattern, " ")
-	if op.MaxBodyBytes == 0 {
-		op.MaxBodyBytes = input.MaxBytes
+	op.MaxBodyBytes, op.BodyReadTimeout = cmp.Or(op.MaxBodyBytes, input.MaxBytes), cmp.Or(op.BodyReadTimeout, time.Minute)
+	if scope != access.Public {
+		op.Security = []map[string][]string{{bearer: {string(scope)}}}
 	}
 	huma.Register(g.api, op, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handle(ctx, store.DefaultProject, in)
+		out, err := handle(ctx, caller(ctx).Project, in)
 		if err == nil {
 			return out, nil
 		}
-		if !problem.Refused(err) && ctx.Err() == nil {
-			slog.DebugContext(ctx, "request failed", "route", pattern, "error", err)
+		details := problem.From(err)
+		if details.Status >= http.StatusInternalServerError && ctx.Err() == nil {
+			slog.WarnContext(ctx, "request failed", "route", pattern, "error", err)
 		}
-		return nil, problem.From(err)
+		if details.Status == http.StatusTooManyRequests || details.Status == http.StatusServiceUnavailable {
+			return nil, huma.ErrorWithHeaders(details, http.Header{"Retry-After": {"10"}})
+		}
+		return nil, details
 	})
 }

@@ -4,16 +4,13 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"mime"
 	"net/http"
-	"path"
 	"reflect"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/bus"
@@ -25,25 +22,25 @@ import (
 	"github.com/drydock/drydock/pkg/store"
 )
 
-// RunPath names a run. It is exported, as embedded parameters must be.
-type RunPath struct {
+// IDPath names a thing by its id. It is exported, as embedded parameters must be.
+type IDPath struct {
 	ID string `path:"id"`
 }
 
 func (g *Gateway) runRoutes() {
-	route(g, "POST /v1/work-orders", huma.Operation{
+	route(g, access.Submit, "POST /v1/work-orders", huma.Operation{
 		OperationID: "submit", Summary: "Start a run", DefaultStatus: http.StatusAccepted,
 		RequestBody: document[order.Order](g), SkipValidateBody: true,
 	}, g.submit)
-	route(g, "GET /v1/runs", huma.Operation{OperationID: "listRuns", Summary: "List runs, newest first"}, g.listRuns)
-	route(g, "GET /v1/runs/{id}", huma.Operation{OperationID: "getRun", Summary: "Read a run"}, g.getRun)
-	route(g, "GET /v1/runs/{id}/order", huma.Operation{OperationID: "getOrder", Summary: "Read a run's order, with its defaults filled in"}, g.getOrder)
-	route(g, "GET /v1/runs/{id}/artifacts/{name...}", huma.Operation{OperationID: "getArtifact", Summary: "Download an artifact, or a range of it"}, g.getArtifact)
-	route(g, "POST /v1/runs/{id}/cancel", huma.Operation{OperationID: "cancel", Summary: "Cancel a run"}, g.cancel)
-	route(g, "POST /v1/runs/{id}/continue", huma.Operation{
+	route(g, access.Read, "GET /v1/runs", huma.Operation{OperationID: "listRuns", Summary: "List runs, newest first"}, g.listRuns)
+	route(g, access.Read, "GET /v1/runs/{id}", huma.Operation{OperationID: "getRun", Summary: "Read a run"}, g.getRun)
+	route(g, access.Read, "GET /v1/runs/{id}/order", huma.Operation{OperationID: "getOrder", Summary: "Read a run's order, with its defaults filled in"}, g.getOrder)
+	route(g, access.Read, "GET /v1/runs/{id}/artifacts/{name...}", huma.Operation{OperationID: "getArtifact", Summary: "Download an artifact, or a range of it"}, g.getArtifact)
+	route(g, access.Submit, "POST /v1/runs/{id}/cancel", huma.Operation{OperationID: "cancel", Summary: "Cancel a run"}, g.cancel)
+	route(g, access.Submit, "POST /v1/runs/{id}/continue", huma.Operation{
 		OperationID: "continue", Summary: "Start a run in which the agent goes on from this one's change", DefaultStatus: http.StatusAccepted,
 	}, g.continueRun)
-	route(g, "POST /v1/runs/{id}/verify", huma.Operation{
+	route(g, access.Submit, "POST /v1/runs/{id}/verify", huma.Operation{
 		OperationID: "verify", Summary: "Check the receipt, and start a run that checks the change again", DefaultStatus: http.StatusAccepted,
 	}, g.verify)
 }
@@ -114,12 +111,12 @@ func (g *Gateway) listRuns(ctx context.Context, project string, in *listInput) (
 	return reply(page, err)
 }
 
-func (g *Gateway) getRun(ctx context.Context, project string, in *RunPath) (*body[run.Run], error) {
+func (g *Gateway) getRun(ctx context.Context, project string, in *IDPath) (*body[run.Run], error) {
 	r, err := g.Store.ProjectRun(ctx, project, in.ID)
 	return reply(r.Run, err)
 }
 
-func (g *Gateway) getOrder(ctx context.Context, project string, in *RunPath) (*body[order.Order], error) {
+func (g *Gateway) getOrder(ctx context.Context, project string, in *IDPath) (*body[order.Order], error) {
 	if _, err := g.Store.ProjectRun(ctx, project, in.ID); err != nil {
 		return nil, err
 	}
@@ -127,7 +124,7 @@ func (g *Gateway) getOrder(ctx context.Context, project string, in *RunPath) (*b
 	return reply(o.Redacted(), err)
 }
 
-func (g *Gateway) cancel(ctx context.Context, project string, in *RunPath) (*body[run.Run], error) {
+func (g *Gateway) cancel(ctx context.Context, project string, in *IDPath) (*body[run.Run], error) {
 	r, err := g.Store.ProjectRun(ctx, project, in.ID)
 	if err != nil || r.Run.Status.Final() {
 		return reply(r.Run, err)
@@ -140,7 +137,7 @@ func (g *Gateway) cancel(ctx context.Context, project string, in *RunPath) (*bod
 }
 
 type continueInput struct {
-	RunPath
+	IDPath
 	Key  string `header:"Idempotency-Key"`
 	Body api.Feedback
 }
@@ -152,7 +149,7 @@ func (g *Gateway) continueRun(ctx context.Context, project string, in *continueI
 	return g.admit(ctx, bus.Submission{Project: project, Parent: in.ID, Request: in.Body.Prompt, Order: order.Order{IdempotencyKey: in.Key}})
 }
 
-func (g *Gateway) verify(ctx context.Context, project string, in *RunPath) (*body[api.Verification], error) {
+func (g *Gateway) verify(ctx context.Context, project string, in *IDPath) (*body[api.Verification], error) {
 	r, err := g.Store.ProjectRun(ctx, project, in.ID)
 	if err != nil {
 		return nil, err
@@ -186,35 +183,4 @@ func (g *Gateway) checkReceipt(ctx context.Context, r store.Record) (s receipt.S
 		return s, err
 	}
 	return s, s.Supports(receipt.For(r.Run, o, r.Prepared, patch))
-}
-
-type artifactInput struct {
-	RunPath
-	Name string `path:"name"`
-}
-
-func (g *Gateway) getArtifact(ctx context.Context, project string, in *artifactInput) (*huma.StreamResponse, error) {
-	r, err := g.Store.ProjectRun(ctx, project, in.ID)
-	if err != nil {
-		return nil, err
-	}
-	artifact, ok := r.Run.Artifact(in.Name)
-	if !ok {
-		return nil, problem.New(http.StatusNotFound, "%s is %s, and has no artifact %q", in.ID, r.Run.Status, input.Clip(in.Name))
-	}
-	content, err := g.Blobs.Open(ctx, blob.Key(artifact.SHA256))
-	if err != nil {
-		return nil, err
-	}
-	return &huma.StreamResponse{Body: func(hc huma.Context) {
-		defer content.Close()
-		request, w := humago.Unwrap(hc)
-		// An agent wrote this, so a browser must never render it as a page of ours.
-		w.Header().Set("Content-Type", "application/octet-stream")
-		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(in.Name)}))
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		w.Header().Set("Content-Security-Policy", "sandbox")
-		w.Header().Set("ETag", `"`+artifact.SHA256+`"`)
-		http.ServeContent(w, request, "", time.Time{}, content)
-	}}, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/vault"
 )
@@ -20,15 +21,15 @@ type secretInput struct {
 }
 
 func (g *Gateway) secretRoutes() {
-	route(g, "GET /v1/secrets", huma.Operation{OperationID: "listSecrets", Summary: "List secrets' names. No route gives out a value"},
+	route(g, access.Read, "GET /v1/secrets", huma.Operation{OperationID: "listSecrets", Summary: "List secrets' names. No route gives out a value"},
 		func(ctx context.Context, project string, _ *none) (*body[[]api.Secret], error) {
 			return reply(g.Vault.List(ctx, project))
 		})
-	route(g, "PUT /v1/secrets/{name}", huma.Operation{OperationID: "setSecret", Summary: "Store the body as a secret", MaxBodyBytes: 2 * vault.MaxBytes},
+	route(g, access.Admin, "PUT /v1/secrets/{name}", huma.Operation{OperationID: "setSecret", Summary: "Store the body as a secret", MaxBodyBytes: 2 * vault.MaxBytes},
 		func(ctx context.Context, project string, in *secretInput) (*none, error) {
 			return nil, g.Vault.Set(ctx, project, in.Name, in.RawBody)
 		})
-	route(g, "DELETE /v1/secrets/{name}", huma.Operation{OperationID: "deleteSecret", Summary: "Delete a secret"},
+	route(g, access.Admin, "DELETE /v1/secrets/{name}", huma.Operation{OperationID: "deleteSecret", Summary: "Delete a secret"},
 		func(ctx context.Context, project string, in *NamePath) (*none, error) {
 			return nil, g.Vault.Delete(ctx, project, in.Name)
 		})

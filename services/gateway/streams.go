@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/bus"
@@ -32,11 +33,11 @@ func (g *Gateway) streamRoutes() {
 	responses := func() map[string]*huma.Response {
 		return map[string]*huma.Response{"200": {Description: "Server-sent events", Content: map[string]*huma.MediaType{"text/event-stream": {}}}}
 	}
-	route(g, "GET /v1/runs/{id}/events", huma.Operation{
+	route(g, access.Read, "GET /v1/runs/{id}/events", huma.Operation{
 		OperationID: "followEvents", Summary: "Follow a run's lifecycle", Responses: responses(),
 		Description: "Each event is a CloudEvent, named queued, materializing, executing, verifying, collecting or finished. The last is named end.",
 	}, g.events)
-	route(g, "GET /v1/runs/{id}/logs", huma.Operation{
+	route(g, access.Read, "GET /v1/runs/{id}/logs", huma.Operation{
 		OperationID: "followLogs", Summary: "Read or follow a run's output", Responses: responses(),
 		Description: "Each event is named output, and has stage, iteration and text. The last is named end.",
 	}, g.logs)
@@ -112,7 +113,7 @@ func (g *Gateway) follow(ctx context.Context, s sse, r store.Record, output <-ch
 }
 
 type eventsInput struct {
-	RunPath
+	IDPath
 	After int64 `header:"Last-Event-ID" minimum:"0"`
 }
 
@@ -131,7 +132,7 @@ func (g *Gateway) events(ctx context.Context, project string, in *eventsInput) (
 }
 
 type logsInput struct {
-	RunPath
+	IDPath
 	Follow bool   `query:"follow" doc:"Go on until the run ends."`
 	After  string `header:"Last-Event-ID"`
 }

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
@@ -28,60 +30,92 @@ func (s *Scheduler) submit(ctx context.Context, sub bus.Submission) (admitted ru
 		if err := t.LockQueue(ctx); err != nil {
 			return err
 		}
-		earlier, err := t.earlier(ctx, sub)
-		if !problem.Is(err, http.StatusNotFound) {
-			admitted = earlier.Run
+		var isNew bool
+		if admitted, isNew, err = t.admit(ctx, sub); err != nil || !isNew {
 			return err
 		}
-		r, err := t.admit(ctx, sub)
-		if err != nil {
-			return err
-		}
-		admitted = r.Run
 		return t.dispatch(ctx)
 	})
 	return admitted, err
 }
 
-// earlier finds the run that this submission, or another with its idempotency key, already started.
-func (t *transaction) earlier(ctx context.Context, sub bus.Submission) (store.Record, error) {
-	key := sub.Order.IdempotencyKey
-	r, err := t.ProjectRun(ctx, sub.Project, sub.ID)
-	if key == "" || !problem.Is(err, http.StatusNotFound) {
-		return r, err
+// published admits an order from the intake stream.
+func (s *Scheduler) published(ctx context.Context, p bus.Published) (run.Run, error) {
+	m, err := order.ParseMessage(p.Get, p.Body)
+	if err != nil {
+		return run.Run{}, err
 	}
-	if r, err = t.RunByKey(ctx, sub.Project, key); err != nil {
-		return r, err
-	}
-	o, err := t.Order(ctx, r.Run.ID)
-	if err == nil && !bytes.Equal(o.JSON(), sub.Order.JSON()) {
-		err = problem.Conflict("idempotencyKey: %q started %s, whose order or files differ from these; use a new key", key, r.Run.ID)
-	}
-	return r, err
+	ctx = telemetry.Continue(ctx, func(name string) string {
+		return cmp.Or(p.Get(name), map[string]string{"traceparent": m.TraceParent}[name])
+	})
+	return s.submit(ctx, bus.Submission{ID: p.RunID, Project: cmp.Or(m.Project, access.DefaultProject), Order: m.Order})
 }
 
-func (t *transaction) admit(ctx context.Context, sub bus.Submission) (r store.Record, err error) {
+// admit returns the run for a submission: the one that it or its idempotency key already started,
+// or a new one.
+func (t *transaction) admit(ctx context.Context, sub bus.Submission) (_ run.Run, isNew bool, err error) {
+	if r, err := t.ProjectRun(ctx, sub.Project, sub.ID); !problem.Is(err, http.StatusNotFound) {
+		return r.Run, false, err
+	}
+	project, err := t.Project(ctx, sub.Project)
+	if err != nil {
+		return run.Run{}, false, err
+	}
 	var parent store.Record
 	o := sub.Order
 	if sub.Parent != "" {
 		if parent, o, err = t.parent(ctx, sub); err != nil {
-			return r, err
+			return run.Run{}, false, err
 		}
 	}
-	if err := t.check(ctx, sub.Project, &o); err != nil {
-		return r, err
+	ps := o.Complete()
+	if t.scheduler.serves() {
+		project.Quota.Hold(&ps, &o.Limits)
 	}
-	r = store.Record{State: run.New(sub.ID, sub.Project, o, t.now), Owner: t.scheduler.Owner}
+	if len(ps) > 0 {
+		return run.Run{}, false, ps
+	}
+	r := store.Record{State: run.New(sub.ID, sub.Project, o, t.now), Owner: t.scheduler.Owner}
 	if r.Trace = telemetry.Carry(ctx); sub.Parent != "" {
 		r.Follow(parent.State, sub.Request)
 	}
+	if earlier, err := t.earlier(ctx, r.State, o); !problem.Is(err, http.StatusNotFound) {
+		return earlier, false, err
+	}
+	if err := t.check(ctx, r.State, o); err != nil {
+		return run.Run{}, false, err
+	}
+	return r.Run, true, t.enqueue(ctx, r, o, cmp.Or(project.Quota.Queue, access.DefaultQueue))
+}
+
+// earlier finds the run that the order's idempotency key already started.
+func (t *transaction) earlier(ctx context.Context, s run.State, o order.Order) (run.Run, error) {
+	r, err := t.RunByKey(ctx, s.Project, o.IdempotencyKey)
+	if err != nil {
+		return run.Run{}, err
+	}
+	first, err := t.Order(ctx, r.Run.ID)
+	if err == nil && (!bytes.Equal(first.JSON(), o.JSON()) || r.Run.Parent != s.Run.Parent || !slices.Equal(r.Requests, s.Requests)) {
+		err = problem.Conflict("idempotencyKey: %q started %s, whose order or files differ from these; use a new key", o.IdempotencyKey, r.Run.ID)
+	}
+	return r.Run, err
+}
+
+func (t *transaction) enqueue(ctx context.Context, r store.Record, o order.Order, limit int) error {
+	queued, err := t.CountQueued(ctx, r.Project, 1)
+	if err != nil {
+		return err
+	}
+	if queued > limit && t.scheduler.serves() {
+		return problem.New(http.StatusTooManyRequests, "the project's queue is full, with %d runs; try again later", limit)
+	}
 	if err := t.InsertRun(ctx, r, o); err != nil {
-		return r, err
+		return err
 	}
 	if err := t.announce(ctx, &r); err != nil {
-		return r, err
+		return err
 	}
-	return r, t.SaveRun(ctx, r)
+	return t.SaveRun(ctx, r)
 }
 
 func (t *transaction) parent(ctx context.Context, sub bus.Submission) (store.Record, order.Order, error) {
@@ -99,56 +133,36 @@ func (t *transaction) parent(ctx context.Context, sub bus.Submission) (store.Rec
 		return parent, order.Order{}, err
 	}
 	o, err := t.Order(ctx, sub.Parent)
-	o.IdempotencyKey = sub.Order.IdempotencyKey
+	if o.IdempotencyKey = sub.Order.IdempotencyKey; sub.Request == "" { // Checking again has no effect outside.
+		o.Callback = nil
+	}
 	return parent, o, err
 }
 
-// check refuses an order that could not be carried out here.
-func (t *transaction) check(ctx context.Context, project string, o *order.Order) error {
-	ps := o.Complete()
-	if o.WorkspaceSource.NamesPath() && o.WorkspaceSource.Upload == "" {
-		ps.Add("workspaceSource", "a server does not read its own disk for an order; give a URL, or use the drydock command, which uploads a directory")
+// check refuses an order that names what its project does not have.
+func (t *transaction) check(ctx context.Context, s run.State, o order.Order) error {
+	var ps input.Problems
+	if from := o.WorkspaceSource; t.scheduler.serves() && s.Run.Parent == "" && (from.NamesPath() || from.Upload != "") {
+		uploaded, err := store.UploadedSources.Get(ctx, t.Queries, s.Project, from.Upload)
+		if unlessGone(err) != nil {
+			return err
+		}
+		if !uploaded {
+			ps.Add("workspaceSource", "a server does not read its own disk for an order; give a URL, or use the drydock command, which uploads a directory")
+		}
 	}
-	for field, name := range o.SecretNames() {
-		exists, err := t.scheduler.Vault.In(t.Queries).Has(ctx, project, name)
+	secrets := maps.Collect(o.SecretNames())
+	if o.Callback != nil {
+		secrets["callback.secret"] = o.Callback.Secret
+	}
+	for _, field := range slices.Sorted(maps.Keys(secrets)) {
+		exists, err := t.scheduler.Vault.In(t.Queries).Has(ctx, s.Project, secrets[field])
 		if err != nil {
 			return err
 		}
 		if !exists {
-			ps.Add(field, "there is no secret %q; store it with: drydock secret set %s", name, name)
+			ps.Add(field, "there is no secret %q; store it with: drydock secret set %[1]s", input.Clip(secrets[field]))
 		}
 	}
 	return ps.Err()
-}
-
-// dispatch starts queued runs while there is room. The project with the fewest active runs goes
-// first, so a long queue in one project cannot starve another.
-func (t *transaction) dispatch(ctx context.Context) error {
-	if err := t.LockQueue(ctx); err != nil {
-		return err
-	}
-	for {
-		lines, err := t.Lines(ctx, t.scheduler.Owner)
-		if err != nil {
-			return err
-		}
-		active := 0
-		for _, l := range lines {
-			active += l.Active
-		}
-		lines = slices.DeleteFunc(lines, func(l store.Line) bool {
-			return l.Next == "" || l.Active >= cmp.Or(l.Project.Quota.Concurrency, t.scheduler.Concurrency)
-		})
-		if len(lines) == 0 || active >= t.scheduler.Concurrency {
-			return nil
-		}
-		next := slices.MinFunc(lines, func(a, b store.Line) int { return cmp.Or(cmp.Compare(a.Active, b.Active), cmp.Compare(a.Next, b.Next)) })
-		r, err := t.Run(ctx, next.Next)
-		if err != nil {
-			return err
-		}
-		if err := t.step(ctx, &r, run.Start{}); err != nil {
-			return err
-		}
-	}
 }

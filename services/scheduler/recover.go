@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -59,6 +60,11 @@ func (s *Scheduler) tick(ctx context.Context, now time.Time, leasesCount bool) e
 			return err
 		}
 	}
+	if s.serves() { // A quota may have been raised, or this replica may have more room than the last.
+		if err := s.transact(ctx, func(t *transaction) error { return t.dispatch(ctx) }); err != nil {
+			return err
+		}
+	}
 	overdue, err := s.Store.Overdue(ctx, s.Owner, now)
 	if err != nil {
 		return err
@@ -80,6 +86,17 @@ func (s *Scheduler) clearOutbox(ctx context.Context) error {
 		return nil
 	}
 	return s.Store.Transact(ctx, func(q store.Queries) error { return q.Sent(ctx, sent) })
+}
+
+// Resume is for a server that has just started with all its workers, and so knows that the tasks
+// which were under way have none. They start again at once, without waiting for their leases to end.
+func (s *Scheduler) Resume(ctx context.Context) error {
+	ids, err := s.Store.Active(ctx, s.Owner)
+	for _, id := range ids {
+		_, stepErr := s.step(ctx, id, run.Orphaned{})
+		err = errors.Join(err, stepErr)
+	}
+	return err
 }
 
 // Adopt takes over the unfinished runs of an owner that died with all its workers, and returns

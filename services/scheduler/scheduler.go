@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/egress"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/store"
@@ -22,8 +23,11 @@ type Scheduler struct {
 	Store       *store.Store
 	Bus         *bus.Bus
 	Vault       *vault.Vault
-	Owner       string // Marks the runs whose tasks travel on Bus.
-	Concurrency int    // Runs out of the queue at once.
+	Guard       *egress.Guard // The address rules for callbacks.
+	Owner       string        // Marks the runs whose tasks travel on Bus.
+	Concurrency int           // Runs out of the queue at once.
+
+	callbackDue chan struct{}
 
 	mu   sync.Mutex
 	sent []string // Parcels that were published, and are still in the outbox.
@@ -31,6 +35,7 @@ type Scheduler struct {
 
 // Serve starts the service in g.
 func (s *Scheduler) Serve(g *bus.Group) {
+	s.callbackDue = make(chan struct{}, 1)
 	bus.Submit.Answer(g, s.submit)
 	bus.Cancel.Answer(g, s.cancel)
 	bus.TakeTask.Answer(g, s.takeTask)
@@ -38,7 +43,15 @@ func (s *Scheduler) Serve(g *bus.Group) {
 	bus.Secrets.Answer(g, s.secrets)
 	bus.Consume(g, bus.ResultSubject, 16, s.result)
 	g.Go(s.watch)
+	g.Go(s.callBack)
+	if s.serves() {
+		bus.Intake(g, s.published)
+	}
 }
+
+// serves reports whether this is a server's scheduler. A command's serves only the person who owns
+// the data directory, so quotas are not for it.
+func (s *Scheduler) serves() bool { return s.Owner == store.ServerOwner }
 
 func (s *Scheduler) cancel(ctx context.Context, ref bus.RunRef) (run.Run, error) {
 	if _, err := s.Store.ProjectRun(ctx, ref.Project, ref.ID); err != nil {
@@ -71,14 +84,23 @@ func (s *Scheduler) result(ctx context.Context, result run.Result) error {
 }
 
 func (s *Scheduler) secrets(ctx context.Context, request bus.SecretRequest) (map[string][]byte, error) {
-	r, err := s.Store.Run(ctx, request.Run)
-	if err != nil {
+	if err := s.trust(ctx, request.Requester); err != nil {
 		return nil, err
 	}
-	if !r.Holds(request.Claim) {
-		return nil, problem.New(http.StatusForbidden, "only the worker that holds a task gets its secrets")
+	return s.Vault.Reveal(ctx, request.Project, request.Names...)
+}
+
+// trust refuses a worker that has no business with the project that it names.
+func (s *Scheduler) trust(ctx context.Context, who bus.Requester) error {
+	if who.Workspace {
+		_, err := store.Kind[struct{}]("workspace").Get(ctx, s.Store.Queries, who.Project, who.Run)
+		return err
 	}
-	return s.Vault.Reveal(ctx, r.Project, request.Names...)
+	r, err := s.Store.ProjectRun(ctx, who.Project, who.Run)
+	if err == nil && !r.Holds(who.Claim) {
+		return problem.New(http.StatusForbidden, "only the worker that holds a task gets its project's credentials")
+	}
+	return err
 }
 
 // unlessGone drops the error for something that was deleted: a message about it is merely late.

@@ -11,6 +11,7 @@ import (
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/store"
+	"github.com/drydock/drydock/pkg/telemetry"
 )
 
 // transaction gathers the messages that its changes call for.
@@ -19,13 +20,15 @@ type transaction struct {
 	scheduler *Scheduler
 	now       time.Time
 	messages  []bus.Message
+	finished  []store.Record
 }
 
 // transact commits f's changes with their messages, then publishes those.
 func (s *Scheduler) transact(ctx context.Context, f func(*transaction) error) error {
 	parcel := store.Parcel{ID: rand.Text()}
+	var t transaction
 	err := s.Store.Transact(ctx, func(q store.Queries) (err error) {
-		t := transaction{Queries: q, scheduler: s, now: time.Now().UTC()}
+		t = transaction{Queries: q, scheduler: s, now: time.Now().UTC()}
 		if err := f(&t); err != nil || len(t.messages) == 0 {
 			return err
 		}
@@ -37,10 +40,25 @@ func (s *Scheduler) transact(ctx context.Context, f func(*transaction) error) er
 	if err != nil || parcel.Messages == nil {
 		return err
 	}
+	for _, r := range t.finished {
+		s.finished(ctx, r)
+	}
 	if err := s.send(ctx, parcel); err != nil {
 		slog.WarnContext(ctx, "messages stay in the outbox", "error", err)
 	}
 	return nil
+}
+
+func (s *Scheduler) finished(ctx context.Context, r store.Record) {
+	took := r.Run.FinishedAt.Sub(r.Run.CreatedAt)
+	telemetry.RunDone(ctx, r.Project, string(r.Run.Status), string(r.Run.Reason), took)
+	slog.InfoContext(ctx, "run ended", "run", r.Run.ID, "project", r.Project, "status", r.Run.Status, "reason", r.Run.Reason, "took", took)
+	if r.Rules.Callback {
+		select {
+		case s.callbackDue <- struct{}{}:
+		default:
+		}
+	}
 }
 
 func (s *Scheduler) send(ctx context.Context, parcel store.Parcel) error {
@@ -75,7 +93,7 @@ func (s *Scheduler) step(ctx context.Context, id string, events ...run.Event) (r
 }
 
 func (t *transaction) step(ctx context.Context, r *store.Record, events ...run.Event) error {
-	changed := false
+	changed, before := false, r.Run.Status
 	for _, event := range events {
 		var effects run.Effects
 		r.State, effects = run.Step(r.State, event, t.now)
@@ -94,6 +112,18 @@ func (t *transaction) step(ctx context.Context, r *store.Record, events ...run.E
 	}
 	if !changed {
 		return nil
+	}
+	if before == run.Queued && r.Run.Status != run.Queued {
+		if _, err := t.CountQueued(ctx, r.Project, -1); err != nil {
+			return err
+		}
+	}
+	if r.Run.Status.Final() {
+		if t.finished = append(t.finished, *r); r.Rules.Callback {
+			if err := t.AddCallback(ctx, r.Run.ID, t.now); err != nil {
+				return err
+			}
+		}
 	}
 	return t.SaveRun(ctx, *r)
 }

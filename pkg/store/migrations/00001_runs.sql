@@ -3,10 +3,21 @@
 
 -- +goose Up
 CREATE TABLE projects (
-    name  TEXT PRIMARY KEY,
-    quota TEXT NOT NULL
+    name   TEXT PRIMARY KEY,
+    quota  TEXT NOT NULL,
+    queued BIGINT NOT NULL -- Counted here, so that admitting a run costs the same however long the queue.
 );
-INSERT INTO projects VALUES ('default', '{}');
+INSERT INTO projects VALUES ('default', '{}', 0);
+
+CREATE TABLE tokens (
+    id         TEXT PRIMARY KEY,
+    name       TEXT NOT NULL,
+    project    TEXT NOT NULL REFERENCES projects (name),
+    scope      TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    hash       TEXT NOT NULL UNIQUE
+);
 
 -- Updating a row here takes a lock until the transaction ends.
 CREATE TABLE locks (
@@ -56,6 +67,13 @@ CREATE TABLE events (
     body     TEXT NOT NULL,
     PRIMARY KEY (run_id, sequence)
 );
+
+CREATE TABLE callbacks (
+    run_id TEXT PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE,
+    due_at BIGINT NOT NULL,
+    tries  BIGINT NOT NULL
+);
+CREATE INDEX callbacks_due ON callbacks (due_at);
 
 CREATE TABLE outbox (
     id         TEXT PRIMARY KEY,

@@ -1,0 +1,74 @@
+package node
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/egress"
+	"github.com/drydock/drydock/pkg/registry"
+	"github.com/drydock/drydock/pkg/snapshot"
+	"github.com/drydock/drydock/pkg/source"
+	"github.com/drydock/drydock/pkg/store"
+	"github.com/drydock/drydock/pkg/worker"
+	"github.com/drydock/drydock/services/collector"
+	"github.com/drydock/drydock/services/executor"
+	"github.com/drydock/drydock/services/gateway"
+	"github.com/drydock/drydock/services/materializer"
+	"github.com/drydock/drydock/services/scheduler"
+	"github.com/drydock/drydock/services/verifier"
+)
+
+// maxAttempts is how many tasks of one stage a run can have at once.
+const maxAttempts = 16
+
+// Services names every service.
+var Services = []string{"scheduler", "materializer", "executor", "verifier", "collector", "gateway"}
+
+// startServices starts the named services on n.bus. drain is how long a task may go on after Close.
+func (n *Node) startServices(names []string, drain time.Duration) error {
+	// A command works for the person who typed it, with their credentials. A server lends orders none.
+	personal := n.owner != store.ServerOwner
+	n.worker = &worker.Worker{
+		Bus: n.bus, Blobs: n.blobs, Provider: n.Provider(), Guard: n.Guard, Dir: n.dir(workDir),
+		Snapshots:  &snapshot.Cache{Dir: n.path("snapshots"), MaxBytes: int64(n.CacheSize)},
+		Fetcher:    source.Fetcher{CacheDir: n.path("sources"), Blobs: n.blobs, Guard: n.Guard, UserCredentials: personal},
+		Capacity:   bus.Capacity{Tasks: n.Concurrency * maxAttempts, Drain: drain}, // The scheduler is what limits runs.
+		Authority:  sync.OnceValues(func() (*egress.Authority, error) { return egress.LoadAuthority(n.path("authority")) }),
+		Registries: sync.OnceValues(registry.Learn),
+		Agents:     n.catalog(personal),
+	}
+	if err := os.MkdirAll(n.worker.Dir, 0o700); err != nil {
+		return err
+	}
+	n.scheduler = n.newScheduler()
+	n.gateway = &gateway.Gateway{
+		Store: n.store, Blobs: n.blobs, Bus: n.bus, Vault: n.vault, BusOf: n.busOf, ReceiptKey: n.key.Signer().Public().(ed25519.PublicKey),
+	}
+	// Workers stop first, since they report to the scheduler as they go.
+	control := n.bus.Group()
+	n.workers = n.bus.Group()
+	n.onCloseDo(control.Stop)
+	n.onCloseDo(n.workers.Stop)
+	for name, serve := range map[string]func(){
+		"scheduler":    func() { n.scheduler.Serve(control) },
+		"materializer": func() { materializer.Serve(n.workers, n.worker) },
+		"executor":     func() { executor.Serve(n.workers, n.worker) },
+		"verifier":     func() { verifier.Serve(n.workers, n.worker) },
+		"collector":    func() { (&collector.Collector{Signer: n.key.Signer()}).Serve(n.workers, n.worker) },
+	} {
+		if slices.Contains(names, name) {
+			serve()
+		}
+	}
+	n.workers.Go(n.keepSweeping)
+	return errors.Join(control.Err(), n.workers.Err())
+}
+
+func (n *Node) newScheduler() *scheduler.Scheduler {
+	return &scheduler.Scheduler{Store: n.store, Bus: n.bus, Vault: n.vault, Guard: n.Guard, Owner: n.owner, Concurrency: n.Concurrency}
+}

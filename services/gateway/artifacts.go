@@ -1,0 +1,47 @@
+package gateway
+
+import (
+	"context"
+	"mime"
+	"net/http"
+	"path"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/problem"
+)
+
+type artifactInput struct {
+	IDPath
+	Name string `path:"name"`
+}
+
+func (g *Gateway) getArtifact(ctx context.Context, project string, in *artifactInput) (*huma.StreamResponse, error) {
+	r, err := g.Store.ProjectRun(ctx, project, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	artifact, ok := r.Run.Artifact(in.Name)
+	if !ok {
+		return nil, problem.New(http.StatusNotFound, "%s is %s, and has no artifact %q", in.ID, r.Run.Status, input.Clip(in.Name))
+	}
+	content, err := g.Blobs.Open(ctx, blob.Key(artifact.SHA256))
+	if err != nil {
+		return nil, err
+	}
+	return &huma.StreamResponse{Body: func(hc huma.Context) {
+		defer content.Close()
+		request, w := humago.Unwrap(hc)
+		// An agent wrote this, so a browser must never render it as a page of ours.
+		w.Header().Set("Content-Type", "application/octet-stream")
+		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(in.Name)}))
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Content-Security-Policy", "sandbox")
+		w.Header().Set("ETag", `"`+artifact.SHA256+`"`)
+		http.ServeContent(w, request, "", time.Time{}, content)
+	}}, nil
+}
