@@ -10,6 +10,7 @@ import (
 
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/sandbox"
 )
 
 // Text is the format of an agent whose output has no structure.
@@ -35,6 +36,10 @@ func (c Catalog) commanded(o order.Order) (a Agent, program string, err error) {
 		if program == "" && certain && bare && o.Agent.Type == order.AgentACP {
 			return a, "", input.Refuse("agent.command", "the program %s is not on PATH; install it, or write its path in the workspace, like ./node_modules/.bin/%[1]s", input.Clip(name))
 		}
+	}
+	// A machine's own /workspace, as in a dev container, can't be shown. The box has one in its place.
+	if target, _ := filepath.EvalSymlinks(program); strings.HasPrefix(target, sandbox.Workspace+"/") {
+		program = ""
 	}
 	if o.Agent.Type == order.AgentCommand {
 		return Agent{Name: order.AgentCommand, Format: Text}, program, nil

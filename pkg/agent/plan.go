@@ -116,7 +116,13 @@ func (p *Plan) signIn(ctx context.Context, guard *egress.Guard, ring keyring) (C
 		return Credential{}, err
 	}
 	p.Source, p.Private, p.Credentials = found.source, e.private, []egress.Credential{e.credential}
-	p.values = []string{"{key}", Placeholder, "{url}", e.url, "{account}", found.account}
+	// Tools differ on whether a base URL ends in the API's version, so it is never doubled.
+	for _, version := range []string{"/v1", "/v1beta"} {
+		if strings.HasSuffix(e.url, version) {
+			p.values = []string{"{url}" + version, e.url}
+		}
+	}
+	p.values = append(p.values, "{key}", Placeholder, "{url}", e.url, "{account}", found.account)
 	c := found.Credential
 	if c.Env == nil {
 		c.Env = map[string]string{c.Name: "{key}", c.URLName: "{url}"}

@@ -32,7 +32,8 @@ func (b *builder) addRequested(path string) error {
 		return fmt.Errorf("program %s: a sandbox can't see that directory; install the program elsewhere", path)
 	}
 	b.addProgram(path)
-	if m := release.FindStringSubmatch(target); m != nil && !b.visible(m[1]) {
+	// A toolchain's directory of programs is visible by now, and the rest of it must stay out.
+	if m := release.FindStringSubmatch(target); m != nil && !b.visible(filepath.Dir(target)) {
 		b.show(m[1])
 	}
 	if interpreter := interpreterOf(target); filepath.IsAbs(interpreter) {

@@ -60,6 +60,16 @@ func TestToolchainsShowAndTheirNeighboursDoNot(t *testing.T) {
 			hidden: []string{".nvm/versions/node/v22/etc/npmrc", ".nvm/.npmrc", ".npmrc"},
 		},
 		{
+			name: "an agent's own installer", program: ".agent/versions/2026.1.5/agent",
+			shown:  []string{".agent/versions/2026.1.5/agent", ".agent/versions/2026.1.5/index.js"},
+			hidden: []string{".agent/auth.json"},
+		},
+		{
+			name: "a toolchain laid out like one", program: "node/versions/22.1.0/bin/node",
+			shown:  []string{"node/versions/22.1.0/bin/node", "node/versions/22.1.0/lib/node_modules/npm/cli.js"},
+			hidden: []string{"node/versions/22.1.0/etc/npmrc"},
+		},
+		{
 			name: "rustup", path: "~/.cargo/bin",
 			shown:  []string{".cargo/bin/cargo", ".rustup/toolchains/stable/bin/rustc", ".rustup/settings.toml"},
 			hidden: []string{".cargo/credentials.toml", ".cargo/config.toml"},
