@@ -140,3 +140,40 @@ func TestChecksCannotReachTheModel(t *testing.T) {
 		t.Errorf("%d requests: %v", len(u.Requests()), r)
 	}
 }
+
+func TestOtherKindsOfKey(t *testing.T) {
+	bearer := claude.as("claude-code-bearer", claude.agent)
+	openai := opencode.as("opencode-openai", harness.Order{"type": "opencode", "model": "openai/gpt-5"})
+	google := opencode.as("opencode-google", harness.Order{"type": "opencode", "model": "google/gemini-2.5-pro"})
+	bearer.keyName = "ANTHROPIC_AUTH_TOKEN"
+	openai.keyName, openai.urlName, openai.urlPath = codex.keyName, codex.urlName, codex.urlPath
+	google.keyName, google.urlName = gemini.keyName, gemini.urlName
+	each(t, []cli{bearer, openai, google}, func(t *testing.T, c cli) {
+		u := signedIn(t, c)
+		u.Play(model.Turn{Run: rightFix})
+		u.Run(u.order(c.agent)).Want(run.Passed, "")
+		u.sawOnly(realKey)
+	})
+}
+
+func TestServerUsesOnlyStoredSecrets(t *testing.T) {
+	u := newCaller(t)
+	source, gitHost := harness.HostRepo(t, harness.Files{"file": "text\n"})
+	u.Env = append(u.Env, "MODEL_KEY=the-operators-own", "MODEL_URL="+u.url, "DRYDOCK_ALLOW_PRIVATE="+gitHost+","+strings.TrimPrefix(u.url, "https://"))
+	server := u.Serve()
+	submit := func(agent string, want run.Status) run.Run {
+		o := u.order(harness.Order{"type": agent}, harness.Order{"workspaceSource": source, "taskPrompt": callModel, "checks": harness.Checks()})
+		return server.Ended(harness.AdminToken, server.Submit(harness.AdminToken, o).ID, want)
+	}
+	for agent, message := range map[string]string{"caller": "drydock secret set MODEL_KEY", "caler": `did you mean "caller"?`, "codex": "not on PATH"} {
+		r := submit(agent, run.Error)
+		if harness.Contains(t, r.Message, message); r.Reason != run.ReasonSetup || r.BaseCommit != "" {
+			t.Errorf("%s: ended with %s on commit %q", agent, r.Reason, r.BaseCommit)
+		}
+	}
+	remote := server.Remote(harness.AdminToken)
+	remote.Pipe(realKey, "secret", "set", "MODEL_KEY")
+	remote.Pipe(u.url, "secret", "set", "MODEL_URL")
+	submit("caller", run.Unverified)
+	u.sawOnly(realKey)
+}

@@ -180,7 +180,7 @@ func (a *acp) prompt(id string) {
 func (a *acp) permit(id json.RawMessage, toolCall acpUpdate, options []acpOption) {
 	toolCall.Status = "in_progress"
 	a.tool(toolCall)
-	outcome := object{"outcome": "cancelled"} //nolint:misspell // The protocol's spelling.
+	outcome := object{"outcome": "cancelled"}
 	for _, kind := range []string{"allow_always", "allow_once"} {
 		if i := slices.IndexFunc(options, func(o acpOption) bool { return o.Kind == kind && len(o.OptionID) <= maxID }); i >= 0 {
 			outcome = object{"outcome": "selected", "optionId": options[i].OptionID}
