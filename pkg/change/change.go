@@ -46,6 +46,9 @@ func (e Entry) Exists() bool { return e.Mode != "" }
 // IsSymlink reports whether the file is a symbolic link, whose content is its target.
 func (e Entry) IsSymlink() bool { return e.Mode == modeSymlink }
 
+// IsExecutable reports whether the file is a program.
+func (e Entry) IsExecutable() bool { return e.Mode == modeExecutable }
+
 // File is one path that a change touches. A rename is two.
 type File struct {
 	Path     string
@@ -67,7 +70,7 @@ func newBench(ctx context.Context, base Base, scratch string) (*bench, error) {
 	}
 	objects, work := filepath.Join(dir, "objects"), filepath.Join(dir, "work")
 	err = errors.Join(os.Mkdir(work, 0o700), os.MkdirAll(filepath.Join(objects, "info"), 0o700),
-		os.WriteFile(filepath.Join(objects, "info", "alternates"), []byte(quote(filepath.Join(base.GitDir, "objects"))+"\n"), 0o600))
+		os.WriteFile(filepath.Join(objects, "info", "alternates"), []byte(Quote(filepath.Join(base.GitDir, "objects"))+"\n"), 0o600))
 	if err != nil {
 		return nil, err
 	}
@@ -151,8 +154,8 @@ func writeBelow(dir, name string, content []byte) error {
 
 var quoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
 
-// quote writes a path for git's line-based inputs.
-func quote(name string) string { return `"` + quoter.Replace(name) + `"` }
+// Quote writes a path for git's line-based inputs.
+func Quote(name string) string { return `"` + quoter.Replace(name) + `"` }
 
 func fields(output []byte) []string {
 	return strings.FieldsFunc(string(output), func(r rune) bool { return r == 0 })

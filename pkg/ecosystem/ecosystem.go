@@ -27,7 +27,9 @@ type row struct {
 	match  func(project) bool
 	setup  func(project) []string
 	check  func(project) string // Empty if the project has no tests to run.
-	caches []string             // Below the home directory: downloads, and nothing built from the project.
+	// tool is set if the first setup command only provides the package manager, or its environment.
+	tool   bool
+	caches []string // Below the home directory: downloads, and nothing built from the project.
 }
 
 // family is what the package managers of one language share.
@@ -44,6 +46,7 @@ type family struct {
 type Plan struct {
 	Names     []string        `json:"names"`
 	Setup     []order.Command `json:"setup"`
+	Tools     []order.Command `json:"tools"` // The part of Setup that any other setup needs too.
 	Checks    []order.Check   `json:"checks"`
 	Generated []string        `json:"generated"` // Globs of directories that are never part of a change.
 	Path      []string        `json:"path"`      // Goes before the sandbox's PATH.
@@ -87,12 +90,14 @@ func (plan *Plan) add(p project, covered []*family) (found []*family) {
 		found = append(found, r.family)
 		name := path.Join(p.dir, r.name)
 		plan.Names, plan.Caches, plan.Env = append(plan.Names, name), append(plan.Caches, r.caches...), append(plan.Env, r.family.env...)
-		for _, script := range r.setup(p) {
-			plan.Setup = append(plan.Setup, p.command(script))
+		for i, script := range r.setup(p) {
+			if plan.Setup = append(plan.Setup, p.command(script)); i == 0 && r.tool {
+				plan.Tools = append(plan.Tools, p.command(script))
+			}
 		}
 		if script := r.check(p); script != "" {
 			check := order.Check{Name: name, Command: p.command(script)}
-			if r.family.junit != "" {
+			if r.family.junit != "" && !strings.Contains(script, "-m unittest") { // It writes no report.
 				check.JUnit = p.glob(r.family.junit)
 			}
 			plan.Checks = append(plan.Checks, check)

@@ -26,14 +26,14 @@ var (
 
 // table has one row for each package manager.
 var table = []row{
-	{name: "bun", family: node, match: usesNode("bun"), setup: bunSetup, check: nodeCheck("bun run test"), caches: []string{".bun/install/cache", npmCache}},
-	{name: "pnpm", family: node, match: usesNode("pnpm"), setup: pnpmSetup, check: nodeCheck("pnpm test"), caches: []string{".local/share/pnpm/store", ".cache/pnpm", npmCache}},
-	{name: "yarn", family: node, match: usesNode("yarn"), setup: yarnSetup, check: nodeCheck("yarn run test"), caches: []string{".cache/yarn", ".yarn/berry/cache", npmCache}},
+	{name: "bun", family: node, match: usesNode("bun"), setup: bunSetup, tool: true, check: nodeCheck("bun run test"), caches: []string{".bun/install/cache", npmCache}},
+	{name: "pnpm", family: node, match: usesNode("pnpm"), setup: pnpmSetup, tool: true, check: nodeCheck("pnpm test"), caches: []string{".local/share/pnpm/store", ".cache/pnpm", npmCache}},
+	{name: "yarn", family: node, match: usesNode("yarn"), setup: yarnSetup, tool: true, check: nodeCheck("yarn run test"), caches: []string{".cache/yarn", ".yarn/berry/cache", npmCache}},
 	{name: "npm", family: node, match: usesNode("npm"), setup: npmSetup, check: nodeCheck("npm test"), caches: []string{npmCache}},
 
-	{name: "uv", family: python, match: when("uv.lock"), setup: uvSetup, check: pythonCheck, caches: []string{".cache/uv", ".local/share/uv/python", pipCache}},
-	{name: "poetry", family: python, match: usesPoetry, setup: poetrySetup, check: pythonCheck, caches: []string{".cache/pypoetry/artifacts", ".cache/pypoetry/cache", pipCache}},
-	{name: "pip", family: python, match: usesPip, setup: pipSetup, check: pythonCheck, caches: []string{pipCache}},
+	{name: "uv", family: python, match: when("uv.lock"), setup: uvSetup, tool: true, check: pythonCheck, caches: []string{".cache/uv", ".local/share/uv/python", pipCache}},
+	{name: "poetry", family: python, match: usesPoetry, setup: poetrySetup, tool: true, check: pythonCheck, caches: []string{".cache/pypoetry/artifacts", ".cache/pypoetry/cache", pipCache}},
+	{name: "pip", family: python, match: usesPip, setup: pipSetup, tool: true, check: pythonCheck, caches: []string{pipCache}},
 
 	{
 		name: "go", family: golang, match: when("go.mod", "go.work"), caches: []string{"go/pkg/mod", "go/pkg/sumdb"},

@@ -4,6 +4,7 @@ package materializer
 import (
 	"context"
 
+	"github.com/drydock/drydock/pkg/baseline"
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/snapshot"
@@ -26,7 +27,14 @@ func materialize(ctx context.Context, j *worker.Job) error {
 	prepared.BaseCommit, prepared.HasChecks = snap.Commit, len(j.Checks(snap)) > 0
 	j.Result.Prepared = &prepared
 	j.Log.Printf("snapshot %.12s of commit %.12s", snap.Key, snap.Commit)
-	return j.RequireChecks(snap)
+	if !prepared.HasChecks {
+		return j.RequireChecks(snap)
+	}
+	key, err := baseline.Key(ctx, j, snap)
+	if err == nil {
+		prepared.Baseline, err = baseline.Cached(ctx, j.Blobs, key)
+	}
+	return err
 }
 
 func prepare(ctx context.Context, j *worker.Job) (*snapshot.Snapshot, run.Prepared, error) {
@@ -34,9 +42,5 @@ func prepare(ctx context.Context, j *worker.Job) (*snapshot.Snapshot, run.Prepar
 		snap, err := j.Snapshot(ctx)
 		return snap, j.Prepared, err
 	}
-	snap, resolved, err := j.Prepare(ctx)
-	if err != nil {
-		return nil, run.Prepared{}, err
-	}
-	return snap, run.Prepared{Snapshot: snap.Key, Source: resolved.Pinned, Branch: resolved.Branch}, nil
+	return j.Prepare(ctx)
 }

@@ -1,67 +1,161 @@
-// Package verifier runs a run's checks on snapshot + change, in a box that the agent never touched.
+// Package verifier runs a run's checks on snapshot + change, in boxes that the agent never touched.
+//
+// Most verdicts take one box. A second repeats a failure that could be chance. A change that passes,
+// and that bears on the tests, is checked once more with the original tests. Each result is set against
+// the baseline: the same checks on the snapshot alone, which this service runs beside the agent.
+//
+// This package only runs things. What results mean is in pkg/check, and which files are tests in
+// pkg/testedit.
 package verifier
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"time"
+	"os"
+	"slices"
 
+	"github.com/drydock/drydock/pkg/baseline"
 	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/change"
+	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/sandbox"
+	"github.com/drydock/drydock/pkg/snapshot"
+	"github.com/drydock/drydock/pkg/testedit"
 	"github.com/drydock/drydock/pkg/worker"
 )
 
 // Serve starts the service in g.
 func Serve(g *bus.Group, w *worker.Worker) {
 	w.Serve(g, run.Verify, verify)
-	w.Serve(g, run.Baseline, func(context.Context, *worker.Job) error { return nil })
+	w.Serve(g, run.Baseline, measure)
+}
+
+// verifier is one job.
+type verifier struct {
+	*worker.Job
+	snap      *snapshot.Snapshot
+	workspace *os.Root // The snapshot's.
+	checks    []order.Check
+	change    *change.Change
+	baseline  baseline.Baseline
+	edits     testedit.Plan
+}
+
+func begin(ctx context.Context, j *worker.Job) (v *verifier, err error) {
+	v = &verifier{Job: j, change: &change.Change{}}
+	if v.snap, err = j.Snapshot(ctx); err != nil {
+		return nil, err
+	}
+	if v.workspace, err = os.OpenRoot(v.snap.Workspace()); err != nil {
+		return nil, err
+	}
+	j.Defer(v.workspace.Close)
+	v.checks = j.Checks(v.snap)
+	return v, nil
 }
 
 func verify(ctx context.Context, j *worker.Job) error {
-	snap, err := j.Snapshot(ctx)
+	v, err := begin(ctx, j)
 	if err != nil {
 		return err
 	}
-	c, err := j.Change(ctx, snap)
-	if err != nil {
+	if v.change, err = j.Change(ctx, v.snap); err != nil {
 		return err
 	}
-	box, err := j.Open(ctx, "checks", snap, worker.Access{})
-	if err != nil {
+	if v.baseline, err = baseline.Load(ctx, j.Blobs, j.Baseline); err != nil {
 		return err
 	}
-	verdict := run.Verdict{Outcome: run.Outcome{Status: run.Passed}}
-	err = box.Apply(ctx, c, c.Files)
+	if err := v.findEdits(); err != nil {
+		return err
+	}
+	findings, err := v.try(ctx, version{name: "checks", files: v.change.Files, keep: true}, len(v.checks))
 	if broken, ok := errors.AsType[*worker.SetupError](err); ok {
-		j.Result.Verdict = &run.Verdict{Outcome: run.Fail(run.ReasonChecks, "%v", broken).Outcome, Feedback: broken.Error()}
+		j.Result.Verdict = setupVerdict(broken)
 		return nil
 	} else if err != nil {
+		return v.interrupted(ctx, findings, err)
+	}
+	if err := v.applyRules(findings); err != nil {
 		return err
 	}
-	var reports []string
-	for _, check := range j.Checks(snap) {
-		if err := box.Write(ctx, check.Files); err != nil {
+	var review []string
+	if !slices.ContainsFunc(findings, hasFailed) {
+		if review, err = v.review(ctx, findings); err != nil {
 			return err
-		}
-		j.Log.Printf("$ %s", check.Command)
-		tail, started := &worker.Tail{Max: 4 << 10}, time.Now()
-		output := io.MultiWriter(j.Log, tail)
-		code, err := box.Exec(ctx, "the check "+check.Name, sandbox.Command{Argv: check.Command.Argv(), Stdout: output, Stderr: output})
-		if err != nil {
-			return err
-		}
-		result := run.Check{Name: check.Name, Status: run.Passed, ExitCode: code, DurationMs: time.Since(started).Milliseconds()}
-		if code != 0 {
-			result.Status, verdict.Outcome = run.Failed, run.Fail(run.ReasonChecks, "the check %s failed", check.Name).Outcome
-			verdict.Feedback += fmt.Sprintf("The check %s exited with %d:\n%s\n", check.Name, code, j.Secrets.Mask(tail.String()))
-		}
-		if verdict.Checks = append(verdict.Checks, result); check.JUnit != "" {
-			reports = append(reports, check.JUnit)
 		}
 	}
-	j.Result.Verdict = &verdict
-	return box.Keep(ctx, reports...)
+	return v.conclude(ctx, findings, review)
+}
+
+func hasFailed(f check.Finding) bool { return f.Status == run.Failed }
+
+// try runs the first n checks on a version of the workspace, and judges them. If all that failed could
+// have failed by chance, they run once more.
+func (v *verifier) try(ctx context.Context, ver version, n int) ([]check.Finding, error) {
+	results, err := v.runChecks(ctx, ver, n)
+	findings, last := v.judge(results, ver), -1
+	if err != nil {
+		return findings, err
+	}
+	for i, f := range findings {
+		if hasFailed(f) && !f.WorthRetrying() {
+			return findings, nil
+		} else if hasFailed(f) {
+			last = i
+		}
+	}
+	if last < 0 {
+		return findings, nil
+	}
+	v.Log.Printf("\nonly tests that did not fail before have failed, so they get one more try in a fresh sandbox")
+	ver.name, ver.keep = ver.name+"-again", false
+	if results, err = v.runChecks(ctx, ver, last+1); err != nil && !isTheChangesFault(ctx, err) {
+		return findings, err
+	}
+	for i, again := range v.judge(results, ver) {
+		if hasFailed(findings[i]) && !hasFailed(again) {
+			again.Flaky = findings[i].NewFailures
+			findings[i] = again
+		}
+	}
+	return findings, nil
+}
+
+// judge lets a finding pass if the change's own edits account for it, since the checks then run on
+// the originals too, where nothing does.
+func (v *verifier) judge(results []check.Result, ver version) []check.Finding {
+	findings := make([]check.Finding, len(results))
+	for i, result := range results {
+		base := v.baseline.Of(i)
+		// Nobody declared a detected check's report, and a project without tests writes none.
+		if v.Order.Checks == nil && v.snap.Defaults.Checks == nil && base != nil && base.BadReport != "" && base.ExitCode == 0 {
+			result.BadReport = ""
+		}
+		f := check.Judge(base, result)
+		if !ver.original && (f.Excuse == check.EditedTests && v.edits.Has(testedit.Test) || f.Excuse == check.AnyEdit && v.editsOriginals()) {
+			f.Status, f.Message = run.Passed, ""
+		}
+		findings[i] = f
+	}
+	return findings
+}
+
+// isTheChangesFault tells what the checked code brought about from a failure to check it.
+func isTheChangesFault(ctx context.Context, err error) bool {
+	_, setup := errors.AsType[*worker.SetupError](err)
+	fault, known := errors.AsType[*run.Fault](err)
+	return ctx.Err() == nil && (setup || known && fault.Status == run.Failed)
+}
+
+// interrupted reports the checks as far as they got.
+func (v *verifier) interrupted(ctx context.Context, findings []check.Finding, err error) error {
+	if fault, ok := errors.AsType[*run.Fault](cmp.Or(context.Cause(ctx), err)); ok && fault.Status == run.Failed {
+		saving, cancel := worker.Saving(ctx)
+		defer cancel()
+		v.Result.Verdict = &run.Verdict{Outcome: fault.Outcome, Checks: v.summaries(findings)}
+		return cmp.Or(v.saveTests(saving, findings), err)
+	}
+	return err
 }

@@ -1,0 +1,164 @@
+package verifier
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/pkg/change"
+	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/report"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/sandbox"
+	"github.com/drydock/drydock/pkg/worker"
+)
+
+// reportNames are the files that are kept wherever a check writes them.
+var reportNames = []string{
+	"junit.xml", "coverage.out", "cover.out", "coverage.txt", "coverage.xml", "coverage.json", "coverage.lcov", "lcov.info",
+	"coverage-final.json", "coverage-summary.json", "cobertura.xml", "cobertura-coverage.xml", "clover.xml", "jacoco.xml", "jacocoTestReport.xml",
+}
+
+// eachMatch visits the files that a check's junit glob matches.
+func (t *trial) eachMatch(ctx context.Context, c order.Check, visit func(file string, content io.Reader)) error {
+	if c.JUnit == "" {
+		return nil
+	}
+	entries, err := t.box.Glob(ctx, sandbox.Workspace, []string{c.JUnit})
+	var paths []string
+	for _, e := range entries {
+		if e.Size <= report.MaxJUnitBytes { // A larger one is as good as missing.
+			paths = append(paths, e.Path)
+		}
+	}
+	if err != nil || len(paths) == 0 {
+		return err
+	}
+	return t.box.Each(ctx, sandbox.Workspace, paths, func(h *tar.Header, content io.Reader) error {
+		if _, asked := slices.BinarySearch(paths, h.Name); asked {
+			visit(h.Name, content)
+		}
+		return nil
+	})
+}
+
+// clearReports removes the reports that are there before a check has run. A wide glob can match
+// other XML too, which stays.
+func (t *trial) clearReports(ctx context.Context, c order.Check) error {
+	var stale []string
+	err := t.eachMatch(ctx, c, func(file string, content io.Reader) {
+		if report.IsJUnit(content) {
+			stale = append(stale, file)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return t.remove(ctx, stale)
+}
+
+// readReports puts the tests of a check's JUnit files in place of those in its output.
+func (t *trial) readReports(ctx context.Context, c order.Check, result *check.Result) error {
+	if c.JUnit == "" {
+		return nil
+	}
+	var junit report.Report
+	err := t.eachMatch(ctx, c, func(file string, content io.Reader) {
+		err := junit.ReadJUnit(content)
+		if errors.Is(err, report.ErrNotJUnit) {
+			return
+		} else if t.reports = append(t.reports, file); err != nil {
+			result.BadReport = check.Clip(fmt.Sprintf("its JUnit report %q cannot be read: %v", file, err), 300)
+		}
+	})
+	if !junit.Seen {
+		result.BadReport = "it wrote no JUnit report that matches " + c.JUnit
+		return err
+	}
+	result.Contradicted, result.Report = result.Report.HasFailures() && !junit.HasFailures(), junit
+	return err
+}
+
+// remove deletes files but not their directories, which a command may expect to write in. An earlier
+// check's report is first copied to the artifacts.
+func (t *trial) remove(ctx context.Context, files []string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	if earlier := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !slices.Contains(t.reports, file) }); t.keep && len(earlier) > 0 {
+		if err := t.shelve(ctx, earlier); err != nil {
+			return err
+		}
+	}
+	if err := t.box.Remove(ctx, sandbox.Workspace, files); err != nil {
+		return err
+	}
+	return t.box.Put(ctx, sandbox.Workspace, func(w *tar.Writer) error {
+		made := map[string]bool{".": true}
+		for _, file := range files {
+			if dir := path.Dir(file); !made[dir] {
+				made[dir] = true
+				if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: dir, Mode: 0o755}); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func (t *trial) shelve(ctx context.Context, files []string) error {
+	t.shelves++
+	return t.box.Put(ctx, sandbox.Artifacts, func(w *tar.Writer) error {
+		return t.box.Each(ctx, sandbox.Workspace, files, func(h *tar.Header, content io.Reader) error {
+			if h.Typeflag != tar.TypeReg || h.Size > report.MaxJUnitBytes || !slices.Contains(files, h.Name) {
+				return nil
+			}
+			if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: fmt.Sprintf("earlier-%d/%s", t.shelves, h.Name), Size: h.Size, Mode: 0o644}); err != nil {
+				return err
+			}
+			_, err := io.Copy(w, content)
+			return err
+		})
+	})
+}
+
+// keepArtifacts saves what the checks wrote, however they ended. It lists the box's own writes, so
+// its cost does not grow with the repository.
+func (t *trial) keepArtifacts(ctx context.Context) error {
+	saving, cancel := worker.Saving(ctx)
+	defer cancel()
+	err := t.box.KillAll(saving)
+	var entries []sandbox.Entry
+	if err == nil {
+		entries, err = t.box.Changed(saving, sandbox.Workspace)
+	}
+	var globs, declared []string
+	for _, c := range t.checks {
+		if c.JUnit != "" {
+			declared = append(declared, c.JUnit)
+		}
+	}
+	for _, e := range entries {
+		usual := slices.Contains(reportNames, path.Base(e.Path)) && !strings.Contains(e.Path, "node_modules/")
+		if e.Kind != sandbox.File || t.written[e.Path] || !usual && !order.Matches(declared, e.Path) {
+			continue
+		}
+		if slices.Contains(t.reports, e.Path) || !slices.ContainsFunc(t.files, func(f change.File) bool { return f.Path == e.Path }) {
+			globs = append(globs, order.Literal(e.Path))
+		}
+	}
+	err = errors.Join(t.box.Keep(saving, globs...), err)
+	if fault, ok := errors.AsType[*run.Fault](err); ok {
+		return fault
+	} else if err != nil { // The verdict does not depend on them.
+		t.Log.Printf("some artifacts could not be kept: %v", err)
+	}
+	return nil
+}

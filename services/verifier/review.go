@@ -1,0 +1,95 @@
+package verifier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/testedit"
+	"github.com/drydock/drydock/pkg/worker"
+)
+
+func canBeFooled(c order.Check) bool { return !testedit.IsInert(c.Command.String()) }
+
+func (v *verifier) findEdits() (err error) {
+	if !slices.ContainsFunc(v.checks, canBeFooled) {
+		return nil
+	}
+	in := testedit.Input{Files: v.change.Files, Read: v.change.Read, Snapshot: v.workspace.FS(), Checks: v.checks}
+	for i, base := range v.baseline {
+		in.Untested = in.Untested || canBeFooled(v.checks[i]) && base.ExitCode >= 0 && base.Report.Counts().Ran() == 0
+	}
+	v.edits, err = testedit.Find(in)
+	return err
+}
+
+func (v *verifier) editsOriginals() bool {
+	return v.edits.Has(testedit.Test, testedit.Config, testedit.Tool)
+}
+
+// review looks for reasons to doubt checks that did not fail. It marks their findings, and returns the
+// files that a person should read.
+func (v *verifier) review(ctx context.Context, findings []check.Finding) (files []string, err error) {
+	last, turned := -1, false
+	for i, c := range v.checks {
+		if !canBeFooled(c) {
+			continue
+		}
+		if last = i; v.baseline.Of(i).Clean() {
+			continue
+		}
+		turned = true
+		f := &findings[i]
+		if suspects := v.edits.Suspects; len(suspects) > 0 {
+			files = append(files, suspects...)
+			doubt(f, "it passes with new code that tampers with the test runner, or imitates it: %s", check.Some(suspects))
+		} else if exits := v.edits.Exits; len(exits) > 0 && (f.Opaque || f.Fixed.Count == 0) {
+			files = append(files, exits...)
+			doubt(f, "no test was seen to be fixed, and new code exits with 0 as it is loaded: %s", check.Some(exits))
+		}
+	}
+	// New tests alone can only hide the failure of others.
+	if v.Order.AllowTestChanges || !v.editsOriginals() && (!v.edits.Has(testedit.NewTest) || !turned && !v.edits.Intrudes()) {
+		return files, nil
+	}
+	edited, err := v.tryOriginals(ctx, findings[:last+1])
+	return append(files, edited...), err
+}
+
+func doubt(f *check.Finding, format string, args ...any) {
+	f.Status, f.Message = run.NeedsReview, fmt.Sprintf(format, args...)
+}
+
+// tryOriginals runs the checks on the change without its edits to tests.
+func (v *verifier) tryOriginals(ctx context.Context, findings []check.Finding) (files []string, err error) {
+	// A new TestMain or conftest.py may work through the new files beside it, so all are named.
+	edited := slices.Concat(v.edits.Paths(testedit.Test, testedit.Config, testedit.Tool), v.edits.Paths(testedit.NewTest))
+	v.Log.Printf("\nchecking again with the original tests, without the change to %s", worker.Some(edited))
+	originals, err := v.try(ctx, version{name: "originals", files: v.edits.Kept, restored: v.edits.Edits, original: true}, len(findings))
+	if err != nil && !isTheChangesFault(ctx, err) {
+		return nil, err
+	}
+	for i := range findings {
+		var why string
+		switch _, setup := errors.AsType[*worker.SetupError](err); {
+		case !canBeFooled(v.checks[i]):
+			continue
+		case setup:
+			why = "setup fails"
+		case err != nil && i >= len(originals)-1:
+			why, _, _ = strings.Cut(err.Error(), ";")
+		case originals[i].Status == run.Passed, v.edits.OnlyAdds() && originals[i].LacksOnlyNewTests(v.baseline.Of(i), findings[i]):
+			continue
+		default:
+			why = originals[i].Why()
+		}
+		files = edited
+		doubt(&findings[i], "it passes only with the change to %s; without that, %s", check.Some(edited), why)
+	}
+	return files, nil
+}

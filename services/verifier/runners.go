@@ -1,0 +1,48 @@
+package verifier
+
+import (
+	"os"
+	"strings"
+
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// runnerSettings has go test and pytest name each test, and keeps Go's cache from answering. What the
+// order or the command says comes later, and wins.
+func (t *trial) runnerSettings(c order.Check) []string {
+	env := t.box.Environ()
+	before := func(name, ours, fallback string) string {
+		for _, variable := range env {
+			if theirs, ok := strings.CutPrefix(variable, name+"="); ok {
+				fallback = theirs
+			}
+		}
+		return strings.TrimSpace(name + "=" + ours + " " + fallback)
+	}
+	// Unlike -v, -test.v means nothing to the other go commands.
+	settings := []string{before("GOFLAGS", "-count=1 -test.v=true", t.savedGoFlags())}
+	if c.JUnit == "" {
+		settings = append(settings, before("PYTEST_ADDOPTS", "-v -rpfE", ""))
+	}
+	return settings
+}
+
+// savedGoFlags returns what setup stored with go env -w, which the variable would otherwise hide.
+func (v *verifier) savedGoFlags() string {
+	const file = ".config/go/env"
+	home, err := os.OpenRoot(v.snap.Home())
+	if err != nil {
+		return ""
+	}
+	defer home.Close()
+	if info, err := home.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 64<<10 {
+		return ""
+	}
+	content, _ := home.ReadFile(file)
+	for line := range strings.Lines(string(content)) {
+		if flags, ok := strings.CutPrefix(line, "GOFLAGS="); ok {
+			return strings.TrimSpace(strings.ReplaceAll(flags, "\x00", ""))
+		}
+	}
+	return ""
+}

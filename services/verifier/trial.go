@@ -1,0 +1,151 @@
+package verifier
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drydock/drydock/pkg/change"
+	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/pkg/ecosystem"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/report"
+	"github.com/drydock/drydock/pkg/sandbox"
+	"github.com/drydock/drydock/pkg/testedit"
+	"github.com/drydock/drydock/pkg/worker"
+)
+
+const tailBytes = 6 << 10
+
+// version is a workspace to run checks on: the snapshot, with these files of the change.
+type version struct {
+	name     string
+	files    []change.File
+	restored []testedit.Edit // Those with content replace their file's.
+	original bool            // It has the original tests.
+	keep     bool            // Its artifacts are the run's.
+}
+
+// trial is one box with a version in it.
+type trial struct {
+	*verifier
+	version
+	box     *worker.Box
+	written map[string]bool // The files that the order puts in the workspace, and the snapshot lacks.
+	reports []string        // The JUnit files that checks have written.
+	shelves int             // How often some of those were moved out of a later check's way.
+}
+
+// runChecks runs the first n checks in a fresh box. After an error, the last result is incomplete.
+func (v *verifier) runChecks(ctx context.Context, ver version, n int) (results []check.Result, err error) {
+	t := &trial{verifier: v, version: ver, written: map[string]bool{}}
+	for _, f := range v.Order.Overrides.Files {
+		t.written[f.Path] = f.Source.Kind == order.FileSecret
+	}
+	if t.box, err = v.Open(ctx, ver.name, v.snap, worker.Access{}); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if ver.keep {
+			err = cmp.Or(t.keepArtifacts(ctx), err)
+		}
+		err = cmp.Or(err, t.box.Close())
+	}()
+	if err := t.prepare(ctx); err != nil {
+		return nil, err
+	}
+	for _, c := range v.checks[:n] {
+		result, err := t.run(ctx, c)
+		if results = append(results, result); err != nil {
+			return results, err
+		}
+	}
+	return results, nil
+}
+
+func (t *trial) prepare(ctx context.Context) error {
+	if err := t.change.Apply(ctx, t.box.Box, t.files); err != nil {
+		return err
+	}
+	for _, e := range t.restored {
+		if e.Content != nil {
+			if err := t.box.WriteFile(ctx, sandbox.Workspace, e.Path, e.Content, 0o644); err != nil {
+				return err
+			}
+		}
+	}
+	if !slices.ContainsFunc(t.files, func(f change.File) bool { return ecosystem.IsManifest(f.Path) }) {
+		return nil
+	}
+	if err := t.box.Reinstall(ctx, t.change, t.files); err != nil {
+		return err
+	}
+	// Setup has run the change's install hooks, and a test is to differ only where the patch shows it.
+	changed := map[string]bool{}
+	for _, f := range t.files {
+		changed[f.Path] = true
+	}
+	return t.restore(ctx, func(file string) bool {
+		return t.isProtected(file) || !changed[file] && testedit.IsTestCode(file) && t.inSnapshot(file)
+	})
+}
+
+func (t *trial) run(ctx context.Context, c order.Check) (result check.Result, err error) {
+	if c.Command.IsZero() {
+		return result, nil
+	}
+	result.ExitCode = -1
+	if err := errors.Join(t.restoreProtected(ctx), t.clearReports(ctx, c), t.box.Write(ctx, c.Files)); err != nil {
+		return result, err
+	}
+	for _, f := range c.Files {
+		t.written[f.Path] = true
+	}
+	t.Log.Printf("$ %s", c.Command)
+	tail, started := &worker.Tail{Max: tailBytes}, time.Now()
+	scanner := report.NewScanner(io.MultiWriter(t.Log, tail))
+	output := t.Secrets.Masking(scanner)
+	code, execErr := t.box.Exec(ctx, "the check "+c.Name, sandbox.Command{Argv: c.Command.Argv(), Env: t.runnerSettings(c), Stdout: output, Stderr: output})
+	maskErr := output.Close()
+	result.Report, err = scanner.Close()
+	result.DurationMs, result.Tail = time.Since(started).Milliseconds(), wholeLines(tail.String())
+	if err := cmp.Or(execErr, maskErr, err); err != nil {
+		t.mask(&result)
+		return result, err
+	}
+	// Nothing that a check leaves running may rewrite its report, or serve the next check.
+	if err := t.box.KillAll(ctx); err != nil {
+		return result, err
+	}
+	if err := t.readReports(ctx, c, &result); err != nil {
+		return result, fmt.Errorf("read the reports of the check %s: %w", c.Name, err)
+	}
+	result.ExitCode = code
+	result.Rewrote, err = t.rewritten(ctx)
+	t.mask(&result)
+	return result, err
+}
+
+// wholeLines drops the start of a tail that was cut within a line, where a filter would not know it.
+func wholeLines(tail string) string {
+	if _, rest, ok := strings.Cut(tail, "\n"); ok && len(tail) == tailBytes {
+		return rest
+	}
+	return tail
+}
+
+// mask covers the secrets that showed only once JSON or XML was decoded.
+func (t *trial) mask(result *check.Result) {
+	if t.Secrets.Empty() {
+		return
+	}
+	result.Tail, result.BadReport = t.Secrets.Mask(result.Tail), t.Secrets.Mask(result.BadReport)
+	for i, test := range result.Report.Tests {
+		result.Report.Tests[i].Name, result.Report.Tests[i].Output = t.Secrets.Mask(test.Name), t.Secrets.Mask(test.Output)
+	}
+}

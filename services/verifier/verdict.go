@@ -1,0 +1,133 @@
+package verifier
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/worker"
+)
+
+const maxReviewBytes = 8 << 10
+
+// applyRules fails the checks whose require or forbid the change breaks.
+func (v *verifier) applyRules(findings []check.Finding) error {
+	for i, c := range v.checks {
+		broken, err := check.Rules(c, v.workspace.FS(), v.change.Files, v.change.Read)
+		if err != nil {
+			return fmt.Errorf("apply the rules of the check %s: %w", c.Name, err)
+		}
+		if len(broken) == 0 {
+			continue
+		}
+		f, all := &findings[i], strings.Join(broken, "\n")
+		v.Log.Printf("%s", all)
+		if message := check.Some(broken); hasFailed(*f) {
+			f.Message = message + "; and " + f.Why()
+		} else {
+			f.Status, f.Message, f.Tail = run.Failed, message, all
+		}
+	}
+	return nil
+}
+
+func (v *verifier) conclude(ctx context.Context, findings []check.Finding, reviewFiles []string) error {
+	verdict := &run.Verdict{Outcome: run.Outcome{Status: run.Passed}, Checks: v.summaries(findings)}
+	if message := v.message(findings, run.Failed, "failed"); message != "" {
+		hidden, err := v.hidden(ctx)
+		if err != nil {
+			return err
+		}
+		verdict.Outcome = run.Fail(run.ReasonChecks, "%s", message).Outcome
+		verdict.Feedback = v.Secrets.Mask(check.Feedback(v.checks, findings, hidden))
+	} else if message := v.message(findings, run.NeedsReview, "needs review"); message != "" {
+		verdict.Outcome = run.Outcome{Status: run.NeedsReview, Message: message}
+		room := maxReviewBytes
+		for _, name := range reviewFiles {
+			if room -= len(name); room > 0 && !slices.Contains(verdict.ReviewFiles, name) {
+				verdict.ReviewFiles = append(verdict.ReviewFiles, name)
+			}
+		}
+	}
+	v.Result.Verdict = verdict
+	return v.saveTests(ctx, findings)
+}
+
+// message is one line about the first check with this status, or empty if there is none.
+func (v *verifier) message(findings []check.Finding, status run.Status, verb string) (line string) {
+	var others []string
+	for i, f := range findings {
+		if f.Status != status {
+			continue
+		}
+		if line == "" {
+			line = fmt.Sprintf("the check %s %s: %s", v.checks[i].Name, verb, f.Why())
+		} else {
+			others = append(others, v.checks[i].Name)
+		}
+	}
+	if len(others) > 0 {
+		line += "; also " + check.Some(others)
+	}
+	return v.Secrets.Mask(line)
+}
+
+func (v *verifier) summaries(findings []check.Finding) []run.Check {
+	summaries := make([]run.Check, len(findings))
+	for i, f := range findings {
+		summaries[i] = f.Summary(v.checks[i], len(v.checks))
+	}
+	return summaries
+}
+
+func (v *verifier) hidden(ctx context.Context) (*check.Hidden, error) {
+	var hidden check.Hidden
+	for _, c := range v.checks {
+		for _, f := range c.Files {
+			file, err := v.Content(ctx, f)
+			if err != nil {
+				return nil, err
+			}
+			content, err := io.ReadAll(io.LimitReader(file, check.MaxHidden+1))
+			if err != nil {
+				return nil, err
+			}
+			hidden.Add(content)
+		}
+	}
+	return &hidden, nil
+}
+
+func (v *verifier) saveTests(ctx context.Context, findings []check.Finding) error {
+	var listings []check.Listing
+	for i, f := range findings {
+		if f.HasTests() {
+			listings = append(listings, f.Listing(v.checks[i].Name))
+		}
+	}
+	if len(listings) == 0 {
+		return nil
+	}
+	var content bytes.Buffer
+	encoder := json.NewEncoder(&content)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(map[string]any{"checks": listings}); err != nil {
+		return err
+	}
+	return v.Save(ctx, run.TestsFile, bytes.NewReader(content.Bytes()))
+}
+
+func setupVerdict(broken *worker.SetupError) *run.Verdict {
+	command := check.Clip(strings.Join(strings.Fields(broken.Command.String()), " "), 200)
+	return &run.Verdict{
+		Outcome: run.Fail(run.ReasonChecks, "the change breaks setup: `%s` exited with %d", command, broken.ExitCode).Outcome,
+		Feedback: fmt.Sprintf("Your change is still in the workspace. It touches a manifest, so setup ran again on a fresh copy, where `%s` exited with %d:\n%s",
+			command, broken.ExitCode, check.Clip(broken.Output, check.MaxFeedback/2)),
+	}
+}
