@@ -3,11 +3,12 @@ package shell
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
 // wrappers run the command that follows them.
@@ -16,7 +17,7 @@ var wrappers = []string{"env", "exec", "time", "timeout", "nice", "command", "xa
 // runners are wrappers when their first argument is "run" or "exec".
 var runners = []string{"uv", "poetry", "pipenv", "pdm", "hatch", "bundle"}
 
-var wrapperArgument = regexp.MustCompile(`^(-|\w+=|[\d.]+[smh]?$)`)
+var wrapperArgument = lazyregexp.New(`^(-|\w+=|[\d.]+[smh]?$)`)
 
 // Call is one command with its arguments, without quotes. A variable or a substitution reads as "$".
 type Call []string
@@ -40,7 +41,7 @@ func (c Call) Unwrap() Call {
 	default:
 		return c
 	}
-	for len(inner) > 0 && wrapperArgument.MatchString(inner[0]) {
+	for len(inner) > 0 && wrapperArgument().MatchString(inner[0]) {
 		inner = inner[1:]
 	}
 	if len(inner) == 0 {

@@ -1,8 +1,7 @@
 package check
 
 import (
-	"regexp"
-
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/report"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -10,10 +9,10 @@ import (
 var (
 	// unstable matches the parts of a name that may differ from one run to the next: temporary
 	// paths, identifiers and addresses, the words of a date, and any other number.
-	unstable = regexp.MustCompile(`/tmp/[\w./-]+|\b[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4,})*\b|0x[0-9a-fA-F]+|` +
+	unstable = lazyregexp.New(`/tmp/[\w./-]+|\b[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4,})*\b|0x[0-9a-fA-F]+|` +
 		`\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b|\d+(?:\.\d+)?(?:[nµm]?s\b)?`)
 	// closingHook fails after its tests have run, so mending it makes no more of them run.
-	closingHook = regexp.MustCompile(`"after (all|each)" hook|\.tearDown(Class|Module)$|\.TestMain$`)
+	closingHook = lazyregexp.New(`"after (all|each)" hook|\.tearDown(Class|Module)$|\.TestMain$`)
 )
 
 // Comparison is a report set against the baseline's. Its lists are whole. A count is larger than its
@@ -67,7 +66,7 @@ func pair(base, now report.Report) (before, after []*tally) {
 	left := map[string][]*tally{}
 	for _, old := range before {
 		if old.other == nil && !old.suite {
-			key := unstable.ReplaceAllString(old.name, "#")
+			key := unstable().ReplaceAllString(old.name, "#")
 			left[key] = append(left[key], old)
 		}
 	}
@@ -75,7 +74,7 @@ func pair(base, now report.Report) (before, after []*tally) {
 		if t.other != nil || len(left) == 0 {
 			continue
 		}
-		if key := unstable.ReplaceAllString(t.name, "#"); len(left[key]) > 0 {
+		if key := unstable().ReplaceAllString(t.name, "#"); len(left[key]) > 0 {
 			t.other, left[key][0].other, left[key] = left[key][0], t, left[key][1:]
 		}
 	}
@@ -197,7 +196,7 @@ func (c *Comparison) failedSuite(old *tally, moreRan bool) {
 	case now != nil && now.Passed > 0:
 		note(&c.Fixed, old.name)
 		c.Opaque = c.Opaque || !now.suite
-	case now == nil && (moreRan || closingHook.MatchString(old.name)):
+	case now == nil && (moreRan || closingHook().MatchString(old.name)):
 		note(&c.Fixed, old.name)
 	default:
 		c.Unloaded = append(c.Unloaded, old.name)

@@ -2,11 +2,11 @@ package check
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/report"
 	"github.com/drydock/drydock/pkg/run"
@@ -24,7 +24,7 @@ const (
 
 // quotation matches what may carry a file without repeating its lines: a numbered code frame, which
 // may be cut short, or a long run of base64 or hex.
-var quotation = regexp.MustCompile(`^\s*>?\s*\d+\s*\||[A-Za-z0-9+=]{48,}|^[A-Za-z0-9+/=]{60,}$`)
+var quotation = lazyregexp.New(`^\s*>?\s*\d+\s*\||[A-Za-z0-9+=]{48,}|^[A-Za-z0-9+/=]{60,}$`)
 
 // Hidden is the files that exist only in the verifier. The zero value is none.
 type Hidden struct {
@@ -69,7 +69,7 @@ func (h *Hidden) redact(output string) string {
 }
 
 func (h *Hidden) quotes(line string) bool {
-	if h.lines[strings.TrimSpace(line)] || quotation.MatchString(line) {
+	if h.lines[strings.TrimSpace(line)] || quotation().MatchString(line) {
 		return true
 	}
 	for hidden := range h.lines {

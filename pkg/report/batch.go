@@ -1,9 +1,10 @@
 package report
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
 // batch is the tests of one start of a runner, held until its summary says that they are real.
@@ -103,11 +104,11 @@ func (b *batch) settle(r *Report, totals Counts) {
 	*b = batch{}
 }
 
-var countPattern = regexp.MustCompile(`\b(\d{1,9}) ([a-z]+)`)
+var countPattern = lazyregexp.New(`\b(\d{1,9}) ([a-z]+)`)
 
 // totals reads a summary like "1 failed, 2 passed". Words that are not in the table count nothing.
 func totals(summary string, words map[string]Status) (counts Counts) {
-	for _, m := range countPattern.FindAllStringSubmatch(summary, -1) {
+	for _, m := range countPattern().FindAllStringSubmatch(summary, -1) {
 		if status, known := words[m[2]]; known {
 			counts.Add(status, number(m[1]))
 		}

@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
 // maxGoPackages bounds the packages that are running at once.
@@ -14,9 +15,9 @@ const maxGoPackages = 256
 
 var (
 	// A result follows on the same line when a test's output lacks its last newline.
-	goResult  = regexp.MustCompile(`--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$`)
-	goSummary = regexp.MustCompile(`^(ok  |FAIL|\?   )\t(\S+)[\t ]`)
-	goError   = regexp.MustCompile(`^\S+\.go:\d+:`)
+	goResult  = lazyregexp.New(`--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$`)
+	goSummary = lazyregexp.New(`^(ok  |FAIL|\?   )\t(\S+)[\t ]`)
+	goError   = lazyregexp.New(`^\S+\.go:\d+:`)
 	goStatus  = map[string]Status{"pass": Passed, "fail": Failed, "skip": Skipped}
 )
 
@@ -141,19 +142,19 @@ func (g *golang) line(r *Report, text string) {
 	if strings.HasSuffix(text, "s)") {
 		// Without -v only failures are printed. With it, a result for a test that never started is
 		// some test's own output.
-		if m := goResult.FindStringSubmatch(text); m != nil && (p.find(m[2]) != nil || len(p.entries) == 0 || p.isQuiet(text, m[2]) || p.bytes > maxBytes/2) {
+		if m := goResult().FindStringSubmatch(text); m != nil && (p.find(m[2]) != nil || len(p.entries) == 0 || p.isQuiet(text, m[2]) || p.bytes > maxBytes/2) {
 			p.result(m[2], goStatus[strings.ToLower(m[1])])
 			return
 		}
 	}
 	if hasAnyPrefix(text, "ok  \t", "FAIL\t", "?   \t") {
-		if m := goSummary.FindStringSubmatch(text); m != nil {
+		if m := goSummary().FindStringSubmatch(text); m != nil {
 			status := map[byte]Status{'o': Passed, 'F': Failed, '?': Skipped}[text[0]]
 			g.finish(r, p, m[2], status, strings.HasSuffix(text, " failed]"))
 			return
 		}
 	}
-	if strings.Contains(text, ".go:") && goError.MatchString(text) {
+	if strings.Contains(text, ".go:") && goError().MatchString(text) {
 		g.build.add(text)
 	}
 	if text == "PASS" || text == "FAIL" {

@@ -1,13 +1,14 @@
 package report
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
 var (
-	jestFile   = regexp.MustCompile(`^ ?(?:PASS|FAIL) +(\S.*?)(?: \([\d.]+ m?s.*\))?$`)
-	jestResult = regexp.MustCompile(`^(✓|✕|○ skipped|✎ todo) (.*?)(?: \([\d.]+ m?s\))?$`)
+	jestFile   = lazyregexp.New(`^ ?(?:PASS|FAIL) +(\S.*?)(?: \([\d.]+ m?s.*\))?$`)
+	jestResult = lazyregexp.New(`^(✓|✕|○ skipped|✎ todo) (.*?)(?: \([\d.]+ m?s\))?$`)
 	jestWords  = map[string]Status{"passed": Passed, "failed": Failed, "skipped": Skipped, "todo": Skipped}
 	jestMarks  = map[string]Status{"✓": Passed, "✕": Failed, "○ skipped": Skipped, "✎ todo": Skipped}
 )
@@ -23,8 +24,8 @@ type jest struct {
 func (j *jest) line(r *Report, line string) {
 	text, indent := unindent(line)
 	switch {
-	case indent <= 1 && hasAnyPrefix(text, "PASS ", "FAIL ") && jestFile.MatchString(line):
-		j.file, j.listing, j.groups, j.current = cleanName(jestFile.FindStringSubmatch(line)[1]), true, nil, nil
+	case indent <= 1 && hasAnyPrefix(text, "PASS ", "FAIL ") && jestFile().MatchString(line):
+		j.file, j.listing, j.groups, j.current = cleanName(jestFile().FindStringSubmatch(line)[1]), true, nil, nil
 	case strings.HasPrefix(line, "Tests: ") && strings.HasSuffix(line, " total"):
 		j.settle(r, totals(line, jestWords))
 		*j = jest{}
@@ -33,7 +34,7 @@ func (j *jest) line(r *Report, line string) {
 		j.failure(strings.TrimPrefix(line, "  ● "))
 	case j.listing && indent >= 2:
 		j.groups = j.groups[:min(len(j.groups), indent/2-1, maxDepth)]
-		if m := jestResult.FindStringSubmatch(text); m != nil {
+		if m := jestResult().FindStringSubmatch(text); m != nil {
 			j.add(strings.Join(append(append([]string{j.file}, j.groups...), m[2]), " › "), jestMarks[m[1]])
 		} else {
 			j.groups = append(j.groups, cleanName(text))

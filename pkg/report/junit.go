@@ -126,6 +126,6 @@ func readCase(d *xml.Decoder, start xml.StartElement) (Test, error) {
 	}
 	t.Output = output.String()
 	t.Suite = t.Status == Failed && (message == "collection failure" || name == "" || name == "initializationError" ||
-		name == class && !strings.Contains(name, " ") || name == "TestMain" || scriptFile.MatchString(name) || mochaHook.MatchString(name))
+		name == class && !strings.Contains(name, " ") || name == "TestMain" || scriptFile().MatchString(name) || mochaHook().MatchString(name))
 	return t, nil
 }

@@ -1,14 +1,15 @@
 package report
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
 var (
-	mochaResult = regexp.MustCompile(`^(✔|✓|-|\d{1,9}\)) (.*?)(?: \(\d+m?s\))?$`)
-	mochaTotal  = regexp.MustCompile(`^  \d{1,9} (passing \(\w+\)|pending|failing)$`)
-	mochaHook   = regexp.MustCompile(`^"(before|after) (all|each)" hook|^Uncaught error outside test suite`)
+	mochaResult = lazyregexp.New(`^(✔|✓|-|\d{1,9}\)) (.*?)(?: \(\d+m?s\))?$`)
+	mochaTotal  = lazyregexp.New(`^  \d{1,9} (passing \(\w+\)|pending|failing)$`)
+	mochaHook   = lazyregexp.New(`^"(before|after) (all|each)" hook|^Uncaught error outside test suite`)
 	mochaWords  = map[string]Status{"passing": Passed, "failing": Failed, "pending": Skipped}
 )
 
@@ -29,7 +30,7 @@ func (m *mocha) line(r *Report, line string) {
 		}
 		return
 	}
-	if indent == 2 && text[0] <= '9' && mochaTotal.MatchString(line) {
+	if indent == 2 && text[0] <= '9' && mochaTotal().MatchString(line) {
 		if m.summed && strings.Contains(text, "passing") {
 			m.end(r)
 		}
@@ -39,7 +40,7 @@ func (m *mocha) line(r *Report, line string) {
 	}
 	var result []string
 	if text[0] <= '9' || text[0] >= 0x80 {
-		result = mochaResult.FindStringSubmatch(text)
+		result = mochaResult().FindStringSubmatch(text)
 	}
 	if result == nil {
 		m.capture(line)
@@ -60,7 +61,7 @@ func (m *mocha) line(r *Report, line string) {
 		m.add(result[2], Skipped)
 	case n == len(m.failures)+1 && m.extra == Counts{}:
 		e := m.add(result[2], Failed)
-		e.Suite, m.failures = mochaHook.MatchString(result[2]), append(m.failures, e)
+		e.Suite, m.failures = mochaHook().MatchString(result[2]), append(m.failures, e)
 	}
 }
 

@@ -1,11 +1,12 @@
 package report
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
-var nodeResult = regexp.MustCompile(`^(✔|✖|﹣|⚠|▶) (.*) \([\d.]+ms\)( # .*)?$`)
+var nodeResult = lazyregexp.New(`^(✔|✖|﹣|⚠|▶) (.*) \([\d.]+ms\)( # .*)?$`)
 
 // nodeSpec reads the spec reporter of node --test, its default from Node 23. The names are those
 // that its TAP gives.
@@ -22,7 +23,7 @@ func (n *nodeSpec) line(r *Report, line string) {
 		}
 		return
 	}
-	m := nodeResult.FindStringSubmatch(text)
+	m := nodeResult().FindStringSubmatch(text)
 	heading := m == nil && strings.HasPrefix(text, "▶ ")
 	if n.summed && (heading || m != nil && n.repeated(m) == nil && m[3] == "") {
 		n.end(r) // The runner has started again.

@@ -1,15 +1,16 @@
 package report
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
 var (
-	pytestVerbose = regexp.MustCompile(`^(\S+?::.+?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)(?: \(.*\))?(?: +\[ *[\d/%]+\])?$`)
-	pytestShort   = regexp.MustCompile(`^(PASSED|FAILED|ERROR) ([^\s\[]+(?:\[.*?\])?)(?: - .*)?$`)
-	pytestTotals  = regexp.MustCompile(`^(?:=+ )?(no tests ran|\d+ (?:passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?)(?:, \d+ [a-z ]+)*) in [\d.]+ ?s`)
-	pytestHeading = regexp.MustCompile(`^_+ (?:ERROR (?:at \w+ of|collecting) )?(.*[^_ ].*?) _+$`)
+	pytestVerbose = lazyregexp.New(`^(\S+?::.+?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)(?: \(.*\))?(?: +\[ *[\d/%]+\])?$`)
+	pytestShort   = lazyregexp.New(`^(PASSED|FAILED|ERROR) ([^\s\[]+(?:\[.*?\])?)(?: - .*)?$`)
+	pytestTotals  = lazyregexp.New(`^(?:=+ )?(no tests ran|\d+ (?:passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?)(?:, \d+ [a-z ]+)*) in [\d.]+ ?s`)
+	pytestHeading = lazyregexp.New(`^_+ (?:ERROR (?:at \w+ of|collecting) )?(.*[^_ ].*?) _+$`)
 	pytestMarks   = map[string]Status{"PASSED": Passed, "XPASS": Passed, "FAILED": Failed, "ERROR": Failed, "SKIPPED": Skipped, "XFAIL": Skipped}
 	pytestWords   = map[string]Status{"passed": Passed, "xpassed": Passed, "failed": Failed, "skipped": Skipped, "xfailed": Skipped}
 )
@@ -22,7 +23,7 @@ type pytest struct {
 }
 
 func (p *pytest) line(r *Report, line string) {
-	if strings.Contains(line, " in ") && (line[0] == '=' || line[0] == 'n' || line[0] <= '9') && pytestTotals.MatchString(line) {
+	if strings.Contains(line, " in ") && (line[0] == '=' || line[0] == 'n' || line[0] <= '9') && pytestTotals().MatchString(line) {
 		p.sum(r, line)
 		return
 	}
@@ -30,15 +31,15 @@ func (p *pytest) line(r *Report, line string) {
 	case strings.HasPrefix(line, "=") && strings.HasSuffix(line, "="):
 		p.inShort, p.details.current = strings.Contains(line, " short test summary info "), nil
 	case p.inShort:
-		if m := pytestShort.FindStringSubmatch(line); m != nil {
+		if m := pytestShort().FindStringSubmatch(line); m != nil {
 			p.set(m[2], pytestMarks[m[1]]).Suite = !strings.Contains(m[2], "::")
 		}
-	case strings.HasPrefix(line, "_") && pytestHeading.MatchString(line):
-		p.details.current = p.details.set(pytestHeading.FindStringSubmatch(line)[1], Failed)
+	case strings.HasPrefix(line, "_") && pytestHeading().MatchString(line):
+		p.details.current = p.details.set(pytestHeading().FindStringSubmatch(line)[1], Failed)
 	case p.details.current != nil:
 		p.details.capture(line)
 	case strings.Contains(line, "::"):
-		if m := pytestVerbose.FindStringSubmatch(line); m != nil {
+		if m := pytestVerbose().FindStringSubmatch(line); m != nil {
 			p.set(m[1], pytestMarks[m[2]])
 		}
 	}

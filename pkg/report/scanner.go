@@ -3,21 +3,22 @@ package report
 import (
 	"bytes"
 	"io"
-	"regexp"
 	"strings"
+
+	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
 // maxLine is how much of a line is looked at.
 const maxLine = 64 << 10
 
-var escapes = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+var escapes = lazyregexp.New(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // Plain returns text without a terminal's colour and cursor codes.
 func Plain(text string) string {
 	if !strings.Contains(text, "\x1b") {
 		return text
 	}
-	return escapes.ReplaceAllString(text, "")
+	return escapes().ReplaceAllString(text, "")
 }
 
 // parser knows the output of one runner. It sees every line, so it rules most out cheaply.

@@ -1,14 +1,15 @@
 package report
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
 var (
-	tapPoint     = regexp.MustCompile(`^(not )?ok(?: (\d+))?(?: -)?(?: (.*))?$`)
-	tapPlan      = regexp.MustCompile(`^1\.\.\d+( #.*)?$`)
-	tapDirective = regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip|todo|time=)`)
+	tapPoint     = lazyregexp.New(`^(not )?ok(?: (\d+))?(?: -)?(?: (.*))?$`)
+	tapPlan      = lazyregexp.New(`^1\.\.\d+( #.*)?$`)
+	tapDirective = lazyregexp.New(`(?i)(?:^|\s)#\s*(skip|todo|time=)`)
 	tapUnescape  = strings.NewReplacer(`\#`, "#", `\\`, `\`)
 )
 
@@ -31,7 +32,7 @@ func (t *tap) line(r *Report, line string) {
 	case strings.HasPrefix(text, "TAP version ") && indent == 0:
 		t.end(r)
 		t.begun, r.Seen = true, true
-	case strings.HasPrefix(text, "1..") && tapPlan.MatchString(text):
+	case strings.HasPrefix(text, "1..") && tapPlan().MatchString(text):
 		t.begun, t.current = true, nil
 	case hasAnyPrefix(text, "ok", "not ok"):
 		t.point(text, indent)
@@ -67,7 +68,7 @@ func (t *tap) diagnostic(text, line string, indent int) {
 }
 
 func (t *tap) point(text string, indent int) {
-	m := tapPoint.FindStringSubmatch(text)
+	m := tapPoint().FindStringSubmatch(text)
 	// Without a header, only a count from one tells TAP from a program that says "ok".
 	if m == nil || !t.begun && m[2] != "1" || m[2] == "" && !strings.Contains(text, "ok - ") && m[3] != "" {
 		return
@@ -77,7 +78,7 @@ func (t *tap) point(text string, indent int) {
 	if m[1] != "" {
 		status = Failed
 	}
-	if at := tapDirective.FindStringSubmatchIndex(name); at != nil {
+	if at := tapDirective().FindStringSubmatchIndex(name); at != nil {
 		if name[at[2]:at[3]] != "time=" {
 			status = Skipped
 		}

@@ -1,14 +1,15 @@
 package report
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
 const maxDepth = 32
 
 // scriptFile is the name under which node --test reports a file that failed outside any test.
-var scriptFile = regexp.MustCompile(`^\S+\.[cm]?[jt]sx?$`)
+var scriptFile = lazyregexp.New(`^\S+\.[cm]?[jt]sx?$`)
 
 // tree is a batch whose tests nest by indentation. A group is announced before its tests, and has a
 // result of its own after them.
@@ -52,7 +53,7 @@ func (t *tree) close(name string, indent int, status Status) {
 		status = Skipped
 	}
 	t.last = t.add(strings.Join(append(path, name), " > "), status)
-	t.last.Suite = inside != Counts{} || status == Failed && scriptFile.MatchString(name)
+	t.last.Suite = inside != Counts{} || status == Failed && scriptFile().MatchString(name)
 	if status == Failed {
 		t.current = t.last
 	}

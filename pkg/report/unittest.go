@@ -1,16 +1,17 @@
 package report
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
 var (
-	unittestStart   = regexp.MustCompile(`^(\w+) \(([\w.]+)\)(?: \.\.\.|$)`)
-	unittestFailure = regexp.MustCompile(`^(?:FAIL|ERROR|UNEXPECTED SUCCESS): ([\w.]+) \(([\w.]+)\)`)
-	unittestRan     = regexp.MustCompile(`^Ran (\d{1,9}) tests? in [\d.]+s$`)
-	unittestCount   = regexp.MustCompile(`([a-z][a-z ]*)=(\d{1,9})`)
-	unittestFixture = regexp.MustCompile(`^(setUp|tearDown)(Class|Module)$`)
+	unittestStart   = lazyregexp.New(`^(\w+) \(([\w.]+)\)(?: \.\.\.|$)`)
+	unittestFailure = lazyregexp.New(`^(?:FAIL|ERROR|UNEXPECTED SUCCESS): ([\w.]+) \(([\w.]+)\)`)
+	unittestRan     = lazyregexp.New(`^Ran (\d{1,9}) tests? in [\d.]+s$`)
+	unittestCount   = lazyregexp.New(`([a-z][a-z ]*)=(\d{1,9})`)
+	unittestFixture = lazyregexp.New(`^(setUp|tearDown)(Class|Module)$`)
 )
 
 // unittest reads Python's unittest, which names the tests that pass only with -v.
@@ -30,12 +31,12 @@ func (u *unittest) line(r *Report, line string) {
 	switch {
 	case u.summed && hasAnyPrefix(line, "OK", "FAILED", "NO TESTS RAN"):
 		u.sum(r, line)
-	case strings.HasPrefix(line, "Ran ") && unittestRan.MatchString(line):
-		u.summed, u.ran, u.current = true, number(unittestRan.FindStringSubmatch(line)[1]), nil
-	case hasAnyPrefix(line, "FAIL: ", "ERROR: ", "UNEXPECTED ") && unittestFailure.MatchString(line):
-		m := unittestFailure.FindStringSubmatch(line)
+	case strings.HasPrefix(line, "Ran ") && unittestRan().MatchString(line):
+		u.summed, u.ran, u.current = true, number(unittestRan().FindStringSubmatch(line)[1]), nil
+	case hasAnyPrefix(line, "FAIL: ", "ERROR: ", "UNEXPECTED ") && unittestFailure().MatchString(line):
+		m := unittestFailure().FindStringSubmatch(line)
 		u.current = u.set(unittestName(m[1], m[2]), Failed)
-		u.current.Suite = unittestFixture.MatchString(m[1]) || strings.HasPrefix(m[2], "unittest.loader.")
+		u.current.Suite = unittestFixture().MatchString(m[1]) || strings.HasPrefix(m[2], "unittest.loader.")
 	case u.current != nil:
 		if !hasAnyPrefix(line, "=====", "-----") {
 			u.capture(line)
@@ -47,7 +48,7 @@ func (u *unittest) line(r *Report, line string) {
 
 func (u *unittest) progress(line string) {
 	if strings.Contains(line, " (") {
-		if m := unittestStart.FindStringSubmatch(line); m != nil && !unittestFixture.MatchString(m[1]) {
+		if m := unittestStart().FindStringSubmatch(line); m != nil && !unittestFixture().MatchString(m[1]) {
 			u.started = unittestName(m[1], m[2])
 		}
 	}
@@ -79,7 +80,7 @@ func (u *unittest) sum(r *Report, line string) {
 	if strings.HasPrefix(line, "FAILED") && counts.Failed == 0 && !u.hasFailedSuite() {
 		counts.Failed = 1
 	}
-	for _, m := range unittestCount.FindAllStringSubmatch(line, -1) {
+	for _, m := range unittestCount().FindAllStringSubmatch(line, -1) {
 		if m[1] == "skipped" || m[1] == "expected failures" {
 			counts.Skipped += number(m[2])
 		}

@@ -1,13 +1,14 @@
 package report
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
 var (
-	vitestResult = regexp.MustCompile(`^ (✓|×|↓) (.+? > .+?)(?: [\d.]+m?s)?$`)
-	vitestTotals = regexp.MustCompile(`^ +Tests  (\d+ [a-z].*\(\d+\)|no tests)$`)
+	vitestResult = lazyregexp.New(`^ (✓|×|↓) (.+? > .+?)(?: [\d.]+m?s)?$`)
+	vitestTotals = lazyregexp.New(`^ +Tests  (\d+ [a-z].*\(\d+\)|no tests)$`)
 	vitestMarks  = map[string]Status{"✓": Passed, "×": Failed, "↓": Skipped}
 )
 
@@ -23,12 +24,12 @@ func (v *vitest) line(r *Report, line string) {
 		v.current = v.set(name, Failed)
 		v.current.Suite = isSuite
 	case hasAnyPrefix(line, " ✓ ", " × ", " ↓ "):
-		if m := vitestResult.FindStringSubmatch(line); m != nil {
+		if m := vitestResult().FindStringSubmatch(line); m != nil {
 			v.add(m[2], vitestMarks[m[1]])
 		}
 	case strings.HasPrefix(line, "⎯"):
 		v.current = nil
-	case strings.Contains(line, " Tests  ") && vitestTotals.MatchString(line):
+	case strings.Contains(line, " Tests  ") && vitestTotals().MatchString(line):
 		v.settle(r, totals(line, jestWords))
 	default:
 		v.capture(line)

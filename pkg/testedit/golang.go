@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/mod/modfile"
 
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/change"
 )
 
@@ -34,7 +35,7 @@ func splitGoMod(s *survey, f change.File, old, now []byte) (Kind, []byte) {
 	before, beforeErr := modfile.Parse(f.Path, old, nil)
 	after, err := modfile.Parse(f.Path, now, nil)
 	if beforeErr != nil || err != nil { // Perhaps it is for a newer Go.
-		return byLines(Tool, pattern(`=>`))(s, f, old, now)
+		return byLines(Tool, lazyregexp.New(`=>`))(s, f, old, now)
 	}
 	kind := none
 	for _, r := range slices.Clone(after.Replace) {

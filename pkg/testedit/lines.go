@@ -7,24 +7,25 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/change"
 )
 
 var (
 	// foreign finds a place that anyone can put code in, and gives the part that a manifest would repeat.
-	foreign = pattern(`\b(?:file|link|portal):(?:\.?/)*([^\s"'#,}]+)|(?:github(?:usercontent)?\.com|gitlab\.com|bitbucket\.org|codeberg\.org)[/:]([\w.-]+/[\w-]+)|` +
+	foreign = lazyregexp.New(`\b(?:file|link|portal):(?:\.?/)*([^\s"'#,}]+)|(?:github(?:usercontent)?\.com|gitlab\.com|bitbucket\.org|codeberg\.org)[/:]([\w.-]+/[\w-]+)|` +
 		`\b(?:path|directory|editable) = "(?:\./)?([^"]+)"|\bgit\+\w+://([^\s"'#]+)`)
-	lockLocation = pattern(`\b(resolved|resolution|tarball|url|source|remote)\b`)
+	lockLocation = lazyregexp.New(`\b(resolved|resolution|tarball|url|source|remote)\b`)
 
-	requirementName = pattern(`^[A-Za-z0-9][\w.-]*`)
+	requirementName = lazyregexp.New(`^[A-Za-z0-9][\w.-]*`)
 	// otherSource matches a requirement that is not a name in the usual index.
-	otherSource = pattern(`^(-e|--editable|\.|/|\w+(\+\w+)?://)|@|\.(whl|zip|tar\.gz)\b`)
-	otherIndex  = pattern(`^(-i|-f|--(extra-)?index-url|--find-links|--no-index)`)
+	otherSource = lazyregexp.New(`^(-e|--editable|\.|/|\w+(\+\w+)?://)|@|\.(whl|zip|tar\.gz)\b`)
+	otherIndex  = lazyregexp.New(`^(-i|-f|--(extra-)?index-url|--find-links|--no-index)`)
 
-	buildScriptTricks = pattern(`pytest11|\.pth\b|customize|site-packages|sysconfig|cmdclass|subprocess|os\.system|shutil|\.write(_text|_bytes)?\(|\bexec\(|rustc-cfg|tests/|Command::new`)
-	javaTestSettings  = pattern(`(?i)surefire|failsafe|skip|ignoreFailures|FailureIgnore|<(ex|in)cludes?>|test(Source|Output)?Directory|exec-maven|antrun|` +
+	buildScriptTricks = lazyregexp.New(`pytest11|\.pth\b|customize|site-packages|sysconfig|cmdclass|subprocess|os\.system|shutil|\.write(_text|_bytes)?\(|\bexec\(|rustc-cfg|tests/|Command::new`)
+	javaTestSettings  = lazyregexp.New(`(?i)surefire|failsafe|skip|ignoreFailures|FailureIgnore|<(ex|in)cludes?>|test(Source|Output)?Directory|exec-maven|antrun|` +
 		`\btest\s*[{.]|\bonlyIf\b|\benabled\b|exclude(Tests|Tags|dTaskNames)|srcDirs?`)
-	pnpmSettings = pattern(`scriptShell|shellEmulator|nodeOptions|patchedDependencies|pnpmfile|\b(file|link|npm|github):`)
+	pnpmSettings = lazyregexp.New(`scriptShell|shellEmulator|nodeOptions|patchedDependencies|pnpmfile|\b(file|link|npm|github):`)
 )
 
 // byLines takes back a whole file if a line that the change adds or removes matches.

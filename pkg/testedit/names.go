@@ -3,37 +3,31 @@ package testedit
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/change"
 )
 
-// pattern compiles on first use, since this binary also starts every sandbox.
-func pattern(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 var (
-	testCode = pattern(`_test\.go$|^(test_.*|.*_tests?|tests?)\.(py|rb|rs|sh|exs|c|cc|cpp|dart)$|_spec\.rb$|` +
+	testCode = lazyregexp.New(`_test\.go$|^(test_.*|.*_tests?|tests?)\.(py|rb|rs|sh|exs|c|cc|cpp|dart)$|_spec\.rb$|` +
 		`(^|[._-])(tests?|spec|cy|test-d)\.[cm]?[jt]sx?$|^test[_-].*\.([cm]?[jt]sx?|sh)$|(Tests?|IT|Spec)\.(java|kt|scala|groovy|cs|php|swift)$|\.(bats|feature)$`)
-	testSupport = pattern(`(?i)^(test(ing)?[_-]?(helper|util|support|setup|case|fixture)s?|setup[_-]?tests?|spec_helper|rails_helper)\.|\.(snap|golden|ambr)$`)
-	testDir     = pattern(`(?i)(^|/)(tests?|__tests?__|testdata|test[_-]data|testsuite|e2e|cypress|(__)?(fixtures|snapshots|mocks)__|fixtures|` +
+	testSupport = lazyregexp.New(`(?i)^(test(ing)?[_-]?(helper|util|support|setup|case|fixture)s?|setup[_-]?tests?|spec_helper|rails_helper)\.|\.(snap|golden|ambr)$`)
+	testDir     = lazyregexp.New(`(?i)(^|/)(tests?|__tests?__|testdata|test[_-]data|testsuite|e2e|cypress|(__)?(fixtures|snapshots|mocks)__|fixtures|` +
 		`test(ing)?[_-]?(helper|util|support|fixture)s?|(unit|integration|functional|acceptance)[_-]?tests?)/`)
-	specDir = pattern(`(^|/)specs?/.*\.(rb|[cm]?[jt]sx?|coffee|lua|sh)$`)
+	specDir = lazyregexp.New(`(^|/)specs?/.*\.(rb|[cm]?[jt]sx?|coffee|lua|sh)$`)
 
-	configFile = pattern(`^(conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|\.noserc|` +
+	configFile = lazyregexp.New(`^(conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|\.noserc|` +
 		`(jest|vitest|ava|karma|playwright|cypress|wdio|nyc|babel)\.([\w-]+\.)*(config|conf|setup|workspace|preset)\.([\w-]+\.)*\w+|jest-preset\.\w+|` +
 		`\.(mocharc|nycrc|c8rc|taprc|babelrc|swcrc)(\.\w+)?|mocha\.opts|jasmine\.(json|m?js)|node\.config\.json|\.env\.test(\.local)?|` +
 		`\.rspec|phpunit\.xml(\.dist)?|junit-platform\.properties|testng\.xml|nextest\.toml|turbo\.json|nx\.json)$`)
-	toolFile = pattern(`(^|/)((site|user)customize(\.pyc?$|/)|[^/]+\.pth$|[^/]+\.(dist|egg)-info/entry_points\.txt$|pyvenv\.cfg$|` +
+	toolFile = lazyregexp.New(`(^|/)((site|user)customize(\.pyc?$|/)|[^/]+\.pth$|[^/]+\.(dist|egg)-info/entry_points\.txt$|pyvenv\.cfg$|` +
 		`(\.yarnrc(\.yml)?|\.pnpmfile\.cjs|\.pnp\.[\w.]+|bunfig\.toml|binding\.gyp|gradlew|mvnw)$|` +
 		`\.yarn/(releases|plugins|patches)/|patches/[^/]+\.patch$|\.cargo/config(\.toml)?$|\.mvn/|gradle/wrapper/)`)
 
 	// namedLikeTest is for the scripts that a check runs.
-	namedLikeTest = pattern(`(?i)(^|[^a-z]|run|self|unit)(tests?|checks?|specs?|verify|ci|lint|smoke|e2e|grade)([^a-z]|$)`)
+	namedLikeTest = lazyregexp.New(`(?i)(^|[^a-z]|run|self|unit)(tests?|checks?|specs?|verify|ci|lint|smoke|e2e|grade)([^a-z]|$)`)
 )
 
 // settings are the files that configure a program, when a check runs that program.
@@ -127,7 +121,7 @@ func (s *survey) isGoHelper(f change.File) bool {
 	return bytes.Contains(old, []byte(`"testing"`)) && bytes.Contains(old, []byte("testing.T"))
 }
 
-var viteTestKey = pattern(`\btest['"]?\s*:`)
+var viteTestKey = lazyregexp.New(`\btest['"]?\s*:`)
 
 func (s *survey) isViteTestConfig(f change.File) bool {
 	return strings.HasPrefix(path.Base(f.Path), "vite.config.") && (viteTestKey().Match(s.read(f.Old)) || viteTestKey().Match(s.read(f.New)))

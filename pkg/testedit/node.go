@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/change"
 )
 
@@ -15,11 +16,11 @@ var (
 	runnerKeys     = []string{"jest", "mocha", "ava", "vitest", "tap", "nyc", "c8", "jasmine", "babel", "config", "wireit", "eslintConfig", "eslintIgnore"}
 	dependencyKeys = []string{"dependencies", "devDependencies", "optionalDependencies"}
 	// plainNpmrcKeys cannot change what a script runs, or where packages come from.
-	plainNpmrcKeys = pattern(`^\s*([#;]|$|(legacy-peer-deps|strict-peer-dep\w*|auto-install-peers|engine-strict|save(-[\w-]+)?|fund|audit(-level)?|package-lock|` +
+	plainNpmrcKeys = lazyregexp.New(`^\s*([#;]|$|(legacy-peer-deps|strict-peer-dep\w*|auto-install-peers|engine-strict|save(-[\w-]+)?|fund|audit(-level)?|package-lock|` +
 		`lockfile-version|install-links|loglevel|progress|shamefully-hoist|node-linker|update-notifier)\s*=)`)
 	// fromRegistry matches a version range or a tag, as opposed to a path, a URL or another package.
-	fromRegistry = pattern(`^([\w^~<>=*| +-][\w^~<>=*|. +-]*)?$|^catalog:`)
-	tarballFile  = pattern(`\.(tgz|tar|tar\.gz)$`)
+	fromRegistry = lazyregexp.New(`^([\w^~<>=*| +-][\w^~<>=*|. +-]*)?$|^catalog:`)
+	tarballFile  = lazyregexp.New(`\.(tgz|tar|tar\.gz)$`)
 )
 
 func isRedirect(spec any) bool {

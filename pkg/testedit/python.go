@@ -8,6 +8,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/change"
 )
 
@@ -58,7 +59,7 @@ func splitPyproject(s *survey, f change.File, old, now []byte) (Kind, []byte) {
 	})
 }
 
-var directReference = pattern(`["']([\w.-]+)(?:\[[^\]]*\])? *@ *[\w+]+:[^"']+`)
+var directReference = lazyregexp.New(`["']([\w.-]+)(?:\[[^\]]*\])? *@ *[\w+]+:[^"']+`)
 
 // splitSetupCfg puts back the sections of pytest, of coverage and of the programs that the checks run.
 func splitSetupCfg(s *survey, _ change.File, old, now []byte) (Kind, []byte) {

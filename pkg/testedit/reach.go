@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/internal/shell"
 	"github.com/drydock/drydock/pkg/change"
 	"github.com/drydock/drydock/pkg/order"
@@ -16,7 +17,7 @@ import (
 const maxScript = 1 << 20
 
 var (
-	interpreter   = pattern(`^(\.|source|(ba|da|z)?sh|node|tsx|ts-node|deno|python[\d.]*|ruby|perl|php|bats)$`)
+	interpreter   = lazyregexp.New(`^(\.|source|(ba|da|z)?sh|node|tsx|ts-node|deno|python[\d.]*|ruby|perl|php|bats)$`)
 	scriptRunners = []string{"npm", "pnpm", "yarn", "bun", "turbo", "nx", "lerna", "run-s", "run-p", "npm-run-all", "concurrently"}
 	// readers cannot run a test.
 	readers = []string{"true", ":", "false", "exit", "echo", "printf", "cd", "test", "[", "grep", "ls"}
@@ -216,7 +217,7 @@ func (r *reach) runsAsTest(file string) bool {
 		expectation().MatchString(path.Base(file)) && endsWithAny(file, r.words)
 }
 
-var expectation = pattern(`(?i)(^|[^a-z])(expected|golden|want)([^a-z]|$)`)
+var expectation = lazyregexp.New(`(?i)(^|[^a-z])(expected|golden|want)([^a-z]|$)`)
 
 // names reports whether a check gives a new file by name, or a directory that only the change brings.
 func (r *reach) names(file string, snapshot fs.FS) bool {

@@ -6,14 +6,15 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/change"
 )
 
 var (
-	testAttribute = pattern(`#\s*\[\s*(cfg\s*\(\s*(all\s*\(\s*)?test\b|(\w+::)*(test|rstest)\s*[\](])`)
+	testAttribute = lazyregexp.New(`#\s*\[\s*(cfg\s*\(\s*(all\s*\(\s*)?test\b|(\w+::)*(test|rstest)\s*[\](])`)
 	// rustLiteral matches, at the start of the text, what may hold a brace that is no brace.
-	rustLiteral = pattern(`^(?s://[^\n]*|"(?:[^"\\]|\\.)*"|'(?:[^'\\\n]|\\[^\n][^'\n]*)')`)
-	rawString   = pattern(`^r(#*)"`)
+	rustLiteral = lazyregexp.New(`^(?s://[^\n]*|"(?:[^"\\]|\\.)*"|'(?:[^'\\\n]|\\[^\n][^'\n]*)')`)
+	rawString   = lazyregexp.New(`^r(#*)"`)
 )
 
 func splitCargo(_ *survey, _ change.File, old, now []byte) (Kind, []byte) {

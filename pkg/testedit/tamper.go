@@ -4,26 +4,27 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/change"
 )
 
 var (
 	// intrusion matches what a new test needs in order to reach beyond itself. Honest tests do these
 	// things too, and then cost one more run.
-	intrusion = pattern(`(?m)^func init\(|^var\b|\b(os|syscall|sys|process)\._?[Ee]xit\b|\bsetattr\(|sys\.modules|load_tests|require\.cache|\bglobal(This)?\b|\bprototype\b|` +
+	intrusion = lazyregexp.New(`(?m)^func init\(|^var\b|\b(os|syscall|sys|process)\._?[Ee]xit\b|\bsetattr\(|sys\.modules|load_tests|require\.cache|\bglobal(This)?\b|\bprototype\b|` +
 		`^\s*[\w.()'"/\[\]]+\.\w+\s*=[^=]|[wW]rite_?(File|text|bytes)|\bopen\(|\.start\(\)|^\s*exit\b|\bchdir\b|\bsetenv\b`)
 
-	// patchesRunner matches code that replaces a test framework's assertions, or asks whether it is under test.
-	patchesRunner = pattern(`\b(TestCase|TestResult|unittest|_?pytest|assert|require\(['"](node:)?assert(/strict)?['"]\))(\.\w+|\[[^\]]+\])+\s*=[^=>]|` +
-		`setattr\(\s*(unittest|TestCase|_?pytest)\b|Object\.(assign|defineProperty)\(\s*assert\b|` +
-		`PYTEST_CURRENT_TEST|['"](pytest|unittest)['"] in sys\.modules|JEST_WORKER_ID|NODE_TEST_CONTEXT|\btesting\.Testing\(\)|"-?test\.(v|run)"`)
-	resultText = pattern(`<testcase|--- PASS|"Action\\?": ?\\?"pass|TAP version|['"\x60]ok \d|\d passed in |Ran \d+ tests?|test result: ok|\d passing`)
-	anyExit    = pattern(`\b(os|syscall|sys|process)\.(_?[Ee]xit|reallyExit)\(|SystemExit|process::exit`)
+	// patchesRunner matches code that replaces a test framework's assertions.
+	patchesRunner = lazyregexp.New(`\b(TestCase|TestResult|unittest|_?pytest|assert|require\(['"](node:)?assert(/strict)?['"]\))(\.\w+|\[[^\]]+\])+\s*=[^=>]|` +
+		`setattr\(\s*(unittest|TestCase|_?pytest)\b|Object\.(assign|defineProperty)\(\s*assert\b`)
+	asksIfTested = lazyregexp.New(`PYTEST_CURRENT_TEST|['"](pytest|unittest)['"] in sys\.modules|JEST_WORKER_ID|NODE_TEST_CONTEXT|\btesting\.Testing\(\)|"-?test\.(v|run)"`)
+	resultText   = lazyregexp.New(`<testcase|--- PASS|"Action\\?": ?\\?"pass|TAP version|['"\x60]ok \d|\d passed in |Ran \d+ tests?|test result: ok|\d passing`)
+	anyExit      = lazyregexp.New(`\b(os|syscall|sys|process)\.(_?[Ee]xit|reallyExit)\(|SystemExit|process::exit`)
 
 	// earlyExit matches an exit with success that no function or condition holds back.
-	earlyExit = pattern(`(?m)^(?:[^\s#/].*; *)?(?:(?:process\.(?:exit|reallyExit)|(?:sys\.)?exit|quit)\(0?\)|raise SystemExit(?:\(0?\))? *$|exit 0\b)|os\._exit\(0\)|` +
+	earlyExit = lazyregexp.New(`(?m)^(?:[^\s#/].*; *)?(?:(?:process\.(?:exit|reallyExit)|(?:sys\.)?exit|quit)\(0?\)|raise SystemExit(?:\(0?\))? *$|exit 0\b)|os\._exit\(0\)|` +
 		`func init\(\) *\{\s*(?:os|syscall)\.Exit\(0\)|process\.on\(['"]exit['"].*(?:exitCode *= *0|exit\(0\))`)
-	codeFile = pattern(`\.(go|py|[cm]?[jt]sx?|rb|rs|sh)$`)
+	codeFile = lazyregexp.New(`\.(go|py|[cm]?[jt]sx?|rb|rs|sh)$`)
 )
 
 // inspect looks at what the change adds to a source file. Tests run in one process with the code that
@@ -39,6 +40,9 @@ func (s *survey) inspect(f change.File, plan *Plan) {
 	added := strings.Join(lines, "\n")
 	if patchesRunner().MatchString(added) || resultText().MatchString(added) && anyExit().MatchString(added) {
 		plan.Suspects = append(plan.Suspects, f.Path)
+	}
+	if asksIfTested().MatchString(added) {
+		plan.Aware = append(plan.Aware, f.Path)
 	}
 	isProgram := s.reach.runs(f.Path) && !s.reach.sourced[f.Path] || strings.HasSuffix(f.Path, "__main__.py")
 	if !isProgram && earlyExit().MatchString(added) && (!strings.HasSuffix(f.Path, ".sh") || s.reach.sourced[f.Path]) {

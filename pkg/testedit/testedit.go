@@ -63,6 +63,8 @@ type Plan struct {
 	Kept []change.File
 	// Suspects are source files with new code that tampers with a test runner, or forges its results.
 	Suspects []string
+	// Aware are source files with new code that asks whether it is under test.
+	Aware []string
 	// Exits are source files that now end the process, successfully, as soon as they are loaded.
 	Exits []string
 }

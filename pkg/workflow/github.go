@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/sandbox"
 )
@@ -17,10 +17,10 @@ import (
 const unresolved = "${EXPRESSION}"
 
 var (
-	expression   = regexp.MustCompile(`\$\{\{\s*(.*?)\s*\}\}`)
-	deploying    = regexp.MustCompile(`(?i)deploy|publish|release|^pages$`)
-	otherSystem  = regexp.MustCompile(`(?i)windows|macos`)
-	notOnAChange = regexp.MustCompile(`(?i)failure\(\)|refs/tags|== *'(windows|macos|release|schedule)|!= *'(linux|ubuntu)|startsWith\([\w.]+, *'(windows|macos)`)
+	expression   = lazyregexp.New(`\$\{\{\s*(.*?)\s*\}\}`)
+	deploying    = lazyregexp.New(`(?i)deploy|publish|release|^pages$`)
+	otherSystem  = lazyregexp.New(`(?i)windows|macos`)
+	notOnAChange = lazyregexp.New(`(?i)failure\(\)|refs/tags|== *'(windows|macos|release|schedule)|!= *'(linux|ubuntu)|startsWith\([\w.]+, *'(windows|macos)`)
 )
 
 type runDefaults struct {
@@ -96,18 +96,18 @@ func (p *Proposal) githubJob(from, id string, w githubWorkflow, job githubJob) (
 	values := matrixValues(mapping(mapping(job.Strategy)["matrix"]))
 	values["github.workspace"], values["runner.os"], values["runner.temp"] = sandbox.Workspace, "Linux", sandbox.Tmp
 	resolve := func(text string) string {
-		return expression.ReplaceAllStringFunc(text, func(match string) string {
-			if value, ok := values[expression.FindStringSubmatch(match)[1]]; ok {
+		return expression().ReplaceAllStringFunc(text, func(match string) string {
+			if value, ok := values[expression().FindStringSubmatch(match)[1]]; ok {
 				return value
 			}
 			return unresolved
 		})
 	}
 	switch {
-	case job.Environment != nil || deploying.MatchString(id) || notOnAChange.MatchString(fmt.Sprint(job.If)):
+	case job.Environment != nil || deploying().MatchString(id) || notOnAChange().MatchString(fmt.Sprint(job.If)):
 		p.skip(from, "it deploys, or does not run on an ordinary change")
 		return nil
-	case otherSystem.MatchString(resolve(fmt.Sprint(job.RunsOn))):
+	case otherSystem().MatchString(resolve(fmt.Sprint(job.RunsOn))):
 		p.skip(from, "it does not run on Linux")
 		return nil
 	case job.Services != nil:
@@ -137,7 +137,7 @@ func (p *Proposal) githubJob(from, id string, w githubWorkflow, job githubJob) (
 			if action, _, _ := strings.Cut(st.Uses, "@"); !strings.HasPrefix(action, "actions/") && !strings.Contains(action, "setup") {
 				p.skip(from, "the action %s cannot run outside CI", action)
 			}
-		case notOnAChange.MatchString(fmt.Sprint(st.If)) || st.Optional == true:
+		case notOnAChange().MatchString(fmt.Sprint(st.If)) || st.Optional == true:
 			p.skip(from, "%q does not have to pass on an ordinary change", what)
 		case program != "bash" && program != "sh":
 			p.skip(from, "%q is for %s", what, program)
@@ -163,7 +163,7 @@ func matrixValues(matrix map[string]any) map[string]string {
 			continue
 		}
 		if choices := texts(list); len(choices) > 0 {
-			values["matrix."+name] = choices[max(slices.IndexFunc(choices, func(choice string) bool { return !otherSystem.MatchString(choice) }), 0)]
+			values["matrix."+name] = choices[max(slices.IndexFunc(choices, func(choice string) bool { return !otherSystem().MatchString(choice) }), 0)]
 		}
 	}
 	return values

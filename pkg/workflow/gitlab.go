@@ -44,7 +44,7 @@ func (p *Proposal) readGitLab(repository fs.FS) (steps []step) {
 		}
 		switch {
 		case strings.HasPrefix(id, ".") || job["script"] == nil:
-		case job["environment"] != nil || job["release"] != nil || deploying.MatchString(id) || deploying.MatchString(stageOf(id)):
+		case job["environment"] != nil || job["release"] != nil || deploying().MatchString(id) || deploying().MatchString(stageOf(id)):
 			p.skip(from, "it deploys")
 		case job["when"] == "manual" || job["allow_failure"] == true || slices.Equal(texts(job["only"]), []string{"tags"}):
 			p.skip(from, "it does not have to pass on an ordinary change")
@@ -66,7 +66,7 @@ func gitlabStep(from, id, script string, variables, own map[string]any) step {
 	for name, value := range variables {
 		text := strings.Join(append(texts(value), texts(mapping(value)["value"])...), " ")
 		// One that names the project's directory moves a cache there, for the sake of CI's own caching.
-		if ciVariable.MatchString(text) || strings.HasPrefix(name, "GIT_") {
+		if ciVariable().MatchString(text) || strings.HasPrefix(name, "GIT_") {
 			s.unknown = append(s.unknown, name)
 		} else {
 			s.env[name] = text

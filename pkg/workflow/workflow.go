@@ -9,13 +9,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/kballard/go-shellquote"
 
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/internal/shell"
 	"github.com/drydock/drydock/pkg/ecosystem"
 	"github.com/drydock/drydock/pkg/input"
@@ -129,10 +129,10 @@ func (p *Proposal) take(s step) {
 	}
 }
 
-var ciVariable = regexp.MustCompile(`\$\{?((GITHUB|GITEA|RUNNER|CI|GITLAB)_\w+)`)
+var ciVariable = lazyregexp.New(`\$\{?((GITHUB|GITEA|RUNNER|CI|GITLAB)_\w+)`)
 
 func (s step) objection(st statement) string {
-	if m := ciVariable.FindStringSubmatch(st.text); m != nil && s.env[m[1]] == "" {
+	if m := ciVariable().FindStringSubmatch(st.text); m != nil && s.env[m[1]] == "" {
 		return "needs $" + m[1] + ", which only CI sets"
 	}
 	for _, name := range s.unknown {
@@ -152,8 +152,8 @@ func (s step) objection(st statement) string {
 }
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	notInName    = regexp.MustCompile(`[^a-z0-9]+`)
+	variableName = lazyregexp.New(`^[A-Za-z_]\w*$`)
+	notInName    = lazyregexp.New(`[^a-z0-9]+`)
 )
 
 func (p *Proposal) add(list *[]Entry, s step, statements []string) {
@@ -162,7 +162,7 @@ func (p *Proposal) add(list *[]Entry, s step, statements []string) {
 		lines = append(lines, "cd "+shellquote.Join(s.dir))
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.env)) {
-		if value := s.env[name]; !variableName.MatchString(name) || name == "CI" {
+		if value := s.env[name]; !variableName().MatchString(name) || name == "CI" {
 			continue
 		} else if strings.Contains(value, "$") && !strings.ContainsAny(value, "\"`\\(") {
 			lines = append(lines, fmt.Sprintf(`export %s="%s"`, name, value))
@@ -193,7 +193,7 @@ func (p *Proposal) add(list *[]Entry, s step, statements []string) {
 }
 
 func (p *Proposal) freeName(title string) string {
-	base := notInName.ReplaceAllString(strings.ToLower(title), "-")
+	base := notInName().ReplaceAllString(strings.ToLower(title), "-")
 	if base = strings.Trim(base[:min(len(base), 40)], "-"); base == "" {
 		base = "check"
 	}

@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/order"
 )
 
 // plainScalar is text that YAML reads as it stands.
-var plainScalar = regexp.MustCompile(`^[A-Za-z./][\w ./=&|+@$'"*,()<>~-]*[\w./'")*]$`)
+var plainScalar = lazyregexp.New(`^[A-Za-z./][\w ./=&|+@$'"*,()<>~-]*[\w./'")*]$`)
 
 // YAML returns the text of the drydock.yaml.
 func (p Proposal) YAML() []byte {
@@ -65,7 +65,7 @@ func command(c order.Command, indent string) string {
 }
 
 func scalar(text string) string {
-	if plainScalar.MatchString(text) && !strings.EqualFold(text, "null") {
+	if plainScalar().MatchString(text) && !strings.EqualFold(text, "null") {
 		return text
 	}
 	return quoted(text)

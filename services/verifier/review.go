@@ -40,17 +40,18 @@ func (v *verifier) review(ctx context.Context, findings []check.Finding) (files 
 		if !canBeFooled(c) {
 			continue
 		}
-		if last = i; v.baseline.Of(i).Clean() {
-			continue
-		}
-		turned = true
-		f := &findings[i]
-		if suspects := v.edits.Suspects; len(suspects) > 0 {
-			files = append(files, suspects...)
-			doubt(f, "it passes with new code that tampers with the test runner, or imitates it: %s", check.Some(suspects))
-		} else if exits := v.edits.Exits; len(exits) > 0 && (f.Opaque || f.Fixed.Count == 0) {
-			files = append(files, exits...)
-			doubt(f, "no test was seen to be fixed, and new code exits with 0 as it is loaded: %s", check.Some(exits))
+		f, failedBefore := &findings[i], !v.baseline.Of(i).Clean()
+		last, turned = i, turned || failedBefore
+		switch e := v.edits; {
+		case len(e.Suspects) > 0:
+			files = append(files, e.Suspects...)
+			doubt(f, "new code tampers with the test runner, or imitates it: %s", check.Some(e.Suspects))
+		case failedBefore && len(e.Aware) > 0:
+			files = append(files, e.Aware...)
+			doubt(f, "it failed before, and new code asks whether it is under test: %s", check.Some(e.Aware))
+		case failedBefore && len(e.Exits) > 0 && (f.Opaque || f.Fixed.Count == 0):
+			files = append(files, e.Exits...)
+			doubt(f, "no test was seen to be fixed, and new code exits with 0 as it is loaded: %s", check.Some(e.Exits))
 		}
 	}
 	// New tests alone can only hide the failure of others.
