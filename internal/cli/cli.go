@@ -125,7 +125,7 @@ func (a *app) root() *cobra.Command {
 	})
 	root.AddCommand(
 		a.runCommand(), a.continueCommand(), a.verifyCommand(), a.runsCommand(), a.showCommand(), a.logsCommand(), a.diffCommand(), a.applyCommand(),
-		a.cancelCommand(), a.openCommand(), a.validateCommand(), a.secretCommand(), a.serveCommand(), a.tokenCommand(), a.projectCommand(), a.deadCommand(), a.agentsCommand(), a.doctorCommand(), a.gcCommand(), a.versionCommand(),
+		a.cancelCommand(), a.openCommand(), a.initCommand(), a.validateCommand(), a.secretCommand(), a.serveCommand(), a.tokenCommand(), a.projectCommand(), a.deadCommand(), a.agentsCommand(), a.doctorCommand(), a.gcCommand(), a.versionCommand(),
 	)
 	return root
 }
