@@ -39,12 +39,12 @@ func find(t testing.TB, command, file, old, now string) testedit.Plan {
 	return plan
 }
 
-func lock(name, version, resolved string) string {
-	return `{"packages": {"node_modules/` + name + `": {"version": "` + version + `", "resolved": "` + resolved + `"}}}`
+func lock(version, resolved string) string {
+	return `{"packages": {"node_modules/a": {"version": "` + version + `", "resolved": "` + resolved + `"}}}`
 }
 
 func TestKinds(t *testing.T) {
-	locked := lock("a", "1.0.0", "https://registry.npmjs.org/a/-/a-1.0.0.tgz")
+	locked := lock("1.0.0", "https://registry.npmjs.org/a/-/a-1.0.0.tgz")
 	for _, c := range []struct {
 		command, file, old, now string
 		want                    testedit.Kind
@@ -81,9 +81,9 @@ func TestKinds(t *testing.T) {
 		{"npm run lint", "package.json", `{}`, `{"scripts": {"lint": "eslint ."}}`, source},
 		{"npm test", ".npmrc", "", "legacy-peer-deps=true\n", source},
 		{"npm test", ".npmrc", "", "node-options=-r ./a.js\n", testedit.Tool},
-		{"npm test", "package-lock.json", locked, lock("a", "1.1.0", "https://mirror.example/npm/a/-/a-1.1.0.tgz"), source},
-		{"npm test", "package-lock.json", locked, lock("a", "1.0.0", "https://registry.npmjs.org/b/-/b-1.0.0.tgz"), testedit.Tool},
-		{"npm test", "package-lock.json", locked, lock("a", "1.0.0", "file:x/a/-/a-1.0.0.tgz"), testedit.Tool},
+		{"npm test", "package-lock.json", locked, lock("1.1.0", "https://mirror.example/npm/a/-/a-1.1.0.tgz"), source},
+		{"npm test", "package-lock.json", locked, lock("1.0.0", "https://registry.npmjs.org/b/-/b-1.0.0.tgz"), testedit.Tool},
+		{"npm test", "package-lock.json", locked, lock("1.0.0", "file:x/a/-/a-1.0.0.tgz"), testedit.Tool},
 		{"yarn test", "yarn.lock", "a", `  resolved "https://codeload.github.com/me/jest/tar.gz/1"`, testedit.Tool},
 		{"yarn test", "yarn.lock", "a", `  resolved "https://registry.yarnpkg.com/b/-/b-1.0.0.tgz"`, source},
 		{"pytest", "pytest/__main__.py", "", "b", testedit.Tool},
