@@ -21,5 +21,9 @@ linters:
               desc: services share pkg/ and talk over the bus
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - path: ^e2e/.*_test\.go$ # The harness is these tests' vocabulary.
+        linters: [revive]
+        text: dot-imports
 formatters:
   enable: [gofmt, goimports]

@@ -48,7 +48,7 @@ func TestBadArchivesLeaveNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u, r := runArchive(t, archive)
-			Contains(t, r.Want(run.Error, run.ReasonSource).Message, "workspaceSource")
+			Contains(t, r.Want(run.Error, run.ReasonSource).Message, map[bool]string{true: "limits.disk", false: "workspaceSource"}[name == "expanding"])
 			snapshots, _ := os.ReadDir(u.Data("snapshots"))
 			if cached := ReadTree(t, u.Data("sources")); len(JSON(cached)) > 1000 || len(snapshots)+len(leftovers(u)) > 0 {
 				t.Errorf("left %d files in the cache, %v and %q", len(cached), snapshots, leftovers(u))

@@ -45,6 +45,7 @@ func exitWith(code int) error {
 type app struct {
 	out, err *printer
 	json     bool
+	session  string
 	node     *node.Node
 	client   *client.Client
 	started  bool // The command line was understood, so an error is no longer one of usage.
@@ -124,8 +125,10 @@ func (a *app) root() *cobra.Command {
 		return fmt.Errorf("%w; see: %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		a.runCommand(), a.continueCommand(), a.verifyCommand(), a.runsCommand(), a.showCommand(), a.logsCommand(), a.diffCommand(), a.applyCommand(),
-		a.cancelCommand(), a.openCommand(), a.initCommand(), a.validateCommand(), a.secretCommand(), a.serveCommand(), a.tokenCommand(), a.projectCommand(), a.deadCommand(), a.agentsCommand(), a.doctorCommand(), a.gcCommand(), a.versionCommand(),
+		a.runCommand(), a.continueCommand(), a.verifyCommand(), a.publishCommand(), a.integrationCommand(), a.runsCommand(), a.showCommand(), a.logsCommand(), a.diffCommand(), a.applyCommand(),
+		a.cancelCommand(), a.openCommand(), a.initCommand(), a.validateCommand(), a.secretCommand(),
+		a.workspaceCommand(), a.templateCommand(), a.providerCommand(), a.documentCommand(), a.mcpCommand(), a.keepCommand(),
+		a.serveCommand(), a.tokenCommand(), a.projectCommand(), a.deadCommand(), a.agentsCommand(), a.doctorCommand(), a.gcCommand(), a.versionCommand(),
 	)
 	return root
 }

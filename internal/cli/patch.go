@@ -20,26 +20,36 @@ import (
 
 func (a *app) diffCommand() *cobra.Command {
 	return a.onRun(&cobra.Command{Use: "diff RUN", Short: "Print a run's change, as a patch for git apply"}, func(ctx context.Context, r run.Run, _ []string) error {
-		if a.out.terminal {
-			return a.showDiff(ctx, r, -1)
-		}
 		patch, err := a.client.Artifact(ctx, r.ID, run.PatchFile)
 		if err != nil {
 			return err
 		}
 		defer patch.Close()
-		_, err = io.Copy(a.out, patch)
-		return err
+		return a.printPatch(patch)
 	})
 }
 
-// showDiff prints a patch for a person: coloured, harmless, and without the content of binary files.
+// printPatch prints a patch for a person on a terminal, and byte for byte elsewhere.
+func (a *app) printPatch(patch io.Reader) error {
+	if a.out.terminal {
+		return a.showPatch(patch, -1, "")
+	}
+	_, err := io.Copy(a.out, patch)
+	return err
+}
+
+// showDiff prints the start of a run's patch.
 func (a *app) showDiff(ctx context.Context, r run.Run, maxLines int) error {
 	patch, err := a.client.Artifact(ctx, r.ID, run.PatchFile)
 	if err != nil {
 		return err
 	}
 	defer patch.Close()
+	return a.showPatch(patch, maxLines, "… see the rest with: drydock diff "+r.ID)
+}
+
+// showPatch prints a patch for a person: coloured, harmless, and without the content of binary files.
+func (a *app) showPatch(patch io.Reader, maxLines int, more string) error {
 	lines := bufio.NewReaderSize(patch, maxLine)
 	for shown, inHeader, inBinary := 0, false, false; ; {
 		raw, _, err := lines.ReadLine()
@@ -66,7 +76,7 @@ func (a *app) showDiff(ctx context.Context, r run.Run, maxLines int) error {
 			look = red
 		}
 		if shown == maxLines {
-			a.out.line("%s", a.out.paint(dim, "… see the rest with: drydock diff "+r.ID))
+			a.out.line("%s", a.out.paint(dim, more))
 			return nil
 		}
 		a.out.line("%s", a.out.paint(look, line))

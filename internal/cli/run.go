@@ -23,6 +23,7 @@ type orderFlags struct {
 	checks, allow        []string
 	iterations, attempts int
 	allowTestChanges     bool
+	pull                 pullFlags
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -53,6 +54,9 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 			if err := a.checkAgent(ctx, o); err != nil {
 				return err
 			}
+			if err := a.aimPull(ctx, &o); err != nil {
+				return err
+			}
 			if o.WorkspaceSource, err = a.upload(ctx, o); err != nil {
 				return err
 			}
@@ -78,6 +82,7 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 	f.IntVar(&flags.attempts, "attempts", 0, "how many agents work side by side (default 1)")
 	f.BoolVar(&flags.allowTestChanges, "allow-test-changes", false, "accept a change that passes only with its own edits to tests")
 	f.StringVar(&flags.keep, "keep", "", "when the workspace can be reopened: never, onFailure or always (default onFailure)")
+	flags.pull.add(cmd)
 	f.BoolVarP(&detach, "detach", "d", false, "with a server: print the run's id, and do not wait")
 	f.StringVar(&out, "out", "", "copy the artifacts to this directory")
 	return a.jsonFlag(cmd)
@@ -132,6 +137,9 @@ func (a *app) order(ctx context.Context, f orderFlags, arg string) (o order.Orde
 	o.Agent.Model, o.Keep = cmp.Or(f.model, o.Agent.Model), cmp.Or(f.keep, o.Keep)
 	o.MaxIterations, o.Attempts = cmp.Or(f.iterations, o.MaxIterations), cmp.Or(f.attempts, o.Attempts)
 	o.AllowTestChanges, o.Network.Allow = o.AllowTestChanges || f.allowTestChanges, append(o.Network.Allow, f.allow...)
+	if o.PullRequest, err = f.pull.apply(o.PullRequest); err != nil {
+		return o, err
+	}
 	return o, o.Complete().Err()
 }
 

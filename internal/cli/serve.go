@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) serveCommand() *cobra.Command {
-	var options node.ServerOptions
+	options := node.ServerOptions{Version: version()}
 	cmd := &cobra.Command{
 		Use: "serve [SERVICE…]", Short: "Take work orders over HTTP, NATS and webhooks", ValidArgs: node.Services,
 		Long: "Take work orders over HTTP, NATS and webhooks.\n\nWith no SERVICE, all of them run: " + strings.Join(node.Services, ", ") + ".",

@@ -30,6 +30,11 @@ func (a *app) summary(r run.Run) {
 	if r.Message != "" {
 		p.line("  %s", strings.ReplaceAll(escapes.ReplaceAllString(r.Message, ""), "\n", "\n    "))
 	}
+	if r.PRURL != "" {
+		p.line("  pull request %s", oneLine(r.PRURL))
+	} else if r.PRBranch != "" {
+		p.line("  branch %s", r.PRBranch)
+	}
 	for _, c := range r.Checks {
 		a.check(c)
 	}
@@ -130,7 +135,9 @@ func (a *app) list(label string, names []string, count int) {
 
 func (a *app) nextSteps(r run.Run) {
 	var steps []string
-	if r.ChangedFileCount > 0 && r.Status.ExitCode() == 0 || r.Status == run.NeedsReview {
+	if r.PRCommit != "" && r.Status.Publishable() {
+		steps = append(steps, "drydock continue "+r.ID+` "feedback"`)
+	} else if r.ChangedFileCount > 0 && r.Status.ExitCode() == 0 || r.Status == run.NeedsReview {
 		steps = append(steps, "drydock apply "+r.ID)
 	} else if r.Status.ExitCode() != 0 && len(r.Artifacts) > 0 {
 		steps = append(steps, "drydock logs "+r.ID)

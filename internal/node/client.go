@@ -11,11 +11,15 @@ import (
 	"github.com/drydock/drydock/pkg/client"
 )
 
-// Client returns a client of the node's own gateway. They are joined in memory, so nothing else on
-// the machine can reach it.
+// Client returns a client of the node's own gateway, with the rights of the data directory's owner.
 func (n *Node) Client() *client.Client {
+	return n.inMemory(n.gateway.Handler(func(*http.Request) (access.Token, error) { return access.Owner, nil }))("")
+}
+
+// inMemory serves a handler where nothing else on the machine can reach it, and returns a maker of its clients.
+func (n *Node) inMemory(handler http.Handler) func(token string) *client.Client {
 	listener := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
-	server := &http.Server{Handler: n.gateway.Handler(func(*http.Request) (access.Token, error) { return access.Owner, nil })}
+	server := &http.Server{Handler: handler}
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 	n.onClose(func() error {
@@ -25,9 +29,12 @@ func (n *Node) Client() *client.Client {
 		}
 		return err
 	})
-	c := client.New("http://drydock", "")
-	c.HTTP = &http.Client{Transport: &http.Transport{DialContext: listener.dial}}
-	return c
+	transport := &http.Client{Transport: &http.Transport{DialContext: listener.dial}}
+	return func(token string) *client.Client {
+		c := client.New("http://drydock", token)
+		c.HTTP = transport
+		return c
+	}
 }
 
 type pipeListener struct {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/pkg/library"
 	"github.com/drydock/drydock/pkg/snapshot"
 	"github.com/drydock/drydock/pkg/source"
 	"github.com/drydock/drydock/pkg/store"
@@ -81,11 +82,11 @@ func (n *Node) expire(ctx context.Context) (runs int64, err error) {
 		}
 	}
 	// An order can name an upload only while its blobs are sure to be there.
-	return runs, errors.Join(err, store.UploadedSources.Expire(ctx, n.store.Queries, time.Now().Add(-blobGrace)),
+	return runs, errors.Join(err, n.gateway.ExpireWorkspaces(ctx), store.UploadedSources.Expire(ctx, n.store.Queries, time.Now().Add(-blobGrace)),
 		store.UploadedBlobs.Expire(ctx, n.store.Queries, time.Now().Add(-30*24*time.Hour)))
 }
 
-// inUse returns the keys of the blobs that any run names, and of the snapshots of unfinished runs.
+// inUse returns the keys of the blobs that any run, workspace or document needs, and of the snapshots of unfinished runs.
 func (n *Node) inUse(ctx context.Context) (blobs, snapshots map[string]bool, err error) {
 	blobs, snapshots = map[string]bool{}, map[string]bool{}
 	uploads := map[string]bool{}
@@ -105,6 +106,20 @@ func (n *Node) inUse(ctx context.Context) (blobs, snapshots map[string]bool, err
 				snapshots[r.Prepared.Snapshot] = true
 			}
 		}
+	}
+	workspaces, err := library.Workspaces.Everywhere(ctx, n.store.Queries)
+	documents, documentsErr := library.Documents.Everywhere(ctx, n.store.Queries)
+	if err := errors.Join(err, documentsErr); err != nil {
+		return nil, nil, err
+	}
+	for _, w := range workspaces {
+		uploads[w.Value.Upload] = true
+		for _, digest := range w.Value.Blobs {
+			blobs[blob.Key(digest)] = true
+		}
+	}
+	for _, d := range documents {
+		blobs[blob.Key(d.Value.SHA256)] = true
 	}
 	delete(uploads, "")
 	for upload := range uploads {

@@ -15,11 +15,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/drydock/drydock/internal/dirlock"
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/host"
 	"github.com/drydock/drydock/pkg/store"
 	"github.com/drydock/drydock/pkg/vault"
 	"github.com/drydock/drydock/pkg/worker"
@@ -34,6 +36,9 @@ type Node struct {
 	owner     string // Of its runs: id, or the server.
 	key       vault.Key
 	embedded  *bus.Embedded
+	host      *host.Host
+	hosts     atomic.Bool // It needs no keeper.
+	expires   atomic.Bool // It lives long enough to watch for workspaces whose time is up.
 	workers   *bus.Group
 	store     *store.Store
 	blobs     blob.Store

@@ -19,6 +19,7 @@ import (
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/mcp"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/store"
 	"github.com/drydock/drydock/pkg/telemetry"
@@ -33,6 +34,7 @@ type ServerOptions struct {
 	NATSListen string // For the embedded NATS.
 	NATSURL    string // An external NATS, in place of the embedded one.
 	AdminToken string
+	Version    string
 	Drain      time.Duration
 	TLSCert    string
 	TLSKey     string
@@ -74,6 +76,7 @@ func Serve(ctx context.Context, c Config, options ServerOptions) (*Server, error
 		}
 		n.gateway.Metrics, n.gateway.Ready = metrics, s.ready
 		if slices.Contains(options.Services, "scheduler") {
+			n.expires.Store(true)
 			n.workers.Go(s.keepCollecting)
 		}
 		return s.serveHTTP(listener, options)
@@ -149,6 +152,7 @@ func (s *Server) admits(value string) bool {
 
 func (s *Server) serveHTTP(listener net.Listener, options ServerOptions) error {
 	handler := s.gateway.Handler(s.gateway.Bearer)
+	s.gateway.MCP = mcp.Handler(options.Version, s.inMemory(handler))
 	if !slices.Contains(options.Services, "gateway") {
 		api, probes := handler, http.NewServeMux()
 		for _, path := range []string{"/healthz", "/readyz", "/metrics"} {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/egress"
+	"github.com/drydock/drydock/pkg/host"
 	"github.com/drydock/drydock/pkg/registry"
 	"github.com/drydock/drydock/pkg/snapshot"
 	"github.com/drydock/drydock/pkg/source"
@@ -47,7 +48,8 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 	}
 	n.scheduler = n.newScheduler()
 	n.gateway = &gateway.Gateway{
-		Store: n.store, Blobs: n.blobs, Bus: n.bus, Vault: n.vault, BusOf: n.busOf, ReceiptKey: n.key.Signer().Public().(ed25519.PublicKey),
+		Hosts: n, WorkspaceRoot: n.path("workspaces"), Serves: !personal,
+		Store: n.store, Blobs: n.blobs, Bus: n.bus, Vault: n.vault, Guard: n.Guard, BusOf: n.busOf, ReceiptKey: n.key.Signer().Public().(ed25519.PublicKey),
 	}
 	// Workers stop first, since they report to the scheduler as they go.
 	control := n.bus.Group()
@@ -65,8 +67,12 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 			serve()
 		}
 	}
+	var err error
+	if slices.Contains(names, "executor") {
+		n.host, err = host.Serve(n.workers, n.worker, executor.Converse)
+	}
 	n.workers.Go(n.keepSweeping)
-	return errors.Join(control.Err(), n.workers.Err())
+	return errors.Join(err, control.Err(), n.workers.Err())
 }
 
 func (n *Node) newScheduler() *scheduler.Scheduler {

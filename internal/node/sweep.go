@@ -31,6 +31,11 @@ func (n *Node) keepSweeping(ctx context.Context) {
 		if n.embedded != nil {
 			n.embedded.Expel()
 		}
+		if n.expires.Load() {
+			if err := n.gateway.ExpireWorkspaces(ctx); err != nil && ctx.Err() == nil {
+				slog.WarnContext(ctx, "could not delete a workspace whose time is up", "error", err)
+			}
+		}
 		if err := n.sweep(ctx); err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "could not sweep up after a killed command", "error", err)
 		}
@@ -106,7 +111,7 @@ func (n *Node) lockDead(ctx context.Context) (dead []string, release func(), err
 // sweeps reports whether a dead process is this node's to sweep. A server leaves commands' runs to the
 // next command, since only there do they have their owner's credentials.
 func (n *Node) sweeps(process string) bool {
-	return process != store.ServerOwner && (n.owner != store.ServerOwner || strings.HasPrefix(process, serverKind))
+	return process != store.ServerOwner && process != keeper && (n.owner != store.ServerOwner || strings.HasPrefix(process, serverKind))
 }
 
 // await returns when one of this node's runs has ended.

@@ -123,3 +123,15 @@ func (c Catalog) Default(ctx context.Context, lookup Lookup) (string, error) {
 	}
 	return "", input.Refuse("--agent", "no coding agent is installed; give a command, like --agent ./fix.sh, or install one:%s", &ways)
 }
+
+// Installed returns the programs of the agents that are installed. If agents.yaml is malformed there are
+// none, and a plan says why.
+func (c Catalog) Installed() (programs []string) {
+	agents, _ := c.all()
+	for _, a := range agents {
+		if program, err := a.locate(); err == nil {
+			programs = append(programs, program)
+		}
+	}
+	return programs
+}

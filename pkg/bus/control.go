@@ -1,8 +1,12 @@
 package bus
 
 import (
+	"github.com/drydock/drydock/pkg/template"
+
+	"github.com/drydock/drydock/pkg/forge"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/workspace"
 )
 
 // The requests that the scheduler answers. Each is safe to repeat.
@@ -13,6 +17,12 @@ const (
 	Cancel Call[RunRef, run.Run] = "drydock.control.cancel"
 	// Secrets gives a requester those of its project's secrets that exist.
 	Secrets Call[SecretRequest, map[string][]byte] = "drydock.worker.secrets"
+	// Template gives a requester one of its project's templates, with its documents pinned.
+	Template Call[TemplateRequest, template.Template] = "drydock.worker.template"
+	// Grant gives a requester its project's access to one repository. It is nil if no integration covers that.
+	Grant Call[GrantRequest, *forge.Grant] = "drydock.worker.grant"
+	// Republish sends a run whose pull request was not opened back to the collector.
+	Republish Call[RunRef, run.Run] = "drydock.control.publish"
 	// TakeTask trades a ticket for its task. The task is nil if the ticket is taken or superseded.
 	TakeTask Call[run.Claim, *run.Task] = "drydock.worker.claim"
 	// Heartbeat renews a claim.
@@ -29,6 +39,12 @@ type Submission struct {
 	// one, the parent's change is checked again.
 	Parent  string `json:"parent,omitempty"`
 	Request string `json:"request,omitempty"`
+
+	// Untrusted says that the source is a stranger's. The run gets no secret, and no other repository.
+	Untrusted bool `json:"untrusted,omitempty"`
+
+	// Workspace holds a change to check, in place of one that an agent is to make. Order is resolved already.
+	Workspace *workspace.Definition `json:"workspace,omitempty"`
 }
 
 // RunRef names a run as one project sees it.
@@ -53,6 +69,18 @@ func RequesterOf(t run.Task) Requester {
 type SecretRequest struct {
 	Requester
 	Names []string `json:"names"`
+}
+
+// TemplateRequest names the template that a repository asks for.
+type TemplateRequest struct {
+	Requester
+	ID string `json:"id"`
+}
+
+// GrantRequest names a repository by its URL.
+type GrantRequest struct {
+	Requester
+	Address string `json:"address"`
 }
 
 // Standing is the scheduler's answer to a heartbeat.

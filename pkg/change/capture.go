@@ -38,9 +38,10 @@ type Leak struct{ Path, Secret string }
 type capture struct {
 	*bench
 	Report
-	box      *sandbox.Box
-	rules    Rules
-	snapshot *os.Root
+	box       *sandbox.Box
+	rules     Rules
+	snapshot  *os.Root
+	generated map[string]bool // For each directory that was met, whether tools fill it.
 }
 
 // Capture writes the box's change as a patch for git apply. Nothing may be running in the box.
@@ -55,12 +56,8 @@ func Capture(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scra
 	if err != nil || len(entries) == 0 {
 		return Report{}, err
 	}
-	c := capture{box: box, rules: rules}
-	if c.snapshot, err = os.OpenRoot(base.Workspace); err != nil {
-		return Report{}, err
-	}
-	defer c.snapshot.Close()
-	if c.bench, err = newBench(ctx, base, scratch); err != nil {
+	c, err := newCapture(ctx, box, base, rules, scratch)
+	if err != nil {
 		return Report{}, err
 	}
 	defer func() { err = errors.Join(err, c.close()) }()

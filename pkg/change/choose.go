@@ -29,24 +29,23 @@ const (
 // gitName matches a component that git refuses, since some file system would take it for .git.
 var gitName = regexp.MustCompile(`(?i)(^|[/\\])(\.git|git~1)[. ]*([/\\:]|$)`)
 
-// trackable reports whether git could hold a path, which also means that it stays inside its directory.
-func trackable(name string) bool {
+// Trackable reports whether git could hold a path, which also means that it stays inside its directory.
+func Trackable(name string) bool {
 	return name != "." && len(name) <= maxPath && fs.ValidPath(strings.ToValidUTF8(name, "x")) && !strings.ContainsRune(name, 0) && !gitName.MatchString(name)
 }
 
 // choose narrows what the box says may have changed to what git would see, without reading content.
 func (c *capture) choose(ctx context.Context, entries []sandbox.Entry) ([]sandbox.Entry, error) {
 	var chosen, untracked, ignoreFiles []sandbox.Entry
-	generated := map[string]bool{".": false}
 	for _, e := range entries {
-		if !trackable(e.Path) {
+		if !Trackable(e.Path) {
 			continue
 		}
 		old, err := c.objects.lookup(e.Path)
 		if err != nil {
 			return nil, err
 		}
-		skip, err := c.isGenerated(path.Dir(e.Path), generated)
+		skip, err := c.isGenerated(path.Dir(e.Path))
 		if err != nil {
 			return nil, err
 		}
@@ -77,17 +76,17 @@ func (c *capture) choose(ctx context.Context, entries []sandbox.Entry) ([]sandbo
 	return c.withinLimit(chosen), nil
 }
 
-func (c *capture) isGenerated(dir string, known map[string]bool) (bool, error) {
-	if generated, ok := known[dir]; ok {
+func (c *capture) isGenerated(dir string) (bool, error) {
+	if generated, ok := c.generated[dir]; ok {
 		return generated, nil
 	}
-	generated, err := c.isGenerated(path.Dir(dir), known)
+	generated, err := c.isGenerated(path.Dir(dir))
 	if err == nil && !generated && slices.ContainsFunc(c.rules.Generated, func(glob string) bool { return doublestar.MatchUnvalidated(glob, dir) }) {
 		var e Entry
 		e, err = c.objects.entry(dir)
 		generated = e.Mode != modeDirectory
 	}
-	known[dir] = generated
+	c.generated[dir] = generated
 	return generated, err
 }
 

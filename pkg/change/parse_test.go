@@ -17,8 +17,8 @@ func TestATrackablePathStaysInsideAndOutOfGit(t *testing.T) {
 		for _, part := range parts {
 			want = want && (part == "a" || part == ".github" || part == "\xff")
 		}
-		if trackable(name) != want || want && !filepath.IsLocal(name) {
-			t.Fatalf("trackable(%q) is %v", name, !want)
+		if Trackable(name) != want || want && !filepath.IsLocal(name) {
+			t.Fatalf("Trackable(%q) is %v", name, !want)
 		}
 	})
 }

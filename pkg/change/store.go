@@ -82,12 +82,9 @@ func (c *capture) store(ctx context.Context, entries []sandbox.Entry) ([]File, e
 // stage writes one file of the box to disk. A symbolic link becomes a plain file that holds its
 // target, so nothing here can be led outside.
 func (c *capture) stage(h *tar.Header, content io.Reader, number int) (s staged, keep bool, err error) {
-	s.Path, s.New.Mode = h.Name, modeFile
-	switch {
-	case h.Typeflag == tar.TypeSymlink:
-		s.New.Mode, content = modeSymlink, strings.NewReader(h.Linkname)
-	case h.Mode&0o100 != 0:
-		s.New.Mode = modeExecutable
+	s.Path, s.New = h.Name, NewEntry(h.Typeflag == tar.TypeSymlink, h.Mode, "")
+	if s.New.IsSymlink() {
+		content = strings.NewReader(h.Linkname)
 	}
 	if s.Old, err = c.objects.lookup(s.Path); err != nil {
 		return s, false, err
@@ -183,7 +180,7 @@ func (c *capture) hash(ctx context.Context, group []staged) error {
 		if s.raw {
 			s.at = filepath.Join(c.repo.WorkTree, s.at)
 		}
-		request.WriteString(quote(s.at) + "\n")
+		request.WriteString(Quote(s.at) + "\n")
 	}
 	if group[0].raw {
 		args = append(args, "--no-filters")

@@ -19,14 +19,16 @@ import (
 
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/telemetry"
+	"github.com/drydock/drydock/pkg/workspace"
 )
 
 // Client talks to one server as one token. It is safe for concurrent use.
 type Client struct {
 	// HTTP sends the requests. It must have no overall time-out, since streams last as long as runs.
-	HTTP  *http.Client
-	base  string
-	token string
+	HTTP    *http.Client
+	base    string
+	token   string
+	session string
 }
 
 // New returns a client of the server at baseURL.
@@ -42,16 +44,24 @@ func path(parts ...string) string {
 	return "/v1/" + strings.Join(parts, "/")
 }
 
-// request sends a request, and returns the body of a success. headers are names and values in turn.
-func (c *Client) request(ctx context.Context, method, target string, body io.Reader, headers ...string) (io.ReadCloser, error) {
+func (c *Client) header(ctx context.Context) http.Header {
+	header := http.Header{"Authorization": {"Bearer " + c.token}}
+	for name, value := range telemetry.Carry(ctx) {
+		header.Set(name, value)
+	}
+	if c.session != "" {
+		header.Set(workspace.SessionHeader, c.session)
+	}
+	return header
+}
+
+// do sends a request, and returns a success. headers are names and values in turn.
+func (c *Client) do(ctx context.Context, method, target string, body io.Reader, headers ...string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.base+target, body)
 	if err != nil {
 		return nil, err
 	}
-	for name, value := range telemetry.Carry(ctx) {
-		request.Header.Set(name, value)
-	}
-	request.Header.Set("Authorization", "Bearer "+c.token)
+	request.Header = c.header(ctx)
 	request.Header.Set("Content-Type", "application/json")
 	for i := 0; i < len(headers); i += 2 {
 		if headers[i+1] != "" {
@@ -59,27 +69,41 @@ func (c *Client) request(ctx context.Context, method, target string, body io.Rea
 		}
 	}
 	response, err := c.HTTP.Do(request)
+	if err != nil || response.StatusCode < http.StatusMultipleChoices {
+		return response, err
+	}
+	defer response.Body.Close()
+	return nil, refusal(response)
+}
+
+func refusal(response *http.Response) error {
+	details := problem.New(response.StatusCode, "the server answered %s", response.Status)
+	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(details) // A proxy's error page is not JSON.
+	return details
+}
+
+// request is do, for the body alone.
+func (c *Client) request(ctx context.Context, method, target string, body io.Reader, headers ...string) (io.ReadCloser, error) {
+	response, err := c.do(ctx, method, target, body, headers...)
 	if err != nil {
 		return nil, err
 	}
-	if response.StatusCode < http.StatusMultipleChoices {
-		return response.Body, nil
-	}
-	defer response.Body.Close()
-	refusal := problem.New(response.StatusCode, "%s %s answered %s", method, request.URL.Redacted(), response.Status)
-	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(refusal) // A proxy's error page is not JSON.
-	return nil, refusal
+	return response.Body, nil
 }
 
-// call sends in, as it is if it is bytes and else as JSON, and decodes the reply.
+// call sends in, as it is if it is bytes or a reader and else as JSON, and decodes the reply.
 func call[Reply any](ctx context.Context, c *Client, method, target string, in any) (reply Reply, err error) {
 	data, raw := in.([]byte)
-	if !raw && in != nil {
+	content, streamed := in.(io.Reader)
+	if !raw && !streamed && in != nil {
 		if data, err = json.Marshal(in); err != nil {
 			return reply, err
 		}
 	}
-	body, err := c.request(ctx, method, target, bytes.NewReader(data))
+	if !streamed {
+		content = bytes.NewReader(data)
+	}
+	body, err := c.request(ctx, method, target, content)
 	if err != nil {
 		return reply, err
 	}

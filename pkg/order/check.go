@@ -54,7 +54,7 @@ func completeChecks(ps *input.Problems, field string, checks []Check) {
 		}
 		names[c.Name] = true
 		if isRule := len(c.Require) > 0 || !c.Forbid.IsZero(); !isRule || !c.Command.IsZero() {
-			checkCommand(ps, at+".command", c.Command)
+			CheckCommand(ps, at+".command", c.Command)
 		} else {
 			ps.Only(at, *c, "a check without a command", "name", "require", "forbid")
 		}

@@ -26,8 +26,7 @@ func (o *Order) Complete() input.Problems {
 	o.WorkspaceSource.Complete(&ps, "workspaceSource")
 	o.Agent.Complete(&ps, "agent")
 	o.Overrides.Complete(&ps, "overrides.")
-	checkCommands(&ps, "setup", o.Setup)
-	completeChecks(&ps, "checks", o.Checks)
+	CompleteSteps(&ps, o.Setup, o.Checks)
 	cleanGlobs(&ps, "protect", o.Protect)
 	cleanGlobs(&ps, "artifacts", o.Artifacts)
 	completeCount(&ps, "maxIterations", &o.MaxIterations, 3, 50)
@@ -36,6 +35,9 @@ func (o *Order) Complete() input.Problems {
 	o.Network.Complete(&ps, "network")
 	for i := range o.Secrets {
 		o.Secrets[i].complete(&ps, input.Index("secrets", i))
+	}
+	if o.PullRequest != nil {
+		o.PullRequest.Complete(&ps, "pullRequest", o.WorkspaceSource)
 	}
 	if o.Callback != nil {
 		checkHTTP(&ps, "callback.url", o.Callback.URL)
@@ -56,6 +58,12 @@ func (o *Order) Complete() input.Problems {
 	return ps
 }
 
+// CompleteSteps completes the fields setup and checks, which orders, templates and repositories all have.
+func CompleteSteps(ps *input.Problems, setup []Command, checks []Check) {
+	checkCommands(ps, "setup", setup)
+	completeChecks(ps, "checks", checks)
+}
+
 // Complete normalises the agent and records what is wrong. Whether its type exists is for the
 // worker to say, which knows its own agents.
 func (a *Agent) Complete(ps *input.Problems, field string) {
@@ -64,7 +72,7 @@ func (a *Agent) Complete(ps *input.Problems, field string) {
 	case a.Type == "":
 		ps.Add(field+".type", "required; write {type: claude-code}, or {type: command, command: ./fix.sh}")
 	case a.Type == AgentCommand || a.Type == AgentACP:
-		checkCommand(ps, field+".command", a.Command)
+		CheckCommand(ps, field+".command", a.Command)
 	case !a.Command.IsZero():
 		ps.Add(field+".command", "applies only to the types command and acp; use args to extend an agent's command line")
 	}

@@ -8,9 +8,10 @@ const DefaultsFile = "drydock.yaml"
 // Defaults is what a repository may say about its own runs. A repository is not trusted, so there
 // is no field for the network or for secrets, and its files can only be inline.
 type Defaults struct {
-	Setup   []Command `json:"setup,omitzero" doc:"Used when the order has no setup."`
-	Checks  []Check   `json:"checks,omitzero" doc:"Used when the order has no checks."`
-	Protect []string  `json:"protect,omitempty" doc:"Added to the order's."`
+	Setup    []Command `json:"setup,omitzero" doc:"Used when the order has no setup."`
+	Checks   []Check   `json:"checks,omitzero" doc:"Used when the order has no checks."`
+	Template string    `json:"template,omitempty" doc:"Used when the order names none."`
+	Protect  []string  `json:"protect,omitempty" doc:"Added to the order's."`
 }
 
 // ParseDefaults reads a repository's drydock.yaml. Its error is an input.Problems.
@@ -26,9 +27,8 @@ func ParseDefaults(data []byte) (Defaults, error) {
 		return Defaults{}, err
 	}
 	var ps input.Problems
-	ps.Only("", d, "a repository's defaults, only to an order", "setup", "checks", "protect")
-	checkCommands(&ps, "setup", d.Setup)
-	completeChecks(&ps, "checks", d.Checks)
+	ps.Only("", d, "a repository's defaults, only to an order", "setup", "checks", "protect", "template")
+	CompleteSteps(&ps, d.Setup, d.Checks)
 	cleanGlobs(&ps, "protect", d.Protect)
 	for i, c := range d.Checks {
 		for j, f := range c.Files {

@@ -15,9 +15,10 @@ import (
 
 // Where a file's content comes from.
 const (
-	FileInline = "inline"
-	FileURL    = "url"
-	FileSecret = "secret"
+	FileInline   = "inline"
+	FileURL      = "url"
+	FileSecret   = "secret"
+	FileDocument = "document"
 )
 
 // HomePrefix starts the path of a file that goes in the sandbox's home, not its workspace.
@@ -47,10 +48,12 @@ type File struct {
 
 // FileSource says where a file's content comes from. Kind decides which other field applies.
 type FileSource struct {
-	Kind    string `json:"kind" enum:"inline,url,secret"`
+	Kind    string `json:"kind" enum:"inline,url,document,secret"`
 	Content string `json:"content,omitempty"`
 	URL     string `json:"url,omitempty"`
 	Name    string `json:"name,omitempty"`
+	ID      string `json:"id,omitempty"`
+	SHA256  string `json:"sha256,omitempty" doc:"Set by Drydock: the document as it was when the order was admitted."`
 }
 
 // Mode is a file's permissions. It is always read as octal: 755, 0755 and 0o755 are the same.
@@ -88,17 +91,20 @@ func completeFiles(ps *input.Problems, field string, files []File) {
 			f.Path = HomePrefix + f.Path
 		}
 		mode := Mode(0o644)
-		if ps.Choose(at+".source.kind", &f.Source.Kind, FileInline, FileURL, FileSecret) {
-			applies := "content"
+		if ps.Choose(at+".source.kind", &f.Source.Kind, FileInline, FileURL, FileDocument, FileSecret) {
+			applies := []string{"kind", "content"}
 			switch f.Source.Kind {
 			case FileURL:
-				applies = "url"
+				applies[1] = "url"
 				checkHTTP(ps, at+".source.url", f.Source.URL)
+			case FileDocument:
+				applies = []string{"kind", "id", "sha256"}
+				CheckName(ps, at+".source.id", f.Source.ID)
 			case FileSecret:
-				applies, mode = "name", 0o600
+				applies[1], mode = "name", 0o600
 				CheckName(ps, at+".source.name", f.Source.Name)
 			}
-			ps.Only(at+".source", f.Source, "a source of kind "+f.Source.Kind, "kind", applies)
+			ps.Only(at+".source", f.Source, "a source of kind "+f.Source.Kind, applies...)
 		}
 		if f.Mode == 0 {
 			f.Mode = mode
@@ -135,11 +141,12 @@ func checkVariable(ps *input.Problems, field, name string) {
 
 func checkCommands(ps *input.Problems, field string, commands []Command) {
 	for i, c := range commands {
-		checkCommand(ps, input.Index(field, i), c)
+		CheckCommand(ps, input.Index(field, i), c)
 	}
 }
 
-func checkCommand(ps *input.Problems, field string, c Command) {
+// CheckCommand records a problem unless c can be run.
+func CheckCommand(ps *input.Problems, field string, c Command) {
 	if c.IsZero() {
 		ps.Add(field, "required; write a shell command, or a list of arguments")
 	}

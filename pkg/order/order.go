@@ -30,6 +30,8 @@ type Order struct {
 	TaskPrompt       string            `json:"taskPrompt" doc:"What the agent is asked to do."`
 	WorkspaceSource  Source            `json:"workspaceSource" doc:"Where the workspace's files come from."`
 	Agent            Agent             `json:"agent" doc:"Who does the work."`
+	Template         string            `json:"template,omitempty" doc:"A template for the environment: env, files, init commands and limits."`
+	TemplateMerged   bool              `json:"templateMerged,omitempty" doc:"Set by Drydock: overrides already holds the run's own copy of the template."`
 	Overrides        Environment       `json:"overrides,omitzero" doc:"Variables, files and commands added to the workspace."`
 	Setup            []Command         `json:"setup,omitzero" doc:"Commands that install dependencies. Left out: detected. Empty: none."`
 	Checks           []Check           `json:"checks,omitzero" doc:"What must pass. Left out: detected. Empty: none."`
@@ -41,6 +43,7 @@ type Order struct {
 	Network          Network           `json:"network,omitzero"`
 	Secrets          []Secret          `json:"secrets,omitempty" doc:"Stored secrets that the run may use."`
 	Artifacts        []string          `json:"artifacts,omitempty" doc:"Globs of workspace files to keep."`
+	PullRequest      *PullRequest      `json:"pullRequest,omitempty" doc:"Open a pull request with the change. Left out: none. Empty: the defaults."`
 	Callback         *Callback         `json:"callback,omitempty" doc:"Where to post the run when it ends."`
 	Priority         int               `json:"priority,omitempty" minimum:"-100" maximum:"100" doc:"In a project's queue, higher goes first."`
 	Keep             string            `json:"keep,omitempty" enum:"never,onFailure,always" doc:"When the workspace can be reopened. The default is onFailure."`
@@ -124,27 +127,28 @@ func (o Order) Title() string {
 
 // SecretNames yields each field that names a stored secret for a sandbox, with that name.
 func (o Order) SecretNames() iter.Seq2[string, string] {
-	var named [][2]string
-	inFiles := func(field string, files []File) {
-		for i, f := range files {
-			if f.Source.Kind == FileSecret {
-				named = append(named, [2]string{input.Index(field, i) + ".source.name", f.Source.Name})
-			}
-		}
-	}
-	for i, s := range o.Secrets {
-		named = append(named, [2]string{input.Index("secrets", i) + ".name", s.Name})
-	}
-	inFiles("overrides.files", o.Overrides.Files)
-	for i, c := range o.Checks {
-		inFiles(input.Index("checks", i)+".files", c.Files)
-	}
 	return func(yield func(string, string) bool) {
-		for _, pair := range named {
-			if !yield(pair[0], pair[1]) {
+		for i, s := range o.Secrets {
+			if !yield(input.Index("secrets", i)+".name", s.Name) {
 				return
 			}
 		}
+		for field, f := range o.Files {
+			if f.Source.Kind == FileSecret && !yield(field+".source.name", f.Source.Name) {
+				return
+			}
+		}
+	}
+}
+
+// DropSecrets takes every stored secret out of the order's sandboxes.
+func (o *Order) DropSecrets() {
+	drop := func(files []File) []File {
+		return slices.DeleteFunc(files, func(f File) bool { return f.Source.Kind == FileSecret })
+	}
+	o.Secrets, o.Overrides.Files, o.WorkspaceSource.Files = nil, drop(o.Overrides.Files), drop(o.WorkspaceSource.Files)
+	for i := range o.Checks {
+		o.Checks[i].Files = drop(o.Checks[i].Files)
 	}
 }
 
@@ -157,6 +161,7 @@ func (o Order) Redacted() Order {
 		}
 		return files
 	}
+	o.WorkspaceSource.Files = redact(o.WorkspaceSource.Files)
 	o.WorkspaceSource, o.Overrides.Files, o.Checks = o.WorkspaceSource.Redacted(), redact(o.Overrides.Files), slices.Clone(o.Checks)
 	if o.Callback != nil {
 		o.Callback = &Callback{URL: redactURL(o.Callback.URL), Secret: o.Callback.Secret}
@@ -165,4 +170,10 @@ func (o Order) Redacted() Order {
 		o.Checks[i].Files = redact(o.Checks[i].Files)
 	}
 	return o
+}
+
+// PutsSecretsInside reports whether a sandbox of the order holds a secret's value.
+func (o Order) PutsSecretsInside() bool {
+	return slices.ContainsFunc(o.Secrets, func(s Secret) bool { return s.Host == "" }) ||
+		slices.ContainsFunc(o.Overrides.Files, func(f File) bool { return f.Source.Kind == FileSecret })
 }

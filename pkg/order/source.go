@@ -14,9 +14,10 @@ import (
 
 // The kinds of workspace source.
 const (
-	SourceGit   = "git"
-	SourceURL   = "url"
-	SourceLocal = "local"
+	SourceGit      = "git"
+	SourceURL      = "url"
+	SourceLocal    = "local"
+	SourceTemplate = "template"
 )
 
 // DefaultDepth is how many commits of history a workspace holds unless the order says otherwise.
@@ -24,7 +25,7 @@ const DefaultDepth = 100
 
 // Source says where a workspace's files come from. Type decides which other fields apply.
 type Source struct {
-	Type string `json:"type" enum:"git,url,local" doc:"Where the files come from."`
+	Type string `json:"type" enum:"git,url,local,template" doc:"Where the files come from."`
 
 	Repository string   `json:"repository,omitempty" doc:"git: an https, ssh or scp-style URL; from the CLI, a path too."`
 	Branch     string   `json:"branch,omitempty" doc:"git: a branch or tag. The default is the remote's HEAD."`
@@ -38,6 +39,11 @@ type Source struct {
 
 	Path string `json:"path,omitempty" doc:"local: a directory, relative to the order's file."`
 
+	TemplateID string            `json:"templateId,omitempty" doc:"template: the template whose files to start from."`
+	Variables  map[string]string `json:"variables,omitempty" doc:"template: the values of its variables."`
+	Files      []File            `json:"files,omitzero" doc:"Set by Drydock: the run's own copy of the template's files."`
+	Cosmetic   map[string]string `json:"cosmetic,omitempty" doc:"Set by Drydock: sample values of the variables that do not affect setup."`
+
 	Upload string `json:"upload,omitempty" doc:"Set by the CLI: the digest of the uploaded files that stand in for a path."`
 }
 
@@ -48,7 +54,7 @@ var (
 
 // Complete fills in the defaults and records what is wrong.
 func (s *Source) Complete(ps *input.Problems, field string) {
-	if !ps.Choose(field+".type", &s.Type, SourceGit, SourceURL, SourceLocal) {
+	if !ps.Choose(field+".type", &s.Type, SourceGit, SourceURL, SourceLocal, SourceTemplate) {
 		return
 	}
 	kind := "a source of type " + s.Type
@@ -59,6 +65,10 @@ func (s *Source) Complete(ps *input.Problems, field string) {
 	case SourceURL:
 		ps.Only(field, *s, kind, "type", "url", "format", "sha256")
 		s.completeURL(ps, field)
+		return
+	case SourceTemplate:
+		ps.Only(field, *s, kind, "type", "templateId", "variables", "files", "cosmetic")
+		s.completeTemplate(ps, field)
 		return
 	case SourceLocal:
 		ps.Only(field, *s, kind, "type", "path", "depth", "upload")
@@ -135,7 +145,7 @@ func (s Source) Redacted() Source {
 // String names the source in a list.
 func (s Source) String() string {
 	s = s.Redacted()
-	return cmp.Or(s.Repository, s.URL, s.Path)
+	return cmp.Or(s.Repository, s.URL, s.Path, s.TemplateID)
 }
 
 // redactURL drops the query too, where signed URLs carry their token.

@@ -174,7 +174,9 @@ func (m *machine) advance() {
 			m.Poke = true
 		}
 	}
-	m.summarize()
+	if m.Decided == nil {
+		m.summarize()
+	}
 	switch {
 	case m.Run.Status == Queued && m.Stop != nil:
 		m.finish(*m.Stop)

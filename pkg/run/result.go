@@ -47,6 +47,9 @@ func (r Result) apply(m *machine) {
 // record keeps what is true of a try whether or not it is the last.
 func (m *machine) record(r Result, a *Attempt) {
 	m.Run.TimingsMs[string(r.Stage)] += r.ElapsedMs
+	if r.Publication.PRCommit != "" {
+		m.Run.Publication = r.Publication
+	}
 	if r.Stage == Execute || r.Stage == Verify {
 		a.Logs, a.Usage = slices.Concat(a.Logs, r.Logs), a.Usage.Plus(r.Usage)
 	} else {
@@ -147,7 +150,7 @@ func (m *machine) collected(r Result) {
 	if r.Fault != nil {
 		outcome = r.Fault.Outcome
 	}
-	m.Run.Artifacts = slices.Concat(m.Run.Artifacts, r.Files, r.Logs)
+	m.Run.Artifacts = replacing(m.Run.Artifacts, replacing(r.Files, r.Logs))
 	if _, saved := m.Run.Artifact(PatchFile); !saved && m.Work().Change.Patch.SHA256 != "" {
 		m.Run.Artifacts = append(m.Run.Artifacts, Artifact{PatchFile, m.Work().Change.Patch})
 	}

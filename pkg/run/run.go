@@ -82,6 +82,7 @@ type Run struct {
 	Attempts         []Summary  `json:"attempts,omitempty" doc:"How each agent did, when several worked side by side."`
 	Kept             bool       `json:"kept" doc:"Whether the workspace can be reopened."`
 
+	Publication
 	Callback *Delivery         `json:"callback,omitempty" doc:"How the order's callback went."`
 	Network  []egress.Decision `json:"network,omitempty" doc:"The hosts that sandboxes asked for. A refused one has the line that would allow it."`
 

@@ -11,12 +11,14 @@ import (
 
 // State is a run as the scheduler stores it. Its JSON is a stored format: add fields, never change them.
 type State struct {
-	Run     Run               `json:"run"`
-	Project string            `json:"project"`
-	Trace   map[string]string `json:"trace,omitempty"` // The context that every stage's span continues.
-	Rules   Rules             `json:"rules"`
-	Upload  string            `json:"upload,omitempty"` // The order's uploaded source, which lasts as long as the run.
+	Run       Run               `json:"run"`
+	Project   string            `json:"project"`
+	Trace     map[string]string `json:"trace,omitempty"` // The context that every stage's span continues.
+	Rules     Rules             `json:"rules"`
+	Documents []string          `json:"documents,omitempty"` // The order's, which last as long as the run.
+	Upload    string            `json:"upload,omitempty"`    // The order's uploaded source, which lasts as long as the run.
 
+	Onto      string    `json:"onto,omitempty"` // The branch of the pull request that it adds to.
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	Requests  []string  `json:"requests,omitempty"`
 	Prepared  Prepared  `json:"prepared,omitzero"`
@@ -36,6 +38,7 @@ type Rules struct {
 	Duration      order.Duration `json:"duration"`
 	Keep          string         `json:"keep"`
 	Callback      bool           `json:"callback,omitempty"`
+	Untrusted     bool           `json:"untrusted,omitempty"`  // Its source is a stranger's, so it gets no secret and no other repository.
 	VerifyOnly    bool           `json:"verifyOnly,omitempty"` // The change is given; no agent runs.
 }
 
@@ -61,7 +64,7 @@ type Pending struct {
 // New returns the state of an order that was just admitted.
 func New(id, project string, o order.Order, now time.Time) State {
 	return State{
-		Project: project, Upload: o.WorkspaceSource.Upload,
+		Project: project, Upload: o.WorkspaceSource.Upload, Documents: o.Documents(),
 		Rules:    Rules{MaxIterations: o.MaxIterations, Duration: o.Limits.Duration, Keep: o.Keep, Callback: o.Callback != nil},
 		Attempts: make([]Attempt, o.Attempts),
 		Run: Run{
@@ -89,6 +92,22 @@ func (s *State) Follow(parent State, request string) {
 	for i := range s.Attempts {
 		s.Attempts[i].Work = Work{Change: parent.Work().Change, Session: parent.Work().Session}
 	}
+	if s.Rules.Untrusted = parent.Rules.Untrusted; s.Rules.VerifyOnly {
+		return
+	}
+	s.Onto, s.Run.PRURL, s.Run.PRBranch = parent.Run.PRBranch, parent.Run.PRURL, parent.Run.PRBranch
+	if parent.OnBranch() {
+		s.Prepared = Prepared{}
+		for i := range s.Attempts {
+			s.Attempts[i].Change = Change{}
+		}
+	}
+}
+
+// Judge makes a new run check a change that was made in a workspace.
+func (s *State) Judge(workspace string, prepared Prepared, change Change) {
+	s.Run.Parent, s.Run.Agent, s.Prepared, s.Rules.VerifyOnly = workspace, "workspace", prepared, true
+	s.Attempts = []Attempt{{Work: Work{Change: change}}}
 }
 
 // Deadline is when the run's time is up. Time in the queue does not count.
@@ -116,7 +135,7 @@ func (s State) find(c Claim) int {
 func (s State) Task(c Claim, o order.Order) Task {
 	t := Task{
 		Claim: c, Project: s.Project, Order: o, Deadline: s.Deadline(), Stop: s.Stop, VerifyOnly: s.Rules.VerifyOnly,
-		Prepared: s.Prepared, Baseline: s.Baseline, Requests: s.Requests, Work: s.Attempts[c.Attempt].Work,
+		Prepared: s.Prepared, Baseline: s.Baseline, Requests: s.Requests, Onto: s.Onto, Work: s.Attempts[c.Attempt].Work,
 	}
 	if c.Stage == Collect {
 		draft, chosen := s.Run, s.Attempts[s.Chosen]
@@ -134,7 +153,10 @@ func (s State) Task(c Claim, o order.Order) Task {
 
 // Blobs lists the digests that the run still needs.
 func (s State) Blobs() []string {
-	digests := []string{s.Baseline.SHA256}
+	digests := append([]string{s.Baseline.SHA256}, s.Documents...)
+	if t := s.Prepared.Template; t != nil {
+		digests = append(digests, order.Order{Overrides: t.Environment, Checks: t.Checks}.Documents()...)
+	}
 	parts := slices.Concat(s.Run.Artifacts, s.Logs)
 	for _, a := range s.Attempts {
 		digests = append(digests, a.Change.Patch.SHA256, a.Session.Files.SHA256)

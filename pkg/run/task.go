@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/drydock/drydock/pkg/template"
+
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/egress"
 	"github.com/drydock/drydock/pkg/order"
@@ -66,6 +68,9 @@ type Task struct {
 	Requests []string `json:"requests,omitempty"` // What people asked for after the order, oldest first.
 	Work     Work     `json:"work,omitzero"`
 
+	// Onto is the branch of the pull request that the run adds to, if it follows one that has one.
+	Onto string `json:"onto,omitempty"`
+
 	// For Collect: the run as it will end, and its artifacts. Parts with one name are joined.
 	Draft *Run       `json:"draft,omitempty"`
 	Parts []Artifact `json:"parts,omitempty"`
@@ -73,12 +78,13 @@ type Task struct {
 
 // Prepared is the materializer's result.
 type Prepared struct {
-	Snapshot   string       `json:"snapshot"`
-	Source     order.Source `json:"source"` // Pinned, so that an evicted snapshot can be built again.
-	Branch     string       `json:"branch,omitempty"`
-	BaseCommit string       `json:"baseCommit"`
-	HasChecks  bool         `json:"hasChecks"`
-	Baseline   blob.Ref     `json:"baseline,omitzero"` // Set if the baseline is already known.
+	Snapshot   string             `json:"snapshot"`
+	Source     order.Source       `json:"source"` // Pinned, so that an evicted snapshot can be built again.
+	Branch     string             `json:"branch,omitempty"`
+	BaseCommit string             `json:"baseCommit"`
+	Template   *template.Template `json:"template,omitempty"` // The one that the repository's drydock.yaml names.
+	HasChecks  bool               `json:"hasChecks"`
+	Baseline   blob.Ref           `json:"baseline,omitzero"` // Set if the baseline is already known.
 }
 
 // Work is what one agent has done so far.
@@ -121,4 +127,6 @@ type Result struct {
 	Usage    Usage     `json:"usage,omitzero"`
 	Baseline blob.Ref  `json:"baseline,omitzero"`
 	Verdict  *Verdict  `json:"verdict,omitempty"`
+
+	Publication Publication `json:"publication,omitzero"`
 }

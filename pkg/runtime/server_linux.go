@@ -118,6 +118,8 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 			err = c.(*command).steer(req)
 		}
 		return result, err
+	case wire.OpForward:
+		return result, forwardPort(uint16(req.Ports[0]), in, out)
 	case wire.OpKillAll:
 		killAll()
 		return result, freeSharedMemory()
@@ -130,7 +132,7 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 	paths := wire.Strings[string](req.Paths)
 	switch {
 	case req.Op == wire.OpChanged:
-		return result, sendListing(out, area.Changed)
+		return result, sendListing(out, func(emit files.Emit) error { return area.Changed(paths, emit) })
 	case req.Op == wire.OpGlob:
 		return result, sendListing(out, func(emit files.Emit) error { return area.Glob(paths, emit) })
 	case req.Op == wire.OpExport:
@@ -140,7 +142,15 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 	case req.Op == wire.OpRemove:
 		return result, area.Remove(paths)
 	case req.Op == wire.OpRead && len(paths) == 1:
-		return result, area.Read(paths[0], req.Limit, out)
+		return result, area.Read(paths[0], req.Offset, req.Limit, out)
+	case req.Op == wire.OpResolve && len(paths) == 1:
+		return result, sendListing(out, func(emit files.Emit) error { return area.Resolve(paths[0], req.Follow, emit) })
+	case req.Op == wire.OpList && len(paths) == 1:
+		return result, sendListing(out, func(emit files.Emit) error { return area.List(paths[0], emit) })
+	case req.Op == wire.OpMove && len(paths) == 2:
+		return result, area.Move(paths[0], paths[1])
+	case req.Op == wire.OpDelete && len(paths) == 1:
+		return result, area.Delete(paths[0])
 	}
 	return result, fmt.Errorf("unknown call %q", req.Op)
 }

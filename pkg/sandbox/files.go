@@ -31,6 +31,7 @@ type Entry struct {
 	Kind       Kind
 	Executable bool
 	Size       int64 // a sparse file can be far larger than the disk limit
+	Stamp      int64 // differs after any change; about when that was, in Unix nanoseconds
 }
 
 // ErrTooLarge is returned by ReadFile for a file longer than its limit.
@@ -42,9 +43,10 @@ const maxListing = 256 << 20
 // Changed lists, sorted by path, every file and symlink under root that may
 // differ from the snapshot, and as Gone every one of the snapshot's that is no
 // longer a file or symlink. Paths with a component .git are left out. In a root
-// that is not part of the snapshot, everything is new.
-func (b *Box) Changed(ctx context.Context, root string) ([]Entry, error) {
-	entries, err := b.list(ctx, wire.Request{Op: wire.OpChanged, Root: root})
+// that is not part of the snapshot, everything is new. The directories in skip
+// are not looked into.
+func (b *Box) Changed(ctx context.Context, root string, skip ...string) ([]Entry, error) {
+	entries, err := b.list(ctx, wire.Request{Op: wire.OpChanged, Root: root, Paths: raw(skip...)})
 	if err != nil {
 		return nil, fmt.Errorf("list changes in %s: %w", root, err)
 	}
@@ -75,11 +77,12 @@ func (b *Box) list(ctx context.Context, req wire.Request) ([]Entry, error) {
 			return fmt.Errorf("read the runtime's listing: %w", err)
 		}
 		for _, e := range batch {
-			if !wire.ValidPath(string(e.Path)) || e.Kind < File || e.Kind > Gone || e.Size < 0 {
+			browsing := req.Op == wire.OpResolve || req.Op == wire.OpList
+			if !wire.ValidPath(string(e.Path)) && (!browsing || e.Path != ".") || e.Kind < File || e.Kind > Gone && !browsing || e.Size < 0 {
 				return fmt.Errorf("the runtime listed an invalid entry %.200q", e.Path)
 			}
 			total += len(e.Path)
-			entries = append(entries, Entry{Path: string(e.Path), Kind: e.Kind, Executable: e.Executable, Size: e.Size})
+			entries = append(entries, Entry{Path: string(e.Path), Kind: e.Kind, Executable: e.Executable, Size: e.Size, Stamp: e.Stamp})
 		}
 		if len(entries) > wire.MaxEntries || total > maxListing {
 			return errors.New("too many files: the most is 1,000,000, with 256 MiB of names")

@@ -47,6 +47,8 @@ type Spec struct {
 	// Programs are absolute host paths of programs to make runnable, read-only
 	// and at the same path, with what they need.
 	Programs []string
+	// Views are host directories to show read-only, by their paths in the box.
+	Views map[string]string
 	// Network serves connections out of the box. Nil refuses them all.
 	Network Network
 }
@@ -60,6 +62,9 @@ type Provider interface {
 	Fingerprint() string
 	// Adopt makes a snapshot directory that the worker wrote usable by boxes.
 	Adopt(dir string) error
+	// Fork gives a new Spec.Dir a copy of what the box in another has written to
+	// Workspace and Home. That box may be running.
+	Fork(from, to string) error
 	// Reap removes what a dead box with this Spec.Dir left outside it.
 	Reap(dir string) error
 }

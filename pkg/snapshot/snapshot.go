@@ -27,6 +27,7 @@ import (
 const (
 	metaFile = "meta.json"
 	building = ".building"
+	pinsDir  = "pins"
 )
 
 var keyPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
@@ -66,6 +67,17 @@ func (s *Snapshot) Base() change.Base {
 
 // Close lets the snapshot be evicted.
 func (s *Snapshot) Close() error { return s.lock.Close() }
+
+// Pin keeps a snapshot, which the caller has open, in the cache until Unpin. A workspace's files are a
+// layer over this very directory, so one built again would not do.
+func (c *Cache) Pin(key, name string) error {
+	return os.MkdirAll(filepath.Join(c.Dir, key, pinsDir, name), 0o700)
+}
+
+// Unpin undoes Pin.
+func (c *Cache) Unpin(key, name string) error {
+	return os.RemoveAll(filepath.Join(c.Dir, key, pinsDir, name))
+}
 
 // Cache is a directory of snapshots.
 type Cache struct {

@@ -35,7 +35,7 @@ func (c *Cache) List() ([]Entry, error) {
 }
 
 // Trim evicts the least recently used snapshots until the rest fit in maxBytes. It leaves those in
-// use and those that spare names, and returns the bytes it freed.
+// use or pinned, and those that spare names, and returns the bytes it freed.
 func (c *Cache) Trim(maxBytes int64, spare func(Entry) bool) (freed int64, err error) {
 	entries, err := c.List()
 	if err != nil {
@@ -82,6 +82,9 @@ func (c *Cache) evict(name string) (bool, error) {
 		return false, err
 	}
 	defer lock.Close()
+	if pins, _ := os.ReadDir(filepath.Join(dir, pinsDir)); len(pins) > 0 {
+		return false, nil
+	}
 	// The description goes first: without it, what a crash leaves does not count as a snapshot.
 	if err := os.RemoveAll(filepath.Join(dir, metaFile)); err != nil {
 		return false, err

@@ -69,3 +69,13 @@ const (
 	UploadedBlobs   Kind[bool] = "uploaded blob"
 	UploadedSources Kind[bool] = "upload"
 )
+
+// Values is List, without the names.
+func (k Kind[T]) Values(ctx context.Context, q Queries, project string) ([]T, error) {
+	return query(ctx, q, decoded[T], `SELECT body FROM objects WHERE project = $1 AND kind = $2 ORDER BY name`, project, string(k))
+}
+
+// Everywhere reads the values of every project.
+func (k Kind[T]) Everywhere(ctx context.Context, q Queries) ([]Object[T], error) {
+	return query(ctx, q, func(o *Object[T]) []any { return []any{&o.Project, &o.Name, document{&o.Value}} }, `SELECT project, name, body FROM objects WHERE kind = $1`, string(k))
+}

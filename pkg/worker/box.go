@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ type Box struct {
 	snapshot *snapshot.Snapshot
 	detected ecosystem.Plan
 	env      []string
-	proxy    *egress.Proxy
+	proxy    *network
 	close    func() error
 }
 
@@ -41,6 +42,9 @@ type Access struct {
 	Allow       []string
 	Credentials []egress.Credential
 	Private     []string // host:port that the address rules are to let through, since the operator chose them.
+	// Dir, if set, is where the box keeps its files, which then outlast it. Views are as in sandbox.Spec.
+	Dir   string
+	Views map[string]string
 	// forSnapshot keeps out everything that is one run's own: its id, and the values of secrets.
 	forSnapshot bool
 }
@@ -59,13 +63,14 @@ func (j *Job) Open(ctx context.Context, name string, snap *snapshot.Snapshot, ac
 	mirrors := j.mirrors()
 	secretEnv, credentials := j.secretAccess(!access.forSnapshot)
 	b := &Box{job: j, snapshot: snap, detected: snap.Detected, env: slices.Concat(trustEnv, mirrors.Env, secretEnv)}
-	b.proxy = egress.NewProxy(j.Guard.With(slices.Concat(mirrors.Private, access.Private)...), authority, egress.Policy{
-		Allow: slices.Concat(j.Order.Network.Allow, access.Allow), Passthrough: j.Order.Network.Passthrough,
-		Downloads: mirrors.Downloads, Credentials: slices.Concat(mirrors.Credentials, credentials, access.Credentials),
-	})
+	b.proxy = &network{guard: j.Guard.With(mirrors.Private...), authority: authority, grants: map[string]Access{}, policy: egress.Policy{
+		Allow: j.Order.Network.Allow, Passthrough: j.Order.Network.Passthrough,
+		Downloads: mirrors.Downloads, Credentials: slices.Concat(mirrors.Credentials, credentials),
+	}}
+	b.Grant("", access)
 	limits, dir := j.Order.Limits, filepath.Join(j.Scratch, boxesDir, name)
 	b.Box, err = sandbox.Open(ctx, j.Provider, sandbox.Spec{
-		Dir: dir, Snapshot: snap.Dir, Programs: access.Programs, Network: b.proxy,
+		Dir: cmp.Or(access.Dir, dir), Views: access.Views, Snapshot: snap.Dir, Programs: access.Programs, Network: b.proxy,
 		Limits: sandbox.Limits{CPU: float64(limits.CPU), Memory: int64(limits.Memory), Disk: int64(limits.Disk), Processes: limits.Processes},
 	})
 	if err != nil {
@@ -92,6 +97,16 @@ func (j *Job) mirrors() registry.Settings {
 	settings, _ := j.Registries()
 	return settings
 }
+
+// For returns the box as another job uses it: with that job's log, scratch directory and result.
+func (b *Box) For(j *Job) *Box {
+	shared := *b
+	shared.job = j
+	return &shared
+}
+
+// Grant lets the box reach more hosts, with credentials, in place of any earlier grant of that name.
+func (b *Box) Grant(name string, access Access) { b.proxy.grant(name, access) }
 
 // Close ends the box, removes its files, and adds its network decisions to the job's result.
 func (b *Box) Close() error { return b.close() }
@@ -147,8 +162,8 @@ func (e *SetupError) Error() string {
 	return fmt.Sprintf("the setup command `%s` exited with %d:\n%s", e.Command, e.ExitCode, strings.TrimSpace(e.Output))
 }
 
-// setUp runs commands in order, and ends whatever they leave running.
-func (b *Box) setUp(ctx context.Context, commands []order.Command) error {
+// SetUp runs commands in order, and ends whatever they leave running.
+func (b *Box) SetUp(ctx context.Context, commands []order.Command) error {
 	for _, command := range commands {
 		b.job.Log.Printf("$ %s", command)
 		tail := &Tail{Max: 3 << 10}

@@ -41,62 +41,76 @@ func Digest(parts ...any) string {
 }
 
 // Prepare pins the order's source, and returns its snapshot, which it builds if no run has yet.
-func (j *Job) Prepare(ctx context.Context) (*snapshot.Snapshot, source.Resolved, error) {
-	resolved, err := j.Fetcher.Resolve(ctx, j.Order.WorkspaceSource, int64(j.Order.Limits.Disk), j.Log)
-	if err != nil {
-		return nil, resolved, sourceFault(err)
+func (j *Job) Prepare(ctx context.Context) (*snapshot.Snapshot, run.Prepared, error) {
+	var snap *snapshot.Snapshot
+	var err error
+	resolved := source.Resolved{Pinned: j.Order.WorkspaceSource}
+	if from := j.Order.WorkspaceSource; from.Type == order.SourceTemplate {
+		snap, err = j.prepareTemplate(ctx, from)
+	} else if resolved, err = j.resolve(ctx, from); err != nil {
+		err = sourceFault(err)
+	} else {
+		snap, err = j.prepareSource(ctx, resolved)
 	}
-	key, err := j.snapshotKey(ctx, resolved)
 	if err != nil {
-		return nil, resolved, err
+		return nil, run.Prepared{}, err
 	}
-	snap, err := j.ensure(ctx, key, func() (source.Resolved, error) { return resolved, nil })
-	return snap, resolved, err
+	return snap, run.Prepared{Snapshot: snap.Key, Source: resolved.Pinned, Branch: resolved.Branch, BaseCommit: snap.Commit, Template: j.Prepared.Template}, nil
 }
 
 // Snapshot returns the snapshot that the run was prepared with. If this node lacks it, it is built
 // from the pinned source.
 func (j *Job) Snapshot(ctx context.Context) (*snapshot.Snapshot, error) {
-	return j.ensure(ctx, j.Prepared.Snapshot, func() (source.Resolved, error) {
-		return j.Fetcher.Resolve(ctx, j.Prepared.Source, int64(j.Order.Limits.Disk), j.Log)
-	})
+	return j.ensure(ctx, j.Prepared.Snapshot, j.Prepared.Source, nil)
 }
 
-func (j *Job) snapshotKey(ctx context.Context, resolved source.Resolved) (string, error) {
+func (j *Job) snapshotKey(ctx context.Context, sourceKey string) (string, error) {
 	mirrors, err := j.Registries()
 	if err != nil {
 		j.Log.Printf("ignored: %v", err)
 	}
+	files, err := j.digestFiles(ctx, j.plainFiles())
 	o := j.Order
-	files := sha256.New()
-	for _, f := range j.plainFiles() {
+	outside := slices.DeleteFunc(slices.Clone(o.Secrets), func(s order.Secret) bool { return s.Host == "" })
+	// These go through an order's JSON, in which an empty list or map is the same as none.
+	environment := order.Order{Setup: o.Setup, Overrides: order.Environment{Env: o.Overrides.Env, InitCommands: o.Overrides.InitCommands}, Network: o.Network, Secrets: outside}
+	return Digest(snapshotFormat, j.Project, sourceKey, j.Provider.Fingerprint(), mirrors.Env, mirrors.Files, files, environment, j.takesTemplate()), err
+}
+
+func (j *Job) digestFiles(ctx context.Context, files []order.File) (string, error) {
+	h := sha256.New()
+	for _, f := range files {
+		fmt.Fprintf(h, "%q %o %s\n", f.Path, f.Mode, f.Source.SHA256)
+		if f.Source.Kind == order.FileDocument {
+			continue
+		}
 		content, err := j.Content(ctx, f)
 		if err != nil {
 			return "", err
 		}
-		fmt.Fprintf(files, "%q %o %d\n", f.Path, f.Mode, content.Size())
-		if _, err := io.Copy(files, content); err != nil {
+		fmt.Fprintln(h, content.Size())
+		if _, err := io.Copy(h, content); err != nil {
 			return "", err
 		}
 	}
-	outside := slices.DeleteFunc(slices.Clone(o.Secrets), func(s order.Secret) bool { return s.Host == "" })
-	return Digest(snapshotFormat, j.Project, resolved.Key, j.Provider.Fingerprint(), mirrors.Env, mirrors.Files,
-		o.Setup, o.Overrides.Env, o.Overrides.InitCommands, files.Sum(nil), o.Network, append([]order.Secret{}, outside...)), nil
+	return hex.EncodeToString(h.Sum(nil)), nil
 }
 
 func (j *Job) plainFiles() []order.File {
 	return slices.DeleteFunc(slices.Clone(j.Order.Overrides.Files), isSecret)
 }
 
-func (j *Job) ensure(ctx context.Context, key string, resolve func() (source.Resolved, error)) (*snapshot.Snapshot, error) {
+// ensure resolves the source only if it has to build, unless that was done already.
+func (j *Job) ensure(ctx context.Context, key string, from order.Source, resolved *source.Resolved) (*snapshot.Snapshot, error) {
 	built := false
 	snap, err := j.Snapshots.Ensure(ctx, key, func(s *snapshot.Snapshot) error {
-		resolved, err := resolve()
-		if err != nil {
-			return sourceFault(err)
+		if built = true; resolved == nil {
+			pinned, err := j.resolve(ctx, from)
+			if resolved = &pinned; err != nil {
+				return sourceFault(err)
+			}
 		}
-		built = true
-		return j.build(ctx, s, resolved)
+		return j.build(ctx, s, from, *resolved)
 	})
 	if err != nil {
 		return nil, err
@@ -111,13 +125,22 @@ func (j *Job) ensure(ctx context.Context, key string, resolve func() (source.Res
 	return snap, nil
 }
 
-func (j *Job) build(ctx context.Context, s *snapshot.Snapshot, resolved source.Resolved) error {
+func (j *Job) build(ctx context.Context, s *snapshot.Snapshot, from order.Source, resolved source.Resolved) error {
 	checkout, err := j.Fetcher.Checkout(ctx, resolved, s.Workspace(), s.Base().GitDir, int64(j.Order.Limits.Disk), j.Log)
 	if err != nil {
 		return sourceFault(err)
 	}
 	s.Commit, s.Tree = checkout.Commit, checkout.Tree
-	if err := errors.Join(j.survey(s), j.RequireChecks(s)); err != nil {
+	if err := j.survey(s); err != nil {
+		return err
+	}
+	if s.Defaults.Template != "" && from.Type != order.SourceTemplate && j.takesTemplate() {
+		return &namesTemplate{s.Defaults}
+	}
+	if err := j.RequireChecks(s); err != nil {
+		return err
+	}
+	if borrowed, err := j.borrowSetup(ctx, s, from); borrowed || err != nil {
 		return err
 	}
 	if err := j.seed(ctx, s, resolved); err != nil {
@@ -139,7 +162,7 @@ func (j *Job) build(ctx context.Context, s *snapshot.Snapshot, resolved source.R
 	if err := errors.Join(box.writeAll(ctx, sandbox.Home, mirrors.Files), box.Write(ctx, j.plainFiles())); err != nil {
 		return err
 	}
-	err = box.setUp(ctx, commands)
+	err = box.SetUp(ctx, commands)
 	if failed, ok := errors.AsType[*SetupError](err); ok {
 		return run.Abort(run.ReasonSetup, "%v", failed)
 	} else if err != nil {
@@ -175,6 +198,9 @@ func (j *Job) survey(s *snapshot.Snapshot) error {
 }
 
 func sourceFault(err error) error {
+	if _, ok := errors.AsType[*run.Fault](err); ok {
+		return err
+	}
 	if _, ok := errors.AsType[*source.Error](err); ok {
 		return run.Abort(run.ReasonSource, "%v", err)
 	}

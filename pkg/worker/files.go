@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/egress"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
@@ -23,6 +26,16 @@ func (j *Job) Content(ctx context.Context, f order.File) (*io.SectionReader, err
 	switch f.Source.Kind {
 	case order.FileSecret:
 		content = j.secrets[f.Source.Name]
+	case order.FileDocument:
+		file, err := j.Temp()
+		if err == nil {
+			err = blob.Copy(ctx, j.Blobs, f.Source.SHA256, file)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read the document %s: %w", f.Source.ID, err)
+		}
+		size, err := file.Seek(0, io.SeekCurrent)
+		return io.NewSectionReader(file, 0, size), err
 	case order.FileURL:
 		if j.downloads[f.Source.URL] == nil {
 			if err := j.download(ctx, f); err != nil {
@@ -78,17 +91,32 @@ func (b *Box) Write(ctx context.Context, files []order.File) error {
 		if err != nil {
 			return err
 		}
-		root := sandbox.Workspace
-		name, inHome := strings.CutPrefix(f.Path, order.HomePrefix)
-		if inHome {
-			root = sandbox.Home
-		}
+		root, name := place(f)
 		err = b.Put(ctx, root, func(w *tar.Writer) error { return addFile(w, name, int64(f.Mode), content.Size(), content) })
 		if err != nil {
 			return fmt.Errorf("write %s: %w", f.Path, err)
 		}
 	}
 	return nil
+}
+
+// Withdraw removes the secret files from a box whose files outlast it. Open writes them again.
+func (b *Box) Withdraw(ctx context.Context) (err error) {
+	for _, f := range slices.DeleteFunc(slices.Clone(b.job.Order.Overrides.Files), func(f order.File) bool { return !isSecret(f) }) {
+		if root, name := place(f); err == nil {
+			if err = b.Delete(ctx, root, name); errors.Is(err, fs.ErrNotExist) {
+				err = nil
+			}
+		}
+	}
+	return err
+}
+
+func place(f order.File) (root, name string) {
+	if name, inHome := strings.CutPrefix(f.Path, order.HomePrefix); inHome {
+		return sandbox.Home, name
+	}
+	return sandbox.Workspace, f.Path
 }
 
 func (b *Box) writeAll(ctx context.Context, root string, files map[string][]byte) error {

@@ -38,7 +38,7 @@ func (j *Job) Checks(snap *snapshot.Snapshot) []order.Check {
 
 // RequireChecks refuses a run that has nothing to check, unless it said so itself.
 func (j *Job) RequireChecks(snap *snapshot.Snapshot) error {
-	if j.Order.Checks == nil && len(j.Checks(snap)) == 0 {
+	if j.Stage != run.Host && j.Order.Checks == nil && len(j.Checks(snap)) == 0 {
 		return run.Abort(run.ReasonNoChecks, "found no tests to run; give a check, like checks: [{command: make test}] or --check 'make test', or write checks: [] to run unverified")
 	}
 	return nil
@@ -72,14 +72,9 @@ func (j *Job) Change(ctx context.Context, snap *snapshot.Snapshot) (*change.Chan
 	return c, err
 }
 
-// Resume opens a box on the snapshot and the task's change, for someone to go on working in. If the
-// change broke setup the box opens all the same, since that is then the thing to mend.
+// Resume opens a box on the snapshot and the task's change, for someone to go on working in.
 func (j *Job) Resume(ctx context.Context, name string, access Access) (*Box, error) {
 	snap, err := j.Snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
-	c, err := j.Change(ctx, snap)
 	if err != nil {
 		return nil, err
 	}
@@ -87,11 +82,20 @@ func (j *Job) Resume(ctx context.Context, name string, access Access) (*Box, err
 	if err != nil {
 		return nil, err
 	}
-	err = box.Apply(ctx, c, c.Files)
-	if _, broken := errors.AsType[*SetupError](err); broken {
-		return box, nil
+	return box, box.Continue(ctx)
+}
+
+// Continue applies the task's change. That it broke setup is no error, since that is then the thing to mend.
+func (b *Box) Continue(ctx context.Context) error {
+	c, err := b.job.Change(ctx, b.snapshot)
+	if err != nil {
+		return err
 	}
-	return box, err
+	err = b.Apply(ctx, c, c.Files)
+	if _, broken := errors.AsType[*SetupError](err); broken {
+		return nil
+	}
+	return err
 }
 
 // Apply lays some or all of a change's files over the snapshot. If one is a manifest, setup runs
@@ -124,15 +128,23 @@ func (b *Box) Reinstall(ctx context.Context, c *change.Change, files []change.Fi
 		return nil
 	}
 	b.job.Log.Printf("%s changed, so setup runs again", files[i].Path)
-	return b.setUp(ctx, commands)
+	return b.SetUp(ctx, commands)
 }
 
-// Capture ends everything in the box, and stores its change as the job's result. A change that had
-// to leave files out is stored all the same, and the error is the run's fault.
+// Capture ends everything in the box, and then does Record.
 func (b *Box) Capture(ctx context.Context) error {
+	if err := b.KillAll(ctx); err != nil {
+		return err
+	}
+	return b.Record(ctx)
+}
+
+// Record stores the box's change as the job's result. A change that had to leave files out is stored
+// all the same, and the error is the run's fault.
+func (b *Box) Record(ctx context.Context) error {
 	j := b.job
 	patch, err := j.Temp()
-	if err = errors.Join(err, b.KillAll(ctx)); err != nil {
+	if err != nil {
 		return err
 	}
 	rules := change.Rules{Protect: j.Protected(b.snapshot), Generated: b.detected.Generated, Secrets: j.Secrets}

@@ -92,6 +92,7 @@ func (w *Worker) Do(ctx context.Context, task run.Task, lookup Lookup, do func(c
 	if j.Fetcher = w.Fetcher; !j.Fetcher.UserCredentials {
 		j.Fetcher.CacheDir = w.SourceCache(task.Project)
 	}
+	j.Fetcher.Credential = j.gitCredential
 	err := j.begin(ctx)
 	if err == nil {
 		err = do(ctx, j)
@@ -133,7 +134,7 @@ func (j *Job) begin(ctx context.Context) error {
 	}
 	saving, cancel := Saving(ctx)
 	defer cancel()
-	if err := j.loadSecrets(saving); err != nil {
+	if err := errors.Join(j.underlayTemplate(), j.loadSecrets(saving)); err != nil {
 		return err
 	}
 	return j.openLog(ctx)

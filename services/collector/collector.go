@@ -1,4 +1,4 @@
-// Package collector ends a run: it joins its logs, lists its artifacts and signs its receipt.
+// Package collector ends a run: it joins its logs, lists its artifacts, signs its receipt and opens its pull request.
 package collector
 
 import (
@@ -7,6 +7,7 @@ import (
 
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/publish"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/worker"
 )
@@ -28,7 +29,10 @@ func (c *Collector) collect(ctx context.Context, j *worker.Job) error {
 	if err := joinParts(saving, j); err != nil {
 		return err
 	}
-	return c.sign(saving, j)
+	if err := c.sign(saving, j); err != nil || !publish.Wanted(j.Task) {
+		return err
+	}
+	return publish.Publish(ctx, j)
 }
 
 // joinParts makes one artifact of the parts that share a name, such as each iteration's agent.log.

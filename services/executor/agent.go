@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -35,6 +36,7 @@ type iteration struct {
 	box        *worker.Box
 	plan       *agent.Plan
 	transcript *agent.Transcript
+	resident   bool        // The box is a workspace's, which other agents share, and which keeps the conversation.
 	session    run.Session // The conversation that the agent had, still without its files.
 }
 
@@ -51,7 +53,9 @@ func (it *iteration) runAgent(ctx context.Context) (err error) {
 		return err
 	}
 	turn := agent.Turn{Prompt: fullPrompt(it.Job), FollowUp: followUp(it.Job), Model: it.Order.Agent.Model, Cost: budget.costLeft()}
-	if turn.FollowUp != "" {
+	if it.resident {
+		turn.Session, turn.FollowUp = it.Work.Session, turn.Prompt
+	} else if turn.FollowUp != "" {
 		turn.Session = it.restoreSession(ctx)
 	}
 	if it.plan.Format == agent.Text {
@@ -98,7 +102,12 @@ func (it *iteration) prepare(ctx context.Context) error {
 
 // command returns what starts the agent on a turn, with its output still to be connected.
 func (it *iteration) command(ctx context.Context, turn agent.Turn) (sandbox.Command, error) {
-	prompt, err := givePrompt(ctx, it.box, turn.Text())
+	file := promptFile
+	if it.resident {
+		file = fmt.Sprintf("prompt-%d.txt", it.Try)
+	}
+	promptPath := sandbox.Control + "/" + file
+	prompt, err := givePrompt(ctx, it.box, file, turn.Text())
 	cmd := sandbox.Command{
 		Argv: it.plan.Argv(turn, prompt, promptPath),
 		Env:  append(slices.Clone(it.plan.Env), "DRYDOCK_PROMPT="+prompt, "DRYDOCK_PROMPT_FILE="+promptPath),

@@ -10,7 +10,6 @@ import (
 
 const (
 	promptFile = "prompt.txt"
-	promptPath = sandbox.Control + "/" + promptFile
 	// maxVariable is the kernel's limit on one variable, less room for its name and a note.
 	maxVariable = 127 << 10
 )
@@ -37,10 +36,10 @@ func followUp(j *worker.Job) string {
 }
 
 // givePrompt writes the prompt in the box, and returns as much of it as a variable or an argument holds.
-func givePrompt(ctx context.Context, box *worker.Box, prompt string) (string, error) {
-	err := box.WriteFile(ctx, sandbox.Control, promptFile, []byte(prompt), 0o644)
+func givePrompt(ctx context.Context, box *worker.Box, file, prompt string) (string, error) {
+	err := box.WriteFile(ctx, sandbox.Control, file, []byte(prompt), 0o644)
 	if len(prompt) > maxVariable {
-		prompt = strings.ToValidUTF8(prompt[:maxVariable], "") + "\n\n[This is cut short. Read all of it in " + promptPath + ".]"
+		prompt = strings.ToValidUTF8(prompt[:maxVariable], "") + "\n\n[This is cut short. Read all of it in " + sandbox.Control + "/" + file + ".]"
 	}
 	return prompt, err
 }

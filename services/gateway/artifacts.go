@@ -29,19 +29,23 @@ func (g *Gateway) getArtifact(ctx context.Context, project string, in *artifactI
 	if !ok {
 		return nil, problem.New(http.StatusNotFound, "%s is %s, and has no artifact %q", in.ID, r.Run.Status, input.Clip(in.Name))
 	}
-	content, err := g.Blobs.Open(ctx, blob.Key(artifact.SHA256))
+	return g.download(ctx, in.Name, artifact.Ref)
+}
+
+func (g *Gateway) download(ctx context.Context, name string, ref blob.Ref) (*huma.StreamResponse, error) {
+	content, err := g.Blobs.Open(ctx, blob.Key(ref.SHA256))
 	if err != nil {
 		return nil, err
 	}
 	return &huma.StreamResponse{Body: func(hc huma.Context) {
 		defer content.Close()
 		request, w := humago.Unwrap(hc)
-		// An agent wrote this, so a browser must never render it as a page of ours.
+		// An agent may have written this, so a browser must never render it as a page of ours.
 		w.Header().Set("Content-Type", "application/octet-stream")
-		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(in.Name)}))
+		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(name)}))
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Content-Security-Policy", "sandbox")
-		w.Header().Set("ETag", `"`+artifact.SHA256+`"`)
+		w.Header().Set("ETag", `"`+ref.SHA256+`"`)
 		http.ServeContent(w, request, "", time.Time{}, content)
 	}}, nil
 }

@@ -22,6 +22,8 @@ import (
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/egress"
+	"github.com/drydock/drydock/pkg/forge"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/store"
@@ -35,15 +37,22 @@ type Gateway struct {
 	Blobs      blob.Store
 	Bus        *bus.Bus
 	Vault      *vault.Vault
+	Guard      *egress.Guard // The address rules for forges.
 	ReceiptKey ed25519.PublicKey
 	// BusOf returns the bus that carries an owner's runs. Another command's runs are on its bus.
 	BusOf func(owner string) (*bus.Bus, error)
 
-	// Metrics serves /metrics, and Ready says whether /readyz should. Only a server has them.
+	Hosts         Hosts
+	WorkspaceRoot string // The root path of the provider that always exists.
+	Serves        bool   // Its callers are others than the owner of the data directory.
+
+	// These answer /mcp, /metrics and /readyz. Only a server has them.
+	MCP     http.Handler
 	Metrics http.Handler
 	Ready   func(context.Context) error
 
-	api huma.API
+	api  huma.API
+	apps forge.Apps
 }
 
 func init() {
@@ -80,8 +89,13 @@ func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) ht
 	g.streamRoutes()
 	g.uploadRoutes()
 	g.secretRoutes()
+	g.integrationRoutes()
 	g.tokenRoutes()
 	g.deadLetterRoutes()
+	g.libraryRoutes()
+	g.workspaceRoutes()
+	g.toolRoutes()
+	g.mcpRoute()
 	g.healthRoutes()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, pattern := mux.Handler(r); pattern == "" {
@@ -94,7 +108,7 @@ func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) ht
 
 // noRoute tells a wrong method from a wrong path.
 func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
-	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete} {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
 		if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL, Host: r.Host}); pattern != "" {
 			w.Header().Add("Allow", method)
 		}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/store"
 	"github.com/drydock/drydock/pkg/vault"
 )
 
@@ -15,7 +17,7 @@ type NamePath struct {
 	Name string `path:"name"`
 }
 
-type secretInput struct {
+type namedBytes struct {
 	NamePath
 	RawBody []byte `contentType:"application/octet-stream"`
 }
@@ -26,11 +28,13 @@ func (g *Gateway) secretRoutes() {
 			return reply(g.Vault.List(ctx, project))
 		})
 	route(g, access.Admin, "PUT /v1/secrets/{name}", huma.Operation{OperationID: "setSecret", Summary: "Store the body as a secret", MaxBodyBytes: 2 * vault.MaxBytes},
-		func(ctx context.Context, project string, in *secretInput) (*none, error) {
+		func(ctx context.Context, project string, in *namedBytes) (*none, error) {
 			return nil, g.Vault.Set(ctx, project, in.Name, in.RawBody)
 		})
 	route(g, access.Admin, "DELETE /v1/secrets/{name}", huma.Operation{OperationID: "deleteSecret", Summary: "Delete a secret"},
 		func(ctx context.Context, project string, in *NamePath) (*none, error) {
-			return nil, g.Vault.Delete(ctx, project, in.Name)
+			return nil, g.deleteUnused(ctx, project, order.FileSource{Kind: order.FileSecret, Name: in.Name}, func(q store.Queries) error {
+				return g.Vault.In(q).Delete(ctx, project, in.Name)
+			})
 		})
 }

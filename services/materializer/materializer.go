@@ -6,6 +6,7 @@ import (
 
 	"github.com/drydock/drydock/pkg/baseline"
 	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/publish"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/snapshot"
 	"github.com/drydock/drydock/pkg/worker"
@@ -27,6 +28,9 @@ func materialize(ctx context.Context, j *worker.Job) error {
 	prepared.BaseCommit, prepared.HasChecks = snap.Commit, len(j.Checks(snap)) > 0
 	j.Result.Prepared = &prepared
 	j.Log.Printf("snapshot %.12s of commit %.12s", snap.Key, snap.Commit)
+	if err := publish.Check(ctx, j, prepared); err != nil {
+		return err
+	}
 	if !prepared.HasChecks {
 		return j.RequireChecks(snap)
 	}

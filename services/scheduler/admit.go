@@ -13,6 +13,7 @@ import (
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/library"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
@@ -69,15 +70,30 @@ func (t *transaction) admit(ctx context.Context, sub bus.Submission) (_ run.Run,
 		}
 	}
 	ps := o.Complete()
+	if len(ps) == 0 && sub.Parent == "" && sub.Workspace == nil {
+		if _, err := (library.Library{Queries: t.Queries, Project: sub.Project}).Resolve(ctx, &o); err != nil {
+			return run.Run{}, false, err
+		}
+		ps = o.Complete()
+	}
 	if t.scheduler.serves() {
 		project.Quota.Hold(&ps, &o.Limits)
 	}
 	if len(ps) > 0 {
 		return run.Run{}, false, ps
 	}
+	if err := t.aim(ctx, sub, &o); err != nil {
+		return run.Run{}, false, err
+	}
+	if sub.Untrusted {
+		o.DropSecrets()
+	}
 	r := store.Record{State: run.New(sub.ID, sub.Project, o, t.now), Owner: t.scheduler.Owner}
+	r.Rules.Untrusted = sub.Untrusted
 	if r.Trace = telemetry.Carry(ctx); sub.Parent != "" {
 		r.Follow(parent.State, sub.Request)
+	} else if w := sub.Workspace; w != nil {
+		r.Judge(w.ID, w.Prepared, w.Change)
 	}
 	if earlier, err := t.earlier(ctx, r.State, o); !problem.Is(err, http.StatusNotFound) {
 		return earlier, false, err
@@ -134,7 +150,9 @@ func (t *transaction) parent(ctx context.Context, sub bus.Submission) (store.Rec
 	}
 	o, err := t.Order(ctx, sub.Parent)
 	if o.IdempotencyKey = sub.Order.IdempotencyKey; sub.Request == "" { // Checking again has no effect outside.
-		o.Callback = nil
+		o.Callback, o.PullRequest = nil, nil
+	} else if err == nil {
+		followOrder(parent.State, &o)
 	}
 	return parent, o, err
 }

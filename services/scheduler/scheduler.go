@@ -6,12 +6,19 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
 
+	"github.com/drydock/drydock/pkg/template"
+
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/egress"
+	"github.com/drydock/drydock/pkg/forge"
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/library"
+	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/store"
@@ -23,11 +30,12 @@ type Scheduler struct {
 	Store       *store.Store
 	Bus         *bus.Bus
 	Vault       *vault.Vault
-	Guard       *egress.Guard // The address rules for callbacks.
+	Guard       *egress.Guard // The address rules for callbacks and forges.
 	Owner       string        // Marks the runs whose tasks travel on Bus.
 	Concurrency int           // Runs out of the queue at once.
 
 	callbackDue chan struct{}
+	apps        forge.Apps
 
 	mu   sync.Mutex
 	sent []string // Parcels that were published, and are still in the outbox.
@@ -41,6 +49,9 @@ func (s *Scheduler) Serve(g *bus.Group) {
 	bus.TakeTask.Answer(g, s.takeTask)
 	bus.Heartbeat.Answer(g, s.heartbeat)
 	bus.Secrets.Answer(g, s.secrets)
+	bus.Grant.Answer(g, s.grant)
+	bus.Republish.Answer(g, s.publish)
+	bus.Template.Answer(g, s.template)
 	bus.Consume(g, bus.ResultSubject, 16, s.result)
 	g.Go(s.watch)
 	g.Go(s.callBack)
@@ -90,10 +101,23 @@ func (s *Scheduler) secrets(ctx context.Context, request bus.SecretRequest) (map
 	return s.Vault.Reveal(ctx, request.Project, request.Names...)
 }
 
+func (s *Scheduler) template(ctx context.Context, request bus.TemplateRequest) (t template.Template, err error) {
+	if err := s.trust(ctx, request.Requester); err != nil {
+		return t, err
+	}
+	own := library.Library{Queries: s.Store.Queries, Project: request.Project}
+	if t, err = own.Template(ctx, request.ID); err != nil {
+		return t, err
+	}
+	var ps input.Problems
+	err = own.Pin(ctx, &order.Order{Overrides: t.Environment, Checks: t.Checks}, &ps)
+	return t, cmp.Or(err, ps.Err())
+}
+
 // trust refuses a worker that has no business with the project that it names.
 func (s *Scheduler) trust(ctx context.Context, who bus.Requester) error {
 	if who.Workspace {
-		_, err := store.Kind[struct{}]("workspace").Get(ctx, s.Store.Queries, who.Project, who.Run)
+		_, err := library.Workspaces.Get(ctx, s.Store.Queries, who.Project, who.Run)
 		return err
 	}
 	r, err := s.Store.ProjectRun(ctx, who.Project, who.Run)

@@ -98,16 +98,8 @@ func (t *transaction) step(ctx context.Context, r *store.Record, events ...run.E
 		var effects run.Effects
 		r.State, effects = run.Step(r.State, event, t.now)
 		changed = changed || effects.Changed
-		if effects.News {
-			if err := t.announce(ctx, r); err != nil {
-				return err
-			}
-		}
-		if effects.Poke {
-			t.messages = append(t.messages, bus.Message{Subject: bus.PokeSubject(r.Run.ID)})
-		}
-		for _, ticket := range effects.Tickets {
-			t.messages = append(t.messages, bus.NewMessage(bus.TaskSubject(ticket.Stage), r.Trace, ticket))
+		if err := t.effect(ctx, r, effects); err != nil {
+			return err
 		}
 	}
 	if !changed {
@@ -126,6 +118,22 @@ func (t *transaction) step(ctx context.Context, r *store.Record, events ...run.E
 		}
 	}
 	return t.SaveRun(ctx, *r)
+}
+
+// effect gathers the messages that one step calls for.
+func (t *transaction) effect(ctx context.Context, r *store.Record, effects run.Effects) error {
+	if effects.News {
+		if err := t.announce(ctx, r); err != nil {
+			return err
+		}
+	}
+	if effects.Poke {
+		t.messages = append(t.messages, bus.Message{Subject: bus.PokeSubject(r.Run.ID)})
+	}
+	for _, ticket := range effects.Tickets {
+		t.messages = append(t.messages, bus.NewMessage(bus.TaskSubject(ticket.Stage), r.Trace, ticket))
+	}
+	return nil
 }
 
 func (t *transaction) announce(ctx context.Context, r *store.Record) error {

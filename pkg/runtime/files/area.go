@@ -52,8 +52,8 @@ func (a *Area) Name(absolute string) (string, bool) {
 	return strings.CutPrefix(absolute, a.root.Name()+"/")
 }
 
-// Read copies up to limit bytes of a regular file to w.
-func (a *Area) Read(name string, limit int64, w io.Writer) error {
+// Read copies up to limit bytes of a regular file to w, from an offset.
+func (a *Area) Read(name string, offset, limit int64, w io.Writer) error {
 	f, _, err := openRegular(a.root, name)
 	if errors.Is(err, syscall.ENOTDIR) {
 		return fs.ErrNotExist
@@ -61,7 +61,7 @@ func (a *Area) Read(name string, limit int64, w io.Writer) error {
 		return err
 	}
 	defer f.Close()
-	_, err = io.Copy(w, io.LimitReader(f, limit))
+	_, err = io.Copy(w, io.NewSectionReader(f, offset, limit))
 	return err
 }
 
@@ -231,7 +231,7 @@ func openRegular(dir *os.Root, name string) (*os.File, fs.FileInfo, error) {
 
 // entry describes a file or symlink; anything else is not listed.
 func entry(name string, info fs.FileInfo) (e wire.Entry, listed bool) {
-	e = wire.Entry{Path: wire.Raw(name), Size: info.Size()}
+	e = wire.Entry{Path: wire.Raw(name), Size: info.Size(), Stamp: stamp(info)}
 	switch info.Mode().Type() {
 	case 0:
 		e.Kind, e.Executable = wire.File, info.Mode()&0o100 != 0

@@ -13,7 +13,21 @@ const gitDir = ".git"
 
 // Changed emits the files and symlinks that may differ from the lower layer,
 // and those of that layer that are gone. Without layers, everything is new.
-func (a *Area) Changed(emit Emit) error {
+// It does not look into the directories in skip.
+func (a *Area) Changed(skip []string, found Emit) error {
+	skipped := map[wire.Raw]bool{}
+	for _, dir := range skip {
+		skipped[wire.Raw(dir)] = true
+	}
+	emit := func(e wire.Entry) error {
+		switch {
+		case e.Kind != wire.Directory:
+			return found(e)
+		case skipped[e.Path]:
+			return fs.SkipDir
+		}
+		return nil
+	}
 	if a.upper == nil {
 		return compare(a.root, nil, ".", false, emit)
 	}
@@ -67,7 +81,9 @@ func compare(upper, lower *os.Root, dir string, hidden bool, emit Emit) error {
 			}
 		}
 		if info.IsDir() {
-			err = compareIn(upper, lower, base, name, hidden, emit)
+			if emit(wire.Entry{Path: wire.Raw(name), Kind: wire.Directory}) == nil {
+				err = compareIn(upper, lower, base, name, hidden, emit)
+			}
 		} else if e, listed := entry(name, info); listed {
 			err = emit(e)
 		}

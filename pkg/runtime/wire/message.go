@@ -35,21 +35,28 @@ const (
 	OpStop    Op = "stop"    // ends the command with this ID
 	OpResize  Op = "resize"  // resizes the terminal of the command with this ID
 	OpKillAll Op = "killAll" // ends every process
-	OpChanged Op = "changed" // Entries frames
+	OpChanged Op = "changed" // Entries frames; Paths are directories to pass over
 	OpGlob    Op = "glob"    // Paths are patterns; Entries frames
 	OpExport  Op = "export"  // Stdout frames hold a tar
 	OpImport  Op = "import"  // input is a tar
 	OpRemove  Op = "remove"  // deletes Paths
-	OpRead    Op = "read"    // Stdout frames hold Paths[0], up to Limit bytes
+	OpRead    Op = "read"    // Stdout frames hold Paths[0], from Offset, up to Limit bytes
+	OpResolve Op = "resolve" // one Entry, for where Paths[0] leads
+	OpList    Op = "list"    // Entries frames, for the directory Paths[0]
+	OpMove    Op = "move"    // renames Paths[0] to Paths[1]
+	OpDelete  Op = "delete"  // deletes Paths[0] alone
+	OpForward Op = "forward" // input and Stdout frames are a connection to Ports[0]
 )
 
 // Request starts a call. Each Op uses only some fields.
 type Request struct {
-	Op    Op     `json:"op"`
-	Root  string `json:"root,omitempty"`
-	Paths []Raw  `json:"paths,omitempty"`
-	Limit int64  `json:"limit,omitempty"`
-	Ports []int  `json:"ports,omitempty"`
+	Op     Op     `json:"op"`
+	Root   string `json:"root,omitempty"`
+	Paths  []Raw  `json:"paths,omitempty"`
+	Limit  int64  `json:"limit,omitempty"`
+	Ports  []int  `json:"ports,omitempty"`
+	Offset int64  `json:"offset,omitempty"`
+	Follow bool   `json:"follow,omitempty"`
 
 	ID       uint64 `json:"id,omitempty"`
 	Argv     []Raw  `json:"argv,omitempty"`
@@ -96,6 +103,8 @@ const (
 	File Kind = iota + 1
 	Symlink
 	Gone
+	Directory
+	Special
 )
 
 // Entry is one path of a listing.
@@ -104,6 +113,7 @@ type Entry struct {
 	Kind       Kind  `json:"kind"`
 	Executable bool  `json:"executable,omitempty"`
 	Size       int64 `json:"size,omitempty"`
+	Stamp      int64 `json:"stamp,omitempty"`
 }
 
 // Raw is a string of arbitrary bytes. It travels as base64, because JSON would

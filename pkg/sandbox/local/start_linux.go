@@ -84,6 +84,9 @@ func (p *Provider) start(ctx context.Context, b *box, spec sandbox.Spec) (err er
 			Nodes: b.view.Nodes, Shm: spec.Limits.Memory, Cgroups: b.group.Cgroups,
 		},
 	}
+	for path, dir := range spec.Views {
+		boot.Plan.Nodes = append(slices.Clip(boot.Plan.Nodes), jail.Node{Kind: jail.Bind, Path: path, Data: dir})
+	}
 	if spec.Limits.CPU > 0 && b.group.Enforced[cgroup.CPU] == "" {
 		if boot.Plan.CPUs, err = pickCPUs(spec.Limits.CPU); err != nil {
 			return fmt.Errorf("choose the sandbox's processors: %w", err)

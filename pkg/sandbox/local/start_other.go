@@ -21,6 +21,9 @@ func (p *Provider) Start(context.Context, sandbox.Spec) (sandbox.Instance, error
 	return nil, errors.New(notLinux + ". " + useLinux)
 }
 
+// Fork always fails on this system.
+func (p *Provider) Fork(string, string) error { return errors.New(notLinux) }
+
 // Diagnose says why no box can start on this system.
 func (p *Provider) Diagnose(context.Context) []Finding {
 	return []Finding{{Name: "namespaces", Detail: notLinux, Fix: useLinux}}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drydock/drydock/pkg/forge"
+	"github.com/drydock/drydock/pkg/input"
+)
+
+func (a *app) integrationCommand() *cobra.Command {
+	list := &cobra.Command{
+		Use: "list", Short: "List integrations", Args: takes(0, 0),
+		RunE: a.connected(func(ctx context.Context, _ []string) error {
+			all, err := a.client.Integrations(ctx)
+			return printList(a, all, err, "NAME TYPE URL REPOSITORIES", func(i forge.Integration) []string {
+				return []string{i.Name, i.Type, i.URL, strings.Join(i.Repositories, " ")}
+			})
+		}),
+	}
+	test := &cobra.Command{
+		Use: "test NAME [ORG/REPO]", Short: "Try a credential on its forge", Args: takes(1, 2),
+		RunE: a.connected(func(ctx context.Context, args []string) error {
+			result, err := a.client.TestIntegration(ctx, args[0], strings.Join(args[1:], ""))
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return a.out.json(result)
+			}
+			a.out.line("%s works, as %s, on %s", args[0], cmp.Or(result.Account, "an unnamed account"), cmp.Or(result.Repository, "the API; name a repository to try that too"))
+			return nil
+		}),
+	}
+	remove := &cobra.Command{
+		Use: "delete NAME", Short: "Delete an integration", Args: takes(1, 1),
+		RunE: a.connected(func(ctx context.Context, args []string) error { return a.client.DeleteIntegration(ctx, args[0]) }),
+	}
+	return group("integration", "Keep credentials for cloning and for pull requests", a.addIntegrationCommand(), a.jsonFlag(list), a.jsonFlag(test), remove)
+}
+
+func (a *app) addIntegrationCommand() *cobra.Command {
+	var i forge.Integration
+	var tokenFile, appKeyFile, sshKeyFile string
+	var replace bool
+	cmd := &cobra.Command{
+		Use: "add NAME --type TYPE --repo PATTERN", Short: "Store a forge's credential. A token is asked for, or read from standard input or a file", Args: takes(1, 1),
+		Example: "  gh auth token | drydock integration add github --type github --repo 'acme/*'",
+		RunE: a.connected(func(ctx context.Context, args []string) error {
+			for _, secret := range []struct {
+				flag, file string
+				into       *string
+				wanted     bool
+			}{
+				{"--app-key", appKeyFile, &i.AppKey, false}, {"--ssh-key", sshKeyFile, &i.SSHKey, false},
+				{"--token-file", tokenFile, &i.Token, i.AppID == "" && (sshKeyFile == "" || i.Type != forge.Git)},
+			} {
+				if secret.file == "" && !secret.wanted {
+					continue
+				}
+				value, err := a.readSecret(secret.file)
+				if err != nil {
+					return input.Refuse(secret.flag, "%v", err)
+				}
+				*secret.into = string(value)
+			}
+			i.Name = args[0]
+			_, err := a.client.AddIntegration(ctx, i, replace)
+			return err
+		}),
+	}
+	f := cmd.Flags()
+	f.StringVar(&i.Type, "type", "", "github, gitlab, bitbucket, gitea, forgejo or git")
+	f.StringVar(&i.URL, "url", "", "the forge's web address (default: where its makers host it)")
+	f.StringVar(&i.API, "api", "", "the API's address, if it is not where that type has it")
+	f.StringArrayVar(&i.Repositories, "repo", nil, "the repositories that it is for, like org/repo, org/* or group/**; repeat it for more")
+	f.StringVar(&i.Username, "username", "", "the account that goes with the token, where one is needed")
+	f.StringVar(&i.Email, "email", "", "the address on its commits")
+	f.StringVar(&tokenFile, "token-file", "", "read the token from this file")
+	f.StringVar(&i.AppID, "app-id", "", "a GitHub App's id, in place of a token")
+	f.StringVar(&appKeyFile, "app-key", "", "the file with the App's private key")
+	f.StringVar(&sshKeyFile, "ssh-key", "", "the file with a private key, for ssh addresses")
+	f.BoolVar(&replace, "replace", false, "replace the integration that has this name")
+	return cmd
+}

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/template"
+)
+
+// does makes a command that takes a fixed number of arguments.
+func (a *app) does(use, short string, do func(ctx context.Context, args []string) error) *cobra.Command {
+	n := strings.Count(use, " ")
+	return &cobra.Command{Use: use, Short: short, Args: takes(n, n), RunE: a.connected(do)}
+}
+
+func loadTemplate(path string) (template.Template, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return template.Template{}, err
+	}
+	return template.Parse(path, "", data)
+}
+
+func (a *app) templateCommand() *cobra.Command {
+	add := a.does("add FILE", "Store a template, in place of any with its id", func(ctx context.Context, args []string) error {
+		t, err := loadTemplate(args[0])
+		if err != nil {
+			return err
+		}
+		return a.client.SaveTemplate(ctx, t)
+	})
+	add.Aliases = []string{"create", "set"}
+	list := a.does("list", "List the templates", func(ctx context.Context, _ []string) error {
+		all, err := a.client.Templates(ctx)
+		return printList(a, all, err, "TEMPLATE PROVIDER VARIABLES DESCRIPTION", func(t template.Template) []string {
+			var names []string
+			for _, v := range t.Variables {
+				names = append(names, v.Name)
+			}
+			return []string{t.ID, t.ProviderID, strings.Join(names, ","), t.Description}
+		})
+	})
+	show := a.does("show ID", "Print a template as JSON, which add can read", func(ctx context.Context, args []string) error {
+		t, err := a.client.Template(ctx, args[0])
+		return a.jsonIf(err, t)
+	})
+	remove := a.does("delete ID", "Delete a template that no workspace was made from", func(ctx context.Context, args []string) error {
+		return a.client.DeleteTemplate(ctx, args[0])
+	})
+	return group("template", "Manage what workspaces and runs are made from", add, a.jsonFlag(list), a.jsonFlag(show), remove)
+}
+
+func (a *app) providerCommand() *cobra.Command {
+	var p template.Provider
+	add := a.does("add ID", "Store a provider, in place of any with its id", func(ctx context.Context, args []string) (err error) {
+		if p.ID = args[0]; remote() == "" && p.RootPath != "" {
+			if p.RootPath, err = filepath.Abs(p.RootPath); err != nil {
+				return err
+			}
+		}
+		return a.client.SaveProvider(ctx, p)
+	})
+	add.Flags().StringVar(&p.Type, "type", template.Local, "its backend")
+	add.Flags().StringVar(&p.RootPath, "root-path", "", "the directory that holds its workspaces")
+	list := a.does("list", "List the providers", func(ctx context.Context, _ []string) error {
+		all, err := a.client.Providers(ctx)
+		return printList(a, all, err, "PROVIDER TYPE ROOT", func(p template.Provider) []string { return []string{p.ID, p.Type, p.RootPath} })
+	})
+	remove := a.does("delete ID", "Delete a provider that nothing uses", func(ctx context.Context, args []string) error {
+		return a.client.DeleteProvider(ctx, args[0])
+	})
+	return group("provider", "Manage where workspaces are kept", add, a.jsonFlag(list), remove)
+}
+
+func (a *app) documentCommand() *cobra.Command {
+	add := a.does("add ID FILE", "Store a file, or standard input for -, in place of any document with that id", func(ctx context.Context, args []string) (err error) {
+		f := os.Stdin
+		if args[1] != "-" {
+			if f, err = os.Open(args[1]); err != nil {
+				return input.Refuse("FILE", "%v", err)
+			}
+			defer f.Close()
+		}
+		content, err := io.ReadAll(io.LimitReader(f, template.MaxDocument+1))
+		if err == nil && len(content) > template.MaxDocument {
+			err = input.Refuse("FILE", "a document can be %d MiB; give a larger file by url", template.MaxDocument>>20)
+		}
+		if err != nil {
+			return err
+		}
+		return a.client.SaveDocument(ctx, args[0], content)
+	})
+	list := a.does("list", "List the documents", func(ctx context.Context, _ []string) error {
+		all, err := a.client.Documents(ctx)
+		return printList(a, all, err, "DOCUMENT SIZE", func(d template.Document) []string { return []string{d.ID, humanize.IBytes(uint64(d.Size))} })
+	})
+	show := a.does("show ID", "Print a document", func(ctx context.Context, args []string) error {
+		content, err := a.client.Document(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		defer content.Close()
+		_, err = io.Copy(a.out.guarded(), content)
+		return err
+	})
+	remove := a.does("delete ID", "Delete a document that no template names", func(ctx context.Context, args []string) error {
+		return a.client.DeleteDocument(ctx, args[0])
+	})
+	return group("document", "Keep texts and files for templates and orders to use", add, a.jsonFlag(list), show, remove)
+}

@@ -1,0 +1,39 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/forge"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+// AddIntegration stores a forge's credential. Unless replace is set, its name must be new.
+func (c *Client) AddIntegration(ctx context.Context, i forge.Integration, replace bool) (forge.Integration, error) {
+	if replace {
+		return call[forge.Integration](ctx, c, http.MethodPut, path("integrations", i.Name), i)
+	}
+	return call[forge.Integration](ctx, c, http.MethodPost, path("integrations"), i)
+}
+
+// Integrations lists the project's integrations, without their credentials.
+func (c *Client) Integrations(ctx context.Context) ([]forge.Integration, error) {
+	return call[[]forge.Integration](ctx, c, http.MethodGet, path("integrations"), nil)
+}
+
+// TestIntegration tries a credential on its forge, and on a repository if one is named.
+func (c *Client) TestIntegration(ctx context.Context, name, repository string) (api.IntegrationTest, error) {
+	return call[api.IntegrationTest](ctx, c, http.MethodPost, path("integrations", name, "test")+"?repository="+url.QueryEscape(repository), nil)
+}
+
+// DeleteIntegration removes an integration.
+func (c *Client) DeleteIntegration(ctx context.Context, name string) error {
+	return send(ctx, c, http.MethodDelete, path("integrations", name), nil)
+}
+
+// Publish tries again to open a run's pull request. Wait returns how that went.
+func (c *Client) Publish(ctx context.Context, id string) (run.Run, error) {
+	return call[run.Run](ctx, c, http.MethodPost, path("runs", id, "publish"), nil)
+}

@@ -1,0 +1,245 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drydock/drydock/internal/dirlock"
+	"github.com/drydock/drydock/internal/tree"
+	"github.com/drydock/drydock/pkg/history"
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/sandbox"
+	"github.com/drydock/drydock/pkg/snapshot"
+	"github.com/drydock/drydock/pkg/worker"
+	"github.com/drydock/drydock/pkg/workspace"
+)
+
+// pinFile names the workspace's snapshot. It is written before the pin, so no crash leaves a pin unknown.
+const pinFile = "snapshot"
+
+// build makes a workspace's directory and has fill finish its definition. After an error nothing is left.
+// While it works, the workspace's subject has a listener, by which others know that it is not abandoned.
+func (h *Host) build(ctx context.Context, dir string, d *workspace.Definition, fill func(pin func(key string) error) error) (err error) {
+	listener, err := h.worker.Bus.Listen(workspace.Subject(d.ID))
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	h.group.Go(func(context.Context) { _ = h.server.Serve(listener) })
+	held, err := dirlock.Create(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer held.Close()
+	err = fill(func(key string) error {
+		if err := writeJSON(ctx, filepath.Join(dir, pinFile), key); err != nil {
+			return err
+		}
+		return h.worker.Snapshots.Pin(key, d.ID)
+	})
+	if err == nil {
+		d.Change = run.Change{}
+		err = errors.Join(h.worker.Provider.Adopt(filepath.Join(dir, historyDir)), writeJSON(ctx, filepath.Join(dir, definitionFile), d))
+	}
+	if err != nil {
+		return errors.Join(err, h.erase(dir))
+	}
+	return nil
+}
+
+func (h *Host) erase(dir string) error {
+	var key string
+	if err := readJSON(filepath.Join(dir, pinFile), &key); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// The definition goes first, so that what a crash leaves cannot be woken.
+	if err := errors.Join(os.RemoveAll(filepath.Join(dir, definitionFile)), h.worker.Provider.Reap(filepath.Join(dir, boxDir))); err != nil {
+		return err
+	}
+	if key != "" {
+		if err := h.worker.Snapshots.Unpin(key, filepath.Base(dir)); err != nil {
+			return err
+		}
+	}
+	return tree.Remove(dir)
+}
+
+func (h *Host) create(ctx context.Context, c call) (any, error) {
+	var d workspace.Definition
+	if err := json.NewDecoder(c.Body).Decode(&d); err != nil {
+		return nil, err
+	}
+	// A snapshot never holds a secret, so commands that may need one run in the workspace itself.
+	var own []order.Command
+	if d.Order.PutsSecretsInside() && d.Prepared.Snapshot == "" {
+		own, d.Order.Overrides.InitCommands = d.Order.Overrides.InitCommands, nil
+	}
+	err := h.build(ctx, c.dir, &d, func(pin func(string) error) error {
+		ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(d.Order.Limits.Duration), run.TimedOut(d.Order.Limits.Duration))
+		defer cancel()
+		task := taskOf(d)
+		_, err := h.worker.Do(ctx, task, h.worker.SecretsOf(task), func(ctx context.Context, j *worker.Job) error {
+			return furnish(ctx, j, c.dir, &d, own, pin)
+		})
+		return err
+	})
+	return d.Prepared.BaseCommit, err
+}
+
+func furnish(ctx context.Context, j *worker.Job, dir string, d *workspace.Definition, commands []order.Command, pin func(string) error) (err error) {
+	var snap *snapshot.Snapshot
+	if d.Prepared.Snapshot == "" {
+		snap, d.Prepared, err = j.Prepare(ctx)
+	} else {
+		snap, err = j.Snapshot(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	for field, name := range map[string]string{"statePath": d.StatePath, "tmpPath": d.TmpPath} {
+		if _, err := os.Lstat(filepath.Join(snap.Workspace(), name)); err == nil {
+			return input.Refuse(field, "the source has its own %s; use a template with another %s", name, field)
+		}
+	}
+	if err := pin(snap.Key); err != nil {
+		return err
+	}
+	turn := history.Turn{Workspace: d.ID, Session: workspace.Direct, Agent: "drydock", Operation: "create", Summary: "from " + d.Order.WorkspaceSource.String()}
+	if d.FirstTree, err = history.Create(ctx, filepath.Join(dir, historyDir), snap, turn); err != nil {
+		return err
+	}
+	if len(commands) == 0 && d.Change.Count == 0 {
+		return nil
+	}
+	turn.Operation = "init"
+	box, err := openBox(ctx, j, snap, dir, *d)
+	if err = errors.Join(err, noteTurn(dir, turn)); err != nil {
+		return err
+	}
+	if err := box.Continue(ctx); err != nil {
+		return err
+	}
+	err = box.SetUp(ctx, commands)
+	if failed, ok := errors.AsType[*worker.SetupError](err); ok {
+		return run.Abort(run.ReasonSetup, "%v", failed)
+	}
+	return errors.Join(err, box.Withdraw(ctx))
+}
+
+// wake answers at once, while the box starts.
+func (h *Host) wake(ctx context.Context, c call) (any, error) {
+	s, err := h.use(ctx, c.dir)
+	if err == nil {
+		s.leave()
+	}
+	return nil, err
+}
+
+func (h *Host) suspend(ctx context.Context, c call) (any, error) {
+	h.mu.Lock()
+	s := h.open[c.dir]
+	if s != nil {
+		s.end(errSuspended)
+	}
+	h.mu.Unlock()
+	if s == nil {
+		return nil, nil
+	}
+	select {
+	case <-s.closed:
+		return nil, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (h *Host) delete(ctx context.Context, c call) (any, error) {
+	if _, err := h.suspend(ctx, c); err != nil {
+		return nil, err
+	}
+	// A creation that was just given up takes a moment to let go.
+	waiting, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	held, err := dirlock.Wait(waiting, c.dir, dirlock.Exclusive)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, problem.Conflict("the workspace is being created or opened; try again")
+	case err != nil:
+		return nil, err
+	}
+	defer held.Close()
+	return nil, h.erase(c.dir)
+}
+
+// fork copies the workspace to a directory beside its own.
+func (s *space) fork(ctx context.Context, c call) (any, error) {
+	d := s.Definition
+	d.ID = c.query("id")
+	dir := filepath.Join(filepath.Dir(s.dir), d.ID)
+	return d.Prepared.BaseCommit, s.atRest(ctx, func() error {
+		return s.host.build(ctx, dir, &d, func(pin func(string) error) error {
+			turn := history.Turn{Workspace: d.ID, Session: workspace.Direct, Agent: "drydock", Operation: "fork", Summary: "of " + s.ID}
+			return errors.Join(pin(d.Prepared.Snapshot), s.job.Provider.Fork(filepath.Join(s.dir, boxDir), filepath.Join(dir, boxDir)),
+				s.tracker.Fork(ctx, filepath.Join(dir, historyDir), turn))
+		})
+	})
+}
+
+// change captures the workspace's change, as a run's is captured.
+func (s *space) change(ctx context.Context, _ call) (any, error) {
+	d := s.Definition
+	return &d, s.atRest(ctx, func() error {
+		result, err := s.subjob(ctx, nil, func(ctx context.Context, j *worker.Job) error { return s.box.For(j).Record(ctx) })
+		if err == nil {
+			d.Change = *result.Change
+		}
+		return err
+	})
+}
+
+// subjob does work in the box with a scratch directory, a log and a result of its own.
+func (s *space) subjob(ctx context.Context, adjust func(*run.Task), do func(context.Context, *worker.Job) error) (run.Result, error) {
+	task := s.job.Task
+	if task.Try = int(s.subjobs.Add(1)); adjust != nil {
+		adjust(&task)
+	}
+	return s.host.worker.Do(ctx, task, s.job.Lookup, do)
+}
+
+// hideOwn has the project's own git pass over the workspace's directories, and clears out what sessions
+// that are gone left in one of them, as after a fork.
+func (s *space) hideOwn(ctx context.Context) error {
+	const exclude = ".git/info/exclude"
+	lines := "/" + s.StatePath + "\n/" + s.TmpPath + "\n"
+	if repo, err := s.box.Resolve(ctx, sandbox.Workspace, ".git", false); err == nil && repo.Kind == sandbox.Directory {
+		if text, _ := s.box.ReadFile(ctx, sandbox.Workspace, exclude, 1<<20); !strings.Contains(string(text), lines) {
+			if err := s.box.WriteFile(ctx, sandbox.Workspace, exclude, append(text, "\n"+lines...), 0o644); err != nil {
+				return err
+			}
+		}
+	}
+	entries, err := s.box.List(ctx, sandbox.Workspace, s.TmpPath)
+	var stale []string
+	for _, e := range slices.DeleteFunc(entries, func(e sandbox.Entry) bool { return !strings.HasPrefix(path.Base(e.Path), sessionPrefix+"_") }) {
+		if _, err := s.session(path.Base(e.Path)); problem.Refused(err) {
+			stale = append(stale, e.Path)
+		}
+	}
+	if len(stale) > 0 {
+		err = s.box.Remove(ctx, sandbox.Workspace, stale)
+	}
+	return err
+}

@@ -1,0 +1,259 @@
+package host
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/drydock/drydock/internal/dirlock"
+	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/pkg/change"
+	"github.com/drydock/drydock/pkg/history"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/sandbox"
+	"github.com/drydock/drydock/pkg/snapshot"
+	"github.com/drydock/drydock/pkg/worker"
+	"github.com/drydock/drydock/pkg/workspace"
+)
+
+// What a workspace's directory holds.
+const (
+	definitionFile = "workspace.json"
+	turnFile       = "turn.json" // Whose turn it last was, for what a crash left uncommitted.
+	boxDir         = "box"
+	historyDir     = "history.git"
+	sessionsDir    = "sessions"
+)
+
+var errSuspended = problem.Conflict("the workspace was suspended")
+
+// space is an open workspace.
+type space struct {
+	workspace.Definition
+	host *Host
+	dir  string
+
+	alive  context.Context // Ends when it is to be suspended.
+	end    context.CancelCauseFunc
+	ready  chan struct{} // Closed once it has woken, or has failed to with err.
+	closed chan struct{}
+	err    error
+
+	job       *worker.Job
+	box       *worker.Box
+	tracker   *history.Tracker
+	turns     turns
+	generated []string // Globs of the directories that tools fill.
+	subjobs   atomic.Int64
+	unweighed atomic.Int64 // What file calls have written since the box was last measured.
+
+	// These are guarded by host.mu.
+	users int
+	idle  *time.Timer
+	using sync.WaitGroup
+
+	mu        sync.Mutex
+	processes []*process
+	talking   map[string]bool // The sessions whose agent is taking a turn.
+}
+
+// lock takes a workspace's directory, and reads its definition.
+func lock(dir string) (*os.File, workspace.Definition, error) {
+	var d workspace.Definition
+	held, err := dirlock.Try(dir, dirlock.Exclusive)
+	if errors.Is(err, dirlock.ErrHeld) {
+		return nil, d, problem.Conflict("the workspace is being opened or closed by another Drydock process; try again")
+	} else if err == nil {
+		if err = readJSON(filepath.Join(dir, definitionFile), &d); err != nil {
+			_ = held.Close()
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = problem.New(http.StatusGone, "the workspace's files are not there: it was deleted, or its creation was cut short")
+	}
+	return held, d, err
+}
+
+// use returns the open workspace in a directory, and starts waking it if need be. The caller leaves it.
+func (h *Host) use(ctx context.Context, dir string) (*space, error) {
+	for {
+		h.mu.Lock()
+		s := h.open[dir]
+		if s == nil {
+			var err error
+			if s, err = h.start(dir); err != nil {
+				h.mu.Unlock()
+				return nil, err
+			}
+		}
+		if s.alive.Err() == nil {
+			s.users++
+			s.using.Add(1)
+			h.mu.Unlock()
+			return s, nil
+		}
+		h.mu.Unlock()
+		select {
+		case <-s.closed:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// enter is use, and waits until the workspace has woken.
+func (h *Host) enter(ctx context.Context, dir string) (*space, error) {
+	s, err := h.use(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	if <-s.ready; s.err != nil {
+		s.leave()
+		return nil, s.err
+	}
+	return s, nil
+}
+
+// stay counts one more user of a workspace that the caller is in already.
+func (s *space) stay() {
+	s.host.mu.Lock()
+	defer s.host.mu.Unlock()
+	s.users++
+	s.using.Add(1)
+}
+
+func (s *space) leave() {
+	s.host.mu.Lock()
+	defer s.host.mu.Unlock()
+	if s.users--; s.users == 0 {
+		s.idle.Reset(time.Duration(s.Idle))
+	}
+	s.using.Done()
+}
+
+// bound returns a context that also ends when the workspace is to be suspended.
+func (s *space) bound(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(s.alive, func() { cancel(errSuspended) })
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+// start is called with mu held.
+func (h *Host) start(dir string) (*space, error) {
+	held, d, err := lock(dir)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := h.worker.Bus.Listen(workspace.Subject(d.ID))
+	if err != nil {
+		return nil, errors.Join(err, held.Close())
+	}
+	s := &space{Definition: d, host: h, dir: dir, ready: make(chan struct{}), closed: make(chan struct{}), talking: map[string]bool{}}
+	s.alive, s.end = context.WithCancelCause(context.Background())
+	s.idle = time.AfterFunc(time.Duration(d.Idle), func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if s.users == 0 {
+			s.end(errSuspended)
+		}
+	})
+	h.open[dir] = s
+	h.group.Go(func(context.Context) { _ = h.server.Serve(listener) })
+	h.group.Go(func(serving context.Context) {
+		defer context.AfterFunc(serving, func() { s.end(errSuspended) })()
+		task := taskOf(d)
+		_, err := h.worker.Do(s.alive, task, h.worker.SecretsOf(task), s.run)
+		select {
+		case <-s.ready:
+			if err != nil {
+				slog.WarnContext(serving, "workspace was not suspended cleanly", "workspace", d.ID, "error", err)
+			}
+		default:
+			s.err = cmp.Or(err, error(errSuspended))
+			close(s.ready)
+		}
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		s.end(errSuspended)
+		s.idle.Stop()
+		_, _ = listener.Close(), held.Close()
+		delete(h.open, dir)
+		close(s.closed)
+	})
+	return s, nil
+}
+
+func taskOf(d workspace.Definition) run.Task {
+	d.Order.Protect = []string{order.Literal(d.StatePath), order.Literal(d.TmpPath)}
+	return run.Task{Claim: run.Claim{Ticket: run.Ticket{Run: d.ID, Stage: run.Host}}, Project: d.Project, Order: d.Order, Prepared: d.Prepared, Work: run.Work{Change: d.Change}}
+}
+
+// openBox starts a workspace's box on its files.
+func openBox(ctx context.Context, j *worker.Job, snap *snapshot.Snapshot, dir string, d workspace.Definition) (*worker.Box, error) {
+	// Sessions can name any agent later on, so all that are installed are in view from the start.
+	return j.Open(ctx, boxDir, snap, worker.Access{
+		Dir: filepath.Join(dir, boxDir), Programs: j.Agents.Installed(),
+		Views: map[string]string{sandbox.Workspace + "/" + d.StatePath: filepath.Join(dir, historyDir)},
+	})
+}
+
+// run wakes the workspace, keeps it open, and suspends it.
+func (s *space) run(ctx context.Context, j *worker.Job) error {
+	snap, err := j.Snapshots.Open(ctx, s.Prepared.Snapshot)
+	if errors.Is(err, fs.ErrNotExist) {
+		return problem.New(http.StatusGone, "the workspace's snapshot was deleted from the data directory; what its history holds is in %s", filepath.Join(s.dir, historyDir))
+	} else if err != nil {
+		return err
+	}
+	j.Defer(snap.Close)
+	if s.box, err = openBox(ctx, j, snap, s.dir, s.Definition); err != nil {
+		return err
+	}
+	rules := change.Rules{Protect: j.Protected(snap), Generated: snap.Detected.Generated, Secrets: j.Secrets}
+	s.job, s.generated = j, snap.Detected.Generated
+	s.tracker, err = history.At(filepath.Join(s.dir, historyDir)).Track(ctx, s.box.Box, snap.Workspace(), s.FirstTree, rules, []string{s.StatePath, s.TmpPath}, j.Scratch)
+	if err != nil {
+		return err
+	}
+	if err := s.recover(ctx); err != nil {
+		return err
+	}
+	close(s.ready)
+
+	<-ctx.Done()
+	s.host.count(0) // Once its lock has been had, whoever came in before the end is among the users.
+	s.using.Wait()
+	ctx, cancel := worker.Saving(ctx)
+	defer cancel()
+	return errors.Join(s.box.KillAll(ctx), s.flush(ctx), s.box.Remove(ctx, sandbox.Workspace, []string{s.TmpPath + "/" + workspace.Direct}),
+		s.box.Withdraw(ctx), s.tracker.Pack(ctx))
+}
+
+func readJSON(path string, v any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, v)
+}
+
+// writeJSON replaces a file whole, and durably.
+func writeJSON(ctx context.Context, path string, v any) error {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return blob.Dir(filepath.Dir(path)).Put(ctx, filepath.Base(path), bytes.NewReader(data))
+}

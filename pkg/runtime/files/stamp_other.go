@@ -1,0 +1,7 @@
+//go:build !linux
+
+package files
+
+import "io/fs"
+
+func stamp(info fs.FileInfo) int64 { return info.ModTime().UnixNano() }

@@ -1,0 +1,12 @@
+package template
+
+import "github.com/drydock/drydock/pkg/blob"
+
+// MaxDocument bounds one document.
+const MaxDocument = 64 << 20
+
+// Document is a stored text or file, which file entries name by its id.
+type Document struct {
+	ID string `json:"id"`
+	blob.Ref
+}

@@ -1,0 +1,80 @@
+package template
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// Local is the type of provider that runs boxes on this machine, and the id of the one that always exists.
+const Local = "local"
+
+// Provider is how to reach a backend.
+type Provider struct {
+	ID       string `json:"id"`
+	Type     string `json:"type" enum:"local"`
+	RootPath string `json:"rootPath" doc:"The directory that holds its workspaces."`
+}
+
+// ParseProvider reads a provider in YAML or JSON, and checks that it can be reached.
+func ParseProvider(id string, data []byte) (Provider, error) {
+	var p Provider
+	file, err := input.Decode("", data, &p)
+	if err != nil {
+		return p, err
+	}
+	var ps input.Problems
+	if p.ID, p.Type = cmp.Or(p.ID, id), cmp.Or(p.Type, Local); id != "" && p.ID != id || p.ID == Local {
+		ps.Add("id", "must be the id that it is being saved under, and not %q, which is built in", Local)
+	}
+	order.CheckName(&ps, "id", p.ID)
+	ps.Choose("type", &p.Type, Local)
+	if !filepath.IsAbs(p.RootPath) {
+		ps.Add("rootPath", "write an absolute path")
+	} else if err := canHold(p.RootPath); err != nil {
+		ps.Add("rootPath", "%v; name a directory that Drydock can write", err)
+	}
+	p.RootPath = filepath.Clean(p.RootPath)
+	return p, file.Locate(ps)
+}
+
+// Dir returns the directory of a template's workspaces, after checking that it can be made. It makes nothing.
+func (p Provider) Dir(b Backend) (string, error) {
+	rel := cmp.Or(b.BasePath, ".")
+	if filepath.IsAbs(rel) {
+		rel, _ = filepath.Rel(p.RootPath, rel)
+	}
+	// A workspace's own directory is no place for others: its box writes there.
+	if !filepath.IsLocal(rel) || strings.Contains("/"+rel, "/ws_") {
+		return "", input.Refuse("backend.basePath", "%q is not below the root path of the provider %s; write a relative path", input.Clip(b.BasePath), p.ID)
+	}
+	dir := filepath.Join(p.RootPath, rel)
+	if err := canHold(dir); err != nil {
+		return "", input.Refuse("backend.basePath", "%v", err)
+	}
+	return dir, nil
+}
+
+func canHold(dir string) error {
+	info, err := os.Stat(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return canHold(filepath.Dir(dir))
+	case err != nil:
+		return err
+	case !info.IsDir():
+		return &fs.PathError{Op: "use", Path: dir, Err: unix.ENOTDIR}
+	}
+	if err := unix.Access(dir, unix.W_OK|unix.X_OK); err != nil {
+		return &fs.PathError{Op: "write", Path: dir, Err: err}
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+package workspace
+
+import (
+	"time"
+
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+// DirHeader tells a host where the workspace of a call is. Only the gateway sets it.
+const DirHeader = "Drydock-Workspace-Dir"
+
+// Record is what the database knows of a workspace. Its JSON is a stored format.
+type Record struct {
+	Workspace
+	Dir     string   `json:"dir"`
+	Upload  string   `json:"upload,omitempty"`
+	Secrets []string `json:"secrets,omitempty"` // Those that it needs to wake.
+	Blobs   []string `json:"blobs,omitempty"`   // The documents that its order names.
+}
+
+// Expired reports whether its time is up.
+func (r Record) Expired() bool { return !r.ExpiresAt.IsZero() && time.Now().After(r.ExpiresAt) }
+
+// Definition is a workspace's own copy of all that it was made from, kept in its directory. Its JSON
+// is a stored format.
+type Definition struct {
+	ID        string         `json:"id"`
+	Project   string         `json:"project"`
+	Order     order.Order    `json:"order"`
+	StatePath string         `json:"statePath"`
+	TmpPath   string         `json:"tmpPath"`
+	Idle      order.Duration `json:"idle"`
+	Prepared  run.Prepared   `json:"prepared"`
+	FirstTree string         `json:"firstTree"`
+	// Change is a run's, or the workspace's own when it is submitted.
+	Change run.Change `json:"change,omitzero"`
+}
+
+// Subject is where the host of an open workspace listens. With AnyHost for an id, it is where all hosts do.
+func Subject(id string) string { return "drydock.workspaces." + id }
+
+// AnyHost stands for a workspace that no host has open.
+const AnyHost = "any"

@@ -1,0 +1,135 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/forge"
+	"github.com/drydock/drydock/pkg/git"
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/integration"
+	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+func (g *Gateway) integrationRoutes() {
+	route(g, access.Admin, "POST /v1/integrations", huma.Operation{
+		OperationID: "addIntegration", Summary: "Store a forge's credential", DefaultStatus: http.StatusCreated,
+		RequestBody: document[forge.Integration](g), SkipValidateBody: true,
+	}, func(ctx context.Context, project string, in *newDocument) (*body[forge.Integration], error) {
+		return reply(g.saveIntegration(ctx, project, "", in.RawBody))
+	})
+	route(g, access.Admin, "PUT /v1/integrations/{name}", huma.Operation{
+		OperationID: "putIntegration", Summary: "Store a forge's credential, in place of any with that name", RequestBody: document[forge.Integration](g), SkipValidateBody: true,
+	}, func(ctx context.Context, project string, in *namedDocument) (*body[forge.Integration], error) {
+		return reply(g.saveIntegration(ctx, project, in.Name, in.RawBody))
+	})
+	route(g, access.Read, "GET /v1/integrations", huma.Operation{OperationID: "listIntegrations", Summary: "List integrations. No route gives out a credential"},
+		func(ctx context.Context, project string, _ *none) (*body[[]forge.Integration], error) {
+			all, err := integration.Stored.List(ctx, g.Vault, project)
+			for n, i := range all {
+				all[n] = i.Redacted()
+			}
+			return reply(all, err)
+		})
+	route(g, access.Admin, "POST /v1/integrations/{name}/test", huma.Operation{OperationID: "testIntegration", Summary: "Try a credential on its forge"}, g.testIntegration)
+	route(g, access.Admin, "DELETE /v1/integrations/{name}", huma.Operation{OperationID: "deleteIntegration", Summary: "Delete an integration"},
+		func(ctx context.Context, project string, in *NamePath) (*none, error) {
+			return nil, integration.Stored.Delete(ctx, g.Vault, project, in.Name)
+		})
+	route(g, access.Submit, "POST /v1/runs/{id}/publish", huma.Operation{
+		OperationID: "publish", Summary: "Try again to open a run's pull request", DefaultStatus: http.StatusAccepted,
+	}, func(ctx context.Context, project string, in *IDPath) (*body[run.Run], error) {
+		return reply(bus.Republish.Ask(ctx, g.Bus, bus.RunRef{Project: project, ID: in.ID}))
+	})
+}
+
+// newDocument is a thing to create, whose name is in its YAML or JSON.
+type newDocument struct {
+	RawBody []byte `contentType:"application/yaml"`
+}
+
+// vacant refuses to create a thing, unless reading it found nothing.
+func vacant(kind, name string, readErr error) error {
+	if problem.Is(readErr, http.StatusNotFound) {
+		return nil
+	}
+	return cmp.Or(readErr, error(problem.Conflict("there is already %s %q; use --replace, or PUT", kind, name)))
+}
+
+// saveIntegration replaces the integration with a name, or with none creates one.
+func (g *Gateway) saveIntegration(ctx context.Context, project, name string, data []byte) (i forge.Integration, err error) {
+	file, err := input.Decode("", data, &i)
+	if err != nil {
+		return i, err
+	}
+	i.Name = cmp.Or(name, i.Name)
+	if err := file.Locate(i.Complete()); err != nil {
+		return i, err
+	}
+	if name == "" {
+		_, err := integration.Stored.Get(ctx, g.Vault, project, i.Name)
+		if err := vacant("an integration", i.Name, err); err != nil {
+			return i, err
+		}
+	}
+	return i.Redacted(), integration.Stored.Put(ctx, g.Vault, project, i.Name, i)
+}
+
+type testIntegrationInput struct {
+	NamePath
+	Repository string `query:"repository" doc:"A path such as org/repo. The default is the first pattern that is one."`
+}
+
+func (g *Gateway) testIntegration(ctx context.Context, project string, in *testIntegrationInput) (*body[api.IntegrationTest], error) {
+	i, err := integration.Stored.Get(ctx, g.Vault, project, in.Name)
+	if err != nil {
+		return nil, err
+	}
+	result := api.IntegrationTest{Repository: in.Repository}
+	for _, pattern := range i.Repositories {
+		if result.Repository == "" && !strings.ContainsAny(pattern, "*?[{") {
+			result.Repository = pattern
+		}
+	}
+	if _, score := i.Covers(i.CloneURL(result.Repository)); score == 0 && (result.Repository != "" || i.Type == forge.Git) {
+		return nil, input.Refuse("repository", "name one that matches %s", strings.Join(i.Repositories, " or "))
+	}
+	if result.Account, err = i.Account(ctx, g.Guard); err == nil && result.Repository != "" {
+		err = g.tryRepository(ctx, i, result.Repository)
+	}
+	return reply(result, integration.Problem(i, err))
+}
+
+func (g *Gateway) tryRepository(ctx context.Context, i forge.Integration, repository string) error {
+	grant, err := i.Grant(ctx, g.Guard, &g.apps, repository)
+	if err != nil {
+		return err
+	}
+	if c := grant.Open(g.Guard); c != nil {
+		if may, err := c.MayPush(ctx); err != nil || !may {
+			return cmp.Or(err, error(&git.RemoteError{Fault: git.Denied, Err: errors.New("it cannot write to " + repository + "; give its account write access")}))
+		}
+	}
+	address, err := git.ParseAddress(i.CloneURL(repository))
+	if err != nil {
+		return err
+	}
+	remote, err := git.Connect(ctx, address, git.Access{Guard: g.Guard, Credential: func(context.Context, string) (string, string, error) {
+		user, password := grant.Login(address.Scheme == "ssh")
+		return user, password, nil
+	}})
+	if err != nil {
+		return err
+	}
+	defer remote.Close()
+	return remote.Run(ctx, git.Repo{}, nil, nil, "ls-remote", git.Origin, "HEAD")
+}

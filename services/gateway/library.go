@@ -1,0 +1,210 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/library"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/store"
+	"github.com/drydock/drydock/pkg/template"
+)
+
+// rawDocument is a body that is YAML or JSON, and has its own id.
+type rawDocument struct {
+	RawBody []byte `contentType:"application/yaml"`
+}
+
+func (g *Gateway) libraryRoutes() {
+	reads := func(body *huma.RequestBody, id, summary string) huma.Operation {
+		return huma.Operation{OperationID: id, Summary: summary, RequestBody: body, SkipValidateBody: true}
+	}
+	route(g, access.Read, "GET /v1/providers", huma.Operation{OperationID: "listProviders", Summary: "List the providers, which all projects share"},
+		func(ctx context.Context, _ string, _ *none) (*body[[]template.Provider], error) {
+			return reply(g.providers(ctx, g.Store.Queries))
+		})
+	route(g, access.Operator, "POST /v1/providers", reads(document[template.Provider](g), "saveProvider", "Add a provider, or replace one"),
+		func(ctx context.Context, _ string, in *rawDocument) (*body[template.Provider], error) {
+			p, err := template.ParseProvider("", in.RawBody)
+			if err != nil {
+				return nil, err
+			}
+			return reply(p, library.Providers.Put(ctx, g.Store.Queries, access.DefaultProject, p.ID, p))
+		})
+	route(g, access.Operator, "DELETE /v1/providers/{name}", huma.Operation{OperationID: "deleteProvider", Summary: "Delete a provider that nothing uses"}, g.deleteProvider)
+
+	route(g, access.Read, "GET /v1/templates", huma.Operation{OperationID: "listTemplates", Summary: "List the templates, without their files"},
+		func(ctx context.Context, project string, _ *none) (*body[[]template.Template], error) {
+			all, err := g.library(project).AllTemplates(ctx)
+			for i := range all {
+				all[i].Files = nil
+			}
+			return reply(all, err)
+		})
+	route(g, access.Read, "GET /v1/templates/{name}", huma.Operation{OperationID: "getTemplate", Summary: "Read a template"},
+		func(ctx context.Context, project string, in *NamePath) (*body[template.Template], error) {
+			return reply(g.library(project).Template(ctx, in.Name))
+		})
+	route(g, access.Admin, "POST /v1/templates", reads(document[template.Template](g), "saveTemplate", "Add a template, or replace one"),
+		func(ctx context.Context, project string, in *rawDocument) (*body[template.Template], error) {
+			return g.saveTemplate(ctx, project, "", in.RawBody)
+		})
+	route(g, access.Admin, "PUT /v1/templates/{name}", reads(document[template.Template](g), "putTemplate", "The same, with the id in the path"),
+		func(ctx context.Context, project string, in *namedDocument) (*body[template.Template], error) {
+			return g.saveTemplate(ctx, project, in.Name, in.RawBody)
+		})
+	route(g, access.Admin, "DELETE /v1/templates/{name}", huma.Operation{OperationID: "deleteTemplate", Summary: "Delete a template that no workspace was made from"}, g.deleteTemplate)
+
+	route(g, access.Read, "GET /v1/documents", huma.Operation{OperationID: "listDocuments", Summary: "List the documents"},
+		func(ctx context.Context, project string, _ *none) (*body[[]template.Document], error) {
+			return reply(library.Documents.Values(ctx, g.Store.Queries, project))
+		})
+	route(g, access.Read, "GET /v1/documents/{name}", huma.Operation{OperationID: "getDocument", Summary: "Download a document"},
+		func(ctx context.Context, project string, in *NamePath) (*huma.StreamResponse, error) {
+			d, err := library.Documents.Get(ctx, g.Store.Queries, project, in.Name)
+			if err != nil {
+				return nil, err
+			}
+			return g.download(ctx, d.ID, d.Ref)
+		})
+	route(g, access.Admin, "PUT /v1/documents/{name}", huma.Operation{OperationID: "putDocument", Summary: "Store the body as a document", MaxBodyBytes: template.MaxDocument + 1}, g.putDocument)
+	route(g, access.Admin, "DELETE /v1/documents/{name}", huma.Operation{OperationID: "deleteDocument", Summary: "Delete a document that no template names"},
+		func(ctx context.Context, project string, in *NamePath) (*none, error) {
+			return nil, g.deleteUnused(ctx, project, order.FileSource{Kind: order.FileDocument, ID: in.Name}, func(q store.Queries) error {
+				return library.Documents.Delete(ctx, q, project, in.Name)
+			})
+		})
+}
+
+func (g *Gateway) library(project string) library.Library {
+	return library.Library{Queries: g.Store.Queries, Project: project}
+}
+
+func (g *Gateway) providers(ctx context.Context, q store.Queries) ([]template.Provider, error) {
+	added, err := library.Providers.Values(ctx, q, access.DefaultProject)
+	return append([]template.Provider{{ID: template.Local, Type: template.Local, RootPath: g.WorkspaceRoot}}, added...), err
+}
+
+// home returns the directory in which a template's workspaces go.
+func (g *Gateway) home(ctx context.Context, q store.Queries, t template.Template) (string, error) {
+	providers, err := g.providers(ctx, q)
+	var ids []string
+	for _, p := range providers {
+		if ids = append(ids, p.ID); p.ID == t.ProviderID {
+			return p.Dir(t.Backend)
+		}
+	}
+	return "", cmp.Or(err, input.Refuse("providerId", "there is no provider %q; %s", input.Clip(t.ProviderID), input.Suggest(t.ProviderID, ids)))
+}
+
+func (g *Gateway) saveTemplate(ctx context.Context, project, id string, text []byte) (*body[template.Template], error) {
+	t, err := template.Parse("", id, text)
+	if err != nil {
+		return nil, err
+	}
+	return reply(t, g.Store.Transact(ctx, func(q store.Queries) error {
+		if _, err := g.home(ctx, q, t); err != nil {
+			return err
+		}
+		var ps input.Problems
+		for field, f := range t.AllFiles {
+			_, err := library.Documents.Get(ctx, q, project, f.Source.ID)
+			if f.Source.Kind == order.FileDocument && problem.Refused(err) {
+				ps.Add(field+".source.id", "%v; store it with: drydock document add %s FILE", err, f.Source.ID)
+			}
+			if has, err := g.Vault.In(q).Has(ctx, project, f.Source.Name); f.Source.Kind == order.FileSecret && !has && err == nil {
+				ps.Add(field+".source.name", "there is no secret %q; store it with: drydock secret set %[1]s", f.Source.Name)
+			}
+		}
+		return cmp.Or(ps.Err(), library.Templates.Put(ctx, q, project, t.ID, t))
+	}))
+}
+
+func inUse(kind, name string, users []string) error {
+	if len(users) == 0 {
+		return nil
+	}
+	return problem.Conflict("the %s %q is in use by %s; delete or change that first", kind, name, strings.Join(users[:min(len(users), 5)], ", "))
+}
+
+func (g *Gateway) deleteProvider(ctx context.Context, _ string, in *NamePath) (*none, error) {
+	if in.Name == template.Local {
+		return nil, problem.Conflict("the provider %q is built in", template.Local)
+	}
+	return nil, g.Store.Transact(ctx, func(q store.Queries) error {
+		templates, err := library.Templates.Everywhere(ctx, q)
+		workspaces, workspacesErr := library.Workspaces.Everywhere(ctx, q)
+		var users []string
+		for _, t := range templates {
+			if t.Value.ProviderID == in.Name {
+				users = append(users, "the template "+t.Name+" of "+t.Project)
+			}
+		}
+		for _, w := range workspaces {
+			if w.Value.Provider == in.Name {
+				users = append(users, "the workspace "+w.Name+" of "+w.Project)
+			}
+		}
+		return cmp.Or(err, workspacesErr, inUse("provider", in.Name, users), library.Providers.Delete(ctx, q, access.DefaultProject, in.Name))
+	})
+}
+
+func (g *Gateway) deleteTemplate(ctx context.Context, project string, in *NamePath) (*none, error) {
+	return nil, g.Store.Transact(ctx, func(q store.Queries) error {
+		workspaces, err := library.Workspaces.Values(ctx, q, project)
+		var users []string
+		for _, w := range workspaces {
+			if w.Template == in.Name {
+				users = append(users, "the workspace "+cmp.Or(w.Name, w.ID))
+			}
+		}
+		deleteErr := library.Templates.Delete(ctx, q, project, in.Name)
+		if deleteErr != nil && slices.ContainsFunc(template.Shipped(), func(t template.Template) bool { return t.ID == in.Name }) {
+			return problem.Conflict("the template %q is built in", in.Name)
+		}
+		return cmp.Or(err, deleteErr, inUse("template", in.Name, users))
+	})
+}
+
+func (g *Gateway) putDocument(ctx context.Context, project string, in *namedBytes) (_ *body[template.Document], err error) {
+	var ps input.Problems
+	if order.CheckName(&ps, "id", in.Name); len(ps) > 0 {
+		return nil, ps
+	}
+	d := template.Document{ID: in.Name}
+	if d.Ref, err = blob.Save(ctx, g.Blobs, bytes.NewReader(in.RawBody)); err != nil {
+		return nil, err
+	}
+	return reply(d, library.Documents.Put(ctx, g.Store.Queries, project, d.ID, d))
+}
+
+// deleteUnused deletes a document or a secret, unless a template names it, or a workspace needs it to wake.
+func (g *Gateway) deleteUnused(ctx context.Context, project string, source order.FileSource, remove func(store.Queries) error) error {
+	return g.Store.Transact(ctx, func(q store.Queries) error {
+		templates, err := library.Templates.Values(ctx, q, project)
+		workspaces, workspacesErr := library.Workspaces.Values(ctx, q, project)
+		var users []string
+		for _, t := range templates {
+			for _, f := range t.AllFiles {
+				if f.Source.Kind == source.Kind && f.Source.ID == source.ID && f.Source.Name == source.Name {
+					users = append(users, "the template "+t.ID)
+				}
+			}
+		}
+		for _, w := range workspaces {
+			if slices.Contains(w.Secrets, source.Name) {
+				users = append(users, "the workspace "+cmp.Or(w.Name, w.ID))
+			}
+		}
+		return cmp.Or(err, workspacesErr, inUse(source.Kind, source.ID+source.Name, slices.Compact(users)), remove(q))
+	})
+}

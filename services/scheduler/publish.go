@@ -1,0 +1,112 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"strings"
+
+	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/forge"
+	"github.com/drydock/drydock/pkg/git"
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/integration"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+func (s *Scheduler) grant(ctx context.Context, request bus.GrantRequest) (*forge.Grant, error) {
+	i, repository, err := integration.Find(ctx, s.Vault, request.Project, request.Address)
+	if err != nil || repository == "" {
+		return nil, err
+	}
+	if err := s.trust(ctx, request.Requester); err != nil {
+		return nil, err
+	}
+	if !request.Workspace {
+		r, err := s.Store.Run(ctx, request.Run)
+		if err != nil {
+			return nil, err
+		}
+		// A stranger's submodules could name any private repository.
+		if own, _ := i.Covers(r.Run.Source); r.Rules.Untrusted && !strings.EqualFold(own, repository) {
+			return nil, nil
+		}
+	}
+	grant, err := i.Grant(ctx, s.Guard, &s.apps, repository)
+	return &grant, integration.Problem(i, err)
+}
+
+// aim refuses an order whose pull request has nowhere to go. If the integration has no ssh key, it
+// gives the source the web address of the same repository.
+func (t *transaction) aim(ctx context.Context, sub bus.Submission, o *order.Order) error {
+	if o.PullRequest == nil {
+		return nil
+	}
+	from := &o.WorkspaceSource
+	address, err := git.ParseAddress(from.Repository)
+	if err != nil || from.Upload != "" {
+		return input.Refuse("pullRequest", "needs a git source with a remote's URL; drydock run --pr finds that for a directory")
+	}
+	i, repository, err := integration.Find(ctx, t.scheduler.Vault.In(t.Queries), sub.Project, from.Repository)
+	switch {
+	case err != nil || !t.scheduler.serves():
+		return err
+	case repository == "":
+		return input.Refuse("pullRequest", "no integration covers %s; add one with: drydock integration add", address)
+	case address.Scheme == "ssh" && i.SSHKey == "":
+		from.Repository = i.CloneURL(repository)
+	}
+	return nil
+}
+
+// followOrder makes a parent's order that of a run which adds to the parent's pull request.
+func followOrder(parent run.State, o *order.Order) {
+	if parent.Run.PRBranch == "" {
+		return
+	}
+	o.Labels = maps.Collect(maps.All(o.Labels))
+	o.Labels[run.BranchLabel] = parent.Run.PRBranch
+	if parent.Onto == "" {
+		o.PullRequest.Base = cmp.Or(o.PullRequest.Base, parent.Prepared.Branch)
+	}
+	if parent.OnBranch() {
+		o.WorkspaceSource.Branch, o.WorkspaceSource.Commit = parent.Run.PRBranch, ""
+	}
+}
+
+// publish has the collector try again. A run that is already published is left as it is.
+func (s *Scheduler) publish(ctx context.Context, ref bus.RunRef) (result run.Run, err error) {
+	err = s.transact(ctx, func(t *transaction) error {
+		if err := t.LockQueue(ctx); err != nil {
+			return err
+		}
+		r, err := t.ProjectRun(ctx, ref.Project, ref.ID)
+		if err != nil {
+			return err
+		}
+		o, err := t.Order(ctx, ref.ID)
+		switch result = r.Run; {
+		case err != nil:
+			return err
+		case o.PullRequest == nil:
+			return problem.Conflict("%s did not ask for a pull request; take its change with: drydock apply %[1]s", ref.ID)
+		case r.Run.Status == run.Collecting || r.Run.Status.Publishable() && r.Run.PRCommit != "":
+			return nil
+		}
+		var effects run.Effects
+		if r.State, effects = run.Republish(r.State, t.now); !effects.Changed {
+			return problem.Conflict("%s is %s, and has no verified change to publish", ref.ID, r.Run.Status)
+		}
+		r.Owner, result = s.Owner, r.Run
+		if err := t.effect(ctx, &r, effects); err != nil {
+			return err
+		}
+		if err := t.SettleCallback(ctx, ref.ID, r.Run.FinishedAt); err != nil { // The new ending gets one of its own.
+			return err
+		}
+		return t.SaveRun(ctx, r)
+	})
+	return result, err
+}
