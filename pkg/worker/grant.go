@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/forge"
@@ -13,6 +14,9 @@ import (
 // integration covers that. It never reaches a box.
 func (j *Job) Grant(ctx context.Context, address string) (*forge.Grant, error) {
 	grant, err := bus.Grant.Ask(ctx, j.Bus, bus.GrantRequest{Requester: bus.RequesterOf(j.Task), Address: address})
+	if problem.Is(err, http.StatusForbidden) && j.Fetcher.UserCredentials { // It holds no task, and still has the user's own.
+		return nil, nil
+	}
 	if problem.Refused(err) {
 		return nil, &git.RemoteError{Fault: git.Denied, Err: err}
 	}

@@ -1,0 +1,123 @@
+package publish
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/drydock/drydock/pkg/forge"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+const (
+	maxTask   = 12_000
+	maxChecks = 12_000
+	maxNames  = 10
+)
+
+func title(o order.Order) string { return line(cmp.Or(o.PullRequest.Title, o.Title()), forge.MaxTitle) }
+
+// message is the commit's. Only its first line is anyone else's text, so the trailers are all Drydock's.
+func message(t run.Task) string {
+	subject := title(t.Order)
+	if t.Onto != "" {
+		subject = line(t.Draft.Title, forge.MaxTitle)
+	}
+	return fmt.Sprintf("%s\n\nDrydock-Run: %s\nDrydock-Verdict: %s\nDrydock-Patch: sha256:%s\n", subject, t.Run, t.Draft.Status, t.Work.Change.Patch.SHA256)
+}
+
+// heading is the same for all that is said of one run, so a comment that is there already can be told.
+func heading(r run.Run) string { return forge.Signature + "`" + r.ID + "`\n\n" }
+
+// Body describes a change that is being published, in Markdown that every forge shows alike.
+func Body(r run.Run, task string) string {
+	var b strings.Builder
+	b.WriteString(heading(r))
+	switch r.Status {
+	case run.Unverified:
+		b.WriteString("## ⚠️ Not verified\n\nThe order had no checks, so **nothing was run on this change**.\n")
+	case run.NeedsReview:
+		b.WriteString("## ⚠️ Needs review\n\nThe checks pass **only with this change's own edits** to tests or their settings: " + names(r.ReviewFiles, len(r.ReviewFiles)) + "\n")
+	default:
+		b.WriteString("✅ **Passed.** Every check passed on exactly this commit's files, in a sandbox that the agent never touched.\n")
+	}
+	b.WriteString("\n### Task\n\n" + block(task, maxTask) + checks(r) + "\n### Cost\n\n" + cost(r) + "\n\n### Receipt\n\n")
+	fmt.Fprintf(&b, "- Base commit: `%s`\n", r.BaseCommit)
+	for _, name := range []string{run.PatchFile, run.ReceiptFile} {
+		if a, ok := r.Artifact(name); ok {
+			fmt.Fprintf(&b, "- `%s`: `sha256:%s`\n", name, a.SHA256)
+		}
+	}
+	fmt.Fprintf(&b, "- To check the signature and run the checks again: `drydock verify %s`\n", r.ID)
+	return b.String()
+}
+
+// Outcome tells the thread that asked for a run how it ended. An error's message is for the
+// operator, and may name internal hosts, so it is left out.
+func Outcome(r run.Run) string {
+	verdict := "**" + string(r.Status) + "**"
+	if r.Reason != "" {
+		verdict += " (" + string(r.Reason) + ")"
+	}
+	text := heading(r) + "It ended as " + verdict + "."
+	switch {
+	case r.PRCommit != "" && r.PRURL != "":
+		text += " The change is in " + r.PRURL
+	case r.Status.Publishable() && r.ChangedFileCount == 0:
+		text += " The agent changed nothing."
+	default:
+		text += " For more: `drydock show " + r.ID + "`"
+	}
+	return text + "\n" + checks(r) + "\n" + cost(r) + "\n"
+}
+
+func checks(r run.Run) string {
+	if len(r.Checks) == 0 {
+		return ""
+	}
+	var table, notes strings.Builder
+	table.WriteString("\n### Checks\n\n| Check | Result | Passed | Failed | Skipped | Time |\n|---|---|---|---|---|---|\n")
+	for i, c := range r.Checks {
+		if table.Len() > maxChecks/2 {
+			fmt.Fprintf(&table, "| and %d more | | | | | |\n", len(r.Checks)-i)
+			break
+		}
+		counts := "| |"
+		if t := c.Tests; t != nil {
+			counts = fmt.Sprintf("%d | %d | %d", t.Passed, t.Failed, t.Skipped)
+			for _, g := range t.Groups() {
+				if note := fmt.Sprintf("- %s, %s: %s\n", code(c.Name), g.Label, names(g.Names.Names, g.Count)); notes.Len()+len(note) < maxChecks/2 {
+					notes.WriteString(note)
+				}
+			}
+		}
+		fmt.Fprintf(&table, "| %s | %s | %s | %s |\n", code(c.Name), c.Status, counts, (time.Duration(c.DurationMs) * time.Millisecond).Round(100*time.Millisecond))
+	}
+	return strings.TrimSuffix(table.String()+"\n"+notes.String(), "\n") + "\n"
+}
+
+func names(list []string, count int) string {
+	var shown []string
+	for _, name := range list[:min(len(list), maxNames)] {
+		shown = append(shown, code(name))
+	}
+	if count > len(shown) {
+		shown = append(shown, fmt.Sprintf("and %d more", count-len(shown)))
+	}
+	return strings.Join(shown, ", ")
+}
+
+func cost(r run.Run) string {
+	facts := []string{"Agent " + code(r.Agent), fmt.Sprintf("iterations: %d", r.Iterations)}
+	if u := r.Usage; u.Tokens()+u.Steps > 0 {
+		facts = append(facts, fmt.Sprintf("%s tokens in, %s out", humanize.Comma(u.InputTokens), humanize.Comma(u.OutputTokens)), fmt.Sprintf("tool calls: %d", u.Steps))
+	}
+	if usd := r.Usage.CostUSD; usd != nil {
+		facts = append(facts, fmt.Sprintf("USD %.4f", *usd))
+	}
+	return strings.Join(facts, " · ")
+}
