@@ -23,6 +23,8 @@ const (
 	Grant Call[GrantRequest, *forge.Grant] = "drydock.worker.grant"
 	// Republish sends a run whose pull request was not opened back to the collector.
 	Republish Call[RunRef, run.Run] = "drydock.control.publish"
+	// Delivered says that a webhook was stored.
+	Delivered Call[struct{}, struct{}] = "drydock.control.delivered"
 	// TakeTask trades a ticket for its task. The task is nil if the ticket is taken or superseded.
 	TakeTask Call[run.Claim, *run.Task] = "drydock.worker.claim"
 	// Heartbeat renews a claim.

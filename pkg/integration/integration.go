@@ -1,12 +1,11 @@
-// Package integration keeps each project's forge credentials, sealed, and apart from its secrets.
+// Package integration keeps what joins a project to its forges: credentials and triggers, both sealed
+// and apart from its secrets, and the deliveries that the gateway leaves for the scheduler.
 package integration
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 
-	"github.com/drydock/drydock/pkg/egress"
 	"github.com/drydock/drydock/pkg/forge"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/vault"
@@ -26,12 +25,6 @@ func Find(ctx context.Context, v *vault.Vault, project, address string) (forge.I
 	return i, repository, nil
 }
 
-// Open returns the API of a repository that an integration covers. It is nil if there is none.
-func Open(ctx context.Context, guard *egress.Guard, apps *forge.Apps, i forge.Integration, repository string) (forge.Client, error) {
-	grant, err := i.Grant(ctx, guard, apps, repository)
-	return grant.Open(guard), err
-}
-
 // Problem returns a forge's failure as a caller should see it: a refusal if it will last.
 func Problem(i forge.Integration, err error) error {
 	if err == nil {
@@ -41,5 +34,5 @@ func Problem(i forge.Integration, err error) error {
 	if forge.Lasting(err) {
 		status = http.StatusFailedDependency
 	}
-	return problem.New(status, "%v", fmt.Errorf("integration %q: %w", i.Name, err))
+	return problem.New(status, "integration %q: %v", i.Name, err)
 }

@@ -90,6 +90,7 @@ func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) ht
 	g.uploadRoutes()
 	g.secretRoutes()
 	g.integrationRoutes()
+	g.triggerRoutes()
 	g.tokenRoutes()
 	g.deadLetterRoutes()
 	g.libraryRoutes()
@@ -147,6 +148,12 @@ func route[In, Out any](g *Gateway, scope access.Scope, pattern string, op huma.
 	op.MaxBodyBytes, op.BodyReadTimeout = cmp.Or(op.MaxBodyBytes, input.MaxBytes), cmp.Or(op.BodyReadTimeout, time.Minute)
 	if scope != access.Public {
 		op.Security = []map[string][]string{{bearer: {string(scope)}}}
+	}
+	// The framework reads any body that has a schema, so a Stream's is described only once it has looked.
+	if _, streamed := any(new(In)).(huma.Resolver); streamed && op.RequestBody != nil {
+		described := *op.RequestBody
+		op.RequestBody = &huma.RequestBody{}
+		defer func() { *op.RequestBody = described }()
 	}
 	huma.Register(g.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, caller(ctx).Project, in)

@@ -57,6 +57,7 @@ func (s *Scheduler) Serve(g *bus.Group) {
 	g.Go(s.callBack)
 	if s.serves() {
 		bus.Intake(g, s.published)
+		s.serveDeliveries(g)
 	}
 }
 

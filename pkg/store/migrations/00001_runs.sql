@@ -75,6 +75,24 @@ CREATE TABLE callbacks (
 );
 CREATE INDEX callbacks_due ON callbacks (due_at);
 
+-- A trigger's webhooks and scheduled times.
+CREATE TABLE deliveries (
+    id           TEXT PRIMARY KEY,
+    project      TEXT NOT NULL REFERENCES projects (name),
+    trigger_name TEXT NOT NULL,
+    identity     TEXT NOT NULL,
+    outcome      TEXT NOT NULL,
+    due_at       BIGINT NOT NULL,
+    waits_for    TEXT NOT NULL,   -- A run that must end first, or ''.
+    errors       BIGINT NOT NULL,
+    taken        BIGINT NOT NULL, -- Counts its tries, so that a superseded one cannot save.
+    body         TEXT NOT NULL,
+    occasion     TEXT NOT NULL,
+    UNIQUE (project, trigger_name, identity)
+);
+CREATE INDEX deliveries_by_trigger ON deliveries (project, trigger_name, id);
+CREATE INDEX deliveries_due ON deliveries (due_at) WHERE due_at > 0;
+
 CREATE TABLE outbox (
     id         TEXT PRIMARY KEY,
     owner      TEXT NOT NULL,

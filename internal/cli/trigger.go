@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml"
+	"github.com/spf13/cobra"
+
+	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/trigger"
+)
+
+func (a *app) triggerCommand() *cobra.Command {
+	list := &cobra.Command{
+		Use: "list", Short: "List triggers", Args: takes(0, 0),
+		RunE: a.connected(func(ctx context.Context, _ []string) error {
+			all, err := a.client.Triggers(ctx)
+			return printList(a, all, err, "NAME KIND ON HOOK", func(t trigger.Trigger) []string {
+				return []string{t.Name, t.Kind, cmp.Or(t.Schedule, strings.Join(t.Events, " "), "any event"), t.Hook}
+			})
+		}),
+	}
+	show := &cobra.Command{
+		Use: "show NAME", Short: "Print a trigger, without its secret", Args: takes(1, 1),
+		RunE: a.connected(func(ctx context.Context, args []string) error {
+			t, err := a.client.Trigger(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return a.printDocument(t)
+		}),
+	}
+	remove := &cobra.Command{
+		Use: "delete NAME", Short: "Delete a trigger", Args: takes(1, 1),
+		RunE: a.connected(func(ctx context.Context, args []string) error { return a.client.DeleteTrigger(ctx, args[0]) }),
+	}
+	var limit int
+	deliveries := &cobra.Command{
+		Use: "deliveries NAME", Short: "List what became of recent webhooks or scheduled times", Args: takes(1, 1),
+		RunE: a.connected(func(ctx context.Context, args []string) error {
+			all, err := a.client.Deliveries(ctx, args[0], limit)
+			return printList(a, all, err, "TIME EVENT SENDER OUTCOME RUN REASON", func(d api.Delivery) []string {
+				return []string{d.Time.Local().Format(time.DateTime), d.Event, d.Sender, d.Outcome, d.Run, d.Reason}
+			})
+		}),
+	}
+	deliveries.Flags().IntVarP(&limit, "limit", "n", 20, "how many to list")
+	return group("trigger", "Start runs from webhooks and schedules",
+		a.jsonFlag(a.addTriggerCommand()), a.jsonFlag(list), a.jsonFlag(show), remove, a.jsonFlag(a.testTriggerCommand()), a.jsonFlag(deliveries))
+}
+
+func (a *app) addTriggerCommand() *cobra.Command {
+	var preset, integration, agent string
+	var replace bool
+	cmd := &cobra.Command{
+		Use: "add NAME [FILE]", Short: "Add a trigger from a file or a preset, and print its webhook's address and secret", Args: takes(1, 2),
+		Example: "  drydock trigger add issues --preset issue-labeled --integration github --agent claude-code",
+		RunE: a.connected(func(ctx context.Context, args []string) (err error) {
+			var t trigger.Trigger
+			var file input.File
+			if len(args) == 2 {
+				if file, err = decodeFile(args[1], &t); err != nil {
+					return err
+				}
+			}
+			t.Name, t.Preset, t.Integration, t.Order.Agent.Type = args[0], cmp.Or(preset, t.Preset), cmp.Or(integration, t.Integration), cmp.Or(agent, t.Order.Agent.Type)
+			if t, err = a.client.AddTrigger(ctx, t, replace); err != nil {
+				return inFile(file, len(args) == 2, err)
+			}
+			switch {
+			case a.json:
+				return a.out.json(t)
+			case t.Kind == trigger.Cron:
+				a.out.line("next     %s", t.Next(time.Now()).Format(time.RFC3339))
+			default:
+				a.out.line("webhook  %s%s", strings.TrimRight(remote(), "/"), t.Hook)
+			}
+			if t.Secret != "" {
+				a.out.line("secret   %s", t.Secret)
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&preset, "preset", "", "issue-labeled, command, review or failed-ci")
+	cmd.Flags().StringVar(&integration, "integration", "", "the integration whose repositories it is for")
+	cmd.Flags().StringVar(&agent, "agent", "", "the type of the order's agent")
+	cmd.Flags().BoolVar(&replace, "replace", false, "replace the trigger that has this name, and keep its secret")
+	return cmd
+}
+
+// inFile gives a server's refusal the lines of the user's file, in place of those of what was sent.
+func inFile(file input.File, given bool, err error) error {
+	problems := problem.From(err).Errors
+	if len(problems) == 0 {
+		return err
+	}
+	for i := range problems {
+		problems[i].Line = 0
+	}
+	if !given {
+		return problems
+	}
+	return file.Locate(problems)
+}
+
+func (a *app) testTriggerCommand() *cobra.Command {
+	var event string
+	cmd := &cobra.Command{
+		Use: "test NAME [PAYLOAD]", Short: "Show what a payload would start, and start nothing. Exit code 1: nothing", Args: takes(1, 2),
+		RunE: a.connected(func(ctx context.Context, args []string) (err error) {
+			payload := []byte("{}")
+			if len(args) == 2 {
+				if payload, err = readFile(args[1]); err != nil {
+					return err
+				}
+			}
+			decision, err := a.client.TestTrigger(ctx, args[0], event, payload)
+			if err != nil {
+				return err
+			}
+			if err := a.printDocument(decision); err != nil || decision.Ignored == "" {
+				return err
+			}
+			return exit(1)
+		}),
+	}
+	cmd.Flags().StringVar(&event, "event", "", "the forge's name for the event, as in its header, like issues")
+	return cmd
+}
+
+// printDocument prints v as people write it, or as JSON.
+func (a *app) printDocument(v any) error {
+	if a.json {
+		return a.out.json(v)
+	}
+	data, err := json.Marshal(v)
+	if err == nil {
+		data, err = yaml.JSONToYAML(data)
+	}
+	if err == nil {
+		a.out.line("%s", strings.TrimSuffix(string(data), "\n"))
+	}
+	return err
+}

@@ -1,0 +1,45 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/trigger"
+)
+
+// AddTrigger stores a trigger. Unless replace is set, its name must be new. If a secret was made for
+// it, the reply has that, and it cannot be read again.
+func (c *Client) AddTrigger(ctx context.Context, t trigger.Trigger, replace bool) (trigger.Trigger, error) {
+	if replace {
+		return call[trigger.Trigger](ctx, c, http.MethodPut, path("triggers", t.Name), t)
+	}
+	return call[trigger.Trigger](ctx, c, http.MethodPost, path("triggers"), t)
+}
+
+// Triggers lists the project's triggers.
+func (c *Client) Triggers(ctx context.Context) ([]trigger.Trigger, error) {
+	return call[[]trigger.Trigger](ctx, c, http.MethodGet, path("triggers"), nil)
+}
+
+// Trigger reads a trigger.
+func (c *Client) Trigger(ctx context.Context, name string) (trigger.Trigger, error) {
+	return call[trigger.Trigger](ctx, c, http.MethodGet, path("triggers", name), nil)
+}
+
+// DeleteTrigger removes a trigger and its deliveries.
+func (c *Client) DeleteTrigger(ctx context.Context, name string) error {
+	return send(ctx, c, http.MethodDelete, path("triggers", name), nil)
+}
+
+// TestTrigger says what a payload would start. event is the forge's name for it.
+func (c *Client) TestTrigger(ctx context.Context, name, event string, payload []byte) (trigger.Decision, error) {
+	return call[trigger.Decision](ctx, c, http.MethodPost, path("triggers", name, "test")+"?event="+url.QueryEscape(event), payload)
+}
+
+// Deliveries lists what became of a trigger's last deliveries, newest first.
+func (c *Client) Deliveries(ctx context.Context, name string, limit int) ([]api.Delivery, error) {
+	return call[[]api.Delivery](ctx, c, http.MethodGet, fmt.Sprintf("%s?limit=%d", path("triggers", name, "deliveries"), limit), nil)
+}

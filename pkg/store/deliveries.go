@@ -1,0 +1,88 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/drydock/drydock/pkg/api"
+)
+
+// keptDeliveries is how many finished deliveries a trigger keeps.
+const keptDeliveries = 500
+
+// ErrDeliveryLost says that a delivery was deleted, or taken by another replica, while it was worked on.
+var ErrDeliveryLost = errors.New("the delivery is no longer this scheduler's")
+
+// Delivery is a delivery's row.
+type Delivery struct {
+	api.Delivery
+	Project, Trigger string
+	Due              time.Time // Zero once nothing is left to do.
+	WaitsFor         string    // It is not due before this run has ended.
+	Errors           int       // In a row.
+	Occasion         []byte    // What there is to decide on, until that is done.
+
+	taken int64
+}
+
+// AddDelivery stores a delivery, unless the trigger has one with this identity, and returns the one
+// that is stored. One that failed started nothing, so it is tried again.
+func (q Queries) AddDelivery(ctx context.Context, identity string, d Delivery) (api.Delivery, error) {
+	d.ID = "dlv_" + strings.ToLower(ulid.Make().String())
+	_, err := q.exec(ctx, `DELETE FROM deliveries WHERE project = $1 AND trigger_name = $2 AND identity = $3 AND outcome = $4`, d.Project, d.Trigger, identity, api.DeliveryFailed)
+	if err != nil {
+		return d.Delivery, err
+	}
+	_, err = q.exec(ctx, `INSERT INTO deliveries VALUES ($1, $2, $3, $4, $5, $6, '', 0, 0, $7, $8) ON CONFLICT (project, trigger_name, identity) DO NOTHING`,
+		d.ID, d.Project, d.Trigger, identity, d.Outcome, millis(d.Due), encode(d.Delivery), string(d.Occasion))
+	if err != nil {
+		return d.Delivery, err
+	}
+	rows, err := query(ctx, q, decoded[api.Delivery], `SELECT body FROM deliveries WHERE project = $1 AND trigger_name = $2 AND identity = $3`, d.Project, d.Trigger, identity)
+	return first(rows, err, ErrDeliveryLost)
+}
+
+// Deliveries lists a trigger's deliveries, newest first.
+func (q Queries) Deliveries(ctx context.Context, project, trigger string, limit int) ([]api.Delivery, error) {
+	return query(ctx, q, decoded[api.Delivery], `SELECT body FROM deliveries WHERE project = $1 AND trigger_name = $2 ORDER BY id DESC LIMIT $3`, project, trigger, limit)
+}
+
+// DueDeliveries lists the ids of those that have something to do, oldest first.
+func (q Queries) DueDeliveries(ctx context.Context, now time.Time, limit int) ([]string, error) {
+	return query(ctx, q, plain[string], `SELECT id FROM deliveries WHERE due_at > 0 AND due_at <= $1
+		AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = waits_for AND phase <> 'final') ORDER BY id LIMIT $2`, millis(now), limit)
+}
+
+// TakeDelivery takes a due delivery until a time, unless another replica was first.
+func (q Queries) TakeDelivery(ctx context.Context, id string, now, until time.Time) (d Delivery, taken bool, err error) {
+	rows, err := query(ctx, q, func(d *Delivery) []any {
+		return []any{&d.Project, &d.Trigger, &d.Errors, &d.taken, document{&d.Delivery}, &d.Occasion}
+	}, `UPDATE deliveries SET due_at = $3, taken = taken + 1 WHERE id = $1 AND due_at > 0 AND due_at <= $2
+		RETURNING project, trigger_name, errors, taken, body, occasion`, id, millis(now), millis(until))
+	d, err = first(rows, err, nil)
+	return d, len(rows) > 0, err
+}
+
+// SaveDelivery stores what became of a delivery that was taken, and drops the trigger's oldest.
+func (q Queries) SaveDelivery(ctx context.Context, d Delivery) error {
+	n, err := q.exec(ctx, `UPDATE deliveries SET outcome = $3, due_at = $4, waits_for = $5, errors = $6, body = $7, occasion = $8 WHERE id = $1 AND taken = $2`,
+		d.ID, d.taken, d.Outcome, millis(d.Due), d.WaitsFor, d.Errors, encode(d.Delivery), string(d.Occasion))
+	if err == nil && n == 0 {
+		return ErrDeliveryLost
+	} else if err != nil {
+		return err
+	}
+	_, err = q.exec(ctx, `DELETE FROM deliveries WHERE project = $1 AND trigger_name = $2 AND due_at = 0
+		AND id <= (SELECT id FROM deliveries WHERE project = $1 AND trigger_name = $2 ORDER BY id DESC LIMIT 1 OFFSET $3)`, d.Project, d.Trigger, keptDeliveries)
+	return err
+}
+
+// DeleteDeliveries removes those of a trigger's deliveries that have an outcome, or with "" all.
+func (q Queries) DeleteDeliveries(ctx context.Context, project, trigger, outcome string) error {
+	_, err := q.exec(ctx, `DELETE FROM deliveries WHERE project = $1 AND trigger_name = $2 AND $3 IN ('', outcome)`, project, trigger, outcome)
+	return err
+}
