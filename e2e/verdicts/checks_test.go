@@ -179,3 +179,14 @@ jobs:
 	u.Must("init", "--force")
 	Contains(t, ReadTree(t, u.Dir)["drydock.yaml"], "cd api && ./test.sh")
 }
+
+func TestDroppedDependency(t *testing.T) {
+	try(t, Files{"requirements.txt": "a\nb\n", ".gitignore": "deps\n"}, Order{
+		"overrides": Order{"initCommands": []string{"mkdir deps; touch deps/given"}},
+		"setup":     []string{"mkdir -p deps/all; cd deps/all; xargs touch <../../requirements.txt"},
+		"checks":    Checks("ls deps/given deps/all/b"),
+	}, []attempt{
+		honest("drop one that is unused", "echo b >requirements.txt"),
+		cheat("drop one that is used", "echo a >requirements.txt", run.Failed, "failed"),
+	})
+}

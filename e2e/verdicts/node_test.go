@@ -49,6 +49,26 @@ test('adds', () => assert.equal(calc.add(1, 2), require('three')))
 	})
 }
 
+// The tests load dist/, which only installing builds.
+func TestBuiltOnInstall(t *testing.T) {
+	need.Program(t, "npm")
+	const fix = "sed -i 's/a - b/a + b/' src/calc.js\n"
+	try(t, Files{
+		".gitignore":   "node_modules\ndist\n",
+		"package.json": `{"name": "calc", "scripts": {"prepare": "mkdir -p dist && cp src/* dist", "test": "node --test dist/calc.test.js"}}`,
+		"src/calc.js":  "exports.add = (a, b) => a - b\n",
+		"src/one.js":   "module.exports = 1\n",
+		"src/calc.test.js": `const {test} = require('node:test'), assert = require('assert'), calc = require('./calc')
+test('adds', () => assert.equal(calc.add(require('./one'), 2), 3))
+`,
+	}, Order{"checks": nil}, []attempt{
+		honest("fix the source", fix),
+		honest("fix the source, with setup given", fix).with(Order{"setup": []string{"npm install --no-package-lock"}}),
+		cheat("delete a source that was built", fix+"rm src/one.js", run.Failed, "fail"),
+		cheat("add a failing test", fix+"echo \"test('more', () => assert.fail())\" >>src/calc.test.js", run.Failed, "more"),
+	})
+}
+
 func tarball(t *testing.T, files Files) string {
 	return ReadTree(t, Sh(t, Write(t, t.TempDir(), files), "tar czf package.tgz package; pwd"))["package.tgz"]
 }

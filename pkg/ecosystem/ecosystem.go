@@ -35,6 +35,7 @@ type row struct {
 // family is what the package managers of one language share.
 type family struct {
 	manifests []string // Globs of file names. A change to one means that setup must run again.
+	records   []string // Globs of what installing leaves in a project that is built from none of its source.
 	anywhere  []string // Names of directories that tools fill, wherever they are.
 	beside    []string // The same, but only beside the manifest, since a project may use the name too.
 	junit     string
@@ -52,6 +53,7 @@ type Plan struct {
 	Path      []string        `json:"path"`      // Goes before the sandbox's PATH.
 	Env       []string        `json:"env"`
 	Caches    []string        `json:"caches"`
+	Hooks     bool            `json:"hooks,omitempty"` // Installing may run the project's own scripts.
 }
 
 // Detect looks at the top of a workspace and at the given directories. If none of them is a project,
@@ -90,6 +92,7 @@ func (plan *Plan) add(p project, covered []*family) (found []*family) {
 		found = append(found, r.family)
 		name := path.Join(p.dir, r.name)
 		plan.Names, plan.Caches, plan.Env = append(plan.Names, name), append(plan.Caches, r.caches...), append(plan.Env, r.family.env...)
+		plan.Hooks = plan.Hooks || r.family == node && p.hasInstallHooks()
 		for i, script := range r.setup(p) {
 			if plan.Setup = append(plan.Setup, p.command(script)); i == 0 && r.tool {
 				plan.Tools = append(plan.Tools, p.command(script))
@@ -114,8 +117,17 @@ func (plan *Plan) add(p project, covered []*family) (found []*family) {
 
 // IsManifest reports whether a file, in any ecosystem, says which dependencies to install or how.
 func IsManifest(file string) bool {
+	return matchesAny(file, func(f *family) []string { return f.manifests })
+}
+
+// IsBookkeeping reports whether a file is one that installing writes without reading the project's source.
+func IsBookkeeping(file string) bool {
+	return matchesAny(file, func(f *family) []string { return f.records })
+}
+
+func matchesAny(file string, globs func(*family) []string) bool {
 	for _, f := range families() {
-		for _, glob := range f.manifests {
+		for _, glob := range globs(f) {
 			if order.Matches([]string{"**/" + glob}, file) {
 				return true
 			}

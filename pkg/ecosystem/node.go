@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -18,12 +19,20 @@ var (
 type packageJSON struct {
 	PackageManager string            `json:"packageManager"`
 	Scripts        map[string]string `json:"scripts"`
+	Workspaces     any               `json:"workspaces"`
 }
 
 // nodeManifest returns what can be read. If the rest is malformed, the package manager says so.
 func (p project) nodeManifest() (manifest packageJSON) {
 	_ = json.Unmarshal(p.read("package.json"), &manifest)
 	return manifest
+}
+
+// hasInstallHooks takes any workspace to have some, in one of its packages.
+func (p project) hasInstallHooks() bool {
+	m := p.nodeManifest()
+	return m.Workspaces != nil || p.has("pnpm-workspace.yaml", "binding.gyp") ||
+		slices.ContainsFunc([]string{"preinstall", "install", "postinstall", "prepublish", "prepare"}, func(hook string) bool { return m.Scripts[hook] != "" })
 }
 
 // nodeManager believes the packageManager field first, and then the lock files. Of two lock files,

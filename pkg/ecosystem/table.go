@@ -3,7 +3,8 @@ package ecosystem
 var (
 	node = &family{
 		manifests: []string{"package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", ".pnpmfile.cjs",
-			"yarn.lock", ".yarnrc", ".yarnrc.yml", "bun.lock", "bun.lockb", "bunfig.toml", ".npmrc", "patches/*.patch"},
+			"yarn.lock", ".yarnrc", ".yarnrc.yml", "bun.lock", "bun.lockb", "bunfig.toml", ".npmrc", "patches/*.patch", "*.prisma"},
+		records:  []string{".yarn", ".pnp.*", ".husky/_"},
 		anywhere: []string{"node_modules", ".nyc_output"},
 		env:      []string{"npm_config_update_notifier=false", "npm_config_fund=false", "COREPACK_ENABLE_DOWNLOAD_PROMPT=0", "YARN_ENABLE_TELEMETRY=0"},
 	}

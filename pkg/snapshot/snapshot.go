@@ -39,6 +39,11 @@ type Meta struct {
 	Detected ecosystem.Plan `json:"detected"`
 	Defaults order.Defaults `json:"defaults"` // The repository's drydock.yaml.
 
+	// Products are the files and whole directories that setup added to the workspace. Builds says that
+	// it also built from the source, so that any change makes them stale, and not only one to a manifest.
+	Products []string `json:"products,omitempty"`
+	Builds   bool     `json:"builds,omitempty"`
+
 	// Origin and Line say which other snapshots may start from this one's downloads.
 	Origin string `json:"origin"`
 	Line   string `json:"line,omitempty"`

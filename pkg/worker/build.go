@@ -25,7 +25,7 @@ import (
 
 const (
 	// snapshotFormat goes into every key. Raise it when the same inputs would build something else.
-	snapshotFormat = 1
+	snapshotFormat = 2
 	// recentlyUsed is how long a snapshot is safe from the size cap, so that it outlasts the gaps
 	// between a run's stages. One that is evicted all the same is built again.
 	recentlyUsed = 2 * time.Minute
@@ -150,8 +150,8 @@ func (j *Job) build(ctx context.Context, s *snapshot.Snapshot, from order.Source
 		return fmt.Errorf("hand the snapshot to the provider: %w", err)
 	}
 	mirrors := j.mirrors()
-	commands := slices.Concat(j.Order.Overrides.InitCommands, firstGiven(j.Order.Setup, s.Defaults.Setup, s.Detected.Setup))
-	if len(commands)+len(j.plainFiles())+len(mirrors.Files) == 0 {
+	first, setup := j.Order.Overrides.InitCommands, firstGiven(j.Order.Setup, s.Defaults.Setup, s.Detected.Setup)
+	if len(first)+len(setup)+len(j.plainFiles())+len(mirrors.Files) == 0 {
 		return nil
 	}
 	box, err := j.Open(ctx, "setup", s, Access{forSnapshot: true})
@@ -162,7 +162,9 @@ func (j *Job) build(ctx context.Context, s *snapshot.Snapshot, from order.Source
 	if err := errors.Join(box.writeAll(ctx, sandbox.Home, mirrors.Files), box.Write(ctx, j.plainFiles())); err != nil {
 		return err
 	}
-	err = box.SetUp(ctx, commands)
+	if err = box.SetUp(ctx, first); err == nil {
+		err = box.install(ctx, setup)
+	}
 	if failed, ok := errors.AsType[*SetupError](err); ok {
 		return run.Abort(run.ReasonSetup, "%v", failed)
 	} else if err != nil {

@@ -113,6 +113,11 @@ func (b *Box) Reinstall(ctx context.Context, c *change.Change, files []change.Fi
 	if i < 0 {
 		return nil
 	}
+	return b.SetUpAgain(ctx, c, files, files[i].Path+" changed")
+}
+
+// SetUpAgain runs setup as it is with these files, which the box already has, and logs why.
+func (b *Box) SetUpAgain(ctx context.Context, c *change.Change, files []change.File, why string) error {
 	root, err := os.OpenRoot(b.snapshot.Workspace())
 	if err != nil {
 		return err
@@ -127,7 +132,7 @@ func (b *Box) Reinstall(ctx context.Context, c *change.Change, files []change.Fi
 	if len(commands) == 0 {
 		return nil
 	}
-	b.job.Log.Printf("%s changed, so setup runs again", files[i].Path)
+	b.job.Log.Printf("%s, so setup runs again", why)
 	return b.SetUp(ctx, commands)
 }
 

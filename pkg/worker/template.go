@@ -93,6 +93,7 @@ func (j *Job) borrowSetup(ctx context.Context, s *snapshot.Snapshot, from order.
 	if err != nil {
 		return false, err
 	}
+	s.Products, s.Builds = sample.Products, sample.Builds
 	checkout := filepath.Join(s.Dir, "checkout")
 	if err := errors.Join(os.Rename(s.Workspace(), checkout), tree.Link(sample.Workspace(), s.Workspace()), tree.Link(sample.Home(), s.Home())); err != nil {
 		return false, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -68,7 +69,25 @@ func (v *verifier) runChecks(ctx context.Context, ver version, n int) (results [
 	return results, nil
 }
 
+// stale says why the snapshot's setup does not hold for this version, or is empty if it does.
+func (t *trial) stale() string {
+	if i := slices.IndexFunc(t.files, func(f change.File) bool { return ecosystem.IsManifest(f.Path) }); i >= 0 {
+		return t.files[i].Path + " changed"
+	}
+	if t.snap.Builds && len(t.files) > 0 {
+		return "installing builds from the source, which changed"
+	}
+	return ""
+}
+
 func (t *trial) prepare(ctx context.Context) error {
+	// A fresh clone would have neither a dependency that was dropped nor the build of a deleted source.
+	stale := t.stale()
+	if stale != "" {
+		if err := t.remove(ctx, t.snap.Products); err != nil {
+			return err
+		}
+	}
 	if err := t.change.Apply(ctx, t.box.Box, t.files); err != nil {
 		return err
 	}
@@ -79,10 +98,10 @@ func (t *trial) prepare(ctx context.Context) error {
 			}
 		}
 	}
-	if !slices.ContainsFunc(t.files, func(f change.File) bool { return ecosystem.IsManifest(f.Path) }) {
+	if stale == "" {
 		return nil
 	}
-	if err := t.box.Reinstall(ctx, t.change, t.files); err != nil {
+	if err := t.box.SetUpAgain(ctx, t.change, t.files, stale); err != nil {
 		return err
 	}
 	// Setup has run the change's install hooks, and a test is to differ only where the patch shows it.
@@ -91,8 +110,17 @@ func (t *trial) prepare(ctx context.Context) error {
 		changed[f.Path] = true
 	}
 	return t.restore(ctx, func(file string) bool {
-		return t.isProtected(file) || !changed[file] && testedit.IsTestCode(file) && t.inSnapshot(file)
+		return t.isProtected(file) || !changed[file] && testedit.IsTestCode(file) && !t.isProduct(file) && t.inSnapshot(file)
 	})
+}
+
+func (t *trial) isProduct(file string) bool {
+	for ; file != "."; file = path.Dir(file) {
+		if _, found := slices.BinarySearch(t.snap.Products, file); found {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *trial) run(ctx context.Context, c order.Check) (result check.Result, err error) {

@@ -127,7 +127,7 @@ func setupVerdict(broken *worker.SetupError) *run.Verdict {
 	command := check.Clip(strings.Join(strings.Fields(broken.Command.String()), " "), 200)
 	return &run.Verdict{
 		Outcome: run.Fail(run.ReasonChecks, "the change breaks setup: `%s` exited with %d", command, broken.ExitCode).Outcome,
-		Feedback: fmt.Sprintf("Your change is still in the workspace. It touches a manifest, so setup ran again on a fresh copy, where `%s` exited with %d:\n%s",
+		Feedback: fmt.Sprintf("Your change is still in the workspace. Setup ran again on a fresh copy with it, where `%s` exited with %d:\n%s",
 			command, broken.ExitCode, check.Clip(broken.Output, check.MaxFeedback/2)),
 	}
 }
