@@ -52,6 +52,8 @@ func (d *decoder) parse(text []byte) *yaml.Node {
 	return nil
 }
 
+var slashComment = regexp.MustCompile(`(?m)^\s*//`)
+
 func (d *decoder) syntax(text []byte, err error) {
 	line, message := 0, err.Error()
 	if m := yamlError.FindStringSubmatch(message); m != nil {
@@ -59,6 +61,12 @@ func (d *decoder) syntax(text []byte, err error) {
 		message = m[2]
 	}
 	switch {
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+		message += "; remove the Markdown fence (```) around it"
+	case bytes.HasPrefix(text, []byte("{")) && slashComment.Match(text):
+		message += "; JSON has no // comments"
+	case bytes.Contains(text, []byte(":\u00a0")):
+		message += "; a no-break space follows a colon, and YAML does not count it as a space"
 	case strings.Contains(message, "mapping values are not allowed"):
 		message += `; put quotes around a value that contains ": ", and check the indentation`
 	case bytes.Contains(text, []byte("\n\t")) && !bytes.HasPrefix(text, []byte("{")):
