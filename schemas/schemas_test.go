@@ -13,6 +13,7 @@ import (
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/receipt"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/template"
 	"github.com/drydock/drydock/services/gateway"
 )
 
@@ -20,13 +21,14 @@ var update = flag.Bool("update", false, "write the schemas")
 
 func TestSchemasAreCurrent(t *testing.T) {
 	for file, schema := range map[string]any{
-		"order.schema.json":   api.Schema[order.Order]("Drydock work order"),
-		"drydock.schema.json": api.Schema[order.Defaults]("A repository's drydock.yaml"),
-		"run.schema.json":     api.Schema[run.Run]("Drydock run"),
-		"event.schema.json":   api.Schema[run.Announcement]("Drydock lifecycle event"),
-		"receipt.schema.json": api.Schema[receipt.Statement]("The statement in a Drydock receipt"),
-		"openapi.json":        gateway.OpenAPI(),
-		"asyncapi.json":       api.AsyncAPI(),
+		"order.schema.json":    api.Schema[order.Order]("Drydock work order"),
+		"drydock.schema.json":  api.Schema[order.Defaults]("A repository's drydock.yaml"),
+		"template.schema.json": api.Schema[template.Template]("Drydock template"),
+		"run.schema.json":      api.Schema[run.Run]("Drydock run"),
+		"event.schema.json":    api.Schema[run.Announcement]("Drydock lifecycle event"),
+		"receipt.schema.json":  api.Schema[receipt.Statement]("The statement in a Drydock receipt"),
+		"openapi.json":         gateway.OpenAPI(),
+		"asyncapi.json":        api.AsyncAPI(),
 	} {
 		want, err := json.MarshalIndent(schema, "", "  ")
 		if want = append(want, '\n'); err == nil && *update {

@@ -33,13 +33,17 @@ func repository(b *testing.B, count int) string {
 }
 
 // measure reports the median and the extremes of f, and the peak resident memory that it returns.
-func measure(b *testing.B, f func() (peakKiB int64)) {
+func measure(b *testing.B, f func() (peakKiB int64)) { measureBetween(b, f, func() {}) }
+
+// measureBetween runs after, which does not count, each time that f has run.
+func measureBetween(b *testing.B, f func() (peakKiB int64), after func()) {
 	var times []time.Duration
 	var peak int64
 	for b.Loop() {
 		start := time.Now()
 		peak = max(peak, f())
 		times = append(times, time.Since(start))
+		after()
 	}
 	slices.Sort(times)
 	b.ReportMetric(0, "ns/op")

@@ -28,7 +28,10 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	mine := s.Ended(owner, s.Submit(owner, s.order("echo two >>file")).ID, run.Passed)
 	tokens, _ := s.Client(owner).Tokens(t.Context())
 	want(t, s.Do(owner, "PUT /v1/secrets/mine", "value"), 204)
-	ids := map[string]string{"runs": mine.ID, "tokens": tokens[0].ID, "dead-letters": "1"}
+	want(t, s.Do(owner, "PUT /v1/documents/mine", "text"), 200)
+	want(t, s.Do(owner, "PUT /v1/templates/mine", "{}"), 200)
+	want(t, s.Do(owner, "POST /v1/workspaces", `{"template": "mine", "name": "mine"}`), 201)
+	ids := map[string]string{"runs": mine.ID, "tokens": tokens[0].ID, "dead-letters": "1", "workspaces": "mine"}
 	public, parameter := []string{"/healthz", "/readyz", "/openapi.json"}, regexp.MustCompile(`\{[^}]*\}`)
 
 	for path, operations := range described.Paths {
@@ -53,7 +56,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 				switch named := filled != path || strings.Contains(path, "{"); {
 				case scope == "operator" || path == "/metrics":
 					want(t, s.Do(stranger, route, "{}"), 403)
-				case named && method != "put": // Putting makes the stranger's own.
+				case named && (method != "put" || strings.HasPrefix(path, "/v1/workspaces/")): // Putting makes the stranger's own.
 					body := map[bool]string{true: `{"prompt": "More."}`, false: "{}"}[strings.HasSuffix(path, "/continue")]
 					want(t, s.Do(stranger, route, body), 404)
 				case method == "get":

@@ -1,0 +1,97 @@
+package bench_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	. "github.com/drydock/drydock/e2e/harness"
+	"github.com/drydock/drydock/internal/need"
+	"github.com/drydock/drydock/pkg/client"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/workspace"
+)
+
+// timed is measure for a step that can only fail.
+func timed(b *testing.B, name string, step func() error) {
+	b.Run(name, func(b *testing.B) {
+		measure(b, func() int64 {
+			if err := step(); err != nil {
+				b.Fatal(err)
+			}
+			return 0
+		})
+	})
+}
+
+// BenchmarkWorkspace uses a running server over HTTP, on templates of two sizes whose snapshots exist.
+func BenchmarkWorkspace(b *testing.B) {
+	for _, files := range []int{100, 10_000} {
+		b.Run(fmt.Sprint(files, " files"), func(b *testing.B) {
+			s := NewUser(b).Serve()
+			c, ctx := s.Client(AdminToken), b.Context()
+			s.Do(AdminToken, "POST /v1/templates", JSON(Order{"id": "t", "initCommands": []string{
+				fmt.Sprintf(`for d in $(seq %d); do mkdir d$d; for f in $(seq 100); do seq $d $((f + 2000)) >d$d/$f; done; done`, files/100),
+			}}))
+			var made workspace.Workspace
+			_ = json.Unmarshal([]byte(s.Do(AdminToken, "POST /v1/workspaces", `{"template": "t"}`).Body), &made)
+			w, turn := c.Workspace(made.ID, ""), 0
+			run := func(w client.Workspace, argv ...string) error {
+				exit, err := w.Exec(ctx, workspace.Exec{Command: order.Command{List: argv}})
+				if err == nil && exit.ExitCode != 0 {
+					return fmt.Errorf("%+v", exit)
+				}
+				return err
+			}
+			timed(b, "exec", func() error { return run(w, "true") })
+			timed(b, "write and commit", func() error {
+				turn++
+				_, err := w.Write(ctx, "d1/1", strings.NewReader(fmt.Sprint(turn)))
+				return err
+			})
+			// Each new workspace wakes behind the answer, so a step that is not timed lets it.
+			settled := func(name string, create func() (workspace.Workspace, error)) {
+				b.Run(name, func(b *testing.B) {
+					var last workspace.Workspace
+					measureBetween(b, func() int64 {
+						var err error
+						if last, err = create(); err != nil {
+							b.Fatal(err)
+						}
+						return 0
+					}, func() {
+						if err := errors.Join(run(c.Workspace(last.ID, ""), "true"), c.Workspace(last.ID, "").Suspend(ctx)); err != nil {
+							b.Fatal(err)
+						}
+					})
+				})
+			}
+			create := func() (workspace.Workspace, error) { return c.CreateWorkspace(ctx, workspace.Request{Template: "t"}) }
+			settled("create", create)
+			settled("create and first exec", func() (workspace.Workspace, error) {
+				made, err := create()
+				return made, errors.Join(err, run(c.Workspace(made.ID, ""), "true"))
+			})
+			settled("fork", func() (workspace.Workspace, error) { return w.Fork(ctx, workspace.Fork{}) })
+		})
+	}
+}
+
+// BenchmarkDocker is what the workspace figures are set against. It needs an engine, and a static busybox.
+func BenchmarkDocker(b *testing.B) {
+	docker := func(args ...string) func() error {
+		return func() error { return exec.Command("docker", args...).Run() }
+	}
+	if docker("info")() != nil {
+		b.Skip("no Docker engine answers")
+	}
+	const name = "drydock-bench"
+	Sh(b, b.TempDir(), `mkdir bin; cp "$1" bin/busybox; ln -s busybox bin/true; ln -s busybox bin/sleep; tar c . | docker import - `+name+`; docker run -d --name `+name+` `+name+` sleep 3600`,
+		need.Program(b, "busybox"))
+	b.Cleanup(func() { Sh(b, "", "docker rm -f "+name+"; docker rmi "+name) })
+	timed(b, "run", docker("run", "--rm", name, "true"))
+	timed(b, "exec", docker("exec", name, "true"))
+}
