@@ -47,8 +47,11 @@ func TestQuotas(t *testing.T) {
 	s := newSite(t)
 	team := s.Token("team", "submit")
 	quota := func(text string) { s.Remote(AdminToken).Pipe(text, "project", "set", "team", "-") }
-	quota("{concurrency: 1, queue: 1, limits: {memory: 1GB}}")
+	quota("{concurrency: 1, queue: 1, workspaces: 1, limits: {memory: 1GB}}")
 	want(t, s.Do(team, "POST /v1/work-orders", JSON(s.order("true", Order{"limits": Order{"memory": "2GB"}}))), 422, "limits.memory", "1GB")
+	for _, status := range []int{201, 409} {
+		want(t, s.Do(team, "POST /v1/workspaces", JSON(Order{"workspaceSource": s.source})), status)
+	}
 	first, second := s.Submit(team, s.held("first")), s.Submit(team, s.held("second"))
 	want(t, s.Do(team, "GET /v1/runs/"+first.ID+"/order", ""), 200, `"memory":"1GB"`)
 	want(t, s.Do(team, "GET /v1/runs/"+second.ID, ""), 200, `"queued"`)

@@ -42,7 +42,7 @@ func TestCommandsNeedNoServer(t *testing.T) {
 	// With every workspace suspended nothing runs, and the cache cannot take their snapshot.
 	u.Must("workspace", "suspend", "w")
 	u.Must("workspace", "suspend", "f")
-	eventually(t, "the keeper leaves", func() bool { return keeperGone(u) })
+	AwaitKeeper(u)
 	u.Must("gc", "--all", "--older-than", "1ms")
 	equal(t, u.Must("workspace", "exec", "f", "--", "cat", "a"), "one\ntwo\nthree\n")
 	u.Must("workspace", "delete", "w")

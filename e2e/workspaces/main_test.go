@@ -4,13 +4,11 @@ package workspaces_test
 import (
 	"encoding/json"
 	"io"
-	"os"
 	"strings"
 	"testing"
 	"time"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/dirlock"
 	"github.com/drydock/drydock/pkg/client"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/workspace"
@@ -116,15 +114,6 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-// keeperGone reports whether the process that keeps a user's workspaces open has left.
-func keeperGone(u *User) bool {
-	lock, err := dirlock.Try(u.Data("processes", "keeper"), dirlock.Shared)
-	if err == nil {
-		_ = lock.Close()
-	}
-	return err == nil || os.IsNotExist(err)
-}
-
 // localUser has no server. The keeper that its commands start is gone when the test ends.
 func localUser(t *testing.T) *User {
 	u := NewUser(t)
@@ -132,7 +121,7 @@ func localUser(t *testing.T) *User {
 		for line := range strings.Lines(Sh(t, "", `DRYDOCK_HOME=$1 "$2" workspace list | tail -n +2`, u.Home, Binary)) {
 			Sh(t, "", `DRYDOCK_HOME=$1 "$2" workspace delete "$3"`, u.Home, Binary, strings.Fields(line)[0])
 		}
-		eventually(t, "the keeper leaves", func() bool { return keeperGone(u) })
+		AwaitKeeper(u)
 	})
 	return u
 }

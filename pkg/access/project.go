@@ -9,8 +9,11 @@ import (
 	"github.com/drydock/drydock/pkg/order"
 )
 
-// DefaultQueue is how many of a project's runs may wait, unless its quota says otherwise.
-const DefaultQueue = 250_000
+// How many of a project's runs may wait, and how many workspaces it may have, unless its quota says otherwise.
+const (
+	DefaultQueue      = 250_000
+	DefaultWorkspaces = 1000
+)
 
 // The ceilings of a server's project whose quota gives none.
 var defaultCeilings = order.Limits{CPU: 16, Memory: 32 << 30, Disk: 100 << 30, Processes: 32768, Duration: order.Duration(12 * time.Hour)}
@@ -28,6 +31,7 @@ type Project struct {
 type Quota struct {
 	Concurrency int            `json:"concurrency,omitempty" doc:"Runs at once. The default is all that the server has."`
 	Queue       int            `json:"queue,omitempty" doc:"Runs that may wait. The default is 250,000."`
+	Workspaces  int            `json:"workspaces,omitempty" doc:"Persistent workspaces. The default is 1,000."`
 	Limits      order.Limits   `json:"limits,omitzero" doc:"Ceilings on an order's limits."`
 	Retention   order.Duration `json:"retention,omitempty" doc:"How long a finished run is kept. The default is for ever."`
 }
@@ -41,8 +45,8 @@ func CheckProject(ps *input.Problems, field, name string) {
 
 // Check records what is wrong with a quota.
 func (q Quota) Check(ps *input.Problems) {
-	if q.Concurrency < 0 || q.Queue < 0 {
-		ps.Add("", "concurrency and queue cannot be negative; leave one out for its default")
+	if q.Concurrency < 0 || q.Queue < 0 || q.Workspaces < 0 {
+		ps.Add("", "concurrency, queue and workspaces cannot be negative; leave one out for its default")
 	}
 	q.Limits.Complete(ps, "limits")
 }

@@ -21,17 +21,20 @@ func (b *Bus) PublishOutput(ctx context.Context, runID string, o run.Output) err
 type OutputReader struct {
 	stream  jetstream.Stream
 	subject string
-	// Sequence is the position of the piece last read. Set it to resume after that piece.
+	// Sequence is the position of the piece last read.
 	Sequence uint64
 }
 
-// ReadOutput starts at the oldest output that the stream still has.
-func (b *Bus) ReadOutput(ctx context.Context, runID string) (*OutputReader, error) {
+// ReadOutput starts after a sequence number, or at the oldest output that the stream still has.
+func (b *Bus) ReadOutput(ctx context.Context, runID string, after uint64) (*OutputReader, error) {
 	s, err := b.stream(ctx, output)
 	if err != nil {
 		return nil, err
 	}
-	return &OutputReader{stream: s, subject: outputSubject(runID)}, nil
+	if after > s.CachedInfo().State.LastSeq { // The stream was lost, and counts from 1 again.
+		after = 0
+	}
+	return &OutputReader{stream: s, subject: outputSubject(runID), Sequence: after}, nil
 }
 
 // WatchOutput signals each time a run has new output.

@@ -3,7 +3,9 @@ package order_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	_ "github.com/drydock/drydock/internal/seeded"
+	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -149,6 +152,17 @@ func FuzzParse(f *testing.F) {
 		}
 		if again, err := order.Parse("", o.JSON()); err != nil || !bytes.Equal(again.JSON(), o.JSON()) {
 			t.Fatalf("an accepted order does not read back: %v\n%s%s", err, o.JSON(), again.JSON())
+		}
+	})
+}
+
+func FuzzParseMessage(f *testing.F) {
+	f.Add([]byte(`{"specversion": "1.0", "id": "1", "source": "/s", "data": ` + strconv.Quote(minimal) + `}`))
+	f.Add([]byte(`{"specversion": "1.0", "id": 1, "data_base64": "e30="}`))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		m, err := order.ParseMessage(func(string) string { return "" }, body)
+		if _, refused := errors.AsType[input.Problems](err); err != nil && !refused || err == nil && m.TaskPrompt == "" {
+			t.Fatalf("%v, and %s", err, m.JSON())
 		}
 	})
 }

@@ -79,3 +79,9 @@ func (k Kind[T]) Values(ctx context.Context, q Queries, project string) ([]T, er
 func (k Kind[T]) Everywhere(ctx context.Context, q Queries) ([]Object[T], error) {
 	return query(ctx, q, func(o *Object[T]) []any { return []any{&o.Project, &o.Name, document{&o.Value}} }, `SELECT project, name, body FROM objects WHERE kind = $1`, string(k))
 }
+
+// Count returns how many values a project has.
+func (k Kind[T]) Count(ctx context.Context, q Queries, project string) (int, error) {
+	rows, err := query(ctx, q, plain[int], `SELECT COUNT(*) FROM objects WHERE project = $1 AND kind = $2`, project, string(k))
+	return first(rows, err, nil)
+}

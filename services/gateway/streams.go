@@ -167,11 +167,10 @@ func (g *Gateway) liveOutput(ctx context.Context, s sse, r store.Record, after u
 		return err
 	}
 	defer unwatch()
-	reader, err := owner.ReadOutput(ctx, r.Run.ID)
+	reader, err := owner.ReadOutput(ctx, r.Run.ID, after)
 	if err != nil {
 		return err
 	}
-	reader.Sequence = after
 	catchUp := func() error {
 		for {
 			output, ok, err := reader.Next(ctx)

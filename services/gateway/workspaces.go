@@ -168,6 +168,9 @@ func (g *Gateway) establish(ctx context.Context, project string, w workspace.Rec
 	}
 	w.Name, w.Phase, w.CreatedAt, w.ExpiresAt = own.Name, workspace.Pending, time.Now().UTC(), time.Time{}
 	err := g.Store.Transact(ctx, func(q store.Queries) error {
+		if err := g.hasRoom(ctx, q, project); err != nil {
+			return err
+		}
 		if w.Name != "" {
 			if other, err := library.Names.Get(ctx, q, project, w.Name); !problem.Refused(err) {
 				return cmp.Or(err, error(problem.Conflict("name: %s is already called %q", other, w.Name)))
@@ -194,6 +197,18 @@ func (g *Gateway) establish(ctx context.Context, project string, w workspace.Rec
 		w.Phase = workspace.Running
 	}
 	return reply(w.Workspace, nil)
+}
+
+func (g *Gateway) hasRoom(ctx context.Context, q store.Queries, project string) error {
+	p, err := q.Project(ctx, project)
+	if err != nil || !g.Serves {
+		return err
+	}
+	count, err := library.Workspaces.Count(ctx, q, project)
+	if limit := cmp.Or(p.Quota.Workspaces, access.DefaultWorkspaces); count >= limit {
+		return problem.Conflict("the project has its quota of %d workspaces; delete one first", limit)
+	}
+	return err
 }
 
 func (g *Gateway) fork(ctx context.Context, project string, in *idDocument) (*body[workspace.Workspace], error) {
