@@ -50,7 +50,10 @@ func (a *app) aimPull(ctx context.Context, o *order.Order) error {
 	if bad, ok := errors.AsType[*source.Error](err); ok {
 		return input.Refuse(bad.Field, "%s", bad.Message)
 	}
-	if o.WorkspaceSource = upstream; untracked > 0 {
+	if o.WorkspaceSource = upstream; remote() != "" { // A password in the remote's URL is not for a server to keep.
+		o.WorkspaceSource = upstream.Redacted()
+	}
+	if untracked > 0 {
 		a.err.line("%s", a.err.paint(yellow, "leaving out "+plural(untracked, "untracked file")+", which a pull request would not have"))
 	}
 	return err

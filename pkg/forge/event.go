@@ -43,8 +43,11 @@ type Event struct {
 	Commit string `json:"commit"`
 	Fork   bool   `json:"fork" doc:"The code is another repository's."`
 
-	reviewID string
+	reviewID, occurrence string
 }
+
+// Occurrence is the same for webhooks that differ and yet tell of one thing. It is "" for most.
+func (e Event) Occurrence() string { return e.occurrence }
 
 // Account returns the event's sender.
 func (e Event) Account() Account { return Account{ID: e.SenderID, Login: e.Sender} }

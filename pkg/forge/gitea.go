@@ -96,20 +96,22 @@ func (g *gitea) findReview(ctx context.Context, e *Event) error {
 // findAdded reads the labels of the sender's last edit from the timeline, since the payload only says
 // that labels changed. Otherwise any later edit would count as adding them all again.
 func (g *gitea) findAdded(ctx context.Context, e *Event) error {
-	var at string
 	for page := 1; page <= maxPages; page++ { // This list has no links to its pages.
 		entries, err := g.get(ctx, fmt.Sprintf("%s/issues/%d/timeline?limit=50&page=%d", g.repo, e.Number, page))
 		if err != nil || len(entries.items()) == 0 {
 			return err
 		}
 		for _, entry := range entries.items() {
-			if entry.text("type") != "label" || entry.text("user.id") != e.SenderID {
+			name, isAdd := entry.text("label.name"), entry.text("body") == "1"
+			// A label that the payload lacks was added after it was sent.
+			if entry.text("type") != "label" || entry.text("user.id") != e.SenderID || isAdd && !slices.Contains(e.Labels, name) {
 				continue
 			}
-			if entry.text("created_at") != at {
-				at, e.Added = entry.text("created_at"), nil
+			// Edits in one second cannot be told apart, so their events are one occurrence.
+			if at := fmt.Sprint(e.Repository, "#", e.Number, " ", entry.text("created_at")); at != e.occurrence {
+				e.occurrence, e.Added = at, nil
 			}
-			if name := entry.text("label.name"); entry.text("body") == "1" && slices.Contains(e.Labels, name) {
+			if isAdd {
 				e.Added = append(e.Added, name)
 			}
 		}
@@ -123,8 +125,6 @@ func giteaEvent(header http.Header, p value) Event {
 	switch action := p.text("action"); {
 	case name == "issues" && action == "label_updated":
 		e.Type, e.Added = IssueLabeled, p.texts("changes.added_labels", "name")
-	case name == "issues" && action == "opened":
-		e.Added = e.Labels
 	case action == "reviewed":
 		states := map[string]string{"pull_request_review_approved": "approved", "pull_request_review_rejected": "changes_requested"}
 		e.Type, e.Comment, e.Review = Reviewed, p.text("review.content"), cmp.Or(states[p.text("review.type")], "commented")

@@ -43,7 +43,7 @@ func Body(r run.Run, task string) string {
 	case run.NeedsReview:
 		b.WriteString("## ⚠️ Needs review\n\nThe checks pass **only with this change's own edits** to tests or their settings: " + names(r.ReviewFiles, len(r.ReviewFiles)) + "\n")
 	default:
-		b.WriteString("✅ **Passed.** Every check passed on exactly this commit's files, in a sandbox that the agent never touched.\n")
+		b.WriteString("✅ **Passed.** Every check passed on exactly this change, in a sandbox that the agent never touched.\n")
 	}
 	b.WriteString("\n### Task\n\n" + block(task, maxTask) + checks(r) + "\n### Cost\n\n" + cost(r) + "\n\n### Receipt\n\n")
 	fmt.Fprintf(&b, "- Base commit: `%s`\n", r.BaseCommit)
@@ -97,7 +97,7 @@ func checks(r run.Run) string {
 		}
 		fmt.Fprintf(&table, "| %s | %s | %s | %s |\n", code(c.Name), c.Status, counts, (time.Duration(c.DurationMs) * time.Millisecond).Round(100*time.Millisecond))
 	}
-	return strings.TrimSuffix(table.String()+"\n"+notes.String(), "\n") + "\n"
+	return strings.TrimRight(table.String()+"\n"+notes.String(), "\n") + "\n"
 }
 
 func names(list []string, count int) string {

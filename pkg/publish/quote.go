@@ -15,7 +15,7 @@ var (
 	// What mentions someone, refers to an issue, skips CI, or is half of a fence. A code block is not
 	// enough: GitLab closes issues from inside one, and a squash copies a description into a commit.
 	actsAfter = regexp.MustCompile("(?i)[@#`~]|\\bGH-|/(?:issues|pulls?|merge_requests|work_items)/")
-	actsIn    = regexp.MustCompile(`(?i)([!&]|\b[A-Z][A-Z0-9]+-)(\d)|(\[|\*\*\*)(skip|ci|no|actions)|(?m)(^\s*/)(\w)|(skip-checks|-by)(:)`)
+	actsIn    = regexp.MustCompile(`(?i)([!&])(\d)|(\[|\*\*\*)(skip|ci|no|actions)|(?m)(^\s*/)(\w)|(skip-checks|-by)(:)`)
 )
 
 // defuse keeps text legible, and takes away its power to make a forge do something.

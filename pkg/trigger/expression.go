@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
-	"strings"
 	"sync"
 	"time"
 
@@ -65,13 +64,6 @@ func compile(expression string, isCondition bool) (cel.Program, error) {
 	ast, issues := env.Compile(expression)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
-		if strings.Contains(first.Message, "reference to 'event'") {
-			var names []string
-			for name := range (Event{}).fields() {
-				names = append(names, strings.TrimPrefix(name, "event."))
-			}
-			first.Message = "event has no such field; it has " + strings.Join(names, ", ")
-		}
 		return nil, fmt.Errorf("at column %d of its CEL: %s", first.Location.Column()+1, first.Message)
 	}
 	if out := ast.OutputType(); isCondition && !out.IsExactType(cel.BoolType) && !out.IsExactType(cel.DynType) {

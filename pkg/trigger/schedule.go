@@ -17,7 +17,20 @@ func (t Trigger) Next(after time.Time) time.Time {
 	if err != nil {
 		return time.Time{}
 	}
-	return schedule.Next(after.In(zone))
+	next := schedule.Next(after.In(zone))
+	// When clocks go back, a time of day comes twice, and counts once. What runs every hour goes on.
+	changed, _ := next.ZoneBounds()
+	_, offset := next.Zone()
+	_, before := changed.Add(-time.Second).Zone()
+	if end := changed.Add(time.Duration(before-offset) * time.Second); !changed.IsZero() && next.Before(end) && !t.everyHour() {
+		return schedule.Next(end.Add(-time.Second))
+	}
+	return next
+}
+
+func (t Trigger) everyHour() bool {
+	fields := strings.Fields(t.Schedule)
+	return len(fields) == 1 && fields[0] == "@hourly" || len(fields) >= 5 && strings.HasPrefix(fields[len(fields)-4], "*")
 }
 
 func (t Trigger) schedule() (cron.Schedule, *time.Location, error) {

@@ -77,7 +77,9 @@ func (s *Scheduler) tryDelivery(ctx context.Context, id string) error {
 	}
 	saving := context.WithoutCancel(ctx)
 	t, err := integration.Triggers.Get(saving, s.Vault, d.Project, d.Trigger)
-	if err != nil {
+	if problem.Is(err, http.StatusNotFound) { // It arrived as its trigger was deleted.
+		return s.Store.DeleteDeliveries(saving, d.Project, d.Trigger, "")
+	} else if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
@@ -129,7 +131,7 @@ func (s *Scheduler) decide(ctx context.Context, t trigger.Trigger, site trigger.
 	err = s.transact(ctx, func(tx *transaction) (err error) {
 		decided = *d
 		if decided.Outcome, decided.Reason, decided.Errors = api.DeliveryIgnored, decision.Ignored, 0; decision.Order != nil {
-			key := cmp.Or(decision.Order.IdempotencyKey, occasion.Identity)
+			key := cmp.Or(decision.Order.IdempotencyKey, e.Occurrence(), occasion.Identity)
 			if err := tx.fire(ctx, t, site, decision, key, &decided); err != nil {
 				return err
 			}
