@@ -135,11 +135,12 @@ func (a *app) list(label string, names []string, count int) {
 
 func (a *app) nextSteps(r run.Run) {
 	var steps []string
-	if r.PRCommit != "" && r.Status.Publishable() {
+	switch {
+	case r.PRCommit != "" && r.Status.Publishable():
 		steps = append(steps, "drydock continue "+r.ID+` "feedback"`)
-	} else if r.ChangedFileCount > 0 && r.Status.ExitCode() == 0 || r.Status == run.NeedsReview {
+	case r.ChangedFileCount > 0 && r.Status.ExitCode() == 0 || r.Status == run.NeedsReview:
 		steps = append(steps, "drydock apply "+r.ID)
-	} else if r.Status.ExitCode() != 0 && len(r.Artifacts) > 0 {
+	case r.Status.ExitCode() != 0 && len(r.Artifacts) > 0:
 		steps = append(steps, "drydock logs "+r.ID)
 	}
 	if r.Kept {

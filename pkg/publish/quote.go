@@ -3,6 +3,7 @@ package publish
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/drydock/drydock/pkg/forge"
@@ -11,11 +12,16 @@ import (
 // gap is invisible, and ends whatever a forge would have read across it.
 const gap = "\u200b"
 
+// These are compiled on first use, since every sandbox starts this binary.
 var (
 	// What mentions someone, refers to an issue, skips CI, or is half of a fence. A code block is not
 	// enough: GitLab closes issues from inside one, and a squash copies a description into a commit.
-	actsAfter = regexp.MustCompile("(?i)[@#`~]|\\bGH-|/(?:issues|pulls?|merge_requests|work_items)/")
-	actsIn    = regexp.MustCompile(`(?i)([!&])(\d)|(\[|\*\*\*)(skip|ci|no|actions)|(?m)(^\s*/)(\w)|(skip-checks|-by)(:)`)
+	actsAfter = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile("(?i)[@#`~]|\\bGH-|/(?:issues|pulls?|merge_requests|work_items)/")
+	})
+	actsIn = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)([!&])(\d)|(\[|\*\*\*)(skip|ci|no|actions)|(?m)(^\s*/)(\w)|(skip-checks|-by)(:)`)
+	})
 )
 
 // defuse keeps text legible, and takes away its power to make a forge do something.
@@ -30,7 +36,7 @@ func defuse(text string) string {
 		return r
 	}, strings.ToValidUTF8(text, "\uFFFD"))
 	text = strings.ReplaceAll(text, "//", "/"+gap+"/") // So that no URL refers to anything.
-	return actsIn.ReplaceAllString(actsAfter.ReplaceAllString(text, "${0}"+gap), "${1}${3}${5}${7}"+gap+"${2}${4}${6}${8}")
+	return actsIn().ReplaceAllString(actsAfter().ReplaceAllString(text, "${0}"+gap), "${1}${3}${5}${7}"+gap+"${2}${4}${6}${8}")
 }
 
 // line is someone else's text as one harmless line.

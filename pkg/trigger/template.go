@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
@@ -17,12 +18,17 @@ import (
 
 const opening, closing = "${{", "}}"
 
+// These are compiled on first use, since every sandbox starts this binary.
 var (
 	// fillable are the fields that are only ever text. Any other, and any that an order gains, is not.
-	fillable = regexp.MustCompile(`^(taskPrompt|idempotencyKey|workspaceSource\.(repository|branch|commit)|pullRequest\.(base|title|labels\[\d+\])|labels\..*|overrides\.env\..*)$`)
+	fillable = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(taskPrompt|idempotencyKey|workspaceSource\.(repository|branch|commit)|pullRequest\.(base|title|labels\[\d+\])|labels\..*|overrides\.env\..*)$`)
+	})
 	// steering are variables that programs take for a command, a path or a host.
-	steering = regexp.MustCompile(`(?i)^overrides\.env\.((LD|DYLD|GIT|BASH|SSH|NODE|NPM|YARN|PIP|UV|CARGO|CGO|DRYDOCK)_.*|(PYTHON|PERL|RUBY|RUST).*|GO(ENV|ROOT|SUMDB|TOOLCHAIN)|` +
-		`.*(PATH|HOME|PROXY|FLAGS|OPTS|OPTIONS|COMMAND|CMD|SHELL|EDITOR|PAGER|BASE_URL|_DIR)|ENV|IFS|PS\d|CC|CXX|TMPDIR)$`)
+	steering = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^overrides\.env\.((LD|DYLD|GIT|BASH|SSH|NODE|NPM|YARN|PIP|UV|CARGO|CGO|DRYDOCK)_.*|(PYTHON|PERL|RUBY|RUST).*|GO(ENV|ROOT|SUMDB|TOOLCHAIN)|` +
+			`.*(PATH|HOME|PROXY|FLAGS|OPTS|OPTIONS|COMMAND|CMD|SHELL|EDITOR|PAGER|BASE_URL|_DIR)|ENV|IFS|PS\d|CC|CXX|TMPDIR)$`)
+	})
 )
 
 // expand replaces each placeholder in text. What replaces one is not read again.
@@ -64,7 +70,7 @@ func fill(ps *input.Problems, o order.Order, value func(field, expression string
 				v[i] = walk(input.Index(field, i), v[i])
 			}
 		case string:
-			if strings.Contains(v, opening) && (!fillable.MatchString(field) || steering.MatchString(field)) {
+			if strings.Contains(v, opening) && (!fillable().MatchString(field) || steering().MatchString(field)) {
 				ps.Add("order."+field, "cannot have a placeholder, since a payload could then choose what is run or reached; use taskPrompt, or a variable of your own in overrides.env")
 				return v
 			}

@@ -57,7 +57,7 @@ func TestWhatIsRefusedWhenSaved(t *testing.T) {
 		"kind: standard\norder: {workspaceSource: {type: git, repository: " + p + "}}":  "integration: required",
 		"kind: github\npreset: review":                                                  "integration: name one",
 		"integration: i\npreset: command":                                               "order.agent.type",
-		"integration: i\npreset: review\nevents: [reveiw]":                              "review",
+		"integration: i\npreset: review\nevents: [reviewed]":                            "review",
 		"integration: i\npreset: review\norder: {agent: {type: codex}}":                 "only taskPrompt",
 		"schedule: '@daily'\norder: {taskPrompt: x, workspaceSource: {type: local}}":    "own disk",
 		"schedule: '@every 1h'\n" + plainOrder + "}":                                    "schedule",
