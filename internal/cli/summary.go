@@ -87,7 +87,9 @@ func (a *app) check(c run.Check) {
 	for _, g := range c.Tests.Groups() {
 		names := g.Names.Names[:min(len(g.Names.Names), 5)]
 		more := ""
-		if g.Count > len(names) {
+		if len(names) == 0 { // The runner gave only totals.
+			more = fmt.Sprintf("%d, not named", g.Count)
+		} else if g.Count > len(names) {
 			more = fmt.Sprintf(" and %d more", g.Count-len(names))
 		}
 		p.line("      %s: %s%s", g.Label, oneLine(strings.Join(names, ", ")), more)
