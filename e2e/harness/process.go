@@ -21,7 +21,7 @@ func (u *User) Start(stdin string, args ...string) *Process {
 	u.T.Helper()
 	p := &Process{Cmd: u.Command(args...), user: u}
 	p.Stdin, p.Stdout, p.Stderr = strings.NewReader(stdin), &p.stdout, &p.stderr
-	if err := p.Cmd.Start(); err != nil {
+	if err := p.Start(); err != nil {
 		u.T.Fatal(err)
 	}
 	var exit context.CancelFunc

@@ -94,7 +94,7 @@ func TestVariablesFillPathsAndContents(t *testing.T) {
 	equal(t, strings.Join(a[2:], " "), `a"{{version}} {"name": "a\"{{version}}", "ci": "${{ other }}"}`)
 	equal(t, a[1], b[1])
 	equal(t, c[0]+c[2], "2x")
-	refused(t, u.Run(fromTemplate("t", "true", Order{"nmae": "x"})), "variables.version: the template t requires it", `did you mean "name"`)
+	refused(t, u.Run(fromTemplate("t", "true", Order{"names": "x"})), "variables.version: the template t requires it", `did you mean "name"`)
 	refused(t, u.Run(fromTemplate("t", "true", Order{"version": "1x"})), "does not match")
 	refused(t, u.Run(fromTemplate("t", "true", Order{"version": 1, "name": "../.."})), "not inside the workspace")
 }

@@ -26,7 +26,7 @@ func (a *app) mcpCommand() *cobra.Command {
 			if err := anchor(&s, cwd); err != nil || !s.NamesPath() {
 				return s, err
 			}
-			if real, err := filepath.EvalSymlinks(s.String()); err != nil || !within(cwd, real) {
+			if actual, err := filepath.EvalSymlinks(s.String()); err != nil || !within(cwd, actual) {
 				return s, input.Refuse("workspaceSource", "%s is not a directory below %s, where drydock mcp was started", s, cwd)
 			}
 			return a.uploadSource(ctx, s, limits)

@@ -59,7 +59,7 @@ func copyIn(ctx context.Context, w client.Workspace, from, to string) error {
 		_, err := w.Write(ctx, to, os.Stdin)
 		return err
 	}
-	real, err := filepath.EvalSymlinks(from)
+	actual, err := filepath.EvalSymlinks(from)
 	if err != nil {
 		return input.Refuse("FROM", "%v", err)
 	}
@@ -71,7 +71,7 @@ func copyIn(ctx context.Context, w client.Workspace, from, to string) error {
 	}
 	archive, feed := io.Pipe()
 	defer archive.Close()
-	go func() { feed.CloseWithError(pack(feed, real, name)) }() // It ends when the pipe is closed.
+	go func() { feed.CloseWithError(pack(feed, actual, name)) }() // It ends when the pipe is closed.
 	_, err = w.CopyIn(ctx, dir, archive)
 	return err
 }

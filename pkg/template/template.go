@@ -77,7 +77,7 @@ func (t *Template) complete(ps *input.Problems) {
 	if t.StatePath == t.TmpPath {
 		ps.Add("tmpPath", "is the same as statePath; give each its own")
 	}
-	t.Environment.Complete(ps, "")
+	t.Complete(ps, "")
 	for i, f := range t.Files {
 		if top, _, _ := strings.Cut(f.Path, "/"); top == t.StatePath || top == t.TmpPath {
 			ps.Add(input.Index("files", i)+".path", "%s is Drydock's own; put the file elsewhere", top)

@@ -63,8 +63,8 @@ func (b *Box) Keep(ctx context.Context, globs ...string) (err error) {
 func (j *Job) Save(ctx context.Context, name string, content io.ReadSeeker) error {
 	ref, err := blob.Save(ctx, j.Blobs, content)
 	if err == nil {
-		others := slices.DeleteFunc(j.Result.Files, func(a run.Artifact) bool { return a.Name == name })
-		j.Result.Files = append(others, run.Artifact{Name: name, Ref: ref})
+		j.Result.Files = slices.DeleteFunc(j.Result.Files, func(a run.Artifact) bool { return a.Name == name })
+		j.Result.Files = append(j.Result.Files, run.Artifact{Name: name, Ref: ref})
 	}
 	return err
 }

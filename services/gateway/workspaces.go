@@ -155,7 +155,7 @@ func (g *Gateway) ExpireWorkspaces(ctx context.Context) error {
 }
 
 // establish records a new workspace, has a host make it, and wakes it. After an error nothing is left.
-func (g *Gateway) establish(ctx context.Context, project string, w workspace.Record, own workspace.Fork, make func(workspace.Record, *string) error) (*body[workspace.Workspace], error) {
+func (g *Gateway) establish(ctx context.Context, project string, w workspace.Record, own workspace.Fork, build func(workspace.Record, *string) error) (*body[workspace.Workspace], error) {
 	var ps input.Problems
 	if own.Name != "" {
 		order.CheckName(&ps, "name", own.Name)
@@ -184,7 +184,7 @@ func (g *Gateway) establish(ctx context.Context, project string, w workspace.Rec
 	if err != nil {
 		return nil, err
 	}
-	if err = make(w, &w.BaseCommit); err == nil {
+	if err = build(w, &w.BaseCommit); err == nil {
 		if w.Phase = workspace.Suspended; own.TTL > 0 {
 			w.ExpiresAt = time.Now().UTC().Add(time.Duration(own.TTL))
 		}

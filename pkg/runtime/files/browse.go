@@ -16,17 +16,17 @@ const maxLinks = 40
 // Resolve emits the one entry that a path leads to, under its name without symlinks. What is missing
 // is Gone. The last component is followed only with follow.
 func (a *Area) Resolve(name string, follow bool, emit Emit) error {
-	real, rest := ".", name
+	actual, rest := ".", name
 	for links := 0; rest != ""; {
 		var part string
 		part, rest, _ = strings.Cut(rest, "/")
-		next := path.Join(real, part)
+		next := path.Join(actual, part)
 		if next == ".." {
 			return fmt.Errorf("%q leads outside %s", name, a.root.Name())
 		}
 		target, err := a.root.Readlink(next)
 		if err != nil || rest == "" && !follow {
-			real = next
+			actual = next
 			continue
 		}
 		if links++; links > maxLinks {
@@ -34,19 +34,19 @@ func (a *Area) Resolve(name string, follow bool, emit Emit) error {
 		}
 		if path.IsAbs(target) {
 			inside, ok := a.Name(target + "/")
-			if real, target = ".", inside; !ok {
+			if actual, target = ".", inside; !ok {
 				return fmt.Errorf("%q leads outside %s", name, a.root.Name())
 			}
 		}
 		rest = strings.TrimSuffix(strings.TrimLeft(target, "/")+"/"+rest, "/")
 	}
-	info, err := a.root.Lstat(real)
+	info, err := a.root.Lstat(actual)
 	if errors.Is(err, fs.ErrNotExist) {
-		return emit(wire.Entry{Path: wire.Raw(real), Kind: wire.Gone})
+		return emit(wire.Entry{Path: wire.Raw(actual), Kind: wire.Gone})
 	} else if err != nil {
 		return err
 	}
-	return emit(anyEntry(real, info))
+	return emit(anyEntry(actual, info))
 }
 
 // List emits what is directly in a directory.
