@@ -91,3 +91,11 @@ func TestContinueStartsFromTheChangeAndTheSameBase(t *testing.T) {
 	}
 	Contains(t, second.Files()[run.PatchFile], "+Do the task.\n+Also this.\n")
 }
+
+func TestABuildInSetupIsNotStale(t *testing.T) {
+	t.Parallel()
+	u, repo := NewUser(t), Repo(t, Files{"src": "right\n", "build.sh": "mkdir dist; cp src dist", ".gitignore": "dist\n"})
+	o := Order{"setup": []string{"sh build.sh"}, "checks": Checks("grep right dist/src")}
+	u.Run(Script(repo, "echo more >>src", o)).Want(run.Passed, "")
+	u.Run(Script(repo, "echo wrong >src", o)).Want(run.Failed, run.ReasonChecks)
+}

@@ -7,6 +7,7 @@ import (
 	"testing/fstest"
 
 	"github.com/drydock/drydock/pkg/ecosystem"
+	"github.com/drydock/drydock/pkg/order"
 )
 
 func TestDetect(t *testing.T) {
@@ -47,6 +48,18 @@ func TestDetect(t *testing.T) {
 		}
 		if fmt.Sprint(plan.Names) != c.names || !strings.Contains(fmt.Sprint(plan.Setup), c.setup) || !strings.Contains(check, c.check) || (check == "") != (c.check == "") {
 			t.Errorf("%s: %v, setup %v, check %q", name, plan.Names, plan.Setup, check)
+		}
+	}
+}
+
+func TestSetupThatReadsTheSource(t *testing.T) {
+	for script, want := range map[string]string{
+		"npm ci": "false false", "pip install -r requirements.txt": "false false", "pip install -e '.[test]'": "false false", "go install golang.org/x/tool@latest": "false false",
+		"npm run build:types": "true false", "make": "true false", "sh scripts/build.sh": "true false", "go generate ./...": "true false",
+		"pip install .": "false true", ".venv/bin/pip install -q '.[test]' pytest": "false true", "go install ./cmd/...": "false true",
+	} {
+		if got := fmt.Sprint(ecosystem.Builds(order.Shell(script)), ecosystem.InstallsProject(order.Shell(script))); got != want {
+			t.Errorf("%s: %s, want %s", script, got, want)
 		}
 	}
 }

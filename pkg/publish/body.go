@@ -105,6 +105,9 @@ func names(list []string, count int) string {
 	for _, name := range list[:min(len(list), maxNames)] {
 		shown = append(shown, code(name))
 	}
+	if len(shown) == 0 && count > 0 {
+		return fmt.Sprintf("%d, not named", count)
+	}
 	if count > len(shown) {
 		shown = append(shown, fmt.Sprintf("and %d more", count-len(shown)))
 	}

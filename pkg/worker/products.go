@@ -54,8 +54,9 @@ func (b *Box) install(ctx context.Context, commands []order.Command) error {
 		}
 		built = built || !at.generated && !ecosystem.IsManifest(e.Path) && !ecosystem.IsBookkeeping(e.Path)
 	}
-	// Whoever writes a build step as setup has chosen to run it once. Nobody chose an install hook.
-	s.Builds = built && (s.Detected.Hooks || b.job.Order.Setup == nil && s.Defaults.Setup == nil)
+	// Setup that someone wrote may make files that owe nothing to the source, so it must also look like a build.
+	mayBuild := s.Detected.Hooks || b.job.Order.Setup == nil && s.Defaults.Setup == nil || slices.ContainsFunc(commands, ecosystem.Builds)
+	s.Builds = built && mayBuild || slices.ContainsFunc(commands, ecosystem.InstallsProject)
 	s.Products = slices.Sorted(maps.Keys(made))
 	return nil
 }
