@@ -76,7 +76,7 @@ func (w Workspace) converse(ctx context.Context, route string, first *workspace.
 				err = errors.New(exit.Error)
 			}
 			return exit, err
-		case outputs[kind] != nil:
+		case outputs[kind] != nil && len(data) > 0:
 			if _, err := outputs[kind].Write(data); err != nil {
 				return exit, err
 			}

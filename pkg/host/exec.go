@@ -23,6 +23,7 @@ import (
 const (
 	exitTimedOut = 124 // As timeout(1) has it.
 	exitKilled   = 137
+	probeEvery   = 500 * time.Millisecond
 )
 
 func check(who session, e *workspace.Exec) error {
@@ -128,6 +129,26 @@ func accept(c call) (workspace.Socket, error) {
 	return workspace.Socket{Conn: conn}, err
 }
 
+// pour passes on a piece of input, and fails only if the caller has gone. While nobody takes the piece,
+// a hang-up waits unseen behind the rest of the input, so empty output is sent to find out.
+func pour(ctx context.Context, socket workspace.Socket, feed *io.PipeWriter, data []byte) error {
+	taken := make(chan struct{})
+	go func() { // It ends when the pipe is closed, at the latest.
+		defer close(taken)
+		_, _ = feed.Write(data)
+	}()
+	for {
+		select {
+		case <-taken:
+			return nil
+		case <-time.After(probeEvery):
+			if err := socket.Send(ctx, workspace.Stdout, nil); err != nil {
+				return err
+			}
+		}
+	}
+}
+
 // attach runs a command with its streams, or its terminal, on a WebSocket.
 func (s *space) attach(ctx context.Context, c call) (any, error) {
 	who, err := s.caller(c)
@@ -181,7 +202,9 @@ func (s *space) stream(ctx context.Context, socket workspace.Socket, who session
 			case kind == workspace.Stdin && len(data) == 0:
 				_ = feed.Close()
 			case kind == workspace.Stdin:
-				_, _ = feed.Write(data) // The command need not read it.
+				if pour(open, socket, feed, data) != nil {
+					return
+				}
 			case json.Unmarshal(data, &size) == nil && len(sizes) < cap(sizes):
 				sizes <- sandbox.Size{Rows: uint16(size.Rows), Cols: uint16(size.Cols)}
 			}
@@ -220,8 +243,8 @@ func (s *space) forward(ctx context.Context, c call) (any, error) {
 				return
 			} else if len(data) == 0 {
 				_ = feed.Close()
-			} else {
-				_, _ = feed.Write(data)
+			} else if pour(ctx, socket, feed, data) != nil {
+				return
 			}
 		}
 	})

@@ -15,6 +15,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"sync"
 	"time"
 
@@ -89,6 +90,17 @@ func (c call) decode(v any) error {
 
 func (c call) query(name string) string { return c.URL.Query().Get(name) }
 
+// cutOff ends a transfer whose caller has stopped sending or reading, since suspending waits for every call.
+func (c call) cutOff() {
+	switch conn := http.NewResponseController(c.w); {
+	case c.Header.Get("Upgrade") != "": // A socket stays open for its exit code, and has its own limit.
+	case c.Method == http.MethodGet:
+		_ = conn.SetWriteDeadline(time.Now().Add(time.Second))
+	default:
+		_ = conn.SetReadDeadline(time.Now())
+	}
+}
+
 // handled is the answer of a handler that has written its own.
 type handled struct{}
 
@@ -125,7 +137,12 @@ func (h *Host) routes() http.Handler {
 			defer s.leave()
 			ctx, cancel := s.bound(ctx)
 			defer cancel()
-			return do(s, ctx, c)
+			defer context.AfterFunc(ctx, c.cutOff)()
+			answer, err := do(s, ctx, c)
+			if ctx.Err() != nil && errors.Is(err, os.ErrDeadlineExceeded) {
+				err = context.Cause(ctx)
+			}
+			return answer, err
 		})
 	}
 	return mux
