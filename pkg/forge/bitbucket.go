@@ -154,6 +154,9 @@ func bitbucketEvent(header http.Header, p value) Event {
 	case "repo:commit_status_created", "repo:commit_status_updated":
 		status := p.at("commit_status")
 		e.Title, e.URL, e.Branch, e.Commit = status.text("name"), status.text("url"), status.text("refname"), status.text("commit.hash")
+		if e.Commit == "" { // As documented, it has only a link to its commit, and no branch.
+			_, e.Commit, _ = strings.Cut(status.text("links.commit.href"), "/commit/")
+		}
 		if status.text("state") == "FAILED" {
 			e.Type = CIFailed
 		}

@@ -135,6 +135,26 @@ func TestEvents(t *testing.T) {
 	}
 }
 
+// Without its commit, one failure would be taken for another, or for one of the default branch.
+func TestFailedCIHasItsCommit(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = w.Write([]byte(map[string]string{"/projects/a/b/merge_requests/7": `{"sha":"head"}`, "/repositories/a/b": `{"mainbranch":{"name":"main"}}`}[r.URL.Path]))
+	}))
+	defer server.Close()
+	guard, _ := egress.NewGuard([]string{server.Listener.Addr().String()})
+	for _, c := range []struct{ forge, name, payload, want string }{
+		{GitLab, "", `{"object_kind":"pipeline","object_attributes":{"status":"failed","sha":"merged"},"merge_request":{"iid":7,"source_branch":"topic"},
+			"builds":[{"name":"unit","status":"failed"},{"name":"lint","status":"failed","allow_failure":true}]}`, "ci.failed unit topic@head"},
+		{Bitbucket, "repo:commit_status_updated", `{"commit_status":{"name":"unit","state":"FAILED","links":{"commit":{"href":"https://example.com/a/b/commit/abc"}}}}`, "ci.failed unit @abc"},
+	} {
+		e := read(c.forge, c.name, c.payload)
+		err := dialects[c.forge].open(newRest(guard, server.URL, ""), Grant{Repository: "a/b"}).Complete(t.Context(), &e)
+		if got := e.Type + " " + e.Title + " " + e.Branch + "@" + e.Commit; got != c.want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", c.forge, got, err, c.want)
+		}
+	}
+}
+
 func read(forge, name, payload string) Event {
 	var decoded any
 	_ = json.Unmarshal([]byte(payload), &decoded)

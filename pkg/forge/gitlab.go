@@ -98,7 +98,15 @@ func (g *gitlab) Comment(ctx context.Context, t Thread, body string) error {
 	return g.send(ctx, http.MethodPost, g.path(t)+"/notes", object{"body": body})
 }
 
-func (*gitlab) Complete(context.Context, *Event) error { return nil }
+// Complete finds a merge request's head, which a pipeline's payload leaves out.
+func (g *gitlab) Complete(ctx context.Context, e *Event) error {
+	if !e.IsPull || e.Commit != "" {
+		return nil
+	}
+	v, err := g.get(ctx, g.path(Thread{Number: e.Number, Pull: true}))
+	e.Commit = v.text("sha")
+	return err
+}
 
 func gitlabEvent(_ http.Header, p value) Event {
 	kind, what := p.text("object_kind"), p.at("object_attributes")
@@ -156,7 +164,7 @@ func gitlabEvent(_ http.Header, p value) Event {
 		}
 		var failed []string
 		for _, job := range p.at("builds").items() {
-			if job.text("status") == "failed" {
+			if job.text("status") == "failed" && !job.is("allow_failure") {
 				failed = append(failed, job.text("name"))
 			}
 		}
