@@ -63,6 +63,31 @@ func TestHistoryCreditsALongCommandWithItsOwn(t *testing.T) {
 	equal(t, fmt.Sprint(log[0].Agent, log[0].Files, log[1].Agent, log[1].Files, len(log)), "slow[first]quick[go] 3")
 }
 
+func TestHistoryRestoresOverNothingThatItLacks(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	u.Pipe("s3cr3t-token-value", "secret", "set", "TOKEN")
+	server := u.Serve()
+	saveTemplate(t, server, Order{"id": "t", "files": append(inline(Files{"file": "", "dir/file": "", ".gitignore": "*.db\n"}),
+		Order{"path": ".env", "source": Order{"kind": "secret", "name": "TOKEN"}})})
+	s := create(t, server, Order{"template": "t"})
+	first := s.log()[0].ID
+	for _, c := range [][3]string{
+		{"rm file; mkdir file; touch file/tracked", "touch file/kept.db", "file/kept.db"},
+		{"rm -r dir; echo dir >>.gitignore", "touch dir", "dir"},
+		{"echo edited >file", "cat .env >>file", "file"},
+	} {
+		s.sh(c[0])
+		s.sh(c[1])
+		before := s.sh(listing)
+		_, err := s.Restore(t.Context(), first)
+		Contains(t, fmt.Sprint(err), fmt.Sprintf("would destroy %q", c[2]))
+		equal(t, s.sh(listing), before)
+		s.sh("rm " + c[2])
+		must[workspace.Written](t)(s.Restore(t.Context(), first))
+	}
+}
+
 func TestHistoryHoldsNoSecret(t *testing.T) {
 	t.Parallel()
 	u := NewUser(t)

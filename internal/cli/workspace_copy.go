@@ -158,7 +158,9 @@ func copyOut(ctx context.Context, w client.Workspace, from, to string) error {
 }
 
 func unpack(root *os.Root, name string, h *tar.Header, content io.Reader) error {
-	if info, err := root.Lstat(name); err == nil && !info.IsDir() { // It may be a link from an earlier copy.
+	if info, err := root.Lstat(name); err == nil && info.Mode().IsRegular() && h.Typeflag == tar.TypeDir {
+		return input.Refuse("TO", "%q is a file, and the copy has a directory by that name; delete it first", filepath.Join(root.Name(), name))
+	} else if err == nil && !info.IsDir() { // It may be a link from an earlier copy.
 		if err := root.Remove(name); err != nil {
 			return err
 		}

@@ -36,6 +36,8 @@ type Tracker struct {
 	seen    map[string]int64        // The stamp that each changed path had when it was last dealt with.
 	ignores []sandbox.Entry         // The changed ignore files.
 	skip    []string                // Directories that are never looked into.
+
+	withheld map[string]bool // Files whose content was too large to commit, or held a secret.
 }
 
 // Track returns the tracker of a box. first is what Create returned, and own are the workspace's own
@@ -43,7 +45,7 @@ type Tracker struct {
 func (l Log) Track(ctx context.Context, box *sandbox.Box, workspaceDir, first string, rules change.Rules, own []string, scratch string) (*Tracker, error) {
 	t := &Tracker{
 		Log: l, box: box, base: change.Base{GitDir: l.repo.GitDir, Tree: first, Workspace: workspaceDir}, rules: rules, scratch: scratch,
-		delta: map[string]change.Entry{}, seen: map[string]int64{}, skip: slices.Clone(own),
+		delta: map[string]change.Entry{}, seen: map[string]int64{}, skip: slices.Clone(own), withheld: map[string]bool{},
 	}
 	// Only a workspace's one host writes here, so a lock is that of a host that was killed.
 	err := errors.Join(os.RemoveAll(filepath.Join(l.repo.GitDir, branch+".lock")), os.RemoveAll(filepath.Join(l.repo.GitDir, "HEAD.lock")))
@@ -78,6 +80,7 @@ func (t *Tracker) Dirty(ctx context.Context) ([]sandbox.Entry, error) {
 		maps.DeleteFunc(t.seen, func(name string, _ int64) bool { return !t.delta[name].Exists() })
 	}
 	maps.DeleteFunc(t.seen, func(name string, _ int64) bool { return !listed[name] })
+	maps.DeleteFunc(t.withheld, func(name string, _ bool) bool { return !listed[name] })
 	dirty := slices.DeleteFunc(entries, func(e sandbox.Entry) bool {
 		stamp, known := t.seen[e.Path]
 		return known && stamp == e.Stamp
@@ -159,6 +162,9 @@ func (t *Tracker) stage(ctx context.Context, stream *os.File, dirty []sandbox.En
 	updates := map[string]change.Entry{}
 	var paths []string
 	for _, e := range dirty {
+		if delete(t.withheld, e.Path); e.Size > change.MaxBytes {
+			t.withheld[e.Path] = true
+		}
 		old, visible := current[e.Path]
 		switch {
 		case !visible || t.rules.Secrets.Mask(e.Path) != e.Path:
@@ -193,20 +199,10 @@ func (t *Tracker) stage(ctx context.Context, stream *os.File, dirty []sandbox.En
 		if entry.ID = hex.EncodeToString(id.Sum(nil)); entry != old && leaked == "" {
 			updates[h.Name] = entry
 			return nil
+		} else if entry != old {
+			t.withheld[h.Name] = true
 		}
 		_, err = stream.Seek(start, io.SeekStart)
 		return err
 	})
-}
-
-// Restore makes the box's files those of an earlier commit. All that was dirty must have been committed.
-// What the history leaves out, such as ignored files, stays as it is.
-func (t *Tracker) Restore(ctx context.Context, commit string) error {
-	base := t.base
-	base.Tree = t.head // A commit serves, since only its difference is read.
-	c, err := change.Between(ctx, base, t.scratch, commit)
-	if err != nil {
-		return err
-	}
-	return errors.Join(c.Apply(ctx, t.box, c.Files), c.Close())
 }

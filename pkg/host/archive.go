@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/sandbox"
 	"github.com/drydock/drydock/pkg/workspace"
 )
@@ -53,11 +54,24 @@ func (s *space) copyIn(ctx context.Context, c call) (any, error) {
 			return input.Refuse("path", "%q is not a directory", dir.Path)
 		}
 		var total int64
+		fresh := map[string]bool{dir.Path: dir.Kind == sandbox.Gone} // Directories with nothing to collide with.
 		err = s.eachMember(io.NewSectionReader(body, 0, size), dir.Path, func(h *tar.Header, _ io.Reader) error {
 			if total += h.Size; total > size { // A sparse member.
 				return input.Refuse("", "the archive unpacks to more than its own size; make it without --sparse")
 			}
-			return nil
+			if fresh[path.Dir(h.Name)] {
+				fresh[h.Name] = true
+				return nil
+			}
+			there, err := s.locate(ctx, "path", h.Name, false)
+			switch isDir := h.Typeflag == tar.TypeDir; {
+			case err != nil:
+			case there.Kind == sandbox.Directory && !isDir, there.Kind == sandbox.File && isDir:
+				return problem.Conflict("%q is a %s, and the copy has something else by that name; delete it first", there.Path, kinds[there.Kind])
+			case there.Kind != sandbox.Directory:
+				fresh[h.Name] = true
+			}
+			return err
 		})
 		if err != nil {
 			return err

@@ -1,0 +1,84 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/pkg/change"
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/sandbox"
+)
+
+// Restore makes the box's files those of an earlier commit. All that was dirty must have been committed.
+// What the history leaves out, such as ignored files, stays as it is; if it is in the way, nothing changes.
+func (t *Tracker) Restore(ctx context.Context, commit string) (err error) {
+	base := t.base
+	base.Tree = t.head // A commit serves, since only its difference is read.
+	c, err := change.Between(ctx, base, t.scratch, commit)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, c.Close()) }()
+	lost, err := t.inTheWay(ctx, c.Files)
+	if err != nil {
+		return err
+	}
+	if lost != "" {
+		return problem.Conflict("restoring would destroy %q, which the history does not hold as it is now; move or delete it first", input.Clip(t.rules.Secrets.Mask(lost)))
+	}
+	return c.Apply(ctx, t.box, c.Files)
+}
+
+// inTheWay returns a file that applying these would destroy, and that no commit could bring back.
+func (t *Tracker) inTheWay(ctx context.Context, files []change.File) (string, error) {
+	recorded := map[string]bool{}
+	for _, f := range files {
+		if t.withheld[f.Path] {
+			return f.Path, nil
+		}
+		recorded[f.Path] = f.Old.Exists()
+	}
+	found := map[string]sandbox.Entry{}
+	for _, f := range slices.DeleteFunc(slices.Clone(files), func(f change.File) bool { return f.Old.Exists() }) {
+		parts := strings.Split(f.Path, "/")
+		for depth := range parts {
+			name := strings.Join(parts[:depth+1], "/")
+			e, known := found[name]
+			if !known {
+				var err error
+				if e, err = t.box.Resolve(ctx, sandbox.Workspace, name, false); err != nil {
+					return "", err
+				}
+				found[name] = e
+			}
+			if e.Kind == sandbox.Directory && name != f.Path {
+				continue
+			}
+			if lost, err := t.unrecorded(ctx, e, recorded); err != nil || lost != "" {
+				return lost, err
+			}
+			break
+		}
+	}
+	return "", nil
+}
+
+// unrecorded returns a file at or below e that is not among the recorded ones.
+func (t *Tracker) unrecorded(ctx context.Context, e sandbox.Entry, recorded map[string]bool) (string, error) {
+	if e.Kind == sandbox.Gone || recorded[e.Path] {
+		return "", nil
+	}
+	if e.Kind != sandbox.Directory {
+		return e.Path, nil
+	}
+	entries, err := t.box.List(ctx, sandbox.Workspace, e.Path)
+	for _, e := range entries {
+		if lost, err := t.unrecorded(ctx, e, recorded); err != nil || lost != "" {
+			return lost, err
+		}
+	}
+	return "", err
+}
