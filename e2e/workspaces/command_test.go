@@ -67,6 +67,23 @@ func TestCommandCopiesInAndOut(t *testing.T) {
 	equal(t, Sh(t, u.Dir, "cd all; docs/d/run.sh; cat docs/d/link new/uno p docs/out/x; ls -A"), "x1pipedevil\ndocs\nnew\np")
 	equal(t, len(ReadTree(t, outside)), 0)
 	equal(t, u.Drydock("workspace", "cp", "one", "w:.state/x").Code, 2)
+
+	Write(t, u.Dir, Files{"docs": "a file"})
+	for _, clash := range [][2]string{{"d", "w:p"}, {"docs", "w:"}, {"w:docs", "one"}} {
+		Contains(t, u.Drydock("workspace", "cp", clash[0], clash[1]).Stderr, "delete it first")
+	}
+	equal(t, u.Must("workspace", "exec", "w", "--", "cat p docs/old")+Sh(t, u.Dir, "cat one"), "piped1")
+}
+
+func TestCommandFreesTheNameOfAnInterruptedCreation(t *testing.T) {
+	t.Parallel()
+	u := localUser(t)
+	u.Pipe("{id: slow, initCommands: [sleep 1000]}", "template", "add", "-")
+	creation := u.Start("", "workspace", "create", "--template", "slow", "--name", "w")
+	eventually(t, "it is being created", func() bool { return strings.Contains(u.Must("workspace", "list"), "pending") })
+	_ = creation.Process.Signal(syscall.SIGINT)
+	creation.Wait()
+	u.Must("workspace", "create", "--source", Repo(t, nil), "--name", "w")
 }
 
 func TestCommandOpensAShell(t *testing.T) {

@@ -50,7 +50,7 @@ func (g *Gateway) workspaceRoutes() {
 			records, err := library.Workspaces.Values(ctx, g.Store.Queries, project)
 			all := []workspace.Workspace{}
 			for _, w := range records {
-				if !w.Expired() || g.erase(ctx, project, w) != nil {
+				if !doomed(w) || g.erase(ctx, project, w) != nil {
 					all = append(all, g.show(ctx, w))
 				}
 			}
@@ -143,11 +143,14 @@ func (g *Gateway) erase(ctx context.Context, project string, w workspace.Record)
 	})
 }
 
-// ExpireWorkspaces deletes those whose time is up, and those whose deletion was cut short.
+// doomed reports whether a workspace's time is up, or its deletion may have been cut short.
+func doomed(w workspace.Record) bool { return w.Expired() || w.Phase == workspace.Deleting }
+
+// ExpireWorkspaces deletes those that are doomed.
 func (g *Gateway) ExpireWorkspaces(ctx context.Context) error {
 	all, err := library.Workspaces.Everywhere(ctx, g.Store.Queries)
 	for _, w := range all {
-		if w.Value.Expired() || w.Value.Phase == workspace.Deleting {
+		if doomed(w.Value) {
 			err = errors.Join(err, g.erase(ctx, w.Project, w.Value))
 		}
 	}
@@ -165,6 +168,12 @@ func (g *Gateway) establish(ctx context.Context, project string, w workspace.Rec
 	}
 	if len(ps) > 0 {
 		return nil, ps
+	}
+	// With no server, nothing may have come by to free the name.
+	if holder, err := g.library(project).Workspace(ctx, own.Name); err == nil && doomed(holder) {
+		if err := g.erase(ctx, project, holder); err != nil {
+			return nil, err
+		}
 	}
 	w.Name, w.Phase, w.CreatedAt, w.ExpiresAt = own.Name, workspace.Pending, time.Now().UTC(), time.Time{}
 	err := g.Store.Transact(ctx, func(q store.Queries) error {
