@@ -2,16 +2,18 @@
 package bench_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	. "github.com/drydock/drydock/e2e/harness"
+	"github.com/drydock/drydock/internal/need"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -56,14 +58,20 @@ func measureBetween(b *testing.B, f func() (peakKiB int64), after func()) {
 }
 
 // warm measures an order after a first run has built its snapshot. The memory is that of the largest
-// process, as wait(2) reports it.
+// process. GNU time reports it, since a child of this process would be counted with our own.
 func warm(b *testing.B, o Order) {
-	u := NewUser(b)
+	u, timer := NewUser(b), need.Program(b, "time")
 	u.Run(o).Want(run.Passed, "")
+	Write(b, u.Dir, Files{"order.json": JSON(o)})
 	measure(b, func() int64 {
-		p := u.StartRun(o)
-		p.Wait().Want(run.Passed, "")
-		return p.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+		cmd := u.Command("run", "order.json")
+		cmd.Path, cmd.Args = timer, append([]string{"time", "-f", "%M", "-o", "peak"}, cmd.Args...)
+		runErr := cmd.Run()
+		peak, err := strconv.ParseInt(strings.TrimSpace(ReadTree(b, u.Dir)["peak"]), 10, 64)
+		if err := errors.Join(runErr, err); err != nil {
+			b.Fatal(err)
+		}
+		return peak
 	})
 }
 
