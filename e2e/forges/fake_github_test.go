@@ -10,7 +10,9 @@ import (
 	"io"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -53,8 +55,16 @@ func fakeGitHub(t *testing.T) (*fake, dialect) {
 		return linked(c, f.thread(c.number()), func(text string) Order { return Order{"body": text} })
 	})
 	f.route("POST"+repo+"/issues/{n}/comments", func(c call) (int, any) { return f.comment(c.number(), c.text("body")) })
-	f.route("GET"+repo+"/pulls/1/reviews/{id}/comments", func(c call) (int, any) {
-		return linked(c, []string{"on the first page", c.PathValue("id")}, func(text string) Order { return Order{"path": "notes", "line": 2, "body": text} })
+	var reviews sync.Map // A review's id is its one comment's text.
+	f.route("GET"+repo+"/pulls/1/comments", func(c call) (int, any) {
+		var texts []string
+		for text := range reviews.Range {
+			texts = append(texts, text.(string))
+		}
+		slices.Sort(texts)
+		return linked(c, append([]string{"of another review"}, texts...), func(text string) Order {
+			return Order{"pull_request_review_id": text, "path": "notes", "line": 2, "body": text}
+		})
 	})
 	event := func(sender string, fields Order) Order {
 		fields["repository"], fields["sender"] = Order{"id": 1, "full_name": f.name, "default_branch": "main"}, Order{"login": strings.Replace(sender, "bot", "drydock[bot]", 1), "id": ids[sender]}
@@ -69,6 +79,7 @@ func fakeGitHub(t *testing.T) (*fake, dialect) {
 			return "issue_comment", event(sender, Order{"action": "created", "issue": Order{"number": 50, "title": "Title", "body": "first"}, "comment": Order{"body": text}})
 		},
 		review: func(sender, branch, text string) (string, Order) {
+			reviews.Store(text, true)
 			return "pull_request_review", event(sender, Order{"action": "submitted", "pull_request": show(fakePull{number: 1, head: branch}), "review": Order{"id": text, "body": nil, "state": "commented"}})
 		},
 		fork: func(text string) (string, Order) {

@@ -114,13 +114,20 @@ func (g *github) Complete(ctx context.Context, e *Event) error {
 	if e.reviewID == "" {
 		return nil
 	}
-	for c, err := range g.list(ctx, fmt.Sprintf("%s/pulls/%d/reviews/%s/comments?per_page=100", g.repo, e.Number, url.PathEscape(e.reviewID))) {
+	// On GitHub, only the list of all a pull request's comments says which lines they are on.
+	comments := fmt.Sprintf("%s/pulls/%d/comments?per_page=100", g.repo, e.Number)
+	if g.grant.Type == Gitea {
+		comments = fmt.Sprintf("%s/pulls/%d/reviews/%s/comments", g.repo, e.Number, url.PathEscape(e.reviewID))
+	}
+	for c, err := range g.list(ctx, comments) {
 		if err != nil {
 			return err
 		}
-		line := c.number("line")
+		line := cmp.Or(c.number("line"), c.number("original_line"))
 		if g.grant.Type == Gitea { // Its position is a line of the file, and GitHub's of the diff.
 			line = cmp.Or(c.number("position"), c.number("original_position"))
+		} else if c.text("pull_request_review_id") != e.reviewID {
+			continue
 		}
 		e.Comment = strings.TrimSpace(e.Comment + "\n\n" + onLine(c.text("path"), line, c.text("body")))
 	}

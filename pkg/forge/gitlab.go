@@ -100,7 +100,7 @@ func (g *gitlab) Comment(ctx context.Context, t Thread, body string) error {
 
 // Complete finds a merge request's head, which a pipeline's payload leaves out.
 func (g *gitlab) Complete(ctx context.Context, e *Event) error {
-	if !e.IsPull || e.Commit != "" {
+	if e.Type != CIFailed || !e.IsPull {
 		return nil
 	}
 	v, err := g.get(ctx, g.path(Thread{Number: e.Number, Pull: true}))
