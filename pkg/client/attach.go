@@ -70,7 +70,7 @@ func (w Workspace) converse(ctx context.Context, route string, first *workspace.
 		kind, data, err := socket.Receive(ctx)
 		switch {
 		case err != nil:
-			return exit, fmt.Errorf("the connection to the workspace broke: %w", err)
+			return exit, fmt.Errorf("the connection to the workspace broke, which stops the command; what it wrote is kept: %w", err)
 		case kind == workspace.Control:
 			if err = json.Unmarshal(data, &exit); err == nil && exit.ExitCode < 0 {
 				err = errors.New(exit.Error)

@@ -51,12 +51,12 @@ func Serve(g *bus.Group, w *worker.Worker, converse Converse) (*Host, error) {
 		return nil, err
 	}
 	h := &Host{worker: w, converse: converse, group: g, open: map[string]*space{}, lastCall: time.Now()}
-	requests, abort := context.WithCancel(context.Background())
+	requests, abort := context.WithCancelCause(context.Background())
 	h.server = &http.Server{Handler: h.routes(), BaseContext: func(net.Listener) context.Context { return requests }, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug)}
 	g.Go(func(context.Context) { _ = h.server.Serve(listener) })
 	g.Go(func(ctx context.Context) {
 		<-ctx.Done()
-		abort()
+		abort(problem.New(http.StatusServiceUnavailable, "Drydock is stopping; the workspace keeps its files, so try again"))
 		_ = h.server.Shutdown(context.WithoutCancel(ctx))
 	})
 	return h, nil
