@@ -97,6 +97,9 @@ func (e *Embedded) Connect() (*Bus, error) {
 
 // Close stops the server.
 func (e *Embedded) Close() {
+	if e.config.Mode == Command { // Shutdown would pause 50 ms to tell consumers, who are gone, and every command would wait.
+		_ = e.server.DisableJetStream()
+	}
 	e.server.Shutdown()
 	e.server.WaitForShutdown()
 }
