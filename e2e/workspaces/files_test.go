@@ -37,6 +37,10 @@ func TestFiles(t *testing.T) {
 	equal(t, fmt.Sprint(lines(s.Grep(ctx, "^b.ta", "")).Lines), "[lib/src/a.txt:2:beta lib/src/a.txt:3:beta]")
 	equal(t, lines(s.Grep(ctx, "beta", "node_modules/**")).Count, 1)
 
+	s.sh("chmod 600 crlf")
+	s.write("crlf", "private")
+	equal(t, s.sh("stat -c %a crlf"), "600")
+
 	large := strings.Repeat("0123456789abcdef", 1<<20)
 	s.write("large", large)
 	equal(t, text(s.Read(ctx, "large", 0, 0)) == large, true)

@@ -162,9 +162,11 @@ func (s *space) put(ctx context.Context, e sandbox.Entry, content *io.SectionRea
 	if e.Kind == sandbox.Directory {
 		return problem.Conflict("%q is a directory", e.Path)
 	}
-	header := &tar.Header{Typeflag: tar.TypeReg, Name: e.Path, Size: content.Size(), Mode: 0o644}
-	if e.Executable {
-		header.Mode = 0o755
+	header := &tar.Header{Typeflag: tar.TypeReg, Name: e.Path, Size: content.Size(), Mode: cmp.Or(e.Perm, 0o644)}
+	if was := header.Mode&0o100 != 0; e.Executable && !was {
+		header.Mode |= header.Mode & 0o444 >> 2 // Whoever may read it.
+	} else if was && !e.Executable {
+		header.Mode &^= 0o111
 	}
 	return s.box.Put(context.WithoutCancel(ctx), sandbox.Workspace, func(w *tar.Writer) error {
 		if err := w.WriteHeader(header); err != nil {

@@ -31,6 +31,7 @@ type Entry struct {
 	Kind       Kind
 	Executable bool
 	Size       int64 // a sparse file can be far larger than the disk limit
+	Perm       int64 // only from Resolve and List
 	Stamp      int64 // differs after any change; about when that was, in Unix nanoseconds
 }
 
@@ -82,7 +83,7 @@ func (b *Box) list(ctx context.Context, req wire.Request) ([]Entry, error) {
 				return fmt.Errorf("the runtime listed an invalid entry %.200q", e.Path)
 			}
 			total += len(e.Path)
-			entries = append(entries, Entry{Path: string(e.Path), Kind: e.Kind, Executable: e.Executable, Size: e.Size, Stamp: e.Stamp})
+			entries = append(entries, Entry{Path: string(e.Path), Kind: e.Kind, Executable: e.Executable, Size: e.Size, Perm: e.Perm, Stamp: e.Stamp})
 		}
 		if len(entries) > wire.MaxEntries || total > maxListing {
 			return errors.New("too many files: the most is 1,000,000, with 256 MiB of names")

@@ -64,7 +64,7 @@ func (a *Area) List(name string, emit Emit) error {
 
 func anyEntry(name string, info fs.FileInfo) wire.Entry {
 	e, listed := entry(name, info)
-	if info.IsDir() {
+	if e.Perm = int64(info.Mode().Perm()); info.IsDir() {
 		e.Kind, e.Size = wire.Directory, 0
 	} else if !listed {
 		e.Kind = wire.Special

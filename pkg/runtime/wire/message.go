@@ -113,6 +113,7 @@ type Entry struct {
 	Kind       Kind  `json:"kind"`
 	Executable bool  `json:"executable,omitempty"`
 	Size       int64 `json:"size,omitempty"`
+	Perm       int64 `json:"perm,omitempty"`
 	Stamp      int64 `json:"stamp,omitempty"`
 }
 
