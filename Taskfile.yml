@@ -17,7 +17,7 @@ tasks:
     desc: Write schemas/ from the Go types
     cmds: [go test ./schemas -update]
   bench:
-    desc: Measure whole runs
+    desc: Measure runs and workspaces. It needs GNU time; the Docker rows, an engine and a static busybox
     cmds: [go test ./e2e/bench -run '^$' -bench . -benchtime 11x -timeout 30m]
   ci:
     desc: Install what the tests need (Debian, as root), lint, and test with nothing skipped
