@@ -25,7 +25,7 @@ func changedListsFiles(f *Fixture) {
 		touch anew/new was-dir was-file/a sub/.git/x .git/index; printf abc >"$1"; ln -s mode link; chmod 000 anew`, "\xff\n")
 	got, err := b.Changed(f.Context(), sandbox.Workspace)
 	f.Must(err)
-	f.Equal(got, []sandbox.Entry{
+	f.Equal(unstamped(f, got), []sandbox.Entry{
 		{Path: "anew/new", Kind: sandbox.File}, {Path: "anew/old", Kind: sandbox.Gone},
 		{Path: "fifo", Kind: sandbox.Gone}, {Path: "gone", Kind: sandbox.Gone},
 		{Path: "link", Kind: sandbox.Symlink, Size: 4}, {Path: "mode", Kind: sandbox.File, Executable: true},
@@ -92,3 +92,12 @@ type propertyTB struct {
 func (p propertyTB) Fatal(args ...any)                 { p.t.Fatal(args...) }
 func (p propertyTB) Fatalf(format string, args ...any) { p.t.Fatalf(format, args...) }
 func (p propertyTB) Cleanup(f func())                  { p.t.Cleanup(f) }
+
+// unstamped checks that what exists has a stamp, and clears it, since no test can know its value.
+func unstamped(f *Fixture, entries []sandbox.Entry) []sandbox.Entry {
+	for i, e := range entries {
+		f.Equal(e.Stamp != 0, e.Kind != sandbox.Gone)
+		entries[i].Stamp = 0
+	}
+	return entries
+}

@@ -121,7 +121,7 @@ func globFindsPlainFiles(f *Fixture) {
 	b.Sh(`mkfifo r/fifo.xml`)
 	got, err := b.Glob(f.Context(), sandbox.Workspace, []string{"**/*.xml", "./r/*.{xml,txt}", "l/*", "top", "none/**"})
 	f.Must(err)
-	f.Equal(got, []sandbox.Entry{
+	f.Equal(unstamped(f, got), []sandbox.Entry{
 		{Path: "r/a.xml", Kind: sandbox.File, Size: 2}, {Path: "r/b.txt", Kind: sandbox.File},
 		{Path: "r/x/\xff.xml", Kind: sandbox.File}, {Path: "top", Kind: sandbox.File},
 	})
