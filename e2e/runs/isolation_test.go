@@ -47,7 +47,7 @@ func TestLimitsAreNamed(t *testing.T) {
 		run.ReasonMemory:    {Order{"memory": "64Mi"}, `head -c 1G /dev/zero | tail -c 1G`},
 		run.ReasonDisk:      {Order{"disk": "20MB"}, `head -c 200M /dev/zero >/tmp/fill; sleep 1000`},
 		run.ReasonProcesses: {Order{"processes": 32}, `for i in $(seq 200); do sleep 1000 & done; wait`},
-		run.ReasonTimeout:   {Order{"duration": "4s"}, `trap '' TERM; sleep 1000`},
+		run.ReasonTimeout:   {Order{"duration": "12s"}, `trap '' TERM; sleep 1000`},
 	} {
 		t.Run(string(reason), func(t *testing.T) {
 			r := NewUser(t).Run(Script(Repo(t, Files{"a": "a\n"}), "echo so far; echo b >>a; "+c.script, Order{"limits": c.limits})).Want(run.Failed, reason)

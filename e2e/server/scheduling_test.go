@@ -107,10 +107,16 @@ func TestSIGTERMDrains(t *testing.T) {
 }
 
 func TestKillLosesNoAcceptedOrder(t *testing.T) {
-	s := newSite(t)
-	var ids []string
+	s := newSite(t, "DRYDOCK_CONCURRENCY=4")
+	var ids, blockers []string
+	for range 4 { // They keep the queue still until it is full.
+		blockers = append(blockers, s.Submit(AdminToken, s.order("sleep 1000")).ID)
+	}
 	for i := range 200 {
 		ids = append(ids, s.Submit(AdminToken, s.order(fmt.Sprint("echo ", i, " >>file"))).ID)
+	}
+	for _, id := range blockers {
+		want(t, s.Do(AdminToken, "POST /v1/runs/"+id+"/cancel", ""), 200)
 	}
 	for _, survivor := range []int{20, 100} {
 		s.Ended(AdminToken, ids[survivor], run.Passed)

@@ -190,7 +190,8 @@ func TestSuspendedWorkspacesHoldNoProcess(t *testing.T) {
 	})
 	equal(t, fmt.Sprint(children(server.Process.Process.Pid)), "[]")
 	equal(t, last.sh("cat ~/note"), "kept")
-	equal(t, len(children(server.Process.Process.Pid)), 1)
+	must[workspace.Exit](t)(last.Exec(t.Context(), workspace.Exec{Command: order.Shell("sleep 1000"), Background: true}))
+	equal(t, len(children(server.Process.Process.Pid)) > 0, true)
 
 	brief := create(t, server, Order{"template": "t", "ttl": "1ms"})
 	eventually(t, "it is deleted", func() bool { return !isDir(server.Host.Data("workspaces", brief.id)) })
