@@ -70,6 +70,9 @@ func ReadTree(t testing.TB, dir string) Files {
 	t.Helper()
 	files := Files{}
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && strings.HasSuffix("/"+name, "/state/work/work") {
+			return fs.SkipDir // an overlay's scratch directory, which the kernel closes to its owner
+		}
 		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}
