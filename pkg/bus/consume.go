@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -45,7 +46,7 @@ func decode(msg jetstream.Msg, v any) error {
 // settle tells the stream how a message went. If that is lost, the message comes again, which is safe.
 func (b *Bus) settle(ctx context.Context, msg jetstream.Msg, err error) {
 	if problem.Refused(err) {
-		err = b.bury(context.WithoutCancel(ctx), msg.Subject(), msg.Headers(), msg.Data(), err)
+		err = b.bury(context.WithoutCancel(ctx), deliveryID(msg), msg.Subject(), msg.Headers(), msg.Data(), err)
 	}
 	if err == nil {
 		_ = msg.Ack()
@@ -57,6 +58,15 @@ func (b *Bus) settle(ctx context.Context, msg jetstream.Msg, err error) {
 	}
 	slog.WarnContext(ctx, "message will be tried again", "subject", msg.Subject(), "in", delay, "error", err)
 	_ = msg.NakWithDelay(delay)
+}
+
+// deliveryID is the same for every delivery of one stored message.
+func deliveryID(msg jetstream.Msg) string {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%s-%d-%d", meta.Stream, meta.Sequence.Stream, meta.Timestamp.UnixNano())
 }
 
 // pull fetches a message only when a slot is free for it, so that none waits inside a busy worker.

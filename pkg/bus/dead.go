@@ -28,9 +28,12 @@ type DeadLetter struct {
 }
 
 // bury keeps a message that can never be handled, with the reason.
-func (b *Bus) bury(ctx context.Context, subject string, header nats.Header, body []byte, reason error) error {
+func (b *Bus) bury(ctx context.Context, id, subject string, header nats.Header, body []byte, reason error) error {
 	text := reason.Error()
 	m := Message{Subject: deadSubject + strings.TrimPrefix(subject, "drydock."), Header: map[string]string{reasonHeader: url.QueryEscape(text[:min(len(text), 4<<10)])}}
+	if id != "" { // A message that comes again after a crash makes one letter.
+		m.Header[jetstream.MsgIDHeader] = id
+	}
 	room := 16 << 10
 	for name := range header {
 		if room -= len(name) + len(header.Get(name)); room > 0 {
