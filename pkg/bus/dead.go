@@ -58,30 +58,38 @@ func (b *Bus) DeadLetters(ctx context.Context, after uint64, limit int) ([]DeadL
 		} else if err != nil {
 			return nil, fmt.Errorf("read dead letters: %w", err)
 		}
-		letter := DeadLetter{DeadLetter: api.DeadLetter{ID: msg.Sequence, Subject: "drydock." + strings.TrimPrefix(msg.Subject, deadSubject), Time: msg.Time}, Header: nats.Header{}}
-		if letter.Reason, _ = url.QueryUnescape(msg.Header.Get(reasonHeader)); limit == 1 {
-			letter.Body = string(msg.Data)
-		}
-		for key, values := range msg.Header {
-			if name, kept := strings.CutPrefix(key, keptPrefix); kept {
-				letter.Header[name] = values
-			}
-		}
-		letters, after = append(letters, letter), msg.Sequence
+		letters, after = append(letters, deadLetter(msg)), msg.Sequence
 	}
 	return letters, nil
 }
 
 // DeadLetter reads one dead letter, with its body.
 func (b *Bus) DeadLetter(ctx context.Context, id uint64) (DeadLetter, error) {
-	letters, err := b.DeadLetters(ctx, max(id, 1)-1, 1)
+	s, err := b.stream(ctx, dead)
 	if err != nil {
 		return DeadLetter{}, err
 	}
-	if len(letters) == 0 || letters[0].ID != id {
+	msg, err := s.GetMsg(ctx, max(id, 1), jetstream.WithGetMsgSubject(deadSubject+">"))
+	if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && msg.Sequence != id {
 		return DeadLetter{}, problem.NotFound("dead letter", strconv.FormatUint(id, 10))
+	} else if err != nil {
+		return DeadLetter{}, fmt.Errorf("read dead letters: %w", err)
 	}
-	return letters[0], nil
+	letter := deadLetter(msg)
+	letter.Body = string(msg.Data)
+	return letter, nil
+}
+
+// deadLetter reads what bury stored, all but the body.
+func deadLetter(msg *jetstream.RawStreamMsg) DeadLetter {
+	letter := DeadLetter{DeadLetter: api.DeadLetter{ID: msg.Sequence, Subject: "drydock." + strings.TrimPrefix(msg.Subject, deadSubject), Time: msg.Time}, Header: nats.Header{}}
+	letter.Reason, _ = url.QueryUnescape(msg.Header.Get(reasonHeader))
+	for key, values := range msg.Header {
+		if name, kept := strings.CutPrefix(key, keptPrefix); kept {
+			letter.Header[name] = values
+		}
+	}
+	return letter
 }
 
 // DeleteDeadLetter removes a dead letter.
