@@ -3,6 +3,7 @@ package upgrade_test
 
 import (
 	"database/sql"
+	"encoding/json"
 	"path/filepath"
 	"testing"
 
@@ -31,6 +32,14 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 			Contains(t, u.Must("diff", "last"), "+two")
 			Contains(t, u.Must("logs", "last"), "grep two file")
 			Contains(t, u.Must("verify", "last"), "passed")
+			if filepath.Base(archive) != "1.tar.gz" { // The first release had no suites.
+				Contains(t, u.Must("suite", "list"), "stored")
+				var idle run.Run
+				if err := json.Unmarshal([]byte(Sh(t, u.Home, "cat idle.json")), &idle); err != nil {
+					t.Fatal(err)
+				}
+				Contains(t, u.Must("verify", idle.ID), "The verdict holds.")
+			}
 
 			s := u.Serve()
 			remote := s.Remote(AdminToken)

@@ -17,6 +17,16 @@ printf 'a secret value' | d secret set TOKEN
 echo 'A document.' | d document add notes -
 echo '{id: own, env: {GREETING: hello}, files: [{path: NOTES, source: {kind: document, id: notes}}]}' | d template add -
 d token create ci --project team --scope submit >../home/token
+cat >../suite.yaml <<'END'
+name: stored
+workspace: {templateDir: ./project, bootstrap: {command: touch, args: [booted]}}
+runners: {script: {type: command, command: echo done}}
+cases:
+  - {id: isolated, taskPrompt: Say so., checks: [{command: test -f booted}, {transcript: {output: done}}]}
+  - {id: in-place, taskPrompt: Say so., inPlace: {}, checks: [{command: test -f booted}]}
+END
+d suite run ../suite.yaml
+d run "Do nothing." --agent 'exit 0' --check true --json >../home/idle.json || [ $? = 5 ]
 d run "Add a line." --agent 'echo two >>file' --check 'grep two file' --keep always
 d workspace create --source . --template own --name w
 d workspace exec w -- sh -c 'echo three >>file; rm -r old dir; mkdir dir; echo new >dir/new; echo kept >ignored; echo home >~/note'
