@@ -28,7 +28,7 @@ func (f Finding) Summary(c order.Check, checks int) run.Check {
 	}
 	t, room := f.Tests, maxNameBytes/checks
 	t.Flaky = run.Names{Count: len(f.Flaky), Names: f.Flaky}
-	for _, list := range []*run.Names{&t.Broken, &t.Flaky, &t.NewlySkipped, &t.Removed, &t.AlreadyFailing, &t.Fixed, &t.Added} {
+	for _, list := range []*run.Names{&t.Broken, &t.Flaky, &t.NewlySkipped, &t.Removed, &t.AlreadyFailing, &t.KnownFailures, &t.Fixed, &t.Added} {
 		if list.Count == 0 {
 			*list = run.Names{}
 			continue

@@ -3,6 +3,7 @@ package publish
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,9 +15,10 @@ import (
 )
 
 const (
-	maxTask   = 12_000
-	maxChecks = 12_000
-	maxNames  = 10
+	maxTask         = 8_000
+	maxChecks       = 10_000
+	maxStillFailing = 3_000
+	maxNames        = 10
 )
 
 func title(o order.Order) string { return line(cmp.Or(o.PullRequest.Title, o.Title()), forge.MaxTitle) }
@@ -37,14 +39,7 @@ func heading(r run.Run) string { return forge.Signature + "`" + r.ID + "`\n\n" }
 func Body(r run.Run, task string) string {
 	var b strings.Builder
 	b.WriteString(heading(r))
-	switch r.Status {
-	case run.Unverified:
-		b.WriteString("## ⚠️ Not verified\n\nThe order had no checks, so **nothing was run on this change**.\n")
-	case run.NeedsReview:
-		b.WriteString("## ⚠️ Needs review\n\nThe checks pass **only with this change's own edits** to tests or their settings: " + names(r.ReviewFiles, len(r.ReviewFiles)) + "\n")
-	default:
-		b.WriteString("✅ **Passed.** Every check passed on exactly this change, in a sandbox that the agent never touched.\n")
-	}
+	b.WriteString(verdict(r))
 	b.WriteString("\n### Task\n\n" + block(task, maxTask) + checks(r) + "\n### Cost\n\n" + cost(r) + "\n\n### Receipt\n\n")
 	fmt.Fprintf(&b, "- Base commit: `%s`\n", r.BaseCommit)
 	for _, name := range []string{run.PatchFile, run.ReceiptFile} {
@@ -56,14 +51,57 @@ func Body(r run.Run, task string) string {
 	return b.String()
 }
 
+// verdict says what was found, and what a reviewer must not take for granted.
+func verdict(r run.Run) string {
+	const review = "## ⚠️ Needs review\n\n"
+	edits := names(r.ReviewFiles, len(r.ReviewFiles))
+	switch {
+	case r.Status == run.Unverified:
+		return "## ⚠️ Not verified\n\nThe order had no checks, so **nothing was run on this change**.\n"
+	case r.Reason == run.ReasonAlreadyFailing:
+		text := review + "This change broke no test, but **tests that failed before it still fail**:\n\n" + stillFailing(r.Checks)
+		if edits != "" {
+			text += "\nThe verdict also depends on **this change's own edits** to tests or their settings: " + edits + "\n"
+		}
+		return text
+	case r.Status == run.NeedsReview:
+		return review + "The checks pass **only with this change's own edits** to tests or their settings: " + edits + "\n"
+	case slices.ContainsFunc(r.Checks, func(c run.Check) bool { return c.Tests != nil && c.Tests.KnownFailures.Count > 0 }):
+		return "✅ **Passed, with known failures.** On exactly this change, in a sandbox that the agent never touched, only tests that `knownFailures` allows failed.\n"
+	}
+	return "✅ **Passed.** Every check passed on exactly this change, in a sandbox that the agent never touched.\n"
+}
+
+// stillFailing lists the tests that failed both before and after the change, one to a line.
+func stillFailing(checks []run.Check) string {
+	var list strings.Builder
+	unlisted := 0
+	for _, c := range checks {
+		if c.Tests == nil {
+			continue
+		}
+		unlisted += c.Tests.AlreadyFailing.Count
+		for _, name := range c.Tests.AlreadyFailing.Names {
+			if list.Len() < maxStillFailing {
+				list.WriteString("- " + code(name) + "\n")
+				unlisted--
+			}
+		}
+	}
+	if unlisted > 0 {
+		fmt.Fprintf(&list, "- %d not named here; see `%s`\n", unlisted, run.TestsFile)
+	}
+	return list.String()
+}
+
 // Outcome tells the thread that asked for a run how it ended. An error's message is for the
 // operator, and may name internal hosts, so it is left out.
 func Outcome(r run.Run) string {
-	verdict := "**" + string(r.Status) + "**"
+	status := "**" + string(r.Status) + "**"
 	if r.Reason != "" {
-		verdict += " (" + string(r.Reason) + ")"
+		status += " (" + string(r.Reason) + ")"
 	}
-	text := heading(r) + "It ended as " + verdict + "."
+	text := heading(r) + "It ended as " + status + "."
 	switch {
 	case r.PRCommit != "" && r.PRURL != "":
 		text += " The change is in " + r.PRURL

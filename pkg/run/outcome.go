@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Reason says why a run failed or could not be carried out.
+// Reason says why a run failed, needs review, or could not be carried out.
 type Reason string
 
 // Reasons for Failed: the work did not meet the order, or went past one of its limits.
@@ -21,6 +21,10 @@ const (
 	ReasonCost      Reason = "cost"
 	ReasonSecret    Reason = "secret"
 )
+
+// ReasonAlreadyFailing is a reason for NeedsReview: the change made progress and broke nothing, but tests that
+// failed before it still fail. A NeedsReview with no reason depends on the change's own edits to tests.
+const ReasonAlreadyFailing Reason = "alreadyFailing"
 
 // Reasons for Error: the agent is not to blame.
 const (

@@ -33,6 +33,7 @@ type Tests struct {
 	Removed        Names `json:"removed,omitzero"`
 	NewlySkipped   Names `json:"newlySkipped,omitzero"`
 	AlreadyFailing Names `json:"alreadyFailing,omitzero"`
+	KnownFailures  Names `json:"knownFailures,omitzero" doc:"Tests that fail, and that the order's knownFailures allows to."`
 	Flaky          Names `json:"flaky,omitzero"`
 }
 
@@ -53,7 +54,7 @@ func (t Tests) Groups() []Group {
 	var groups []Group
 	for _, g := range []Group{
 		{"broken", t.Broken}, {"removed", t.Removed}, {"newly skipped", t.NewlySkipped}, {"already failing", t.AlreadyFailing},
-		{"flaky", t.Flaky}, {"fixed", t.Fixed}, {"added", t.Added},
+		{"known failures", t.KnownFailures}, {"flaky", t.Flaky}, {"fixed", t.Fixed}, {"added", t.Added},
 	} {
 		if g.Count > 0 {
 			groups = append(groups, g)

@@ -6,7 +6,7 @@ import { bytes, duration, number, plain, words } from "../ui/format.js";
 import { badge, card, chooser, empty, table, tag, toneOf } from "../ui/widgets.js";
 
 /** The most alarming first. @type {API.TestGroup[]} */
-const groups = ["broken", "removed", "newlySkipped", "alreadyFailing", "flaky", "fixed", "added"];
+const groups = ["broken", "removed", "newlySkipped", "alreadyFailing", "knownFailures", "flaky", "fixed", "added"];
 const rowsAtOnce = 100;
 const readAtOnce = 1 << 20;
 
@@ -28,11 +28,14 @@ const named = (checks) => checks.flatMap((c) => groups.flatMap((change) => (c.te
 function listed(checks, listings) {
   return listings.flatMap((listing) => {
     const known = new Map(named(checks.filter((c) => c.name === listing.name)).reverse().map((row) => [row.name, row.change]));
+    // The run names only the first of each group, so the rest can be told only where all are of one kind.
+    const counts = checks.find((c) => c.name === listing.name)?.tests;
+    const stillFailing = counts?.knownFailures && !counts.alreadyFailing ? "knownFailures" : "alreadyFailing";
     const flaky = new Set(listing.flaky), compared = listing.tests.some((t) => t.baseline);
     /** @param {API.TestListing["tests"][0]} t */
     const change = ({ name, status, baseline }) => {
       if (flaky.has(name)) return "flaky";
-      if (status === "failed") return baseline === "failed" ? "alreadyFailing" : baseline ? "broken" : "";
+      if (status === "failed") return baseline === "failed" ? stillFailing : baseline ? "broken" : "";
       if (status === "skipped") return baseline && baseline !== "skipped" ? "newlySkipped" : "";
       return baseline === "failed" ? "fixed" : !baseline && compared ? "added" : "";
     };

@@ -26,13 +26,17 @@ const meanings = {
 };
 
 /** @param {API.Run} r */
+const meaning = (r) => (r.status === "passed" && r.checks.some((c) => c.tests?.knownFailures)
+  ? "Only known failures failed, in a sandbox that the agent never touched." : meanings[r.status]);
+
+/** @param {API.Run} r */
 function verdict(r) {
   const refused = r.network?.filter((d) => !d.allowed) ?? [];
   return h("section", { class: `verdict ${toneOf(r.status)}` },
     stateIcon(r.status),
     h("div", { class: "grow" },
       h("h2", {}, words(r.status), r.reason && h("span", {}, ` · ${words(r.reason).toLowerCase()}`)),
-      h("p", { class: "why", tabindex: r.message.length > 300 ? 0 : null }, plain(r.message) || meanings[r.status]),
+      h("p", { class: "why", tabindex: r.message.length > 300 ? 0 : null }, plain(r.message) || meaning(r)),
       r.checks.length > 0 && h("ul", { class: "checks" }, r.checks.map((c) => h("li", {},
         h("span", { class: toneOf(c.status), role: "img", "aria-label": c.status }, stateIcon(c.status)),
         h("code", { title: c.name }, c.command || c.name), testCounts(c), c.message && h("span", {}, c.message)))),

@@ -1,0 +1,27 @@
+package publish
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/drydock/drydock/pkg/run"
+)
+
+func TestTheBodySaysWhatStillFails(t *testing.T) {
+	old := run.Names{Count: 3, Names: []string{"TestDial", "TestTiming"}}
+	review := run.Outcome{Status: run.NeedsReview, Reason: run.ReasonAlreadyFailing}
+	stillRed := []run.Check{{Name: "lint", Status: run.Passed}, {Name: "go", Status: run.Failed, ExitCode: 1, Tests: &run.Tests{AlreadyFailing: old}}}
+	allowed := []run.Check{{Name: "go", Status: run.Passed, ExitCode: 1, Tests: &run.Tests{KnownFailures: old}}}
+	for name, c := range map[string]struct {
+		run        run.Run
+		has, lacks string
+	}{
+		"already failing":  {run.Run{Outcome: review, Checks: stillRed}, "still fail**:\n\n- ` TestDial `\n- ` TestTiming `\n- 1 not named", "own edits"},
+		"and edited tests": {run.Run{Outcome: review, Checks: stillRed, ReviewFiles: []string{"a_test.go"}}, "settings: ` a_test.go `", "checks pass"},
+		"known failures":   {run.Run{Outcome: run.Outcome{Status: run.Passed}, Checks: allowed}, "known failures: ` TestDial `", "Every check passed"},
+	} {
+		if body := Body(c.run, "task"); !strings.Contains(body, c.has) || strings.Contains(body, c.lacks) {
+			t.Errorf("%s:\n%s", name, body)
+		}
+	}
+}
