@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/drydock/drydock/pkg/runtime/wire"
 )
 
 // Each exports paths under root, and calls visit for each file and symbolic link among them. The
@@ -39,6 +42,11 @@ func (b *Box) Put(ctx context.Context, root string, fill func(*tar.Writer) error
 		}
 		return archive.Close()
 	}, func(r io.Reader) error { return b.Import(ctx, root, r) })
+}
+
+// Date makes Put and Import give a regular file this time, and not the current one.
+func Date(h *tar.Header, t time.Time) {
+	h.Format, h.ModTime, h.PAXRecords = tar.FormatPAX, t, map[string]string{wire.KeepTime: "1"}
 }
 
 // pipe joins a producer to a consumer, and returns the error of whichever failed first.

@@ -87,7 +87,10 @@ func (i *importer) add(header *tar.Header, content io.Reader) error {
 			return err
 		}
 		_, err = io.CopyBuffer(struct{ io.Writer }{f}, content, i.buf) // ReadFrom would ignore the buffer.
-		return errors.Join(err, f.Chmod(mode), f.Close())
+		if err := errors.Join(err, f.Chmod(mode), f.Close()); err != nil || header.PAXRecords[wire.KeepTime] == "" {
+			return err
+		}
+		return i.dir.Chtimes(name, header.ModTime, header.ModTime)
 	}
 	return errors.New("only files, directories and symlinks can be imported")
 }
