@@ -2,10 +2,13 @@ package change
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/drydock/drydock/pkg/git"
 )
@@ -26,4 +29,15 @@ func Absorb(ctx context.Context, base Base, scratch string, patch io.Reader) (tr
 		return "", fmt.Errorf("add the patch to its base: %w", err)
 	}
 	return repo.Line(ctx, "write-tree", "--missing-ok")
+}
+
+// absorbed lists what Absorb has added to the base's tree.
+func (b *bench) absorbed(ctx context.Context) ([]File, error) {
+	checkedOut, err := os.ReadFile(filepath.Join(b.base.GitDir, CheckedOutRef))
+	if errors.Is(err, fs.ErrNotExist) || strings.TrimSpace(string(checkedOut)) == b.base.Tree {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return Diff(ctx, b.repo, CheckedOutRef, b.base.Tree)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -40,7 +39,7 @@ type capture struct {
 	Report
 	box       *sandbox.Box
 	rules     Rules
-	snapshot  *os.Root
+	snapshot  snapshotFiles
 	generated map[string]bool // For each directory that was met, whether tools fill it.
 }
 

@@ -25,10 +25,14 @@ const (
 	modeFile       = "100644"
 	modeExecutable = "100755"
 	modeSymlink    = "120000"
+	modeGitlink    = "160000"
 	modeDirectory  = "40000"
 )
 
 const attributesFile = ".gitattributes"
+
+// CheckedOutRef names, in a base's repository, its tree as it was before any Absorb.
+const CheckedOutRef = "refs/drydock/tree"
 
 // Base is what a change is made against.
 type Base struct {
@@ -81,6 +85,13 @@ func newBench(ctx context.Context, base Base, scratch string) (*bench, error) {
 func (b *bench) close() error {
 	b.objects.close()
 	return tree.Remove(b.dir)
+}
+
+// withIndex returns the same bench with another index, which starts empty.
+func (b *bench) withIndex(name string) *bench {
+	other := *b
+	other.repo = b.repo.With("GIT_INDEX_FILE=" + filepath.Join(b.dir, name))
+	return &other
 }
 
 // index sets one side of each file in the index. An entry that does not exist is removed.

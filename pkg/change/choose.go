@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -109,7 +108,7 @@ func (c *capture) ignored(ctx context.Context, untracked, touched []sandbox.Entr
 		var content []byte
 		var err error
 		if e, ok := inBox[name]; !ok {
-			content = c.snapshotFile(name, maxRules)
+			content = c.snapshot.read(name, maxRules)
 		} else if e.Kind == sandbox.File && e.Size <= maxRules {
 			content, err = c.box.ReadFile(ctx, sandbox.Workspace, name, maxRules)
 		}
@@ -132,27 +131,6 @@ func (c *capture) ignored(ctx context.Context, untracked, touched []sandbox.Entr
 		ignored[strings.TrimPrefix(name, "./")] = true
 	}
 	return ignored, nil
-}
-
-// snapshotStat describes a path of the snapshot, or returns nil. A path that leads through a
-// symbolic link is another file's, and does not count.
-func (c *capture) snapshotStat(name string) os.FileInfo {
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if info, err := c.snapshot.Lstat(dir); err != nil || !info.IsDir() {
-			return nil
-		}
-	}
-	info, _ := c.snapshot.Lstat(name)
-	return info
-}
-
-// snapshotFile reads a regular file of the snapshot. It returns nil for anything else.
-func (c *capture) snapshotFile(name string, limit int64) []byte {
-	if info := c.snapshotStat(name); info == nil || !info.Mode().IsRegular() || info.Size() > limit {
-		return nil
-	}
-	content, _ := c.snapshot.ReadFile(name)
-	return content
 }
 
 // withinLimit leaves out the largest files until the rest fit.

@@ -75,6 +75,19 @@ func (r *objectReader) read(id string, limit int64) ([]byte, error) {
 	return content[:size], err
 }
 
+// treeOf returns a commit's tree, or "" if the repository lacks that commit.
+func (r *objectReader) treeOf(commit string) string {
+	if commit == "" {
+		return ""
+	}
+	content, _ := r.read(commit, maxRules)
+	line, _, _ := bytes.Cut(content, []byte("\n"))
+	if tree, ok := bytes.CutPrefix(line, []byte("tree ")); ok && git.IsID(string(tree)) {
+		return string(tree)
+	}
+	return ""
+}
+
 // entry finds a path in the base tree, whatever it is there.
 func (r *objectReader) entry(name string) (Entry, error) {
 	if name == "." {

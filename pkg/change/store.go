@@ -4,8 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
-	"crypto/sha1"
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -15,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/drydock/drydock/pkg/git"
 	"github.com/drydock/drydock/pkg/sandbox"
 )
 
@@ -131,7 +130,7 @@ func (o *original) Write(p []byte) (int, error) {
 
 // inSnapshot returns the zero original for what is missing or unreadable: any file differs from that.
 func (c *capture) inSnapshot(name string) (o original) {
-	info := c.snapshotStat(name)
+	info := c.snapshot.stat(name)
 	var content io.Reader
 	switch {
 	case info == nil:
@@ -161,10 +160,7 @@ func (c *capture) inSnapshot(name string) (o original) {
 
 // objectHash starts the id of a blob, in the base repository's format.
 func (b *bench) objectHash(size int64) hash.Hash {
-	h := sha1.New()
-	if len(b.base.Tree) == 2*sha256.Size {
-		h = sha256.New()
-	}
+	h := git.FormatOf(b.base.Tree).NewHash()
 	fmt.Fprintf(h, "blob %d\x00", size)
 	return h
 }

@@ -78,7 +78,7 @@ func Between(ctx context.Context, base Base, scratch, to string) (*Change, error
 
 func newCapture(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scratch string) (c *capture, err error) {
 	c = &capture{box: box, rules: rules, generated: map[string]bool{".": false}}
-	if c.snapshot, err = os.OpenRoot(base.Workspace); err != nil {
+	if c.snapshot.Root, err = os.OpenRoot(base.Workspace); err != nil {
 		return nil, err
 	}
 	if c.bench, err = newBench(ctx, base, scratch); err != nil {

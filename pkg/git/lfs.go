@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
@@ -43,6 +44,16 @@ func ParsePointer(data []byte) (Pointer, bool) {
 		return Pointer{}, false
 	}
 	return Pointer{SHA256: digest, Size: int64(size)}, true
+}
+
+// PointerTo returns the pointer that stands for some content.
+func PointerTo(content []byte) Pointer {
+	return Pointer{SHA256: fmt.Sprintf("%x", sha256.Sum256(content)), Size: int64(len(content))}
+}
+
+// Bytes returns the pointer as it is committed.
+func (p Pointer) Bytes() []byte {
+	return fmt.Appendf(nil, "version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", p.SHA256, p.Size)
 }
 
 // lfsLink is a URL and the headers to send there.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/pkg/change"
 	"github.com/drydock/drydock/pkg/git"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -87,7 +88,7 @@ func (b *builder) build(ctx context.Context, r Resolved, workDir string) (Checko
 			}
 		}
 	}
-	err = createRefs(ctx, b.base, map[string]string{"refs/heads/main": p.commit, "refs/drydock/tree": flat})
+	err = createRefs(ctx, b.base, map[string]string{"refs/heads/main": p.commit, change.CheckedOutRef: flat})
 	return Checkout{Commit: p.commit, Tree: flat, Sparse: p.sparse, Verbatim: p.verbatim, Advanced: b.advanced, Changed: b.changed}, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/drydock/drydock/pkg/change"
+	"github.com/drydock/drydock/pkg/git"
 	"github.com/drydock/drydock/pkg/runtime/files"
 )
 
@@ -85,7 +86,7 @@ func commitAll(ctx context.Context, workDir, baseGitDir string) (Checkout, error
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(im.out, "commit refs/heads/main\ncommitter %s 946684800 +0000\ndata 0\n", identity)
+		fmt.Fprintf(im.out, "commit refs/heads/main\ncommitter %s 946684800 +0000\ndata 0\n", git.Identity)
 		for name, f := range im.files {
 			fmt.Fprintf(im.out, "M %s :%d %s\n", f.mode, f.mark, quote(name))
 		}

@@ -35,7 +35,7 @@ func importFiles(ctx context.Context, repo git.Repo, fill func(*importer) error)
 			return err
 		}
 		const message = "Import the source\n"
-		fmt.Fprintf(im.out, "commit %s\ncommitter %s 946684800 +0000\ndata %d\n%s", importRef, identity, len(message), message)
+		fmt.Fprintf(im.out, "commit %s\ncommitter %s 946684800 +0000\ndata %d\n%s", importRef, git.Identity, len(message), message)
 		for _, path := range slices.Sorted(maps.Keys(im.files)) {
 			fmt.Fprintf(im.out, "M %s :%d %s\n", im.files[path].mode, im.files[path].mark, quote(path))
 		}

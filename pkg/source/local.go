@@ -242,7 +242,7 @@ func commitChanges(ctx context.Context, repo, view git.Repo, l *listing, head st
 	// The parent's date makes the same changes the same commit, whenever they are uploaded.
 	_, committer, _ := strings.Cut(parent, "\ncommitter ")
 	committer, _, _ = strings.Cut(committer, "\n")
-	stamp := identity + committer[strings.LastIndex(committer, ">")+1:]
+	stamp := git.Identity + committer[strings.LastIndex(committer, ">")+1:]
 	commit := fmt.Sprintf("tree %s\nparent %s\nauthor %s\ncommitter %s\n\nUncommitted changes\n", tree, head, stamp, stamp)
 	id, err := repo.Output(ctx, strings.NewReader(commit), "hash-object", "-t", "commit", "-w", "--stdin")
 	return strings.TrimSpace(string(id)), err

@@ -24,8 +24,6 @@ const (
 	modeTree       = "040000"
 )
 
-const identity = "Drydock <drydock@localhost>"
-
 func isHex(s string) bool { return strings.Trim(s, "0123456789abcdef") == "" }
 
 func isObjectID(s string) bool { return (len(s) == 40 || len(s) == 64) && isHex(s) }

@@ -90,15 +90,12 @@ func (t *trial) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := t.change.Apply(ctx, t.box.Box, t.files); err != nil {
+	files, err := t.withRestored(ctx)
+	if err != nil {
 		return err
 	}
-	for _, e := range t.restored {
-		if e.Content != nil {
-			if err := t.box.WriteFile(ctx, sandbox.Workspace, e.Path, e.Content, 0o644); err != nil {
-				return err
-			}
-		}
+	if err := t.change.Commit(ctx, t.box.Box, files); err != nil {
+		return err
 	}
 	if stale == "" {
 		return nil
@@ -114,6 +111,23 @@ func (t *trial) prepare(ctx context.Context) error {
 	return t.restore(ctx, func(file string) bool {
 		return t.isProtected(file) || !changed[file] && testedit.IsTestCode(file) && !t.isProduct(file) && t.inSnapshot(file)
 	})
+}
+
+// withRestored returns the version's files, with the original test parts in those that have some.
+func (t *trial) withRestored(ctx context.Context) ([]change.File, error) {
+	files := slices.Clone(t.files)
+	for _, e := range t.restored {
+		if e.Content == nil {
+			continue
+		}
+		restored, err := t.change.Rewrite(ctx, e.File, e.Content)
+		if err != nil {
+			return nil, err
+		}
+		files = slices.DeleteFunc(files, func(f change.File) bool { return f.Path == e.Path })
+		files = append(files, restored)
+	}
+	return files, nil
 }
 
 func (t *trial) isProduct(file string) bool {

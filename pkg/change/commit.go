@@ -1,0 +1,266 @@
+package change
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/drydock/drydock/pkg/git"
+	"github.com/drydock/drydock/pkg/git/index"
+	"github.com/drydock/drydock/pkg/sandbox"
+)
+
+// The messages follow Conventional Commits, which is what a check on messages most often asks for.
+const (
+	changeMessage    = "chore: apply the change"
+	bootstrapMessage = "chore: run the bootstrap"
+)
+
+// lfsAge is how far back an LFS file is dated. Git reads a file that is as new as the index, and
+// without git-lfs would see that it is not its pointer.
+const lfsAge = 2 * time.Second
+
+// Commit does what Apply does, and also commits the files in the box's repository, whose tree and index
+// are then as clean as the snapshot's were. The box's .git must be as the snapshot has it.
+//
+// It writes the objects, the index and the ref as plain files, so it needs no git in the box and runs none
+// on what setup may have configured. A workspace whose repository setup has removed, or whose index it
+// has split or made sparse, only gets the files.
+func (c *Change) Commit(ctx context.Context, box *sandbox.Box, files []File) error {
+	if len(files) == 0 {
+		return nil
+	}
+	k, err := c.newCommitter(ctx, files)
+	if err != nil {
+		return fmt.Errorf("commit the change: %w", err)
+	}
+	defer k.snapshot.Close()
+	return c.write(ctx, box, files, k)
+}
+
+// committer is one run of Commit.
+type committer struct {
+	*Change
+	snapshot  snapshotFiles
+	format    git.Format
+	now       time.Time
+	bootstrap []File            // What the base's tree has, and its commit lacks.
+	filters   map[string]string // By path.
+	sizes     map[string]int64  // Of the files as they were sent.
+	out       *tar.Writer
+}
+
+func (c *Change) newCommitter(ctx context.Context, files []File) (k *committer, err error) {
+	k = &committer{Change: c, format: git.FormatOf(c.bench.base.Tree), now: time.Now(), sizes: map[string]int64{}}
+	if k.bootstrap, err = c.bench.absorbed(ctx); err != nil {
+		return nil, err
+	}
+	if k.filters, err = c.Filters(ctx, files); err != nil {
+		return nil, err
+	}
+	k.snapshot.Root, err = os.OpenRoot(c.bench.base.Workspace)
+	return k, err
+}
+
+func (k *committer) dateOf(name string) time.Time {
+	if k.filters[name] == LFS {
+		return k.now.Add(-lfsAge)
+	}
+	return k.now
+}
+
+// date gives a file that is about to be sent the time that the index will have for it.
+func (k *committer) date(h *tar.Header) {
+	k.sizes[h.Name] = h.Size + int64(len(h.Linkname))
+	sandbox.Date(h, k.dateOf(h.Name))
+}
+
+// repository is a checkout that gains commits.
+type repository struct {
+	*checkout
+	dir     string
+	index   *index.Index
+	tree    string          // Its head's, if the index is known to agree.
+	known   map[string]bool // Objects that it has.
+	inner   map[string]*repository
+	touched bool
+}
+
+// send writes what makes commits of the files, which were sent before.
+func (k *committer) send(w *tar.Writer, files []File) error {
+	k.out = w
+	top := k.open(".")
+	if top == nil {
+		return nil
+	}
+	if err := k.commit(top, k.bootstrap, bootstrapMessage); err != nil {
+		return err
+	}
+	if err := k.commit(top, files, changeMessage); err != nil {
+		return err
+	}
+	return k.finish(top)
+}
+
+func (k *committer) open(dir string) *repository {
+	found := findCheckout(k.snapshot.read, dir)
+	if found == nil {
+		return nil
+	}
+	r := &repository{checkout: found, dir: dir, index: found.index(k.format), known: map[string]bool{}, inner: map[string]*repository{}}
+	if r.index == nil {
+		return nil
+	}
+	// Setup may have staged or committed something, and then any tree may be missing.
+	trees := r.index.Trees()
+	if top := trees[len(trees)-1].ID; top == k.bench.objects.treeOf(r.head) {
+		r.tree = top
+		for _, tree := range trees {
+			r.known[tree.ID] = true
+		}
+	}
+	return r
+}
+
+// commit adds a commit of these files to r, and first to each submodule that some are in.
+func (k *committer) commit(r *repository, files []File, message string) error {
+	var entries []index.Entry
+	inside := map[string][]File{}
+	for _, f := range files {
+		if submodule := r.submoduleOf(f.Path); submodule != "" {
+			inside[submodule] = append(inside[submodule], f)
+			continue
+		}
+		e, err := k.add(r, f)
+		if err != nil {
+			return err
+		}
+		entries = append(entries, e)
+	}
+	for dir, files := range inside {
+		if r.inner[dir] == nil {
+			r.inner[dir] = k.open(dir)
+		}
+		inner := r.inner[dir]
+		if inner == nil {
+			continue
+		}
+		if err := k.commit(inner, files, message); err != nil {
+			return err
+		}
+		entries = append(entries, newIndexEntry(r.relative(dir), Entry{modeGitlink, inner.head}))
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	r.index.Update(entries)
+	r.touched = true
+	return k.commitIndex(r, message)
+}
+
+func (r *repository) relative(name string) string { return strings.TrimPrefix(name, r.dir+"/") }
+
+// submoduleOf returns the submodule of r that a path is inside, or "".
+func (r *repository) submoduleOf(name string) string {
+	for dir := path.Dir(name); dir != r.dir; dir = path.Dir(dir) {
+		if e, ok := r.index.Find(r.relative(dir)); ok && e.Mode == index.Gitlink {
+			return dir
+		}
+	}
+	return ""
+}
+
+func newIndexEntry(name string, e Entry) index.Entry {
+	mode, _ := strconv.ParseUint(e.Mode, 8, 32) // No mode is no file.
+	id, _ := hex.DecodeString(e.ID)
+	return index.Entry{Path: name, Mode: uint32(mode), ID: id}
+}
+
+// add stores a file's content in r, and returns its entry for the index.
+func (k *committer) add(r *repository, f File) (index.Entry, error) {
+	if !f.New.Exists() {
+		return index.Entry{Path: r.relative(f.Path)}, nil
+	}
+	content, err := k.Read(f.New, MaxBytes)
+	if err != nil {
+		return index.Entry{}, err
+	}
+	if k.filters[f.Path] == LFS {
+		content, _ = Clean(content)
+	}
+	blob := k.format.Object("blob", content)
+	e := newIndexEntry(r.relative(f.Path), Entry{f.New.Mode, blob.ID})
+	if size, sent := k.sizes[f.Path]; sent {
+		e.Date(k.dateOf(f.Path), size)
+	} else if info := k.snapshot.stat(f.Path); info != nil {
+		e.Date(info.ModTime(), info.Size())
+	}
+	return e, k.store(r, blob)
+}
+
+// commitIndex moves r's head to a commit of its index, unless it is one.
+func (k *committer) commitIndex(r *repository, message string) error {
+	trees := r.index.Trees()
+	top := trees[len(trees)-1].ID
+	if top == r.tree {
+		return nil
+	}
+	var text bytes.Buffer
+	fmt.Fprintf(&text, "tree %s\n", top)
+	if r.head != "" {
+		fmt.Fprintf(&text, "parent %s\n", r.head)
+	}
+	fmt.Fprintf(&text, "author %[1]s %[2]d +0000\ncommitter %[1]s %[2]d +0000\n\n%[3]s\n", git.Identity, k.now.Unix(), message)
+	commit := k.format.Object("commit", text.Bytes())
+	for _, o := range append(trees, commit) {
+		if err := k.store(r, o); err != nil {
+			return err
+		}
+	}
+	r.head, r.tree = commit.ID, top
+	return nil
+}
+
+func (k *committer) store(r *repository, o git.Object) error {
+	if r.known[o.ID] {
+		return nil
+	}
+	r.known[o.ID] = true
+	name, content := o.Loose()
+	return k.put(r.path("objects/"+name), content)
+}
+
+// finish writes the index and the ref of r, and of its submodules.
+func (k *committer) finish(r *repository) error {
+	if r == nil || !r.touched {
+		return nil
+	}
+	for _, inner := range r.inner {
+		if err := k.finish(inner); err != nil {
+			return err
+		}
+	}
+	if err := k.put(r.path("index"), r.index.Bytes()); err != nil {
+		return err
+	}
+	return k.put(r.path(r.ref), []byte(r.head+"\n"))
+}
+
+// put dates a file like those of the change. With an index that is no newer than they are, git
+// notices an edit that comes within the same second.
+func (k *committer) put(name string, content []byte) error {
+	header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Size: int64(len(content)), Mode: 0o644}
+	sandbox.Date(header, k.now)
+	if err := k.out.WriteHeader(header); err != nil {
+		return err
+	}
+	_, err := k.out.Write(content)
+	return err
+}
