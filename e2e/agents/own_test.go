@@ -54,7 +54,7 @@ mkdir -p ~/.mine/chats; touch ~/.mine/chats/1 ~/.mine/login`})
 	harness.Write(t, u.Home, harness.Files{"agents.yaml": "agents:\n  - name: mine\n    comand: [mine]\n"})
 	wantRefused(t, u.Drydock("validate", file), "agents.yaml:3", `did you mean "command"?`)
 	wantRefused(t, u.Drydock("run", task, "--agent", "mine"), "agents.yaml:3")
-	u.Run(harness.Script(u.repo, "true")).Want(run.Passed, "")
+	u.Run(harness.Script(u.repo, "true")).Want(run.Unchanged, "")
 }
 
 // impostor returns a user whose claude is a script, in which "say" prints a line of its stream.
@@ -113,7 +113,7 @@ done
 func TestCommandHasATranscript(t *testing.T) {
 	u := newUser(t)
 	u.install(harness.Files{"chatter": "#!/bin/sh\ncat; echo first; yes more | head -c 30000000"})
-	got := events(t, u.Run(harness.Script(u.repo, "chatter")).Want(run.Passed, "").Files())
+	got := events(t, u.Run(harness.Script(u.repo, "chatter")).Want(run.Unchanged, "").Files())
 	if last := got[len(got)-1]; got[0].Type != agent.Message || !strings.HasPrefix(got[0].Text, "first") || last.Type != agent.Omitted {
 		t.Errorf("the transcript goes from %.40q to %+v", got[0].Text, last)
 	}

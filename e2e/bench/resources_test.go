@@ -113,7 +113,7 @@ func download(b *testing.B, t *table) {
 	u.Env = []string{"DRYDOCK_ALLOW_PRIVATE=" + address}
 	fetch := fmt.Sprintf(`for i in $(seq %d); do curl -fsS --noproxy '' -o /dev/null -w '%%{speed_download} ' %s; done`, *samples, origin.URL)
 	var speeds spread
-	for word := range strings.FieldsSeq(u.Run(Script(Repo(b, nil), fetch, Order{"network": Order{"allow": []string{address}}})).Want(run.Passed, "").Files()["agent.log"]) {
+	for word := range strings.FieldsSeq(u.Run(Script(Repo(b, nil), fetch, Order{"network": Order{"allow": []string{address}}})).Want(run.Unchanged, "").Files()["agent.log"]) {
 		speeds = append(speeds, must(strconv.ParseFloat(word, 64))/1e6)
 	}
 	slices.Sort(speeds)

@@ -67,7 +67,7 @@ func TestServicesWithNoDiskInCommon(t *testing.T) {
 		})
 		Lacks(t, atB.Must("logs", third), "third")
 		atB.Drydock("cancel", ids[0])
-		b.Ended(AdminToken, third, run.Passed)
+		b.Ended(AdminToken, third, run.Unchanged)
 		atB.Drydock("cancel", ids[1])
 		a.Ended(AdminToken, ids[1], run.Canceled)
 	})

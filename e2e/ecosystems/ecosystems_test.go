@@ -109,7 +109,7 @@ func TestANewCommitIsSetUpAgainUnlessThatIsSureToGiveTheSame(t *testing.T) {
 				if c.setup != nil {
 					o["setup"] = c.setup
 				}
-				u.Run(o).Want(run.Passed, "")
+				u.Run(o).Want(run.Unchanged, "")
 			}
 		})
 	}

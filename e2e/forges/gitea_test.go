@@ -147,7 +147,7 @@ func canceledWhileCollecting(t *testing.T, p *project) {
 func verdicts(t *testing.T, p *project) {
 	s := p.serve()
 	s.admin.Run(proposing(p.clone, noting, Order{"checks": Checks("false")})).Want(run.Failed, run.ReasonChecks)
-	empty := s.admin.Run(proposing(p.clone, "true")).Want(run.Passed, "")
+	empty := s.admin.Run(proposing(p.clone, "true")).Want(run.Unchanged, "")
 	refused(t, s.admin.Drydock("publish", empty.ID), "no verified change")
 	p.pulls(0)
 

@@ -40,6 +40,6 @@ func devcontainer(t *testing.T, _ *dockertest.Engine, u *User) {
 
 	u.Pipe("the order's own", "secret", "set", "TOKEN")
 	hides := Repo(t, Files{".devcontainer.json": `{"image": "busybox:test", "containerEnv": {"TOKEN": "mine", "SSL_CERT_FILE": "/none"}}`})
-	u.Run(Script(hides, "true", Order{"checks": Checks(`test "$TOKEN" != mine -a -s "$SSL_CERT_FILE"`), "secrets": []Order{{"name": "TOKEN"}}})).Want(run.Passed, "")
+	u.Run(Script(hides, "true", Order{"checks": Checks(`test "$TOKEN" != mine -a -s "$SSL_CERT_FILE"`), "secrets": []Order{{"name": "TOKEN"}}})).Want(run.Unchanged, "")
 	Contains(t, u.Run(Script(Repo(t, Files{".devcontainer.json": "{"}), "true")).Want(run.Error, "setup").Message, ".devcontainer.json: line")
 }

@@ -114,7 +114,7 @@ func TestArtifacts(t *testing.T) {
 		mkdir -p out/deep many; echo agent >out/both; echo a >out/deep/a; ln -s /etc/passwd out/link; mkfifo out/fifo
 		echo forged >$DRYDOCK_ARTIFACT_DIR/changes.patch; for i in $(seq 300); do echo $i >many/$i; done`, Order{
 		"artifacts": []string{"out", "many/*"}, "checks": Checks("mkdir out; echo verifier >out/both"),
-	})).Want(run.Passed, "")
+	})).Want(run.Unchanged, "")
 	files := r.Files()
 	for name, want := range map[string]string{"out/both": "verifier\n", "files/changes.patch": "forged\n", run.PatchFile: "", "out/link": "", "out/fifo": ""} {
 		if files[name] != want {

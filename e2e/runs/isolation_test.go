@@ -35,8 +35,8 @@ func TestIsolationOfTheVerifierAndOfLaterRuns(t *testing.T) {
 	u, repo := NewUser(t), Repo(t, Files{".gitignore": "deps\n"})
 	clean := `grep -qx setup deps && grep -qx setup ~/cache && test ! -e /tmp/x && test "$(cat /proc/[0-9]*/comm | grep -c sleep)" = 0`
 	o := Order{"setup": []string{"echo setup >deps; echo setup >~/cache"}, "checks": Checks(clean)}
-	u.Run(Script(repo, `echo agent >deps; echo agent >~/cache; echo agent >/tmp/x; sleep 1000 &`, o)).Want(run.Passed, "")
-	u.Run(Script(repo, clean, o)).Want(run.Passed, "")
+	u.Run(Script(repo, `echo agent >deps; echo agent >~/cache; echo agent >/tmp/x; sleep 1000 &`, o)).Want(run.Unchanged, "")
+	u.Run(Script(repo, clean, o)).Want(run.Unchanged, "")
 }
 
 func TestLimitsAreNamed(t *testing.T) {
@@ -89,7 +89,7 @@ func TestNetworkNeedsTheOrderAndTheOperator(t *testing.T) {
 	Contains(t, refusal(u.Run(Script(repo, fetch(address, "")))), "allow", address)
 	Contains(t, u.Must("show", "last"), "refused "+address, "to allow it")
 	u.Run(Script(repo, `curl -sS --noproxy '*' http://`+address, allow)).Want(run.Failed, run.ReasonAgent)
-	Contains(t, u.Run(Script(repo, fetch(address, ""), allow)).Want(run.Passed, "").Stderr, "hit 1")
+	Contains(t, u.Run(Script(repo, fetch(address, ""), allow)).Want(run.Unchanged, "").Stderr, "hit 1")
 }
 
 func TestNetworkRulesHoldForDownloadedFiles(t *testing.T) {
@@ -103,7 +103,7 @@ func TestNetworkRulesHoldForDownloadedFiles(t *testing.T) {
 	Contains(t, r.Message, "DRYDOCK_ALLOW_PRIVATE")
 	Lacks(t, r.Stdout+r.Stderr, "hush")
 	u.Env = []string{"DRYDOCK_ALLOW_PRIVATE=" + address}
-	u.Run(o).Want(run.Passed, "")
+	u.Run(o).Want(run.Unchanged, "")
 }
 
 // leftovers lists what a data directory holds of unfinished work.

@@ -39,13 +39,13 @@ func TestSetupRunsAgainOnlyForAManifest(t *testing.T) {
 	Lacks(t, u.Run(Script(repo, "echo x >other", o)).Want(run.Passed, "").Files()["verify.log"], "cp requirements")
 	u.Run(Script(repo, "echo two >>requirements.txt", o)).Want(run.Passed, "")
 	Contains(t, u.Run(Script(repo, ": >requirements.txt", o)).Want(run.Failed, run.ReasonChecks).Message, "setup")
-	u.Run(Script(repo, "cmp requirements.txt installed && grep -qx one installed", o)).Want(run.Passed, "")
+	u.Run(Script(repo, "cmp requirements.txt installed && grep -qx one installed", o)).Want(run.Unchanged, "")
 }
 
 func TestPromptOfAnySizeArrives(t *testing.T) {
 	t.Parallel()
 	prompt := "-" + strings.Repeat("é $(x) ", 40_000) + "the end"
-	r := NewUser(t).Run(Script(Repo(t, nil), `cp "$DRYDOCK_PROMPT_FILE" "$DRYDOCK_ARTIFACT_DIR/prompt"; echo "$DRYDOCK_PROMPT" | tail -1`, Order{"taskPrompt": prompt})).Want(run.Passed, "")
+	r := NewUser(t).Run(Script(Repo(t, nil), `cp "$DRYDOCK_PROMPT_FILE" "$DRYDOCK_ARTIFACT_DIR/prompt"; echo "$DRYDOCK_PROMPT" | tail -1`, Order{"taskPrompt": prompt})).Want(run.Unchanged, "")
 	if r.Files()["prompt"] != prompt {
 		t.Error("the prompt's file differs from the prompt")
 	}
@@ -54,7 +54,7 @@ func TestPromptOfAnySizeArrives(t *testing.T) {
 
 func TestOutputIsBounded(t *testing.T) {
 	u := NewUser(t)
-	r := u.Run(Script(Repo(t, nil), `echo first; yes 0123456789012345678901234567890123456789 | head -c 200M; echo last`)).Want(run.Passed, "")
+	r := u.Run(Script(Repo(t, nil), `echo first; yes 0123456789012345678901234567890123456789 | head -c 200M; echo last`)).Want(run.Unchanged, "")
 	dir := t.TempDir()
 	u.Must("show", r.ID, "--out", dir)
 	Contains(t, Sh(t, dir, "head -1 agent.log; tail -1 agent.log; grep -a 'left out' agent.log"), "first", "last", "MiB of output left out")

@@ -179,7 +179,7 @@ func TestSnapshotIsBuiltOnceForFiftyCommands(t *testing.T) {
 	}
 	stamps, builds := map[string]bool{}, 0
 	for _, p := range commands {
-		r := p.Wait().Want(run.Passed, "")
+		r := p.Wait().Want(run.Unchanged, "")
 		log, _ := r.Artifact("agent.log")
 		stamps[log.SHA256] = true
 		builds += strings.Count(r.Stderr, "$ cat /proc/sys")
@@ -195,7 +195,7 @@ func TestSnapshotFollowsItsInputs(t *testing.T) {
 	builds := func(more Order) bool {
 		t.Helper()
 		o := Script(repo, "cat v", Order{"workspaceSource": Order{"type": "git", "repository": repo, "branch": "main"}, "setup": []string{": build"}}, more)
-		return strings.Contains(u.Run(o).Want(run.Passed, "").Stderr, "$ : build")
+		return strings.Contains(u.Run(o).Want(run.Unchanged, "").Stderr, "$ : build")
 	}
 	got := []bool{builds(nil), builds(Order{"taskPrompt": "Another task.", "checks": Checks(":")}), builds(Order{"overrides": Order{"env": Order{"A": "b"}}})}
 	Commit(t, repo, Files{"v": "2"})

@@ -38,7 +38,7 @@ func TestSecretInsideIsMaskedAndKeptFromSnapshots(t *testing.T) {
 		"secrets":   []Order{{"name": "TOKEN"}},
 		"overrides": Order{"files": []Order{{"path": ".env", "source": Order{"kind": "secret", "name": "TOKEN"}}}},
 		"setup":     []string{`test -z "$TOKEN" -a ! -e .env`}, "checks": Checks(has),
-	})).Want(run.Passed, "")
+	})).Want(run.Unchanged, "")
 	Contains(t, r.Stderr, "it is ******************")
 	Lacks(t, r.Stdout+r.Stderr, token, "Y3IzdC10b2tlbi12")
 	if len(r.ChangedFiles) > 0 {
@@ -80,6 +80,6 @@ func TestSecretBoundToAHostStaysOutside(t *testing.T) {
 	r := u.Run(Script(Repo(t, nil), `set -e; test "$TOKEN" != `+spelled+"; "+fetch(bound, bearer)+"; "+fetch(other, bearer), Order{
 		"secrets": []Order{{"name": "TOKEN", "host": bound}, {"name": "TOKEN", "host": bound, "header": "X-Key: key {}"}},
 		"network": Order{"allow": []string{other}}, "setup": []string{fetch(bound, bearer) + " | grep 'true true'"},
-	})).Want(run.Passed, "")
+	})).Want(run.Unchanged, "")
 	Contains(t, r.Files()["agent.log"], bound+" real: true true", other+" real: false false")
 }

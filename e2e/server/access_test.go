@@ -76,11 +76,11 @@ func TestProjectsShareNoSnapshotAndNoUpload(t *testing.T) {
 	s := newSite(t)
 	a, b := s.Token("a", "submit"), s.Token("b", "submit")
 	o := Script(Repo(t, Files{"private": "a's own"}), "cat private", Order{"setup": []string{": build"}})
-	first := s.Remote(a).Run(o).Want(run.Passed, "")
+	first := s.Remote(a).Run(o).Want(run.Unchanged, "")
 	stored := want(t, s.Do(a, "GET /v1/runs/"+first.ID+"/order", ""), 200).Body
 	want(t, s.Do(b, "POST /v1/work-orders", stored), 422, "workspaceSource")
-	Contains(t, s.Remote(b).Run(o).Want(run.Passed, "").Stderr, "$ : build")
-	Lacks(t, s.Remote(a).Run(o).Want(run.Passed, "").Stderr, "$ : build")
+	Contains(t, s.Remote(b).Run(o).Want(run.Unchanged, "").Stderr, "$ : build")
+	Lacks(t, s.Remote(a).Run(o).Want(run.Unchanged, "").Stderr, "$ : build")
 	want(t, s.Do(b, "PUT /v1/blobs/"+first.Artifacts[0].SHA256, "other content"), 422, "digest")
 }
 

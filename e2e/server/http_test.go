@@ -44,7 +44,7 @@ func TestPagesAndFilters(t *testing.T) {
 	s := newSite(t)
 	var odd []string
 	for i := range 7 {
-		r := s.Submit(AdminToken, s.order(fmt.Sprint("exit ", i%2), Order{"labels": Order{"n": fmt.Sprint(i % 2), "it's": "100%"}}))
+		r := s.Submit(AdminToken, s.order(fmt.Sprint("echo two >>file; exit ", i%2), Order{"labels": Order{"n": fmt.Sprint(i % 2), "it's": "100%"}}))
 		if s.Ended(AdminToken, r.ID, []run.Status{run.Passed, run.Failed}[i%2]); i%2 == 1 {
 			odd = slices.Insert(odd, 0, r.ID)
 		}
@@ -69,7 +69,7 @@ func TestPagesAndFilters(t *testing.T) {
 func TestStreamsResumeAndArtifactsHaveRanges(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	path := "GET /v1/runs/" + s.Ended(AdminToken, s.Submit(AdminToken, s.order(`yes é | head -50000; echo '<script>' >"$DRYDOCK_ARTIFACT_DIR/a b.html"`)).ID, run.Passed).ID
+	path := "GET /v1/runs/" + s.Ended(AdminToken, s.Submit(AdminToken, s.order(`yes é | head -50000; echo '<script>' >"$DRYDOCK_ARTIFACT_DIR/a b.html"`)).ID, run.Unchanged).ID
 	for _, stream := range []string{"/events", "/logs"} {
 		whole := want(t, s.Do(AdminToken, path+stream, ""), 200, "event: end").Body
 		ids := regexp.MustCompile(`(?m)^id: (.*)$`).FindAllStringSubmatchIndex(whole, -1)
@@ -132,7 +132,7 @@ func TestCallbacksAreSignedAndRetried(t *testing.T) {
 	u.Pipe(secret, "secret", "set", "HOOK")
 	s.Server = u.Serve()
 	order := func(address string) Order {
-		return s.order("true", Order{"callback": Order{"url": "http://" + address + "/?key=hush", "secret": "HOOK"}})
+		return s.order("echo two >>file", Order{"callback": Order{"url": "http://" + address + "/?key=hush", "secret": "HOOK"}})
 	}
 	r := s.Submit(AdminToken, order(allowed))
 	first, second := <-delivered, <-delivered

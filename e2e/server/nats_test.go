@@ -119,7 +119,7 @@ func TestRefusedOrdersBecomeDeadLetters(t *testing.T) {
 		t.Error(r)
 	}
 	s.Remote(team).Pipe("its value", "secret", "set", "LATER")
-	s.Ended(team, strings.TrimSpace(operator.Must("dead", "replay", "2")), run.Passed)
+	s.Ended(team, strings.TrimSpace(operator.Must("dead", "replay", "2")), run.Unchanged)
 	operator.Must("dead", "delete", "1")
 	Contains(t, operator.Must("dead", "list", "--json"), "[]")
 }

@@ -58,7 +58,7 @@ func TestQuotas(t *testing.T) {
 	if full := want(t, s.Do(team, "POST /v1/work-orders", JSON(s.order("true"))), 429); full.Header.Get("Retry-After") == "" {
 		t.Error("no Retry-After")
 	}
-	other := s.Ended(AdminToken, s.Submit(AdminToken, s.order("true")).ID, run.Passed)
+	other := s.Ended(AdminToken, s.Submit(AdminToken, s.order("echo two >>file")).ID, run.Passed)
 	want(t, s.Do(AdminToken, "GET /metrics", ""), 200, `drydock_runs{phase="queued",project="team"} 1`,
 		`drydock_run_duration_seconds_count{project="default",reason="",status="passed"} 1`, `drydock_task_duration_seconds_count{stage="verify"} 1`)
 
@@ -158,7 +158,7 @@ func TestOneTraceContinuesTheCallers(t *testing.T) {
 	const trace = "0af7651916cd43dd8448eb211c80319c"
 	s := newSite(t, "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+collector)
 	id := idOf(s.Do(AdminToken, "POST /v1/work-orders", JSON(s.order("true")), "traceparent", "00-"+trace+"-b7ad6b7169203331-01"))
-	s.Ended(AdminToken, id, run.Passed)
+	s.Ended(AdminToken, id, run.Unchanged)
 	Contains(t, s.Stop(syscall.SIGTERM).Stderr, `"msg":"run ended"`, `"trace_id":"`+trace)
 	for _, name := range []string{"admit", "materialize", "baseline", "execute", "verify", "collect"} {
 		if got, _ := spans.Load(name); got != trace {

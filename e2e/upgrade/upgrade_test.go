@@ -49,7 +49,7 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 				t.Errorf("the workspace has %q", got)
 			}
 			Contains(t, remote.Must("workspace", "log", "w"), "echo three")
-			remote.Run(Script(Repo(t, Files{"a": ""}), `test ${#TOKEN} = 14 && grep document NOTES`, Order{"template": "own", "secrets": []Order{{"name": "TOKEN", "env": "TOKEN"}}})).Want(run.Passed, "")
+			remote.Run(Script(Repo(t, Files{"a": ""}), `test ${#TOKEN} = 14 && grep document NOTES`, Order{"template": "own", "secrets": []Order{{"name": "TOKEN", "env": "TOKEN"}}})).Want(run.Unchanged, "")
 		})
 	}
 }

@@ -106,7 +106,7 @@ func TestProtectedFilesAreRestoredBeforeEachCheck(t *testing.T) {
 
 func TestNothingOutlivesItsCheck(t *testing.T) {
 	t.Parallel()
-	NewUser(t).Run(Script(Repo(t, nil), "true", Order{"checks": Checks("tail -f /dev/null & echo $! >pid", `! kill -0 "$(cat pid)"`)})).Want(run.Passed, "")
+	NewUser(t).Run(Script(Repo(t, nil), "true", Order{"checks": Checks("tail -f /dev/null & echo $! >pid", `! kill -0 "$(cat pid)"`)})).Want(run.Unchanged, "")
 }
 
 func TestVerifierOnlyFilesStayHidden(t *testing.T) {

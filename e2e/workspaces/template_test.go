@@ -88,7 +88,7 @@ func TestVariablesFillPathsAndContents(t *testing.T) {
 		"files":     inline(Files{"src/{{name}}/p.json": `{"name": "{{name}}", "ci": "${{ other }}"}`, "version": "{{ version }}\n", ".gitignore": "installed\n"}),
 	}), "template", "add", "-")
 	shown := func(variables Order) []string {
-		return strings.Split(u.Run(fromTemplate("t", "cat installed; ls src; cat src/*/*; git status --short", variables)).Want(run.Passed, "").Files()["agent.log"], "\n")
+		return strings.Split(u.Run(fromTemplate("t", "cat installed; ls src; cat src/*/*; git status --short", variables)).Want(run.Unchanged, "").Files()["agent.log"], "\n")
 	}
 	a, b, c := shown(Order{"name": `a"{{version}}`, "version": 1}), shown(Order{"name": "b", "version": 1}), shown(Order{"version": 2})
 	equal(t, strings.Join(a[2:], " "), `a"{{version}} {"name": "a\"{{version}}", "ci": "${{ other }}"}`)
@@ -106,14 +106,14 @@ func TestARepositoryNamesItsTemplate(t *testing.T) {
 	Contains(t, u.Run(o).Want(run.Error, run.ReasonSetup).Message, `no template "env"`)
 	for _, value := range []string{"one", "two"} {
 		u.Pipe(JSON(Order{"id": "env", "env": Order{"A": value}, "initCommands": []string{`echo "made $A" >~/made`}}), "template", "add", "-")
-		r := u.Run(o).Want(run.Passed, "")
+		r := u.Run(o).Want(run.Unchanged, "")
 		Contains(t, r.Stderr, "   made "+value, "A is "+value)
 		u.Must("verify", r.ID)
 	}
 	u.Pipe("a secret value", "secret", "set", "S")
 	u.Pipe(`{id: env, files: [{path: s, source: {kind: secret, name: S}}]}`, "template", "add", "-")
 	Contains(t, u.Run(o).Want(run.Error, run.ReasonSetup).Message, "a repository cannot ask")
-	u.Run(Script(repo, "test -s s", Order{"template": "env"})).Want(run.Passed, "")
+	u.Run(Script(repo, "test -s s", Order{"template": "env"})).Want(run.Unchanged, "")
 }
 
 func TestShippedTemplatesPassTheirOwnChecks(t *testing.T) {
@@ -125,7 +125,7 @@ func TestShippedTemplatesPassTheirOwnChecks(t *testing.T) {
 			t.Parallel()
 			u := NewUser(t)
 			for i, name := range []string{"first", "second"} {
-				r := u.Run(fromTemplate(id, "grep "+name+" README.md", Order{"projectName": name, "author": `Ada "A" O'Neil`})).Want(run.Passed, "")
+				r := u.Run(fromTemplate(id, "grep "+name+" README.md", Order{"projectName": name, "author": `Ada "A" O'Neil`})).Want(run.Unchanged, "")
 				if tests := r.Checks[len(r.Checks)-1].Tests; tests == nil || tests.Passed < 2 || strings.Contains(r.Files()["materialize.log"], "$ ") != (i == 0) {
 					t.Error(r)
 				}

@@ -36,7 +36,7 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Carry out a work order (a YAML or JSON file, or - for standard input), or a task on the current directory.
 
 The directory is never written to: use "drydock apply" to take the change.
-Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review, 130 canceled.`,
+Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review, 5 unchanged, 130 canceled.`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: orderFiles,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -10,7 +10,10 @@ import (
 	"github.com/drydock/drydock/pkg/run"
 )
 
-const maxListed = 20
+const (
+	maxListed      = 20
+	maxAnswerLines = 30
+)
 
 // summary prints the verdict first, and then why.
 func (a *app) summary(r run.Run) {
@@ -62,6 +65,24 @@ func (a *app) summary(r run.Run) {
 	}
 	if refused > maxListed {
 		p.line("  and %d more refused; see them with --json", refused-maxListed)
+	}
+	a.answer(r)
+}
+
+// answer prints the agent's words behind a bar, so that none of its lines can pass for Drydock's.
+// Where nothing was changed they are all that there is to read, so they are not cut.
+func (a *app) answer(r run.Run) {
+	if r.Answer == "" {
+		return
+	}
+	p, lines := a.out, strings.Split(r.Answer, "\n")
+	p.line("  the agent's answer:")
+	if earlier := len(lines) - maxAnswerLines; earlier > 0 && r.ChangedFileCount > 0 {
+		p.line("    %s", p.paint(dim, plural(earlier, "earlier line")+"; see them with --json"))
+		lines = lines[earlier:]
+	}
+	for _, line := range lines {
+		p.line("    %s %s", p.paint(dim, "│"), line)
 	}
 }
 
@@ -140,6 +161,10 @@ func (a *app) nextSteps(r run.Run) {
 	switch {
 	case r.PRCommit != "" && r.Status.Publishable():
 		steps = append(steps, "drydock continue "+r.ID+` "feedback"`)
+	case r.Status == run.Unchanged:
+		if r.Iterations > 0 { // Otherwise it had no agent to go on with.
+			steps = append(steps, "drydock continue "+r.ID+` "reply"`)
+		}
 	case r.ChangedFileCount > 0 && r.Status.ExitCode() == 0 || r.Status == run.NeedsReview:
 		steps = append(steps, "drydock apply "+r.ID)
 	case r.Status.ExitCode() != 0 && len(r.Artifacts) > 0:

@@ -55,6 +55,8 @@ type Event struct {
 
 	Usage     *run.Usage `json:"usage,omitempty"`
 	Truncated bool       `json:"truncated,omitempty"`
+
+	stray bool // A message that is only a line outside the agent's format, such as a warning.
 }
 
 // toolNames lists the tools of the known agents, in lower case.

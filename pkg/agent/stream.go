@@ -120,7 +120,7 @@ func (s *Stream) endLine() {
 	case line[0] == '{':
 		s.decode(line)
 	default:
-		s.emit(Event{Type: Message, Text: string(line)})
+		s.emit(Event{Type: Message, Text: string(line), stray: true})
 	}
 	s.pending, s.skipped = s.pending[:0], 0
 }
@@ -129,7 +129,7 @@ func (s *Stream) endLine() {
 // that is not JSON after all is kept as a message.
 func (s *Stream) parse(line []byte, v any) bool {
 	if _, broken := errors.AsType[*json.SyntaxError](json.Unmarshal(line, v)); broken {
-		s.emit(Event{Type: Message, Text: string(line)})
+		s.emit(Event{Type: Message, Text: string(line), stray: true})
 		return false
 	}
 	return true

@@ -37,17 +37,25 @@ type Transcript struct {
 	output  *secret.Masker
 	printed int64
 	partial []byte
+
+	lastMessage Event
+	ending      *secret.Masker // Sees all of the plain output, and keeps its end in tail.
+	tail        outputTail
 }
 
 // NewTranscript returns a transcript that gives w whole lines, so that it is readable after a crash.
 func NewTranscript(w io.Writer, iteration int, secrets *secret.Set) *Transcript {
 	t := &Transcript{w: w, iteration: iteration, secrets: secrets}
 	t.output = secrets.Masking(outputLines{t})
+	t.ending = secrets.Masking(&t.tail)
 	return t
 }
 
 // Add records an event, and returns it as it was recorded. A write error shows at Close.
 func (t *Transcript) Add(e Event) Event {
+	if e.Type == Message && (!e.stray || t.lastMessage.stray || t.lastMessage.Text == "") {
+		t.lastMessage = e
+	}
 	limit := maxText
 	if t.size > maxTranscript/2 {
 		limit = maxLateText
@@ -91,6 +99,7 @@ func (t *Transcript) write(e Event) {
 
 // Write records the output of an agent whose format is text, as messages of whole lines.
 func (t *Transcript) Write(p []byte) (int, error) {
+	_, _ = t.ending.Write(p) // The tail takes every write.
 	room := max(maxOutput-t.printed, 0)
 	if t.printed += int64(len(p)); room > 0 {
 		_, _ = t.output.Write(p[:min(room, int64(len(p)))])
@@ -117,6 +126,7 @@ func (o outputLines) Write(p []byte) (int, error) {
 
 // Close ends the transcript with a note of what it left out. It does not close the writer.
 func (t *Transcript) Close() error {
+	_ = t.ending.Close()
 	if t.printed <= maxOutput { // Otherwise what the masker holds may be the start of a secret.
 		_ = t.output.Close()
 	}

@@ -60,7 +60,7 @@ func (s server) runTools() {
 			}
 			return c.Submit(ctx, o)
 		})
-	tool(s, reads, "wait_for_run", "Wait up to 45 seconds for a run to end, and return it. The final statuses are passed, unverified, needsReview, failed, error and canceled.",
+	tool(s, reads, "wait_for_run", "Wait up to 45 seconds for a run to end, and return it. The final statuses are passed, unverified, needsReview, unchanged, failed, error and canceled. Its answer is the agent's last message: read it if the run is unchanged.",
 		func(ctx context.Context, c *client.Client, in RunID) (any, error) { return await(ctx, c, in.Run) })
 	tool(s, reads, "list_runs", "List the last runs.", func(ctx context.Context, c *client.Client, _ struct{}) (any, error) {
 		return c.Runs(ctx, client.Query{Limit: 20})

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	maxTask         = 8_000
-	maxChecks       = 10_000
+	maxTask         = 7_000
+	maxAnswer       = 5_000
+	maxChecks       = 8_000
 	maxStillFailing = 3_000
 	maxNames        = 10
 )
@@ -40,7 +41,7 @@ func Body(r run.Run, task string) string {
 	var b strings.Builder
 	b.WriteString(heading(r))
 	b.WriteString(verdict(r))
-	b.WriteString("\n### Task\n\n" + block(task, maxTask) + checks(r) + "\n### Cost\n\n" + cost(r) + "\n\n### Receipt\n\n")
+	b.WriteString("\n### Task\n\n" + block(task, maxTask) + answer(r) + checks(r) + "\n### Cost\n\n" + cost(r) + "\n\n### Receipt\n\n")
 	fmt.Fprintf(&b, "- Base commit: `%s`\n", r.BaseCommit)
 	for _, name := range []string{run.PatchFile, run.ReceiptFile} {
 		if a, ok := r.Artifact(name); ok {
@@ -102,15 +103,28 @@ func Outcome(r run.Run) string {
 		status += " (" + string(r.Reason) + ")"
 	}
 	text := heading(r) + "It ended as " + status + "."
+	said := "" // A pull request has the answer already, and that of a run which broke is for the operator.
 	switch {
 	case r.PRCommit != "" && r.PRURL != "":
 		text += " The change is in " + r.PRURL
-	case r.Status.Publishable() && r.ChangedFileCount == 0:
+	case r.Status == run.Unchanged || r.Status.Publishable() && r.ChangedFileCount == 0:
 		text += " The agent changed nothing."
+		said = answer(r)
 	default:
 		text += " For more: `drydock show " + r.ID + "`"
+		if r.Reason == run.ReasonChecks {
+			said = answer(r)
+		}
 	}
-	return text + "\n" + checks(r) + "\n" + cost(r) + "\n"
+	return text + "\n" + said + checks(r) + "\n" + cost(r) + "\n"
+}
+
+// answer is a block of text, so that the agent's words cannot pass for Drydock's.
+func answer(r run.Run) string {
+	if r.Answer == "" {
+		return ""
+	}
+	return "\n### The agent's answer\n\n" + block(r.Answer, maxAnswer)
 }
 
 func checks(r run.Run) string {

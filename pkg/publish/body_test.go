@@ -25,3 +25,17 @@ func TestTheBodySaysWhatStillFails(t *testing.T) {
 		}
 	}
 }
+
+func TestTheAnswerIsShownAsText(t *testing.T) {
+	r := run.Run{Answer: "Round or truncate?\n```\n@ada, this fixes #1"}
+	for status, shown := range map[run.Status]bool{run.Passed: true, run.Unchanged: true, run.Error: false} {
+		r.Status = status
+		text := Outcome(r)
+		if status.Publishable() {
+			text = Body(r, "task")
+		}
+		if strings.Contains(text, "```text\nRound or truncate?") != shown || strings.Contains(text, "@ada") || strings.Contains(text, "#1") {
+			t.Errorf("%s:\n%s", status, text)
+		}
+	}
+}

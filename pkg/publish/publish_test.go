@@ -107,8 +107,8 @@ func FuzzTextCannotAct(f *testing.F) {
 func TestTheLargestBodyFits(t *testing.T) {
 	long := strings.Repeat("@", 1e5)
 	many := run.Names{Count: 1000, Names: slices.Repeat([]string{long[:1000]}, 20)}
-	r := run.Run{Outcome: run.Outcome{Status: run.NeedsReview}, ReviewFiles: many.Names}
-	r.Checks = slices.Repeat([]run.Check{{Name: long[:1000], Tests: &run.Tests{Fixed: many, Added: many}}}, 100)
+	r := run.Run{Outcome: run.Outcome{Status: run.NeedsReview, Reason: run.ReasonAlreadyFailing}, Answer: long, ReviewFiles: many.Names}
+	r.Checks = slices.Repeat([]run.Check{{Name: long[:1000], Tests: &run.Tests{Fixed: many, Added: many, AlreadyFailing: many}}}, 100)
 	if body := Body(r, long); len(body) > forge.MaxBody || !strings.Contains(body, "drydock verify") {
 		t.Errorf("the body has %d bytes", len(body))
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -100,6 +101,7 @@ func (m *machine) executed(r Result, a *Attempt) {
 	if !idle {
 		a.Change, a.Verdict, a.CheckFiles = *r.Change, Verdict{}, nil // That verdict was on another change.
 	}
+	a.Answer = cmp.Or(r.Answer, a.Answer)
 	if a.AgentFiles = r.Files; r.Session.ID != "" {
 		a.Session = r.Session
 	}
@@ -137,6 +139,8 @@ func (m *machine) verified(r Result, a *Attempt) {
 	case m.Stop != nil:
 	case r.Fault != nil:
 		a.Outcome = &r.Fault.Outcome
+	case a.Verdict.Status == Passed && a.Change.Count == 0 && m.Rules.WantsChange && !m.Prepared.JudgesTranscript:
+		a.Outcome = &Outcome{Status: Unchanged, Message: "nothing was changed, so the checks only passed on the code as it was"}
 	case a.Verdict.Status != Failed || m.Rules.VerifyOnly || a.Iteration >= m.Rules.MaxIterations:
 		a.Outcome = new(a.Verdict.Outcome)
 	case a.Change.Count == 0:

@@ -34,13 +34,14 @@ const (
 	Passed      Status = "passed"
 	Unverified  Status = "unverified"
 	NeedsReview Status = "needsReview"
+	Unchanged   Status = "unchanged"
 	Failed      Status = "failed"
 	Error       Status = "error"
 	Canceled    Status = "canceled"
 )
 
 // Statuses lists every status: those on the way, then the final ones from best to worst.
-var Statuses = []Status{Queued, Materializing, Executing, Verifying, Collecting, Passed, Unverified, NeedsReview, Failed, Error, Canceled}
+var Statuses = []Status{Queued, Materializing, Executing, Verifying, Collecting, Passed, Unverified, NeedsReview, Unchanged, Failed, Error, Canceled}
 
 // Final reports whether the run has ended.
 func (s Status) Final() bool { return s.rank() >= Passed.rank() }
@@ -49,7 +50,7 @@ func (s Status) rank() int { return slices.Index(Statuses, s) }
 
 // ExitCode is what a command that waited for the run exits with.
 func (s Status) ExitCode() int {
-	return map[Status]int{Failed: 1, Error: 3, NeedsReview: 4, Canceled: 130}[s]
+	return map[Status]int{Failed: 1, Error: 3, NeedsReview: 4, Unchanged: 5, Canceled: 130}[s]
 }
 
 // The artifacts that Drydock itself makes.
@@ -70,6 +71,8 @@ type Run struct {
 	Source string            `json:"source"`
 	Labels map[string]string `json:"labels,omitempty"`
 	Parent string            `json:"parent,omitempty" doc:"The run that this one continues or verifies again."`
+
+	Answer string `json:"answer" doc:"The agent's last message; for a command, the end of its output. A long one is cut short."`
 
 	Iterations       int        `json:"iterations"`
 	BaseCommit       string     `json:"baseCommit"`

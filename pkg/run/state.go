@@ -42,12 +42,16 @@ type Rules struct {
 	Callback      bool           `json:"callback,omitempty"`
 	Untrusted     bool           `json:"untrusted,omitempty"`  // Its source is a stranger's, so it gets no secret and no other repository.
 	VerifyOnly    bool           `json:"verifyOnly,omitempty"` // The change is given; no agent runs.
+	// WantsChange says that passing takes a change. It does not in a suite, where an idle agent is
+	// scored like any other, nor with checks in place, which see more than the patch.
+	WantsChange bool `json:"wantsChange,omitempty"`
 }
 
 // Attempt is one agent's line of work.
 type Attempt struct {
 	Work
 	Iteration  int        `json:"iteration"`
+	Answer     string     `json:"answer,omitempty"`
 	Verdict    Verdict    `json:"verdict,omitzero"`
 	Unverified bool       `json:"unverified,omitempty"` // Its change waits for the baseline.
 	Outcome    *Outcome   `json:"outcome,omitempty"`
@@ -67,7 +71,10 @@ type Pending struct {
 func New(id, project string, o order.Order, now time.Time) State {
 	return State{
 		Project: project, Upload: o.WorkspaceSource.Upload, Documents: o.Documents(),
-		Rules:    Rules{MaxIterations: o.MaxIterations, Duration: o.Limits.Duration, Keep: o.Keep, Callback: o.Callback != nil, Size: Size{float64(o.Limits.CPU), int64(o.Limits.Memory)}},
+		Rules: Rules{
+			MaxIterations: o.MaxIterations, Duration: o.Limits.Duration, Keep: o.Keep, Callback: o.Callback != nil,
+			Size: Size{float64(o.Limits.CPU), int64(o.Limits.Memory)}, WantsChange: o.Execution == nil && o.InPlace == nil,
+		},
 		Attempts: make([]Attempt, o.Attempts),
 		Run: Run{
 			ID: id, Outcome: Outcome{Status: Queued}, CreatedAt: now,
@@ -87,6 +94,7 @@ func (s *State) Follow(parent State, request string) {
 	s.Prepared.Baseline = blob.Ref{}
 	if s.Rules.VerifyOnly = request == ""; s.Rules.VerifyOnly {
 		s.Attempts = s.Attempts[:1]
+		s.Rules.WantsChange = parent.Rules.WantsChange // A verdict holds or not by the rules that it was given under.
 	} else {
 		s.Requests = append(slices.Clone(s.Requests), request)
 		s.Run.Title = order.Order{TaskPrompt: request}.Title()

@@ -98,6 +98,8 @@ type Prepared struct {
 	Template   *template.Template `json:"template,omitempty"` // The one that the repository's drydock.yaml names.
 	HasChecks  bool               `json:"hasChecks"`
 	Baseline   blob.Ref           `json:"baseline,omitzero"` // Set if the baseline is already known.
+	// JudgesTranscript says that the checks ask for what the agent does or says, which needs no change.
+	JudgesTranscript bool `json:"judgesTranscript,omitempty"`
 }
 
 // Work is what one agent has done so far.
@@ -138,6 +140,7 @@ type Result struct {
 
 	Prepared *Prepared `json:"prepared,omitempty"`
 	Change   *Change   `json:"change,omitempty"`
+	Answer   string    `json:"answer,omitempty"`
 	Session  Session   `json:"session,omitzero"`
 	Usage    Usage     `json:"usage,omitzero"`
 	Baseline blob.Ref  `json:"baseline,omitzero"`

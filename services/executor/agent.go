@@ -46,7 +46,10 @@ func (it *iteration) runAgent(ctx context.Context) (err error) {
 		return err
 	}
 	it.transcript = agent.NewTranscript(f, it.Iteration, it.Secrets)
-	defer func() { err = cmp.Or(it.excuse(err), it.transcript.Close(), f.Close()) }()
+	defer func() {
+		err = cmp.Or(it.excuse(err), it.transcript.Close(), f.Close())
+		it.Result.Answer = it.transcript.Answer()
+	}()
 
 	budget := budgetOf(it.Job)
 	if err := cmp.Or(budget.exhausted(), it.box.Locate(ctx, it.plan), it.prepare(ctx)); err != nil {

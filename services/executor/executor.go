@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/drydock/drydock/pkg/agent"
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/run"
@@ -65,6 +66,10 @@ func execute(ctx context.Context, j *worker.Job) error {
 func salvage(ctx context.Context, j *worker.Job) error {
 	if _, err := os.Stat(filepath.Join(j.Scratch, startedFile)); err != nil {
 		return context.Cause(ctx)
+	}
+	if f, err := openTranscript(j); err == nil { // Saving the transcript reports the error.
+		j.Result.Answer = agent.RecordedAnswer(f)
+		f.Close()
 	}
 	if j.InContainer() { // It went with its worker.
 		return cmp.Or(saveTranscript(ctx, j), context.Cause(ctx))

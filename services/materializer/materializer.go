@@ -6,6 +6,7 @@ import (
 
 	"github.com/drydock/drydock/pkg/baseline"
 	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/check"
 	"github.com/drydock/drydock/pkg/publish"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/snapshot"
@@ -26,6 +27,7 @@ func materialize(ctx context.Context, j *worker.Job) error {
 		return err
 	}
 	prepared.Snapshot, prepared.BaseCommit, prepared.HasChecks = snap.Key, snap.Commit, len(j.Checks(snap)) > 0
+	prepared.JudgesTranscript = check.JudgeTranscript(j.Checks(snap))
 	j.Result.Prepared = &prepared
 	j.Log.Printf("snapshot %.12s of commit %.12s", snap.Key, snap.Commit)
 	if err := publish.Check(ctx, j, prepared); err != nil {

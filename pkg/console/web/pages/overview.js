@@ -13,8 +13,11 @@ const spans = [
   { name: "month", label: "Last 30 days", periods: 30, hours: 24 },
   { name: "quarter", label: "Last 90 days", periods: 90, hours: 24 },
 ];
-const verdicts = ["passed", "unverified", "needsReview", "failed", "error", "canceled"];
+const verdicts = ["passed", "unverified", "needsReview", "unchanged", "failed", "error", "canceled"];
 const stages = ["materialize", "baseline", "execute", "verify", "collect"];
+
+/** How many runs had a verdict from their checks. @param {API.Period} p */
+const judgedIn = (p) => ["passed", "needsReview", "unchanged", "failed"].reduce((n, status) => n + (p.statuses[status] ?? 0), 0);
 
 /** @param {string} name @param {string} value @param {string} note */
 const figure = (name, value, note) => h("div", { class: "card figure" }, h("span", {}, name), h("strong", {}, value), h("span", {}, note));
@@ -23,7 +26,7 @@ const figure = (name, value, note) => h("div", { class: "card figure" }, h("span
 function figures(o, workers) {
   /** @param {(period: API.Period) => number | undefined} of */
   const sum = (of) => o.periods.reduce((total, p) => total + (of(p) ?? 0), 0);
-  const passed = sum((p) => p.statuses.passed), judged = passed + sum((p) => p.statuses.failed) + sum((p) => p.statuses.needsReview), timed = sum((p) => p.stageRuns.total);
+  const passed = sum((p) => p.statuses.passed), judged = sum(judgedIn), timed = sum((p) => p.stageRuns.total);
   return h("div", { class: "figures-row" },
     figure("In the queue", number(o.queued), `${number(o.active)} under way`),
     may("operator") && (workers ? figure("Workers", number(workers.length), `${plural(workers.reduce((n, w) => n + w.tasks, 0), "task")} in hand`) : figure("Workers", "–", "calling the roll")),
@@ -41,11 +44,10 @@ function charts(periods, hours) {
   const labels = periods.map((p) => (hours < 24
     ? new Date(p.start).toLocaleTimeString("en-GB", { hour: "2-digit", minute: "2-digit" })
     : new Date(Date.parse(p.start) + 12 * 3600_000).toLocaleDateString("en", { month: "short", day: "numeric" })));
-  const judged = (/** @type {API.Period} */ p) => (p.statuses.passed ?? 0) + (p.statuses.failed ?? 0) + (p.statuses.needsReview ?? 0);
   const seconds = (/** @type {API.Period} */ p, /** @type {string} */ stage) => (p.stageMs[stage] ?? 0) / (p.stageRuns[stage] || 1) / 1000;
   return h("div", { class: "halves" },
     card("Runs", barChart(labels, verdicts.map((v) => ({ name: words(v), colour: v, values: periods.map((p) => p.statuses[v] ?? 0) })), number, 2)),
-    card("Pass rate", barChart(labels, [{ name: "Passed, of the runs with a verdict", colour: "passed", values: periods.map((p) => (100 * (p.statuses.passed ?? 0)) / (judged(p) || 1)) }], (n) => `${Math.round(n)}%`, 100)),
+    card("Pass rate", barChart(labels, [{ name: "Passed, of the runs with a verdict", colour: "passed", values: periods.map((p) => (100 * (p.statuses.passed ?? 0)) / (judgedIn(p) || 1)) }], (n) => `${Math.round(n)}%`, 100)),
     card("Mean stage times", barChart(labels, stages.map((s) => ({ name: words(s), colour: s, values: periods.map((p) => seconds(p, s)) })), (s) => `${number(+s.toPrecision(3))} s`, 0.1)),
     card("Cost", barChart(labels, [{ name: "As the agents reported it", colour: "execute", values: periods.map((p) => p.costUsd) }], dollars, 0.02)));
 }

@@ -44,6 +44,9 @@ function verdict(r) {
     r.prUrl && external(r.prUrl, [icon("pull"), "Pull request"], "button"));
 }
 
+/** The agent's words are text, whatever markup they hold. @param {API.Run} r */
+const answer = (r) => r.answer && card("The agent's answer", h("div", { class: "answer padded", tabindex: 0 }, plain(r.answer)));
+
 /** @param {{status: string, time: string}[]} events @param {number} now */
 function timeline(events, now) {
   const times = [...events.map((e) => Date.parse(e.time)), now];
@@ -111,7 +114,8 @@ export async function run({ params: [id], query, signal }) {
   /** @type {{status: string, time: string}[]} */
   const events = [];
   const [buttons, top, stages, about, side, bottom] = [h("div", { class: "actions" }), h("div", { "aria-live": "polite" }), h("div", { "aria-busy": "true" }), h("div"), h("div"), h("div")];
-  const drawers = [redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(top, verdict), redrawing(about, details), redrawing(side, attempts)];
+  const said = h("div");
+  const drawers = [redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(top, verdict), redrawing(said, answer), redrawing(about, details), redrawing(side, attempts)];
   const drawTimeline = () => fill(stages, timeline(events, Date.now()));
   let tab = query.get("tab");
   /** @param {string} name */
@@ -142,6 +146,6 @@ export async function run({ params: [id], query, signal }) {
 
   return [
     pageHeader(r.title || r.id, { back: ["/runs", "Runs"], about: h("code", {}, r.id), actions: buttons }),
-    h("div", { class: "stack" }, top, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
+    h("div", { class: "stack" }, top, said, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
   ];
 }

@@ -6,7 +6,7 @@ import { dollars, duration, number, when, words } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { badge, chooser, empty, notice, pageHeader, table, tag } from "../ui/widgets.js";
 
-const statuses = ["queued", "materializing", "executing", "verifying", "collecting", "passed", "unverified", "needsReview", "failed", "error", "canceled"];
+const statuses = ["queued", "materializing", "executing", "verifying", "collecting", "passed", "unverified", "needsReview", "unchanged", "failed", "error", "canceled"];
 
 export const newRunLink = () => may("submit") && h("a", { class: "button primary", href: "/console/runs/new" }, icon("plus"), "New run");
 
