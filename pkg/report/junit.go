@@ -1,73 +1,92 @@
 package report
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
 )
 
-// MaxJUnitBytes bounds one report file.
-const MaxJUnitBytes = 128 << 20
-
-// ErrNotJUnit is returned for a file that is something else.
-var ErrNotJUnit = errors.New("it is not a JUnit report")
+var (
+	// ErrNotJUnit is returned for XML that is something else.
+	ErrNotJUnit = errors.New("it is not a JUnit report")
+	// ErrNotXML is returned for a file in which no element starts, as in a report that was left empty.
+	ErrNotXML = errors.New("it is not XML")
+)
 
 // openJUnit reads up to and including the outermost element.
-func openJUnit(file io.Reader) (*xml.Decoder, error) {
-	// Runners copy a test's output into the report with control characters that XML forbids.
-	legal := runes.Map(func(r rune) rune {
-		if r < ' ' && r != '\n' && r != '\t' || r == 0xFFFE || r == 0xFFFF {
-			return ' '
-		}
-		return r
-	})
-	d := xml.NewDecoder(transform.NewReader(io.LimitReader(file, MaxJUnitBytes), transform.Chain(unicode.BOMOverride(transform.Nop), legal)))
-	d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+func openJUnit(file io.Reader) (*xmlStream, xml.StartElement, error) {
+	s := newXMLStream(file)
 	for {
-		token, err := d.Token()
-		if err != nil {
-			return nil, ErrNotJUnit
+		token, err := s.next()
+		if errors.Is(err, io.EOF) {
+			return nil, xml.StartElement{}, ErrNotXML
+		} else if err != nil {
+			return nil, xml.StartElement{}, fmt.Errorf("%w: %w", ErrNotXML, err)
 		}
-		if start, ok := token.(xml.StartElement); ok {
-			if start.Name.Local != "testsuites" && start.Name.Local != "testsuite" {
-				return nil, ErrNotJUnit
+		if root, ok := token.(xml.StartElement); ok {
+			if root.Name.Local != "testsuites" && root.Name.Local != "testsuite" {
+				return nil, root, ErrNotJUnit
 			}
-			return d, nil
+			return s, root, nil
 		}
 	}
 }
 
 // IsJUnit reports whether a file starts as a JUnit report does.
 func IsJUnit(file io.Reader) bool {
-	_, err := openJUnit(io.LimitReader(file, 1<<20))
+	_, _, err := openJUnit(file)
 	return err == nil
 }
 
-// ReadJUnit adds the tests of a JUnit XML file. Its totals are ignored: only test cases count.
+// junitSuite is the innermost suite that is being read.
+type junitSuite struct {
+	name string
+	// unexplained is set while its totals count failures, and it has shown no result at all.
+	unexplained bool
+}
+
+func suiteOf(start xml.StartElement) junitSuite {
+	counts := func(name string) bool { return strings.TrimLeft(attribute(start, name), "0") != "" }
+	return junitSuite{cmp.Or(attribute(start, "name"), start.Name.Local), counts("failures") || counts("errors")}
+}
+
+// ReadJUnit adds the tests of a JUnit XML file of any size. Test cases count, and not totals, except
+// in a suite that has only totals.
 func (r *Report) ReadJUnit(file io.Reader) error {
-	d, err := openJUnit(file)
+	s, root, err := openJUnit(file)
 	if err != nil {
 		return err
 	}
 	r.Seen = true
-	for {
-		token, err := d.Token()
+	for suite := suiteOf(root); ; {
+		token, err := s.next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if start, ok := token.(xml.StartElement); ok && start.Name.Local == "testcase" {
-			t, err := readCase(d, start)
+		if end, ok := token.(xml.EndElement); ok && suite.unexplained && strings.HasPrefix(end.Name.Local, "testsuite") {
+			r.add(Test{Name: suite.name, Status: Failed, Suite: true})
+			suite.unexplained = false
+		}
+		switch start, _ := token.(xml.StartElement); start.Name.Local {
+		case "testsuite":
+			suite = suiteOf(start)
+		case "failure", "error": // Outside any case, as when a class cannot be set up.
+			var output excerpt
+			output.add(attribute(start, "message"))
+			r.add(Test{Name: suite.name, Status: Failed, Suite: true, Output: output.String()})
+			suite.unexplained = false
+		case "testcase":
+			t, err := readCase(s, start)
 			if err != nil {
 				return err
 			}
 			r.add(t)
+			suite.unexplained = false
 		}
 	}
 }
@@ -81,26 +100,28 @@ func attribute(e xml.StartElement, name string) string {
 	return ""
 }
 
-func readCase(d *xml.Decoder, start xml.StartElement) (Test, error) {
+func readCase(s *xmlStream, start xml.StartElement) (Test, error) {
 	class, name := attribute(start, "classname"), attribute(start, "name")
 	t := Test{Name: name, Status: Passed}
 	if class != "" && class != name {
 		t.Name = strings.TrimSuffix(class+"."+name, ".")
 	}
-	if status := attribute(start, "status"); status == "notrun" || status == "disabled" || status == "skipped" {
+	switch attribute(start, "status") {
+	case "notrun", "disabled", "skipped":
 		t.Status = Skipped
+	case "fail", "failed", "error":
+		t.Status = Failed
 	}
 	var output excerpt
 	var message string
 	todo, inFailure := false, false
-	for depth := 1; depth > 0; {
-		token, err := d.Token()
+	for depth := s.depth; s.depth >= depth; {
+		token, err := s.next()
 		if err != nil {
 			return t, err
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
-			depth++
 			if inFailure = token.Name.Local == "failure" || token.Name.Local == "error"; inFailure {
 				t.Status, message = Failed, attribute(token, "message")
 			} else if token.Name.Local == "skipped" {
@@ -109,7 +130,7 @@ func readCase(d *xml.Decoder, start xml.StartElement) (Test, error) {
 				}
 			}
 		case xml.EndElement:
-			depth, inFailure = depth-1, false
+			inFailure = false
 		case xml.CharData:
 			if inFailure {
 				for line := range strings.Lines(string(token)) {

@@ -15,6 +15,8 @@ const (
 	maxName = 300
 	// maxBytes bounds the names and output of one report. Tests past it are only counted.
 	maxBytes = 16 << 20
+	// spareBytes is room past that for failures alone: by its number, one could pass for another that was there before.
+	spareBytes = 1 << 20
 	// testBytes is roughly what a test costs besides its text.
 	testBytes = 64
 )
@@ -104,7 +106,7 @@ func (r *Report) add(t Test) {
 	if t.Status != Failed || r.bytes > maxBytes/2 {
 		t.Output = ""
 	}
-	if r.bytes < maxBytes {
+	if r.bytes < maxBytes || t.Status == Failed && r.bytes < maxBytes+spareBytes {
 		r.Tests, r.bytes = append(r.Tests, t), r.bytes+testBytes+len(t.Name)+len(t.Output)
 	} else if !t.Suite || t.Status == Failed {
 		r.Unnamed.Add(t.Status, 1)

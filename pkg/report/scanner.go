@@ -8,7 +8,7 @@ import (
 	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
-// maxLine is how much of a line is looked at.
+// maxLine is how much of a line is looked at. Of a longer one that is both ends, since runners put results at either.
 const maxLine = 64 << 10
 
 var escapes = lazyregexp.New(`\x1b\[[0-9;?]*[A-Za-z]`)
@@ -57,7 +57,9 @@ func (s *Scanner) Write(p []byte) (int, error) {
 		if !s.held {
 			s.out = append(s.out, piece...)
 		}
-		s.line = append(s.line, piece[:min(len(piece), maxLine-len(s.line))]...)
+		if s.line = append(s.line, piece...); len(s.line) > 2*maxLine {
+			s.line = bothEnds(s.line)
+		}
 		if piece[len(piece)-1] == '\n' {
 			s.endLine()
 		}
@@ -85,8 +87,16 @@ func (s *Scanner) pass() error {
 	return err
 }
 
+// bothEnds cuts the middle out of a line that is too long, in place.
+func bothEnds(line []byte) []byte {
+	if len(line) <= maxLine {
+		return line
+	}
+	return append(line[:maxLine/2], line[len(line)-maxLine/2:]...)
+}
+
 func (s *Scanner) endLine() {
-	line := s.line
+	line := bothEnds(s.line)
 	if s.line = s.line[:0]; s.held {
 		if text, ok := s.golang.event(&s.report, line); ok {
 			s.out = append(s.out, text...)

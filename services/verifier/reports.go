@@ -2,6 +2,7 @@ package verifier
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,9 @@ import (
 	"github.com/drydock/drydock/pkg/worker"
 )
 
+// maxShelved bounds the copy of an earlier check's report, which counts towards the box's disk.
+const maxShelved = 128 << 20
+
 // reportNames are the files that are kept wherever a check writes them.
 var reportNames = []string{
 	"junit.xml", "coverage.out", "cover.out", "coverage.txt", "coverage.xml", "coverage.json", "coverage.lcov", "lcov.info",
@@ -31,15 +35,14 @@ func (t *trial) eachMatch(ctx context.Context, c order.Check, visit func(file st
 		return nil
 	}
 	entries, err := t.box.Glob(ctx, sandbox.Workspace, []string{c.JUnit})
-	var paths []string
-	for _, e := range entries {
-		if e.Size <= report.MaxJUnitBytes { // A larger one is as good as missing.
-			paths = append(paths, e.Path)
-		}
-	}
-	if err != nil || len(paths) == 0 {
+	if err != nil || len(entries) == 0 {
 		return err
 	}
+	paths := make([]string, len(entries))
+	for i, e := range entries {
+		paths[i] = e.Path
+	}
+	slices.Sort(paths)
 	return t.box.Each(ctx, sandbox.Workspace, paths, func(h *tar.Header, content io.Reader) error {
 		if _, asked := slices.BinarySearch(paths, h.Name); asked {
 			visit(h.Name, content)
@@ -69,20 +72,33 @@ func (t *trial) readReports(ctx context.Context, c order.Check, result *check.Re
 		return nil
 	}
 	var junit report.Report
+	var others []string
 	err := t.eachMatch(ctx, c, func(file string, content io.Reader) {
 		err := junit.ReadJUnit(content)
-		if errors.Is(err, report.ErrNotJUnit) {
+		if errors.Is(err, report.ErrNotJUnit) || errors.Is(err, report.ErrNotXML) && !t.isMeantAsReport(file) {
+			others = append(others, file)
 			return
-		} else if t.reports = append(t.reports, file); err != nil {
+		}
+		if t.reports = append(t.reports, file); err != nil {
 			result.BadReport = check.Clip(fmt.Sprintf("its JUnit report %q cannot be read: %v", file, err), 300)
 		}
 	})
+	if len(others) > 0 {
+		t.Log.Printf("not read, since they match %s but are not JUnit reports: %s", c.JUnit, worker.Some(others))
+	}
 	if !junit.Seen {
-		result.BadReport = "it wrote no JUnit report that matches " + c.JUnit
+		result.BadReport = cmp.Or(result.BadReport, "it wrote no JUnit report that matches "+c.JUnit)
 		return err
 	}
 	result.Contradicted, result.Report = result.Report.HasFailures() && !junit.HasFailures(), junit
 	return err
+}
+
+// isMeantAsReport tells a report that a runner left empty or garbled from what else a wide glob can
+// match: files of other kinds, and the project's own.
+func (t *trial) isMeantAsReport(file string) bool {
+	inChange := slices.ContainsFunc(t.files, func(f change.File) bool { return f.Path == file })
+	return path.Ext(file) == ".xml" && !inChange && !t.written[file] && !t.inSnapshot(file)
 }
 
 // remove deletes files but not their directories, which a command may expect to write in. An earlier
@@ -117,7 +133,11 @@ func (t *trial) shelve(ctx context.Context, files []string) error {
 	t.shelves++
 	return t.box.Put(ctx, sandbox.Artifacts, func(w *tar.Writer) error {
 		return t.box.Each(ctx, sandbox.Workspace, files, func(h *tar.Header, content io.Reader) error {
-			if h.Typeflag != tar.TypeReg || h.Size > report.MaxJUnitBytes || !slices.Contains(files, h.Name) {
+			if h.Typeflag != tar.TypeReg || !slices.Contains(files, h.Name) {
+				return nil
+			}
+			if h.Size > maxShelved {
+				t.Log.Printf("%s was read, but is too large to keep while the next check runs", h.Name)
 				return nil
 			}
 			if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: fmt.Sprintf("earlier-%d/%s", t.shelves, h.Name), Size: h.Size, Mode: 0o644}); err != nil {
