@@ -28,7 +28,7 @@ const (
 const lfsAge = 2 * time.Second
 
 // Commit does what Apply does, and also commits the files in the box's repository, whose tree and index
-// are then as clean as the snapshot's were. The box's .git must be as the snapshot has it.
+// are then as clean as the snapshot's were.
 //
 // It writes the objects, the index and the ref as plain files, so it needs no git in the box and runs none
 // on what setup may have configured. A workspace whose repository setup has removed, or whose index it
@@ -42,6 +42,10 @@ func (c *Change) Commit(ctx context.Context, box *sandbox.Box, files []File) err
 		return fmt.Errorf("commit the change: %w", err)
 	}
 	defer k.snapshot.Close()
+	k.inBox = func(name string, limit int64) []byte {
+		content, _ := box.ReadFile(ctx, sandbox.Workspace, name, limit) // If the box is lost, so is the write.
+		return content
+	}
 	return c.write(ctx, box, files, k)
 }
 
@@ -49,6 +53,7 @@ func (c *Change) Commit(ctx context.Context, box *sandbox.Box, files []File) err
 type committer struct {
 	*Change
 	snapshot  snapshotFiles
+	inBox     reader // Its repository is not the snapshot's once setup has been undone.
 	format    git.Format
 	now       time.Time
 	bootstrap []File            // What the base's tree has, and its commit lacks.
@@ -110,7 +115,7 @@ func (k *committer) send(w *tar.Writer, files []File) error {
 }
 
 func (k *committer) open(dir string) *repository {
-	found := findCheckout(k.snapshot.read, dir)
+	found := findCheckout(k.inBox, dir)
 	if found == nil {
 		return nil
 	}

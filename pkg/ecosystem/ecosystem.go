@@ -26,6 +26,7 @@ type row struct {
 	family *family
 	match  func(project) bool
 	setup  func(project) []string
+	warm   func(project) string // May be nil.
 	check  func(project) string // Empty if the project has no tests to run.
 	// tool is set if the first setup command only provides the package manager, or its environment.
 	tool   bool
@@ -35,7 +36,6 @@ type row struct {
 // family is what the package managers of one language share.
 type family struct {
 	manifests []string // Globs of file names. A change to one means that setup must run again.
-	records   []string // Globs of what installing leaves in a project that is built from none of its source.
 	anywhere  []string // Names of directories that tools fill, wherever they are.
 	beside    []string // The same, but only beside the manifest, since a project may use the name too.
 	junit     string
@@ -48,12 +48,12 @@ type Plan struct {
 	Names     []string        `json:"names"`
 	Setup     []order.Command `json:"setup"`
 	Tools     []order.Command `json:"tools"` // The part of Setup that any other setup needs too.
+	Warm      []order.Command `json:"warm"`  // Run once after Setup. They only fill caches that are safe when stale.
 	Checks    []order.Check   `json:"checks"`
 	Generated []string        `json:"generated"` // Globs of directories that are never part of a change.
 	Path      []string        `json:"path"`      // Goes before the sandbox's PATH.
 	Env       []string        `json:"env"`
 	Caches    []string        `json:"caches"`
-	Hooks     bool            `json:"hooks,omitempty"` // Installing may run the project's own scripts.
 }
 
 // Detect looks at the top of a workspace and at the given directories. If none of them is a project,
@@ -92,11 +92,13 @@ func (plan *Plan) add(p project, covered []*family) (found []*family) {
 		found = append(found, r.family)
 		name := path.Join(p.dir, r.name)
 		plan.Names, plan.Caches, plan.Env = append(plan.Names, name), append(plan.Caches, r.caches...), append(plan.Env, r.family.env...)
-		plan.Hooks = plan.Hooks || r.family == node && p.hasInstallHooks()
 		for i, script := range r.setup(p) {
 			if plan.Setup = append(plan.Setup, p.command(script)); i == 0 && r.tool {
 				plan.Tools = append(plan.Tools, p.command(script))
 			}
+		}
+		if r.warm != nil {
+			plan.Warm = append(plan.Warm, p.command(r.warm(p)))
 		}
 		if script := r.check(p); script != "" {
 			check := order.Check{Name: name, Command: p.command(script)}
@@ -117,23 +119,25 @@ func (plan *Plan) add(p project, covered []*family) (found []*family) {
 
 // IsManifest reports whether a file, in any ecosystem, says which dependencies to install or how.
 func IsManifest(file string) bool {
-	return matchesAny(file, func(f *family) []string { return f.manifests })
-}
-
-// IsBookkeeping reports whether a file is one that installing writes without reading the project's source.
-func IsBookkeeping(file string) bool {
-	return matchesAny(file, func(f *family) []string { return f.records })
-}
-
-func matchesAny(file string, globs func(*family) []string) bool {
 	for _, f := range families() {
-		for _, glob := range globs(f) {
+		for _, glob := range f.manifests {
 			if order.Matches([]string{"**/" + glob}, file) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// Caches lists the directories below the home directory that do no harm when they are stale: what they
+// hold is named by its version or its content.
+func Caches() []string {
+	caches := slices.Clone(otherCaches)
+	for _, r := range table {
+		caches = append(caches, r.caches...)
+	}
+	slices.Sort(caches)
+	return slices.Compact(caches)
 }
 
 func families() []*family {

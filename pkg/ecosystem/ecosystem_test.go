@@ -7,7 +7,6 @@ import (
 	"testing/fstest"
 
 	"github.com/drydock/drydock/pkg/ecosystem"
-	"github.com/drydock/drydock/pkg/order"
 )
 
 func TestDetect(t *testing.T) {
@@ -48,32 +47,6 @@ func TestDetect(t *testing.T) {
 		}
 		if fmt.Sprint(plan.Names) != c.names || !strings.Contains(fmt.Sprint(plan.Setup), c.setup) || !strings.Contains(check, c.check) || (check == "") != (c.check == "") {
 			t.Errorf("%s: %v, setup %v, check %q", name, plan.Names, plan.Setup, check)
-		}
-	}
-}
-
-func TestSetupThatUsesTheProject(t *testing.T) {
-	checkout := fstest.MapFS{"scripts/setup": {}, "src/app.scss": {}, "requirements.txt": {}, "NOTES": {}}
-	for script, want := range map[string]bool{
-		"./scripts/setup": true, "sh /workspace/scripts/setup --fast": true, "cp src/* dist": true, `sass --in="src/app.scss"`: true,
-		"npm ci && npm run assets": true, "yarn assets": true, "npx parcel": true, "python3 -m app.assets": true, "just prepare": true,
-		"npm ci": false, "yarn install --frozen-lockfile": false, "yarn --immutable": false, "python -m venv . && python -m pip install -r requirements.txt": false,
-		"date >NOTES; date >> NOTES": false, "curl -o data https://example.com/task": false, "taskset 1 true [": false,
-	} {
-		if got := ecosystem.UsesProject(checkout, order.Shell(script)); got != want {
-			t.Errorf("%s: %v", script, got)
-		}
-	}
-}
-
-func TestSetupThatReadsTheSource(t *testing.T) {
-	for script, want := range map[string]string{
-		"npm ci": "false false", "pip install -r requirements.txt": "false false", "pip install -e '.[test]'": "false false", "go install golang.org/x/tool@latest": "false false",
-		"npm run build:types": "true false", "make": "true false", "sh scripts/build.sh": "true false", "go generate ./...": "true false",
-		"pip install .": "false true", ".venv/bin/pip install -q '.[test]' pytest": "false true", "go install ./cmd/...": "false true",
-	} {
-		if got := fmt.Sprint(ecosystem.Builds(order.Shell(script)), ecosystem.InstallsProject(order.Shell(script))); got != want {
-			t.Errorf("%s: %s, want %s", script, got, want)
 		}
 	}
 }

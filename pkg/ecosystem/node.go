@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -26,13 +25,6 @@ type packageJSON struct {
 func (p project) nodeManifest() (manifest packageJSON) {
 	_ = json.Unmarshal(p.read("package.json"), &manifest)
 	return manifest
-}
-
-// hasInstallHooks takes any workspace to have some, in one of its packages.
-func (p project) hasInstallHooks() bool {
-	m := p.nodeManifest()
-	return m.Workspaces != nil || p.has("pnpm-workspace.yaml", "binding.gyp") ||
-		slices.ContainsFunc([]string{"preinstall", "install", "postinstall", "prepublish", "prepare"}, func(hook string) bool { return m.Scripts[hook] != "" })
 }
 
 // nodeManager believes the packageManager field first, and then the lock files. Of two lock files,

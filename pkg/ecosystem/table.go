@@ -3,8 +3,7 @@ package ecosystem
 var (
 	node = &family{
 		manifests: []string{"package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", ".pnpmfile.cjs",
-			"yarn.lock", ".yarnrc", ".yarnrc.yml", "bun.lock", "bun.lockb", "bunfig.toml", ".npmrc", "patches/*.patch", "*.prisma"},
-		records:  []string{".yarn", ".pnp.*", ".husky/_"},
+			"yarn.lock", ".yarnrc", ".yarnrc.yml", "bun.lock", "bun.lockb", "bunfig.toml", ".npmrc", "patches/*.patch", "*.prisma", "binding.gyp"},
 		anywhere: []string{"node_modules", ".nyc_output"},
 		env:      []string{"npm_config_update_notifier=false", "npm_config_fund=false", "COREPACK_ENABLE_DOWNLOAD_PROMPT=0", "YARN_ENABLE_TELEMETRY=0"},
 	}
@@ -25,6 +24,9 @@ var (
 	ruby = &family{manifests: []string{"Gemfile", "Gemfile.lock", "*.gemspec"}, env: []string{"GEM_HOME=/home/agent/.gems"}}
 )
 
+// otherCaches are those that no row hands on to another snapshot: builds, toolchains and browsers.
+var otherCaches = []string{".cache/go-build", ".cache/node", ".cache/node-gyp", ".cache/ms-playwright", ".cache/puppeteer", ".cache/Cypress", ".rustup"}
+
 // table has one row for each package manager.
 var table = []row{
 	{name: "bun", family: node, match: usesNode("bun"), setup: bunSetup, tool: true, check: nodeCheck("bun run test"), caches: []string{".bun/install/cache", npmCache}},
@@ -38,10 +40,11 @@ var table = []row{
 
 	{
 		name: "go", family: golang, match: when("go.mod", "go.work"), caches: []string{"go/pkg/mod", "go/pkg/sumdb"},
-		// Compiling here, errors and all, spares every later sandbox an empty build cache.
 		setup: func(p project) []string {
-			return []string{p.either("vendor/modules.txt", "go version", "go mod download"), "go list -e -export -test -deps " + goPackages(p) + " >/dev/null"}
+			return []string{p.either("vendor/modules.txt", "go version", "go mod download")}
 		},
+		// Compiling here, errors and all, spares every later sandbox an empty build cache.
+		warm:  func(p project) string { return "go list -e -export -test -deps " + goPackages(p) + " >/dev/null" },
 		check: func(p project) string { return "go test -json -count=1 " + goPackages(p) },
 	},
 	{

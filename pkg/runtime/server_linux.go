@@ -147,6 +147,9 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 	if !ok {
 		return result, fmt.Errorf("%q is not one of the sandbox's roots", req.Root)
 	}
+	if req.Op == wire.OpWatch {
+		return result, watch(area, in, out)
+	}
 	if s.container != nil {
 		return result, area.Afresh(func(area *files.Area) error { return s.serveFiles(area, req, in, out) })
 	}

@@ -76,37 +76,46 @@ func (b *Box) Glob(ctx context.Context, root string, patterns []string) ([]Entry
 }
 
 func (b *Box) list(ctx context.Context, req wire.Request) ([]Entry, error) {
-	var (
-		entries []Entry
-		total   int
-	)
-	_, err := b.call(ctx, req, nil, func(t wire.Type, payload []byte) error {
-		if t != wire.TypeEntries {
-			return unexpectedFrame(t)
-		}
-		var batch []wire.Entry
-		if err := json.Unmarshal(payload, &batch); err != nil {
-			return fmt.Errorf("read the runtime's listing: %w", err)
-		}
-		for _, e := range batch {
-			browsing := req.Op == wire.OpResolve || req.Op == wire.OpList
-			if !wire.ValidPath(string(e.Path)) && (!browsing || e.Path != ".") || e.Kind < File || e.Kind > Gone && !browsing && !req.All || e.Size < 0 {
-				return fmt.Errorf("the runtime listed an invalid entry %.200q", e.Path)
-			}
-			total += len(e.Path)
-			entries = append(entries, Entry{Path: string(e.Path), Kind: e.Kind, Executable: e.Executable, Size: e.Size, Perm: e.Perm, Stamp: e.Stamp})
-		}
-		if len(entries) > wire.MaxEntries || total > maxListing {
-			return errors.New("too many files: the most is 1,000,000, with 256 MiB of names")
-		}
-		return nil
-	})
-	if err != nil {
+	found := listing{request: req}
+	if _, err := b.call(ctx, req, nil, found.receive); err != nil {
 		return nil, err
 	}
+	return found.sorted(), nil
+}
+
+// listing gathers the entries that answer a request.
+type listing struct {
+	request   wire.Request
+	entries   []Entry
+	nameBytes int
+}
+
+func (l *listing) receive(t wire.Type, payload []byte) error {
+	if t != wire.TypeEntries {
+		return unexpectedFrame(t)
+	}
+	var batch []wire.Entry
+	if err := json.Unmarshal(payload, &batch); err != nil {
+		return fmt.Errorf("read the runtime's listing: %w", err)
+	}
+	anyEntry := slices.Contains([]wire.Op{wire.OpResolve, wire.OpList, wire.OpWatch}, l.request.Op)
+	for _, e := range batch {
+		if !wire.ValidPath(string(e.Path)) && (!anyEntry || e.Path != ".") || e.Kind < File || e.Kind > Gone && !anyEntry && !l.request.All || e.Size < 0 {
+			return fmt.Errorf("the runtime listed an invalid entry %.200q", e.Path)
+		}
+		l.nameBytes += len(e.Path)
+		l.entries = append(l.entries, Entry{Path: string(e.Path), Kind: e.Kind, Executable: e.Executable, Size: e.Size, Perm: e.Perm, Stamp: e.Stamp})
+	}
+	if len(l.entries) > wire.MaxEntries || l.nameBytes > maxListing {
+		return errors.New("too many files: the most is 1,000,000, with 256 MiB of names")
+	}
+	return nil
+}
+
+func (l *listing) sorted() []Entry {
 	// Of a file that is gone and the directory in its place, the directory stays.
-	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(b.Kind, a.Kind)) })
-	return slices.CompactFunc(entries, func(a, b Entry) bool { return a.Path == b.Path }), nil
+	slices.SortFunc(l.entries, func(a, b Entry) int { return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(b.Kind, a.Kind)) })
+	return slices.CompactFunc(l.entries, func(a, b Entry) bool { return a.Path == b.Path })
 }
 
 // Export writes a tar of paths under root to w; "." is the whole root.

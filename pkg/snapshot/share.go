@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
@@ -139,7 +140,7 @@ func (c *Cache) upload(ctx context.Context, s *Snapshot, scratch string) (string
 	}
 	// The rest is what this node has noted about the snapshot since.
 	others := func(name string) bool {
-		return name != "workspace" && name != "home" && name != "base.git" && name != metaFile && name != sandbox.LayerFile
+		return !slices.Contains([]string{WorkspaceDir, OriginalsDir, "home", "base.git", metaFile, sandbox.LayerFile}, name)
 	}
 	if err := errors.Join(tree.Pack(s.Dir, others, w), w.Close()); err != nil {
 		return "", err

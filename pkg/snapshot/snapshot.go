@@ -23,6 +23,13 @@ import (
 	"github.com/drydock/drydock/pkg/change"
 	"github.com/drydock/drydock/pkg/ecosystem"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/setup"
+)
+
+// The directories of a snapshot that hold the workspace's files.
+const (
+	WorkspaceDir = "workspace"
+	OriginalsDir = "originals"
 )
 
 const (
@@ -40,17 +47,16 @@ type Meta struct {
 	Detected ecosystem.Plan `json:"detected"`
 	Defaults order.Defaults `json:"defaults"` // The repository's drydock.yaml.
 
-	// Products are the files and whole directories that setup added to the workspace. Builds says that
-	// it also built from the source, so that any change makes them stale, and not only one to a manifest.
-	Products []string `json:"products,omitempty"`
-	Builds   bool     `json:"builds,omitempty"`
+	// What setup read and wrote, and what the init commands before it did.
+	setup.Step
+	Init setup.Step `json:"init,omitzero"`
 
 	// Origin and Line say which other snapshots may start from this one's downloads.
 	Origin string `json:"origin"`
 	Line   string `json:"line,omitempty"`
 
 	// Intact says that every file of the commit is there as it was checked out. Recipe is the digest of all
-	// that went into setup but the source, and Installed is when that ran, if it holds for later commits too.
+	// that went into setup but the source, and Installed is when that ran.
 	Intact    bool      `json:"intact,omitempty"`
 	Recipe    string    `json:"recipe,omitempty"`
 	Installed time.Time `json:"installed,omitzero"`
@@ -67,7 +73,10 @@ type Snapshot struct {
 }
 
 // Workspace is the directory that boxes see as /workspace.
-func (s *Snapshot) Workspace() string { return filepath.Join(s.Dir, "workspace") }
+func (s *Snapshot) Workspace() string { return filepath.Join(s.Dir, WorkspaceDir) }
+
+// Originals has the files that setup and the init commands replaced, as they were checked out. It exists only if there are some.
+func (s *Snapshot) Originals() string { return filepath.Join(s.Dir, OriginalsDir) }
 
 // Home is the directory that boxes see as their home.
 func (s *Snapshot) Home() string { return filepath.Join(s.Dir, "home") }

@@ -7,15 +7,18 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"time"
 
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/change"
+	"github.com/drydock/drydock/pkg/ecosystem"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/sandbox"
+	"github.com/drydock/drydock/pkg/setup"
 	"github.com/drydock/drydock/pkg/snapshot"
 )
 
@@ -30,7 +33,13 @@ func (j *Job) bootstrapped(ctx context.Context, key string, shared func() (*snap
 		s.Meta = base.Meta
 		s.Origin, s.Line, s.Recipe, s.Intact = "run "+j.Run, "", "", false // No other snapshot may take anything from it.
 		err = errors.Join(tree.Link(base.Workspace(), s.Workspace()), tree.Link(base.Home(), s.Home()), tree.Link(base.Base().GitDir, s.Base().GitDir))
-		if err := cmp.Or(err, j.Provider.Adopt(s.Dir)); err != nil {
+		if err == nil && len(s.Replaced)+len(s.Init.Replaced) > 0 {
+			err = tree.Link(base.Originals(), s.Originals())
+		}
+		if err != nil {
+			return err
+		}
+		if err := j.Provider.Adopt(s.Dir); err != nil {
 			return err
 		}
 		return j.bootstrap(ctx, s)
@@ -70,7 +79,49 @@ func (j *Job) bootstrap(ctx context.Context, s *snapshot.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	return box.Commit(ctx)
+	return box.commitOverSetup(ctx)
+}
+
+// commitOverSetup commits the box, and takes what it wrote out of the snapshot's record of setup. A verifier
+// that undoes setup then leaves the bootstrap's work.
+func (b *Box) commitOverSetup(ctx context.Context) error {
+	inWorkspace, err := b.Written(ctx, sandbox.Workspace)
+	if err != nil {
+		return err
+	}
+	atHome, err := b.Written(ctx, sandbox.Home, ecosystem.Caches()...)
+	if err != nil {
+		return err
+	}
+	if err := b.Commit(ctx); err != nil {
+		return err
+	}
+	s := b.snapshot
+	for _, step := range []*setup.Step{&s.Step, &s.Init} {
+		if err := spare(&step.Products, inWorkspace, s.Workspace()); err != nil {
+			return err
+		}
+		if err := spare(&step.Replaced, inWorkspace, s.Originals()); err != nil {
+			return err
+		}
+		if err := spare(&step.HomeProducts, atHome, s.Home()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func spare(paths *[]string, written []sandbox.Entry, dir string) error {
+	if len(*paths) == 0 {
+		return nil
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	*paths, err = setup.Spare(*paths, written, root.FS())
+	return err
 }
 
 // absorb makes what the box has written part of the tree that changes are made against.

@@ -18,14 +18,13 @@ import (
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/sandbox"
 	"github.com/drydock/drydock/pkg/snapshot"
 	"github.com/drydock/drydock/pkg/source"
 )
 
 const (
 	// snapshotFormat goes into every key. Raise it when the same inputs would build something else.
-	snapshotFormat = 2
+	snapshotFormat = 3
 	// recentlyUsed is how long a snapshot is safe from the size cap, so that it outlasts the gaps
 	// between a run's stages. One that is evicted all the same is built again.
 	recentlyUsed = 2 * time.Minute
@@ -187,7 +186,7 @@ func (j *Job) build(ctx context.Context, s *snapshot.Snapshot, from order.Source
 	if borrowed, err := j.borrowSetup(ctx, s, from); borrowed || err != nil {
 		return err
 	}
-	first, setup := j.Order.Overrides.InitCommands, firstGiven(j.Order.Setup, s.Defaults.Setup, s.Detected.Setup)
+	first, setup := j.Order.Overrides.InitCommands, j.setupCommands(s, s.Detected)
 	if reused, err := j.reuseSetup(ctx, s, earlier, changed, setup); reused || err != nil {
 		return err
 	}
@@ -206,12 +205,7 @@ func (j *Job) build(ctx context.Context, s *snapshot.Snapshot, from order.Source
 		return err
 	}
 	defer box.Close() // Before the half-built snapshot is removed from under it.
-	if err := errors.Join(box.writeAll(ctx, sandbox.Home, mirrors.Files), box.Write(ctx, j.plainFiles())); err != nil {
-		return err
-	}
-	if err = box.SetUp(ctx, first); err == nil {
-		err = box.install(ctx, setup)
-	}
+	err = box.install(ctx)
 	if failed, ok := errors.AsType[*SetupError](err); ok {
 		return run.Abort(run.ReasonSetup, "%v", failed)
 	} else if err != nil {

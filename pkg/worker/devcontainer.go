@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -52,7 +51,7 @@ func (j *Job) findDevcontainer(s *snapshot.Snapshot) error {
 	} else if found == nil {
 		return nil
 	}
-	// As setup and not init commands, they run again if they build from the source that the agent changed.
+	// As setup and not init commands, they run again when the agent changes a manifest.
 	if t := &found.Template; s.Defaults.Setup != nil {
 		t.Setup = nil
 	} else if t.Setup != nil {
@@ -109,12 +108,4 @@ func (j *Job) keepOwnVariables(e *devcontainer.Environment) error {
 		}
 	}
 	return err
-}
-
-// setupIsChosen reports whether someone wrote the setup for Drydock, and so could have kept a build out of it.
-func (j *Job) setupIsChosen(s *snapshot.Snapshot) bool {
-	if t := j.Prepared.Template; t != nil && t.ID == devcontainer.TemplateID && t.Setup != nil && reflect.DeepEqual(t.Setup, j.Order.Setup) {
-		return false
-	}
-	return j.Order.Setup != nil || s.Defaults.Setup != nil
 }

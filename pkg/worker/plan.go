@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/change"
-	"github.com/drydock/drydock/pkg/ecosystem"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/snapshot"
@@ -82,55 +80,25 @@ func (j *Job) Resume(ctx context.Context, name string, access Access) (*Box, err
 	return box, box.Continue(ctx)
 }
 
-// Continue applies the task's change. That it broke setup is no error, since that is then the thing to mend.
+// Continue applies the task's change, and runs setup again if it touches a manifest. That it broke setup is
+// no error, since that is then the thing to mend.
 func (b *Box) Continue(ctx context.Context) error {
 	c, err := b.job.Change(ctx, b.snapshot)
 	if err != nil {
 		return err
 	}
-	err = b.Apply(ctx, c, c.Files)
+	if err := c.Apply(ctx, b.Box, c.Files); err != nil {
+		return err
+	}
+	why := manifestChange(touchesOf(c.Files))
+	if why == "" {
+		return nil
+	}
+	err = b.setUpAgain(ctx, c, c.Files, why)
 	if _, broken := errors.AsType[*SetupError](err); broken {
 		return nil
 	}
 	return err
-}
-
-// Apply lays some or all of a change's files over the snapshot. If one is a manifest, setup runs
-// again, in this box alone, and its failure is a *SetupError.
-func (b *Box) Apply(ctx context.Context, c *change.Change, files []change.File) error {
-	if err := c.Apply(ctx, b.Box, files); err != nil {
-		return err
-	}
-	return b.Reinstall(ctx, c, files)
-}
-
-// Reinstall runs setup again if one of the files, which the box already has, is a manifest.
-func (b *Box) Reinstall(ctx context.Context, c *change.Change, files []change.File) error {
-	i := slices.IndexFunc(files, func(f change.File) bool { return ecosystem.IsManifest(f.Path) })
-	if i < 0 {
-		return nil
-	}
-	return b.SetUpAgain(ctx, c, files, files[i].Path+" changed")
-}
-
-// SetUpAgain runs setup as it is with these files, which the box already has, and logs why.
-func (b *Box) SetUpAgain(ctx context.Context, c *change.Change, files []change.File, why string) error {
-	root, err := os.OpenRoot(b.snapshot.Workspace())
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	view, err := c.View(root.FS(), files, ecosystem.IsManifest)
-	if err != nil {
-		return err
-	}
-	b.detected = ecosystem.Detect(view, b.job.Order.WorkspaceSource.Sparse)
-	commands := firstGiven(b.job.Order.Setup, b.snapshot.Defaults.Setup, b.detected.Setup)
-	if len(commands) == 0 {
-		return nil
-	}
-	b.job.Log.Printf("%s, so setup runs again", why)
-	return b.SetUp(ctx, commands)
 }
 
 // Some lists the first few names, for a message.

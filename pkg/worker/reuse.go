@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -12,8 +13,8 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/tree"
-	"github.com/drydock/drydock/pkg/ecosystem"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/setup"
 	"github.com/drydock/drydock/pkg/snapshot"
 	"github.com/drydock/drydock/pkg/source"
 )
@@ -53,14 +54,27 @@ func (j *Job) checkOut(ctx context.Context, s *snapshot.Snapshot, resolved sourc
 	return earlier, checkout.Changed, nil
 }
 
-// reuseSetup gives a snapshot what setup made for an earlier commit, if running it again could only
-// install the same.
-func (j *Job) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot, changed []string, setup []order.Command) (reused bool, err error) {
-	if s.Recipe, err = j.snapshotKey(ctx, Digest(setup)); err != nil {
+// reuseSetup gives a snapshot what setup made for an earlier commit, if its record shows that the commits'
+// difference cannot matter to it.
+func (j *Job) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot, changed []string, commands []order.Command) (reused bool, err error) {
+	if s.Recipe, err = j.snapshotKey(ctx, Digest(commands)); err != nil {
 		return false, err
 	}
-	if earlier == nil || earlier.Recipe != s.Recipe || time.Since(earlier.Installed) > setupLife || !reflect.DeepEqual(earlier.Detected.Setup, s.Detected.Setup) ||
-		slices.ContainsFunc(changed, func(name string) bool { return ecosystem.IsManifest(name) || ecosystem.IsBookkeeping(name) }) {
+	if earlier == nil || earlier.Recipe != s.Recipe || time.Since(earlier.Installed) > setupLife || !reflect.DeepEqual(earlier.Detected.Setup, s.Detected.Setup) {
+		return false, nil
+	}
+	before, err := os.OpenRoot(earlier.Workspace())
+	if err != nil {
+		return false, err
+	}
+	defer before.Close()
+	touches := touchesBetween(before.FS(), os.DirFS(s.Workspace()), changed)
+	why := whySetupIsStale(earlier.Step, touches, commands, before.FS())
+	if !earlier.Inputs.Whole || len(earlier.Replaced) > 0 { // Even another commit of the same files is then too different.
+		why = cmp.Or(why, "setup may depend on the commit")
+	}
+	if why != "" {
+		j.Log.Printf("what setup made for commit %.12s is not used: %s", earlier.Commit, why)
 		return false, nil
 	}
 	for _, name := range earlier.Products {
@@ -69,8 +83,8 @@ func (j *Job) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot, cha
 			return false, nil
 		}
 	}
-	j.Log.Printf("no manifest has changed since commit %.12s, so its dependencies are used", earlier.Commit)
-	s.Products, s.Installed = earlier.Products, earlier.Installed
+	j.Log.Printf("nothing that setup read has changed since commit %.12s, so its dependencies are used", earlier.Commit)
+	s.Step, s.Installed = earlier.Step, earlier.Installed
 	err = tree.Link(earlier.Home(), s.Home())
 	for _, name := range earlier.Products {
 		if from, to := filepath.Join(earlier.Workspace(), name), filepath.Join(s.Workspace(), name); isRealDir(earlier.Workspace(), name) {
@@ -80,4 +94,15 @@ func (j *Job) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot, cha
 		}
 	}
 	return true, errors.Join(err, j.Provider.Adopt(s.Dir))
+}
+
+func touchesBetween(before, after fs.FS, changed []string) []setup.Touch {
+	touches := make([]setup.Touch, len(changed))
+	for i, name := range changed {
+		old, oldErr := fs.Lstat(before, name)
+		now, err := fs.Lstat(after, name)
+		onlyEdited := oldErr == nil && err == nil && old.Mode() == now.Mode() && now.Mode().IsRegular()
+		touches[i] = setup.Touch{Path: name, Reshaped: !onlyEdited}
+	}
+	return touches
 }

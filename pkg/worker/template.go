@@ -10,11 +10,13 @@ import (
 	"path"
 	"path/filepath"
 	"reflect"
+	"slices"
 
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/git"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/sandbox"
 	"github.com/drydock/drydock/pkg/snapshot"
 	"github.com/drydock/drydock/pkg/source"
 )
@@ -96,7 +98,12 @@ func (j *Job) borrowSetup(ctx context.Context, s *snapshot.Snapshot, from order.
 	if err != nil {
 		return false, err
 	}
-	s.Products, s.Builds, s.Intact = sample.Products, sample.Builds, false
+	s.Step, s.Init, s.Intact = sample.Step, sample.Init, false
+	s.Replaced, s.Init.Replaced = nil, nil // The checkout is laid over them.
+	samePath := func(a, b order.File) bool { return a.Path == b.Path }
+	if !slices.EqualFunc(from.Sample().Rendered(), from.Rendered(), samePath) {
+		s.Inputs = sandbox.Inputs{Doubt: "ran on files with other names"}
+	}
 	checkout := filepath.Join(s.Dir, "checkout")
 	if err := errors.Join(os.Rename(s.Workspace(), checkout), tree.Link(sample.Workspace(), s.Workspace()), tree.Link(sample.Home(), s.Home())); err != nil {
 		return false, err

@@ -67,34 +67,7 @@ func (t *trial) restore(ctx context.Context, match func(string) bool) error {
 	if err := t.remove(ctx, added); err != nil || len(own) == 0 {
 		return err
 	}
-	return t.box.Put(ctx, sandbox.Workspace, func(w *tar.Writer) error {
-		for _, file := range own {
-			if err := t.send(w, file); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (t *trial) send(w *tar.Writer, file string) error {
-	if target, err := t.workspace.Readlink(file); err == nil {
-		return w.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: file, Linkname: target, Mode: 0o777})
-	}
-	f, err := t.workspace.Open(file)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: file, Size: info.Size(), Mode: int64(info.Mode().Perm())}); err != nil {
-		return err
-	}
-	_, err = io.Copy(w, f)
-	return err
+	return t.box.CopyIn(ctx, t.workspace, own)
 }
 
 // rewritten lists the protected test code that is no longer as the snapshot has it. Other protected

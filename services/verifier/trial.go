@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/drydock/drydock/pkg/change"
 	"github.com/drydock/drydock/pkg/check"
-	"github.com/drydock/drydock/pkg/ecosystem"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/report"
 	"github.com/drydock/drydock/pkg/sandbox"
@@ -71,36 +69,13 @@ func (v *verifier) runChecks(ctx context.Context, ver version, n int) (results [
 	return results, nil
 }
 
-// stale says why the snapshot's setup does not hold for this version, or is empty if it does.
-func (t *trial) stale() string {
-	if i := slices.IndexFunc(t.files, func(f change.File) bool { return ecosystem.IsManifest(f.Path) }); i >= 0 {
-		return t.files[i].Path + " changed"
-	}
-	if t.snap.Builds && len(t.files) > 0 {
-		return "installing builds from the source, which changed"
-	}
-	return ""
-}
-
 func (t *trial) prepare(ctx context.Context) error {
-	// A fresh clone would have neither a dependency that was dropped nor the build of a deleted source.
-	stale := t.stale()
-	if stale != "" {
-		if err := t.remove(ctx, t.snap.Products); err != nil {
-			return err
-		}
-	}
 	files, err := t.withRestored(ctx)
 	if err != nil {
 		return err
 	}
-	if err := t.change.Commit(ctx, t.box.Box, files); err != nil {
-		return err
-	}
-	if stale == "" {
-		return nil
-	}
-	if err := t.box.SetUpAgain(ctx, t.change, t.files, stale); err != nil {
+	setUpAgain, err := t.box.CheckOut(ctx, t.change, files)
+	if err != nil || !setUpAgain {
 		return err
 	}
 	// Setup has run the change's install hooks, and a test is to differ only where the patch shows it.
@@ -109,7 +84,7 @@ func (t *trial) prepare(ctx context.Context) error {
 		changed[f.Path] = true
 	}
 	return t.restore(ctx, func(file string) bool {
-		return t.isProtected(file) || !changed[file] && testedit.IsTestCode(file) && !t.isProduct(file) && t.inSnapshot(file)
+		return t.isProtected(file) || !changed[file] && testedit.IsTestCode(file) && !t.snap.Made(file) && !t.snap.Init.Made(file) && t.inSnapshot(file)
 	})
 }
 
@@ -128,15 +103,6 @@ func (t *trial) withRestored(ctx context.Context) ([]change.File, error) {
 		files = append(files, restored)
 	}
 	return files, nil
-}
-
-func (t *trial) isProduct(file string) bool {
-	for ; file != "."; file = path.Dir(file) {
-		if _, found := slices.BinarySearch(t.snap.Products, file); found {
-			return true
-		}
-	}
-	return false
 }
 
 func (t *trial) run(ctx context.Context, c order.Check) (result check.Result, err error) {

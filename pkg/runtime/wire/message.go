@@ -57,6 +57,7 @@ const (
 	OpMove    Op = "move"    // renames Paths[0] to Paths[1]
 	OpDelete  Op = "delete"  // deletes Paths[0] alone
 	OpForward Op = "forward" // input and Stdout frames are a connection to Ports[0]
+	OpWatch   Op = "watch"   // Started; when the input ends, Entries frames for what was opened meanwhile
 	OpFind    Op = "find"    // Result.Path is where the program Argv[0] is on the image's PATH
 
 	// In a container, where no overlay holds what was written.
