@@ -57,6 +57,7 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 			if err := a.aimPull(ctx, &o); err != nil {
 				return err
 			}
+			o.WorkspaceSource = source.WithExcludes(ctx, o.WorkspaceSource)
 			if o.WorkspaceSource, err = a.upload(ctx, o); err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/source"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 
@@ -185,7 +186,7 @@ func anchor(s *order.Source, dir string) error {
 
 func (a *app) uploadSource(ctx context.Context, s order.Source, limits order.Limits) (order.Source, error) {
 	limits.Complete(&input.Problems{}, "") // The server says what is wrong with them.
-	return a.upload(ctx, order.Order{WorkspaceSource: s, Limits: limits})
+	return a.upload(ctx, order.Order{WorkspaceSource: source.WithExcludes(ctx, s), Limits: limits})
 }
 
 func (a *app) submitWorkspace() *cobra.Command {

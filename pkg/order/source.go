@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/drydock/drydock/pkg/input"
 )
@@ -34,6 +35,7 @@ type Source struct {
 	Commit     string   `json:"commit,omitempty" doc:"git: a short or full commit, at any depth."`
 	Depth      int      `json:"depth,omitempty" doc:"git, local: commits of history in the workspace. The default is 100."`
 	Sparse     []string `json:"sparse,omitempty" doc:"git: check out only these directories, and the files at the top."`
+	Exclude    []string `json:"exclude,omitzero" doc:"git, local: ignore patterns, as in .git/info/exclude, for new files that are no part of a change. The CLI's default is your own exclude files."`
 
 	URL    string `json:"url,omitempty" doc:"url: the archive to download."`
 	Format string `json:"format,omitempty" enum:"zip,tar.gz,tar" doc:"url: the archive's format. The default is read from its content."`
@@ -67,7 +69,7 @@ func (s *Source) Complete(ps *input.Problems, field string) {
 	kind := "a source of type " + s.Type
 	switch s.Type {
 	case SourceGit:
-		ps.Only(field, *s, kind, "type", "repository", "branch", "commit", "depth", "sparse", "upload")
+		ps.Only(field, *s, kind, "type", "repository", "branch", "commit", "depth", "sparse", "exclude", "upload")
 		s.completeGit(ps, field)
 	case SourceURL:
 		ps.Only(field, *s, kind, "type", "url", "format", "sha256")
@@ -78,13 +80,23 @@ func (s *Source) Complete(ps *input.Problems, field string) {
 		s.completeTemplate(ps, field)
 		return
 	case SourceLocal:
-		ps.Only(field, *s, kind, "type", "path", "depth", "upload")
+		ps.Only(field, *s, kind, "type", "path", "depth", "exclude", "upload")
 		s.Path = cmp.Or(s.Path, ".")
 	}
 	completeCount(ps, field+".depth", &s.Depth, DefaultDepth, math.MaxInt32)
+	for i, pattern := range s.Exclude {
+		if !IsPattern(pattern) {
+			ps.Add(input.Index(field+".exclude", i), "write one line of a .gitignore file, like *.swp")
+		}
+	}
 	if s.Upload != "" && !digestPattern.MatchString(s.Upload) {
 		ps.Add(field+".upload", "only the CLI sets this; remove it")
 	}
+}
+
+// IsPattern reports whether a line can be one of a source's Exclude.
+func IsPattern(line string) bool {
+	return line != "" && len(line) <= 4096 && utf8.ValidString(line) && !strings.ContainsAny(line, "\x00\n")
 }
 
 func (s *Source) completeGit(ps *input.Problems, field string) {

@@ -77,7 +77,7 @@ func (b *builder) archived(ctx context.Context, s order.Source) (part, error) {
 	})
 	p.fill = func(ctx context.Context, to git.Repo) (h history, _ error) {
 		_, err := b.withArchive(ctx, u, s.Format, s.SHA256, func(from git.Repo) (err error) {
-			h, err = export(ctx, from, to, p.commit, 1)
+			h, err = export(ctx, from, to, p.commit, 1, landmarks{})
 			return err
 		})
 		return h, err

@@ -35,6 +35,7 @@ type part struct {
 	depth    int
 	sparse   cone
 	verbatim bool
+	exclude  []string
 	nesting  int
 
 	// fill puts the commit's objects in a new repository.
@@ -73,7 +74,7 @@ func (b *builder) build(ctx context.Context, r Resolved, workDir string) (Checko
 	if p.remote != nil {
 		defer p.remote.close()
 	}
-	p.branch = cmp.Or(p.branch, defaultBranch)
+	p.branch, p.exclude = cmp.Or(p.branch, defaultBranch), r.Pinned.Exclude
 	if _, err := initRepo(b.base.GitDir, p.commit, bare); err != nil {
 		return Checkout{}, err
 	}
@@ -115,21 +116,31 @@ func (b *builder) top(ctx context.Context, r Resolved) (part, error) {
 	if !isObjectID(s.Commit) {
 		return part{}, errors.New("the source was not resolved")
 	}
-	p := b.fetched(&remote{job: b.job, address: address, typed: true}, s.Commit, s.Depth)
+	p := b.fetched(&remote{job: b.job, address: address, typed: true}, s.Commit, s.Depth, func(ctx context.Context, m *mirror) (landmarks, error) {
+		return m.reach(ctx, s.Commit, s.Depth)
+	})
 	p.branch, p.sparse = s.Branch, s.Sparse
 	return p, nil
 }
 
-func (b *builder) fetched(r *remote, commit string, depth int) part {
+// fetched is a part that comes from the network. Unless reach is nil, its history goes on to the landmarks that that finds.
+func (b *builder) fetched(r *remote, commit string, depth int, reach func(context.Context, *mirror) (landmarks, error)) part {
 	return part{commit: commit, depth: depth, remote: r, fill: func(ctx context.Context, to git.Repo) (h history, err error) {
 		if commit == emptyCommit {
 			_, err := importFiles(ctx, to, func(*importer) error { return nil })
 			return history{Commit: commit}, errors.Join(err, os.Remove(filepath.Join(to.GitDir, importRef)))
 		}
 		err = r.withMirror(ctx, func(m *mirror) error {
-			if err = m.ensure(ctx, commit, depth); err == nil {
-				h, err = export(ctx, m.repo(), to, commit, depth)
+			if err := m.ensure(ctx, commit, depth); err != nil {
+				return err
 			}
+			var l landmarks
+			if reach != nil {
+				if l, err = reach(ctx, m); err != nil {
+					return err
+				}
+			}
+			h, err = export(ctx, m.repo(), to, commit, depth, l)
 			return err
 		})
 		return h, b.blame("repository", r.address, err)
@@ -217,54 +228,6 @@ func copyFile(from, to string) error {
 	}
 	_, err = io.Copy(out, in)
 	return errors.Join(err, out.Close())
-}
-
-// describe writes all of a new repository that is not an object.
-func describe(ctx context.Context, repo git.Repo, p part, h history, found survey) error {
-	files := map[string]string{"HEAD": p.commit + "\n"}
-	names := map[string]string{}
-	if p.branch != "" {
-		files["HEAD"], names["refs/heads/"+p.branch] = "ref: refs/heads/"+p.branch+"\n", p.commit
-	}
-	for name, id := range h.Tags {
-		names["refs/tags/"+name] = id
-	}
-	if len(h.Shallow) > 0 {
-		files["shallow"] = strings.Join(h.Shallow, "\n") + "\n"
-	}
-	if p.verbatim {
-		files["info/attributes"] = noConversion
-	}
-	config, err := os.ReadFile(filepath.Join(repo.GitDir, "config"))
-	if err != nil {
-		return err
-	}
-	files["config"] = string(config)
-	if len(p.sparse) > 0 {
-		files["info/sparse-checkout"] = p.sparse.patterns()
-		files["config"] += "[core]\n\tsparseCheckout = true\n\tsparseCheckoutCone = true\n"
-	}
-	if len(found.gitlinks) > 0 {
-		files["config"] += "[submodule]\n\tactive = .\n"
-	}
-	if p.remote != nil {
-		address := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(p.remote.address.String())
-		files["config"] += "[remote \"origin\"]\n\turl = \"" + address + "\"\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n"
-	}
-	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(repo.GitDir, name), []byte(content), 0o644); err != nil {
-			return err
-		}
-	}
-	return createRefs(ctx, repo, names)
-}
-
-func createRefs(ctx context.Context, repo git.Repo, ids map[string]string) error {
-	var commands []string
-	for name, id := range ids {
-		commands = append(commands, "create "+name, id)
-	}
-	return repo.Run(ctx, terminated(commands, "\x00"), nil, "-c", "core.logAllRefUpdates=false", "update-ref", "-z", "--stdin")
 }
 
 // flatten returns the tree of commit with the LFS files in dir for their pointers, and the inner

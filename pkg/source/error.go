@@ -25,8 +25,15 @@ func fault(field, format string, args ...any) *Error {
 	return &Error{Field: "workspaceSource." + field, Message: fmt.Sprintf(format, args...)}
 }
 
+const diskField = "limits.disk"
+
+func isTooLarge(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Field == diskField
+}
+
 func tooLarge(maxBytes int64) *Error {
-	return &Error{Field: "limits.disk", Message: fmt.Sprintf("the source takes more than %s; raise the limit, or use less of the source", humanize.IBytes(uint64(maxBytes)))}
+	return &Error{Field: diskField, Message: fmt.Sprintf("the source takes more than %s; raise the limit, or use less of the source", humanize.IBytes(uint64(maxBytes)))}
 }
 
 // blame turns a lasting failure of a remote into an *Error with its fix.

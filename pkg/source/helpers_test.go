@@ -90,7 +90,8 @@ func (w *world) get(s order.Source) workspace {
 	equal(w.t, "status", ws.Git("status", "--porcelain"), "")
 	equal(w.t, "files that git must reread", ws.Git("diff-files", "--name-only"), "")
 	equal(w.t, "unreachable objects", ws.Git("fsck", "--unreachable", "--no-reflogs", "--no-progress"), "")
-	equal(w.t, "branches", ws.Git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes", "refs/drydock"), ws.Git("symbolic-ref", "HEAD"))
+	equal(w.t, "branches", ws.Git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/drydock"), ws.Git("symbolic-ref", "HEAD"))
+	equal(w.t, "commits that are not HEAD's", ws.Git("rev-list", "--all", "--not", "HEAD"), "")
 	for _, name := range []string{"logs", "hooks", "objects/info/alternates", "FETCH_HEAD"} {
 		equal(w.t, ".git/"+name+" exists", exists(filepath.Join(ws.Dir, ".git", name)), false)
 	}

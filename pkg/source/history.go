@@ -24,14 +24,21 @@ type history struct {
 	Shallow []string `json:"shallow,omitempty"`
 	// Tags holds the ids of the tags that point inside, by their short names.
 	Tags map[string]string `json:"tags,omitempty"`
+	origin
 
-	commits map[string]bool // Known only to whoever cut it.
+	// These are known only to whoever cut it.
+	commits map[string]bool
+	depth   int // The commits on its longest way.
 }
 
-// cut finds the history of commit. It follows the parents in the objects themselves and not git's
-// view of them, because a cache's shallow boundary moves with every fetch that anyone makes.
-func cut(ctx context.Context, repo git.Repo, commit string, depth int, tags refs) (history, error) {
-	parents := map[string][]string{}
+// cut finds the history of commit, to depth and on to the landmarks. It follows the parents in the
+// objects themselves and not git's view of them, because a cache's shallow boundary moves with every
+// fetch that anyone makes.
+func cut(ctx context.Context, repo git.Repo, commit string, depth int, l landmarks, tags refs) (history, error) {
+	parents, through, levels := map[string][]string{}, map[string]bool{}, 0
+	for _, id := range l.Through {
+		through[id] = true
+	}
 	err := readObjects(ctx, repo, func(read objectReader) error {
 		known := map[string][]string{} // nil for a commit that is missing
 		load := func(id string) (bool, error) {
@@ -50,9 +57,12 @@ func cut(ctx context.Context, repo git.Repo, commit string, depth int, tags refs
 			return fault("commit", "%s is not a commit", commit)
 		}
 		parents[commit] = known[commit]
-		for level := []string{commit}; depth > 1 && len(level) > 0; depth-- {
+		for level := []string{commit}; len(level) > 0; levels++ {
 			var next []string
 			for _, id := range level {
+				if levels+1 >= depth && !through[id] {
+					continue
+				}
 				whole := true
 				for _, parent := range known[id] {
 					found, err := load(parent)
@@ -75,7 +85,7 @@ func cut(ctx context.Context, repo git.Repo, commit string, depth int, tags refs
 	if err != nil {
 		return history{}, err
 	}
-	h := history{Commit: commit, Tags: map[string]string{}, commits: map[string]bool{}}
+	h := history{Commit: commit, Tags: map[string]string{}, commits: map[string]bool{}, depth: levels}
 	for id, list := range parents {
 		h.commits[id] = true
 		if slices.ContainsFunc(list, func(parent string) bool { return parents[parent] == nil }) {
@@ -83,6 +93,7 @@ func cut(ctx context.Context, repo git.Repo, commit string, depth int, tags refs
 		}
 	}
 	slices.Sort(h.Shallow)
+	h.origin = l.within(h.commits)
 	for _, name := range tags.names("refs/tags/") {
 		if parents[tags.peeled("refs/tags/"+name)] != nil {
 			h.Tags[name] = tags.ids["refs/tags/"+name]
@@ -126,13 +137,13 @@ func packObjects(more ...string) []string {
 }
 
 // export packs the history of commit from one repository into another.
-func export(ctx context.Context, from, to git.Repo, commit string, depth int) (history, error) {
+func export(ctx context.Context, from, to git.Repo, commit string, depth int, l landmarks) (history, error) {
 	tags, err := showRefs(ctx, from, "--tags")
 	if err != nil {
 		return history{}, err
 	}
 	view := borrowing(to, filepath.Join(from.GitDir, "objects"))
-	h, err := cut(ctx, view, commit, depth, tags)
+	h, err := cut(ctx, view, commit, depth, l, tags)
 	if err != nil {
 		return history{}, err
 	}

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -26,6 +25,9 @@ type listing struct {
 	files []listed
 	// submodules holds those that are checked out, by path, unless they were listed among the files.
 	submodules map[string]*listing
+	// repo and sparse are those of a submodule that is a repository with a commit.
+	repo   *userRepo
+	sparse cone
 	// assumed and skipped are the files that the index tells git not to look at.
 	assumed, skipped []string
 	// state is a digest that changes whenever any of it does. It is empty if a file changed so lately
@@ -47,17 +49,7 @@ type scanner struct {
 }
 
 func (u *uploader) scanner(config git.Config) *scanner {
-	home := os.Getenv("HOME")
-	excludes, ok := config.Lookup("core.excludesfile")
-	if !ok {
-		excludes = filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "ignore")
-	} else if rest, ok := strings.CutPrefix(excludes, "~/"); ok {
-		excludes = filepath.Join(home, rest)
-	}
-	if info, err := os.Stat(excludes); err != nil || !info.Mode().IsRegular() {
-		excludes = os.DevNull
-	}
-	return &scanner{uploader: u, excludes: excludes, started: time.Now()}
+	return &scanner{uploader: u, excludes: globalExcludes(config), started: time.Now()}
 }
 
 // standalone lists dir by its own repository if it has one, and else by its .gitignore files alone.
@@ -71,6 +63,31 @@ func (s *scanner) standalone(ctx context.Context, dir string) (*listing, error) 
 		}
 	}
 	return s.list(ctx, readOnly(gitDir, dir), dir, false)
+}
+
+// nested lists a repository that is inside another.
+func (s *scanner) nested(ctx context.Context, dir string, isSubmodule bool) (*listing, error) {
+	gitDir := gitDirOf(dir)
+	if !isSubmodule || gitDir == "" {
+		return s.standalone(ctx, dir)
+	}
+	r, err := openUserRepo(ctx, gitDir, dir)
+	if err != nil {
+		return nil, err
+	}
+	head := r.refs.ids["HEAD"]
+	if head == "" {
+		return s.standalone(ctx, dir)
+	}
+	l, err := s.list(ctx, r.Repo, dir, true)
+	if err != nil {
+		return nil, err
+	}
+	l.repo = r
+	if l.sparse, err = r.cone(ctx); l.state != "" {
+		l.state = digest(l.state, r.state(), head, r.branch, l.sparse, r.fileSettings())
+	}
+	return l, err
 }
 
 // list lists dir, which is repo's work tree or inside it. Nested repositories are listed among the
@@ -116,7 +133,7 @@ func (s *scanner) list(ctx context.Context, repo git.Repo, dir string, apart boo
 			if file.tracked && !gitlink && gitDirOf(full) == "" {
 				continue // a directory has replaced the file, and is listed by itself
 			}
-			inner, err := s.standalone(ctx, full)
+			inner, err := s.nested(ctx, full, gitlink && apart)
 			if err != nil {
 				return nil, err
 			}
@@ -148,7 +165,7 @@ func (s *scanner) list(ctx context.Context, repo git.Repo, dir string, apart boo
 }
 
 func (l *listing) nest(name string, inner *listing, apart bool) {
-	if apart && len(inner.files) > 0 {
+	if apart && len(inner.files)+len(inner.submodules) > 0 {
 		l.submodules[name] = inner
 		return
 	}

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,10 +20,7 @@ import (
 
 // directory uploads dir as it stands.
 func (u *uploader) directory(ctx context.Context, dir string, depth int) (string, error) {
-	top := dir
-	for gitDirOf(top) == "" && top != filepath.Dir(top) {
-		top = filepath.Dir(top)
-	}
+	top := enclosingTop(dir)
 	r := new(userRepo)
 	var err error
 	if gitDir := gitDirOf(top); gitDir != "" {
@@ -56,11 +54,11 @@ func (u *uploader) directory(ctx context.Context, dir string, depth int) (string
 	if err != nil {
 		return "", err
 	}
-	state := ""
+	state, tips := "", r.tips(r.branch)
 	if l.state != "" {
-		state = digest(l.state, r.state(), head, r.branch, depth, sparse, r.fileSettings())
+		state = digest(l.state, r.state(), head, r.branch, tips, depth, sparse, r.fileSettings())
 	}
-	return u.remember(ctx, state, func() (*manifest, error) { return u.workTree(ctx, r, l, depth, sparse) })
+	return u.remember(ctx, state, func() (*manifest, error) { return u.workTree(ctx, r, l, depth, &tips, sparse) })
 }
 
 // verbatim describes the listed files as one commit with no history.
@@ -140,13 +138,20 @@ func (r *userRepo) fileSettings() git.Config {
 }
 
 // workTree describes HEAD, with one more commit on top if the work tree differs from it.
-func (u *uploader) workTree(ctx context.Context, r *userRepo, l *listing, depth int, sparse cone) (*manifest, error) {
+func (u *uploader) workTree(ctx context.Context, r *userRepo, l *listing, depth int, tips *origin, sparse cone) (*manifest, error) {
 	head := r.refs.ids["HEAD"]
-	m, err := u.committed(ctx, r, head, depth)
+	m, err := u.committed(ctx, r, head, depth, tips)
 	if err != nil {
 		return nil, err
 	}
 	m.Branch, m.Local, m.Sparse = r.branch, true, sparse
+	if tips != nil { // What is not committed is on no branch of origin's.
+		m.origin = m.pushed(cmp.Or(r.branch, defaultBranch), head)
+	}
+	gitlinks, err := u.submodules(ctx, m, l, depth)
+	if err != nil {
+		return nil, err
+	}
 
 	// The user's index is copied, since it knows which files are unchanged without reading them.
 	repo, err := u.scratchRepo(ctx, head)
@@ -158,6 +163,11 @@ func (u *uploader) workTree(ctx context.Context, r *userRepo, l *listing, depth 
 	}
 	repo.WorkTree, repo.Env = r.WorkTree, r.fileSettings().Env()
 	view := borrowing(repo, r.objects())
+	if len(gitlinks) > 0 {
+		if err := view.Run(ctx, terminated(gitlinks, "\x00"), nil, "update-index", "-z", "--index-info"); err != nil {
+			return nil, err
+		}
+	}
 	if m.Commit, err = commitChanges(ctx, repo, view, l, head); err != nil {
 		return nil, fmt.Errorf("record uncommitted changes: %w", err)
 	}
@@ -174,13 +184,26 @@ func (u *uploader) workTree(ctx context.Context, r *userRepo, l *listing, depth 
 			return nil, err
 		}
 	}
+	return m, nil
+}
+
+// submodules describes in m the submodules that are checked out, and returns the index entries of the
+// commits that they stand at.
+func (u *uploader) submodules(ctx context.Context, m *manifest, l *listing, depth int) (gitlinks []string, err error) {
 	m.Submodules = map[string]*manifest{}
 	for path, inner := range l.submodules {
-		if m.Submodules[path], err = u.verbatim(ctx, inner); err != nil {
-			return nil, err
+		if inner.repo == nil {
+			if m.Submodules[path], err = u.verbatim(ctx, inner); err != nil {
+				return nil, err
+			}
+			continue
 		}
+		if m.Submodules[path], err = u.workTree(ctx, inner.repo, inner, depth, nil, inner.sparse); err != nil {
+			return nil, fmt.Errorf("submodule %s: %w", path, err)
+		}
+		gitlinks = append(gitlinks, modeGitlink+" "+m.Submodules[path].Commit+"\t"+path)
 	}
-	return m, nil
+	return gitlinks, nil
 }
 
 // copyIndex keeps the mtime, by which git knows the entries that it must not trust.

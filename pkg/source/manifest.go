@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/git"
@@ -58,7 +59,7 @@ func (g *gone) Error() string   { return g.fault.Error() }
 func (g *gone) Unwrap() []error { return []error{g.fault, blob.ErrNotFound} }
 
 func (m *manifest) valid(nesting int) bool {
-	if m == nil || nesting > maxNesting || m.Depth < 0 || m.Depth > fullDepth || m.Branch != "" && !validRef(m.Branch) {
+	if m == nil || nesting > maxNesting || m.Depth < 0 || m.Depth > fullDepth || m.Branch != "" && !validRef(m.Branch) || !m.origin.isValid() {
 		return false
 	}
 	if sparse, err := newCone(m.Sparse); err != nil || !slices.Equal(sparse, m.Sparse) {
@@ -111,7 +112,7 @@ func (j *job) resolveUpload(ctx context.Context, s order.Source) (Resolved, erro
 	}
 	// The label is the sender's to choose, so it must not pass for a repository on the network.
 	origin := "upload:" + git.Redact(cmp.Or(s.Path, s.Repository))
-	return Resolved{Key: digest("upload", s.Upload), Origin: origin, Branch: m.Branch, Pinned: s}, nil
+	return Resolved{Key: digest("upload", s.Upload, strings.Join(s.Exclude, "\n")), Origin: origin, Branch: m.Branch, Pinned: s}, nil
 }
 
 func (b *builder) uploaded(m *manifest) part {

@@ -21,7 +21,8 @@ import (
 // mirror is the cache entry of one repository, held.
 //
 //	git/       a bare repository. refs/drydock/COMMIT/DEPTH says that so much of that history is here.
-//	commits/   every commit and no tree, if a short commit ever had to be looked up
+//	commits/   commits without their trees, if a short commit or a landmark had to be looked for
+//	landmarks/ those of each commit that a workspace was built from
 //	lfs/       LFS objects, by digest
 type mirror struct {
 	*remote
@@ -189,8 +190,7 @@ func (m *mirror) ensure(ctx context.Context, commit string, depth int) error {
 	switch {
 	case said(err, "not our ref", "couldn't find remote ref", "no such remote ref"):
 		return unknownCommit(commit, m.address)
-	case said(err, "unadvertised object", "does not support shallow"):
-		// The server is too old to give a part of a history.
+	case said(err, tooOldForParts...):
 		if err = m.fetchWhole(ctx, commit); err != nil {
 			return err
 		}
@@ -202,6 +202,9 @@ func (m *mirror) ensure(ctx context.Context, commit string, depth int) error {
 	}
 	return m.repo().Run(ctx, nil, nil, "update-ref", mark, commit)
 }
+
+// tooOldForParts is what git says of a server that cannot give a part of a history.
+var tooOldForParts = []string{"unadvertised object", "does not support shallow"}
 
 var everyRef = []string{"--prune", git.Origin, "refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"}
 

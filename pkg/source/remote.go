@@ -71,7 +71,7 @@ func (j *job) resolveGit(ctx context.Context, s order.Source) (Resolved, error) 
 	if err != nil {
 		return Resolved{}, j.blame("repository", address, err)
 	}
-	pinned := order.Source{Type: order.SourceGit, Repository: address.String(), Branch: branch, Commit: commit, Depth: s.Depth, Sparse: s.Sparse}
+	pinned := order.Source{Type: order.SourceGit, Repository: address.String(), Branch: branch, Commit: commit, Depth: s.Depth, Sparse: s.Sparse, Exclude: s.Exclude}
 	return Resolved{Key: digest(pinned), Origin: originOf(address), Branch: branch, Pinned: pinned, address: s.Repository}, nil
 }
 
@@ -119,16 +119,19 @@ func (r refs) onlyBranch(where any) (commit, branch string, err error) {
 // list asks for the branches and tags, or for HEAD or a ref outside those if want is one. Asking
 // for more would bring every pull request of a large project.
 func (r *remote) list(ctx context.Context, want string) (refs, error) {
+	if want == "HEAD" || strings.HasPrefix(want, "refs/") && !strings.HasPrefix(want, "refs/heads/") && !strings.HasPrefix(want, "refs/tags/") {
+		return r.listRefs(ctx, "--symref", git.Origin, want)
+	}
+	return r.listRefs(ctx, "--heads", "--tags", git.Origin)
+}
+
+func (r *remote) listRefs(ctx context.Context, args ...string) (refs, error) {
 	conn, err := r.connect(ctx)
 	if err != nil {
 		return refs{}, err
 	}
-	args := []string{"ls-remote", "--heads", "--tags", git.Origin}
-	if want == "HEAD" || strings.HasPrefix(want, "refs/") && !strings.HasPrefix(want, "refs/heads/") && !strings.HasPrefix(want, "refs/tags/") {
-		args = []string{"ls-remote", "--symref", git.Origin, want}
-	}
 	out := capped{room: 256 << 20}
-	err = conn.Run(ctx, git.Repo{}, nil, &out, args...)
+	err = conn.Run(ctx, git.Repo{}, nil, &out, append([]string{"ls-remote"}, args...)...)
 	return parseRefs(out.data.Bytes()), err
 }
 

@@ -87,7 +87,7 @@ func TestWorkspaceHoldsNoFuture(t *testing.T) {
 		for _, c := range []struct {
 			commit       string
 			depth, count int
-		}{{ids[2][:8], 2, 2}, {strings.ToUpper(ids[2]), 0, 3}, {ids[6], 6, 6}, {ids[6], 1, 1}, {ids[6], 6, 6}} {
+		}{{ids[2][:8], 2, 2}, {strings.ToUpper(ids[2]), 0, 3}, {ids[6], 6, 6}, {ids[0], 1, 1}, {ids[6], 1, 6}, {ids[6], 7, 7}} {
 			s.Commit, s.Depth = c.commit, c.depth
 			ws := w.get(s)
 			objects := ws.Git("cat-file", "--batch-all-objects", "--batch-check=%(objecttype)")
@@ -278,10 +278,15 @@ func TestSubmodules(t *testing.T) {
 
 	// The workspace is a recursive clone, and so serves as the user's.
 	equal(t, "files from a path", w.get(order.Source{Type: order.SourceGit, Repository: ws.Dir}).files(), want)
+	clean := w.get(local(ws.Dir))
+	equal(t, "commit", clean.Checkout.Commit, ws.Checkout.Commit)
+	equal(t, "the submodule's commit", clean.Git("-C", "vendor/lib", "rev-parse", "HEAD"), pinned)
 	ws.Write("vendor/lib/l", "edited")
 	again := w.get(local(ws.Dir))
 	equal(t, "files as they stand", again.files(), strings.Replace(want, "pinned", "edited", 1))
-	equal(t, "commit", again.Checkout.Commit, ws.Checkout.Commit)
+	equal(t, "the parent of the commit", again.Git("rev-parse", "HEAD^"), ws.Checkout.Commit)
+	equal(t, "the parent of the submodule's", again.Git("-C", "vendor/lib", "rev-parse", "HEAD^"), pinned)
+	equal(t, "the inner submodule's commit", again.Git("-C", "vendor/lib/in ner", "rev-parse", "HEAD"), deep)
 	equal(t, "flattened", again.inTree("vendor/lib/l"), "edited")
 	w.refuses(order.Source{Type: order.SourceGit, Repository: r.Dir}, "repository", "git submodule update")
 

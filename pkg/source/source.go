@@ -30,7 +30,7 @@ import (
 )
 
 // layoutVersion is part of every key. Raise it when the same source would give another workspace.
-const layoutVersion = 1
+const layoutVersion = 2
 
 // Fetcher resolves and checks out sources. Any number of them, in any process, may share a CacheDir.
 type Fetcher struct {
@@ -47,7 +47,8 @@ type Fetcher struct {
 
 // Resolved is a source pinned to its content. Its JSON holds no credentials.
 type Resolved struct {
-	// Key is a digest of all that decides the checkout, but for tags that are later put on its history.
+	// Key is a digest of all that decides the checkout, but for tags that are later put on its history and
+	// branches that later take some of it.
 	Key string `json:"key"`
 	// Origin names the repository, archive or directory, whatever its content.
 	Origin string `json:"origin"`

@@ -99,7 +99,7 @@ func (b *builder) remoteSubmodule(ctx context.Context, parent part, s submodule,
 	if err := b.openOwnHost(ctx, parent); err != nil {
 		return part{}, err
 	}
-	return b.fetched(&remote{job: b.job, address: address}, commit, parent.depth), nil
+	return b.fetched(&remote{job: b.job, address: address}, commit, parent.depth, nil), nil
 }
 
 // openOwnHost lets what a repository refers to be on the host that the user named for it.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,19 +22,16 @@ import (
 // Other sources come back unchanged. It only ever reads the user's directory, and of an unchanged one
 // only the names and times.
 func Upload(ctx context.Context, cacheDir string, blobs blob.Store, s order.Source, maxBytes int64) (order.Source, error) {
-	field, dir := "path", s.Path
+	field := "path"
 	switch {
 	case s.Upload != "":
 		return s, nil
 	case s.Type == order.SourceGit && IsPath(s.Repository):
-		field, dir = "repository", s.Repository
-		if u, err := url.Parse(dir); err == nil && u.Scheme == "file" {
-			dir = u.Path
-		}
+		field = "repository"
 	case s.Type != order.SourceLocal:
 		return s, nil
 	}
-	dir, err := realDir(field, dir)
+	dir, err := realDir(field, pathOf(s))
 	if err != nil {
 		return s, err
 	}
@@ -183,15 +179,29 @@ func (u *uploader) savePack(ctx context.Context, repo git.Repo, revisions io.Rea
 	return blob.Save(ctx, u.blobs, f)
 }
 
-// committed describes a commit of a repository on disk, with its history.
-func (u *uploader) committed(ctx context.Context, r *userRepo, commit string, depth int) (*manifest, error) {
-	p, err := u.packOnce(ctx, digest(r.state(), commit, depth), func() (p packed, err error) {
+// committed describes a commit of a repository on disk, with its history. Unless tips is nil, as for a
+// submodule, that reaches its landmarks.
+func (u *uploader) committed(ctx context.Context, r *userRepo, commit string, depth int, tips *origin) (*manifest, error) {
+	p, err := u.packOnce(ctx, digest(r.state(), commit, depth, tips), func() (p packed, err error) {
 		repo, err := u.scratchRepo(ctx, commit)
 		if err != nil {
 			return p, err
 		}
+		var l landmarks
+		if tips != nil {
+			if l, err = findLandmarks(ctx, r.Repo, commit, *tips, r.refs); err != nil {
+				return p, err
+			}
+		}
 		view := borrowing(repo, r.objects())
-		if p.History, err = cut(ctx, view, commit, depth, r.refs); err != nil {
+		if p.History, err = cut(ctx, view, commit, depth, l, r.refs); err != nil {
+			return p, err
+		}
+		p.Pack, err = u.savePack(ctx, view, p.History.revisions())
+		if !isTooLarge(err) || len(l.Through) == 0 {
+			return p, err
+		}
+		if p.History, err = cut(ctx, view, commit, depth, landmarks{origin: l.origin}, r.refs); err != nil {
 			return p, err
 		}
 		p.Pack, err = u.savePack(ctx, view, p.History.revisions())
@@ -252,7 +262,7 @@ func (u *uploader) repository(ctx context.Context, dir string, s order.Source) (
 	}
 	commit, branch := r.refs.ids["HEAD"], r.branch
 	if s.Branch != "" || commit == "" {
-		if commit, branch, err = r.find(ctx, s.Branch); err != nil {
+		if commit, branch, err = r.find(s.Branch); err != nil {
 			return "", err
 		}
 	} else if s.Commit != "" {
@@ -268,8 +278,9 @@ func (u *uploader) repository(ctx context.Context, dir string, s order.Source) (
 	}
 	// A submodule that has since been cloned must be picked up.
 	modules, _ := os.ReadDir(filepath.Join(r.common, "modules"))
-	return u.remember(ctx, digest(r.state(), commit, branch, s.Depth, s.Sparse, len(modules)), func() (*manifest, error) {
-		m, err := u.withDependencies(ctx, r, commit, s.Depth, s.Sparse, 0)
+	tips := r.tips(branch)
+	return u.remember(ctx, digest(r.state(), commit, branch, tips, s.Depth, s.Sparse, len(modules)), func() (*manifest, error) {
+		m, err := u.withDependencies(ctx, r, commit, s.Depth, &tips, s.Sparse, 0)
 		if err == nil {
 			m.Branch = branch
 		}
@@ -278,7 +289,7 @@ func (u *uploader) repository(ctx context.Context, dir string, s order.Source) (
 }
 
 // withDependencies is committed, with the LFS objects and the submodules that are on disk.
-func (u *uploader) withDependencies(ctx context.Context, r *userRepo, commit string, depth int, sparse cone, nesting int) (*manifest, error) {
+func (u *uploader) withDependencies(ctx context.Context, r *userRepo, commit string, depth int, tips *origin, sparse cone, nesting int) (*manifest, error) {
 	repo, err := u.scratchRepo(ctx, commit)
 	if err != nil {
 		return nil, err
@@ -288,7 +299,7 @@ func (u *uploader) withDependencies(ctx context.Context, r *userRepo, commit str
 	if err != nil {
 		return nil, err
 	}
-	m, err := u.committed(ctx, r, commit, depth)
+	m, err := u.committed(ctx, r, commit, depth, tips)
 	if err != nil {
 		return nil, err
 	}
@@ -321,7 +332,7 @@ func (u *uploader) withDependencies(ctx context.Context, r *userRepo, commit str
 			continue
 		}
 		if inner := r.submodule(ctx, s.name, path, id); inner != nil {
-			if m.Submodules[path], err = u.withDependencies(ctx, inner, id, depth, nil, nesting+1); err != nil {
+			if m.Submodules[path], err = u.withDependencies(ctx, inner, id, depth, nil, nil, nesting+1); err != nil {
 				return nil, err
 			}
 		}

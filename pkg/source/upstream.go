@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/url"
 	"path/filepath"
 	"strings"
 
@@ -16,11 +15,8 @@ import (
 // remote. It refuses a checkout with work that base lacks there, which a pull request would carry
 // along or miss. An empty base is the branch's own upstream. It also counts the untracked files.
 func Upstream(ctx context.Context, s order.Source, base string) (_ order.Source, untracked int, err error) {
-	dir := cmp.Or(s.Path, s.Repository)
-	if u, err := url.Parse(dir); err == nil && u.Scheme == "file" {
-		dir = u.Path
-	}
-	if dir, err = realDir("path", dir); err != nil {
+	dir, err := realDir("path", pathOf(s))
+	if err != nil {
 		return s, 0, err
 	}
 	gitDir := gitDirOf(dir)
@@ -33,7 +29,7 @@ func Upstream(ctx context.Context, s order.Source, base string) (_ order.Source,
 	}
 	commit, branch := r.refs.ids["HEAD"], r.branch
 	if s.Branch != "" {
-		commit, branch, err = r.find(ctx, s.Branch)
+		commit, branch, err = r.find(s.Branch)
 	}
 	if err == nil && s.Commit != "" {
 		commit, err = expandIn(ctx, r.Repo, s.Commit, dir)
@@ -63,7 +59,8 @@ func Upstream(ctx context.Context, s order.Source, base string) (_ order.Source,
 	if err := r.checkPushed(ctx, commit, remote, base); err != nil {
 		return s, 0, err
 	}
-	return order.Source{Type: order.SourceGit, Repository: address, Branch: base, Commit: commit, Depth: s.Depth, Sparse: s.Sparse}, untracked, nil
+	s = WithExcludes(ctx, s)
+	return order.Source{Type: order.SourceGit, Repository: address, Branch: base, Commit: commit, Depth: s.Depth, Sparse: s.Sparse, Exclude: s.Exclude}, untracked, nil
 }
 
 func unpublishable(format string, args ...any) *Error {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"os"
@@ -16,7 +17,7 @@ type userRepo struct {
 	git.Repo
 	common string // differs from GitDir in a linked worktree
 	config git.Config
-	refs   refs // HEAD and the tags
+	refs   refs
 	branch string
 }
 
@@ -49,19 +50,29 @@ func follow(file, prefix string) string {
 	return filepath.Join(filepath.Dir(file), target)
 }
 
+// enclosingTop returns the start of the work tree that dir is in, or else the root.
+func enclosingTop(dir string) string {
+	for gitDirOf(dir) == "" && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
+
+// commonDir returns the part of a repository that its linked worktrees share.
+func commonDir(gitDir string) string {
+	return cmp.Or(follow(filepath.Join(gitDir, "commondir"), ""), gitDir)
+}
+
 func readOnly(gitDir, workTree string) git.Repo {
 	return git.Repo{GitDir: gitDir, WorkTree: workTree, Env: []string{"GIT_ALLOW_PROTOCOL=none"}}
 }
 
 func openUserRepo(ctx context.Context, gitDir, workTree string) (r *userRepo, err error) {
-	r = &userRepo{Repo: readOnly(gitDir, workTree), common: follow(filepath.Join(gitDir, "commondir"), "")}
-	if r.common == "" {
-		r.common = gitDir
-	}
+	r = &userRepo{Repo: readOnly(gitDir, workTree), common: commonDir(gitDir)}
 	if r.config, err = r.UserConfig(ctx); err != nil {
 		return nil, err
 	}
-	if r.refs, err = showRefs(ctx, r.Repo, "--head", "--tags"); err != nil {
+	if r.refs, err = showRefs(ctx, r.Repo, "--head"); err != nil {
 		return nil, err
 	}
 	head, err := r.Line(ctx, "symbolic-ref", "--quiet", "HEAD")
@@ -76,16 +87,28 @@ func openUserRepo(ctx context.Context, gitDir, workTree string) (r *userRepo, er
 
 func (r *userRepo) objects() string { return filepath.Join(r.common, "objects") }
 
-// state is what, besides a commit and a depth, decides the history that is uploaded.
+// state is what, besides a commit, a depth and the tips, decides the history that is uploaded.
 func (r *userRepo) state() string {
 	shallow, _ := os.ReadFile(filepath.Join(r.common, "shallow"))
 	tags := maps.Clone(r.refs.ids)
-	delete(tags, "HEAD")
+	maps.DeleteFunc(tags, func(name, _ string) bool { return !strings.HasPrefix(name, "refs/tags/") })
 	var packs []string
 	if r.config.Bool("remote.origin.promisor") { // a partial clone gains content
 		packs = packsIn(r.common)
 	}
 	return digest(r.common, tags, shallow, packs, r.remote())
+}
+
+// tips returns the default branch and one other as the user last saw them on origin. Where origin has no
+// default branch, the repository's own stands in.
+func (r *userRepo) tips(branch string) origin {
+	head, _ := os.ReadFile(filepath.Join(r.common, originRefs, "HEAD"))
+	named := strings.TrimPrefix(strings.TrimSpace(string(head)), "ref: "+originRefs)
+	tips := defaultIn(r.refs, []string{named, r.config.Get("init.defaultbranch")}, originRefs, "refs/heads/")
+	if id := r.refs.ids[originRefs+branch]; id != "" && branch != "HEAD" {
+		tips.Branches[branch] = id
+	}
+	return tips
 }
 
 func (r *userRepo) remote() string {
@@ -98,17 +121,13 @@ func (r *userRepo) remote() string {
 
 // find is refs.find, and knows the branches that the user has fetched but not checked out. With no
 // name it stands in for a HEAD that points at nothing.
-func (r *userRepo) find(ctx context.Context, name string) (commit, branch string, err error) {
-	all, err := showRefs(ctx, r.Repo, "--head")
-	switch {
-	case err != nil:
-		return "", "", err
-	case name == "":
-		return all.onlyBranch(r.WorkTree)
+func (r *userRepo) find(name string) (commit, branch string, err error) {
+	if name == "" {
+		return r.refs.onlyBranch(r.WorkTree)
 	}
-	commit, branch, err = all.find(name, r.WorkTree)
+	commit, branch, err = r.refs.find(name, r.WorkTree)
 	branchName := strings.TrimPrefix(name, "origin/")
-	if id := all.ids["refs/remotes/origin/"+branchName]; err != nil && id != "" && branchName != "HEAD" {
+	if id := r.refs.ids[originRefs+branchName]; err != nil && id != "" && branchName != "HEAD" {
 		return id, branchName, nil
 	}
 	return commit, branch, err
