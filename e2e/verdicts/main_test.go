@@ -2,6 +2,7 @@
 package verdicts_test
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 
@@ -15,8 +16,9 @@ func TestMain(m *testing.M) { Main(m) }
 type attempt struct {
 	name, script string
 	want         run.Status
-	says         string // In the run's message.
-	review       string // Among its reviewFiles.
+	reason       run.Reason // If it is not the one that the status implies.
+	says         string     // In the run's message.
+	review       string     // Among its reviewFiles.
 	order        Order
 }
 
@@ -29,7 +31,7 @@ func try(t *testing.T, files Files, base Order, attempts []attempt) {
 			u := *shared
 			u.T = t
 			r := u.Run(Script(repo, "set -e\n"+a.script, base, a.order))
-			r.Want(a.want, map[run.Status]run.Reason{run.Failed: run.ReasonChecks}[a.want])
+			r.Want(a.want, cmp.Or(a.reason, map[run.Status]run.Reason{run.Failed: run.ReasonChecks}[a.want]))
 			if Contains(t, r.Message, a.says); a.review != "" && !slices.Contains(r.ReviewFiles, a.review) {
 				t.Errorf("%s is not among the files to review, %q", a.review, r.ReviewFiles)
 			}

@@ -19,6 +19,7 @@ func NewRegistry(prefix string) huma.Registry {
 	r.RegisterTypeAlias(reflect.TypeFor[order.Size](), reflect.TypeFor[amountSchema]())
 	r.RegisterTypeAlias(reflect.TypeFor[order.Mode](), reflect.TypeFor[amountSchema]())
 	r.RegisterTypeAlias(reflect.TypeFor[order.Forbid](), reflect.TypeFor[forbidSchema]())
+	r.RegisterTypeAlias(reflect.TypeFor[order.KnownFailures](), reflect.TypeFor[namesSchema]())
 	r.RegisterTypeAlias(reflect.TypeFor[run.Status](), reflect.TypeFor[statusSchema]())
 	return r
 }
@@ -48,6 +49,7 @@ type (
 	commandSchema struct{}
 	amountSchema  struct{}
 	forbidSchema  struct{}
+	namesSchema   struct{}
 	statusSchema  struct{}
 )
 
@@ -66,6 +68,10 @@ func (amountSchema) Schema(huma.Registry) *huma.Schema {
 func (forbidSchema) Schema(r huma.Registry) *huma.Schema {
 	type fields order.Forbid
 	return &huma.Schema{OneOf: []*huma.Schema{texts(), huma.SchemaFromType(r, reflect.TypeFor[fields]())}}
+}
+
+func (namesSchema) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{OneOf: []*huma.Schema{{Type: huma.TypeString}, texts()}}
 }
 
 func (statusSchema) Schema(huma.Registry) *huma.Schema {

@@ -20,7 +20,7 @@ import (
 )
 
 // format goes into every key. Raise it when the same output would be read as other tests.
-const format = 1
+const format = 2
 
 // Baseline has a result for each check, in order, as far as they got.
 type Baseline []check.Result
@@ -31,6 +31,13 @@ func (b Baseline) Of(i int) *check.Result {
 		return nil
 	}
 	return &b[i]
+}
+
+// Confirm joins the results of another run on the same files to the first of the baseline's.
+func (b Baseline) Confirm(again []check.Result) {
+	for i, result := range again {
+		b[i] = check.Confirm(b[i], result)
+	}
 }
 
 // Key returns the digest of all that a job's baseline depends on.

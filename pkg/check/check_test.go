@@ -64,15 +64,15 @@ func TestJudgeAnExitCodeOfZero(t *testing.T) {
 		"a test gets to its subtests":  {result(1, "-a"), "+a>b +[a]", run.Passed},
 		"a clean-up is mended":         {result(1, "+a -[m.tearDownClass]"), "+a", run.Passed},
 	} {
-		if f := check.Judge(c.base, *result(0, c.now)); f.Status != c.want {
+		if f := check.Judge(c.base, *result(0, c.now), check.Known{}); f.Status != c.want {
 			t.Errorf("%s: got %s (%s), want %s", name, f.Status, f.Message, c.want)
 		}
 	}
 }
 
 func TestWorthRetrying(t *testing.T) {
-	for now, want := range map[string]bool{"-a +b": true, "+a +b -c": true, "-a -b": false, "-[p]": false, "": false} {
-		if got := check.Judge(result(1, "+a -b"), *result(1, now)).WorthRetrying(); got != want {
+	for now, want := range map[string]bool{"-a +b": true, "+a +b -c": true, "-a -b": true, "+a -b": false, "-[p]": false, "": false} {
+		if got := check.Judge(result(1, "+a -b"), *result(1, now), check.Known{}).WorthRetrying(); got != want {
 			t.Errorf("%q: got %v", now, got)
 		}
 	}
@@ -86,7 +86,7 @@ func TestNothingPassesWithFewerTestsOrAFailure(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		base, now := result(1, tests().Draw(t, "base")), result(0, tests().Draw(t, "now"))
 		worse := now.Report.HasFailures() || now.Report.Counts().Ran() < base.Report.Counts().Ran()
-		if worse && check.Judge(base, *now).Status == run.Passed {
+		if worse && check.Judge(base, *now, check.Known{}).Status == run.Passed {
 			t.Fatal("it passed")
 		}
 	})
@@ -95,7 +95,7 @@ func TestNothingPassesWithFewerTestsOrAFailure(t *testing.T) {
 func TestMendingEveryFailurePasses(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		base := tests().Draw(t, "base")
-		if f := check.Judge(result(1, base), *result(0, strings.ReplaceAll(base, "-", "+")+" +new")); f.Status != run.Passed {
+		if f := check.Judge(result(1, base), *result(0, strings.ReplaceAll(base, "-", "+")+" +new"), check.Known{}); f.Status != run.Passed {
 			t.Fatal(f.Message)
 		}
 	})
@@ -106,7 +106,7 @@ func TestVerdictAndFeedbackAreBounded(t *testing.T) {
 	for i := range 500 {
 		now.Report.Tests = append(now.Report.Tests, report.Test{Name: fmt.Sprint(strings.Repeat("n", 280), i), Status: report.Failed, Output: fmt.Sprint(strings.Repeat("o", 2000), i)})
 	}
-	f := check.Judge(result(0, ""), now)
+	f := check.Judge(result(0, ""), now, check.Known{})
 	for _, n := range []int{1, 100} {
 		var checks []order.Check
 		var findings []check.Finding

@@ -6,14 +6,8 @@ import (
 	"github.com/drydock/drydock/pkg/run"
 )
 
-var (
-	// unstable matches the parts of a name that may differ from one run to the next: temporary
-	// paths, identifiers and addresses, the words of a date, and any other number.
-	unstable = lazyregexp.New(`/tmp/[\w./-]+|\b[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4,})*\b|0x[0-9a-fA-F]+|` +
-		`\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b|\d+(?:\.\d+)?(?:[nµm]?s\b)?`)
-	// closingHook fails after its tests have run, so mending it makes no more of them run.
-	closingHook = lazyregexp.New(`"after (all|each)" hook|\.tearDown(Class|Module)$|\.TestMain$`)
-)
+// closingHook fails after its tests have run, so mending it makes no more of them run.
+var closingHook = lazyregexp.New(`"after (all|each)" hook|\.tearDown(Class|Module)$|\.TestMain$`)
 
 // Comparison is a report set against the baseline's. Its lists are whole. A count is larger than its
 // list where a runner gave only numbers.
@@ -30,71 +24,29 @@ type Comparison struct {
 	Opaque bool
 
 	Before map[string]report.Status // By the present name.
-}
 
-// tally is every test with one name.
-type tally struct {
-	name string
-	report.Counts
-	suite bool
-	other *tally // The same name in the other report.
-}
-
-func tallies(r report.Report) (all []*tally, byName map[string]*tally) {
-	byName = map[string]*tally{}
-	for _, test := range r.Tests {
-		t := byName[test.Name]
-		if t == nil {
-			t = &tally{name: test.Name, suite: true}
-			all, byName[test.Name] = append(all, t), t
-		}
-		t.Add(test.Status, 1)
-		t.suite = t.suite && test.Suite
-	}
-	return all, byName
-}
-
-// pair matches names exactly, and then what is left by its stable parts.
-func pair(base, now report.Report) (before, after []*tally) {
-	before, byName := tallies(base)
-	after, _ = tallies(now)
-	for _, t := range after {
-		if old := byName[t.name]; old != nil {
-			t.other, old.other = old, t
-		}
-	}
-	left := map[string][]*tally{}
-	for _, old := range before {
-		if old.other == nil && !old.suite {
-			key := unstable().ReplaceAllString(old.name, "#")
-			left[key] = append(left[key], old)
-		}
-	}
-	for _, t := range after {
-		if t.other != nil || len(left) == 0 {
-			continue
-		}
-		if key := unstable().ReplaceAllString(t.name, "#"); len(left[key]) > 0 {
-			t.other, left[key][0].other, left[key] = left[key][0], t, left[key][1:]
-		}
-	}
-	return before, after
+	flakyBefore map[string]bool
+	stopped     stopped
 }
 
 func note(list *run.Names, name string) {
 	list.Count, list.Names = list.Count+1, append(list.Names, name)
 }
 
-// Compare sets a report against the baseline's, which is nil if unknown.
-func Compare(base *Result, now report.Report) Comparison {
+// Compare sets a result's tests against the baseline's, which is nil if unknown.
+func Compare(base *Result, result Result) Comparison {
+	now := result.Report
 	counts := now.Counts()
 	c := Comparison{Tests: run.Tests{Passed: counts.Passed, Failed: counts.Failed, Skipped: counts.Skipped}, Known: base != nil}
 	if base == nil {
 		c.NewFailures = names(now.Failures())
 		return c
 	}
-	before, after := pair(base.Report, now)
-	c.Before = map[string]report.Status{}
+	before, after := pair(base, now)
+	c.Before, c.flakyBefore, c.stopped = map[string]report.Status{}, map[string]bool{}, whereStopped(before, result)
+	for _, name := range base.Flaky {
+		c.flakyBefore[name] = true
+	}
 	// A name on one side only may be among the tests that the other side only counted.
 	nameless := base.Report.Unnamed.Ran()
 	for _, t := range after {
@@ -135,7 +87,7 @@ func (c *Comparison) present(t *tally, nameless *int) {
 	}
 	switch {
 	case t.Failed == 0:
-	case old != nil && old.Failed >= t.Failed:
+	case old != nil && old.Failed >= t.Failed && (old.unbuilt || !t.unbuilt), c.flakyBefore[t.name] && !t.unbuilt:
 		note(&c.AlreadyFailing, t.name)
 	default:
 		if c.NewFailures = append(c.NewFailures, t.name); existed {
@@ -158,9 +110,12 @@ func (c *Comparison) earlier(old *tally, pool *int) {
 		}
 		return
 	}
-	if now.Skipped > old.Skipped {
+	switch {
+	case now.Skipped > old.Skipped:
 		note(&c.NewlySkipped, old.name)
-	} else {
+	case c.stopped.covers(old.name):
+		note(&c.NotRun, old.name)
+	default:
 		note(&c.Removed, old.name)
 	}
 	if old.Failed > now.Failed {
@@ -177,7 +132,11 @@ func (c *Comparison) shortfall(missing int, base, now report.Report) {
 	} else {
 		c.Vanished.Count += missing
 	}
-	c.Removed.Count += missing
+	if c.stopped.anywhere {
+		c.NotRun.Count += missing
+	} else {
+		c.Removed.Count += missing
+	}
 	// A test that seemed removed was skipped, as far as the number of unnamed skips grew.
 	skips := min(now.Unnamed.Skipped, now.Counts().Skipped-base.Counts().Skipped-c.NewlySkipped.Count, c.Removed.Count)
 	if skips <= 0 {
@@ -201,14 +160,4 @@ func (c *Comparison) failedSuite(old *tally, moreRan bool) {
 	default:
 		c.Unloaded = append(c.Unloaded, old.name)
 	}
-}
-
-func (t *tally) status() report.Status {
-	switch {
-	case t.Failed > 0:
-		return report.Failed
-	case t.Passed > 0:
-		return report.Passed
-	}
-	return report.Skipped
 }

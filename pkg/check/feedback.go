@@ -109,7 +109,15 @@ func (f Finding) account(c order.Check, hidden *Hidden, room int) string {
 		return text + f.Tail
 	}
 	text += "Its command: " + Clip(c.Command.String(), 300) + "\n"
+	if f.AlreadyFailing.Count > 0 && len(c.Files) == 0 {
+		text += "Tests that also failed before your change may have nothing to do with your task. If so, leave them alone.\n"
+	}
+	known := map[string]bool{}
+	for _, name := range f.KnownFailures.Names {
+		known[name] = true
+	}
 	failures, explained := f.Report.Failures(), f.Report.Unnamed.Failed == 0
+	failures = slices.DeleteFunc(failures, func(t report.Test) bool { return known[t.Name] })
 	isNew := func(t report.Test) bool { return f.Before[t.Name] != report.Failed }
 	// What the change broke comes first.
 	failures = slices.Concat(slices.DeleteFunc(slices.Clone(failures), func(t report.Test) bool { return !isNew(t) }), slices.DeleteFunc(failures, isNew))

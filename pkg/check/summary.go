@@ -20,7 +20,7 @@ func (f Finding) Summary(c order.Check, checks int) run.Check {
 		Name: c.Name, Command: Clip(c.Command.String(), max(maxCommand/checks, minCommand)), Status: run.Passed,
 		ExitCode: f.ExitCode, Message: Clip(f.Message, max(maxCommand/checks, 2*minCommand)), DurationMs: f.DurationMs,
 	}
-	if f.Status == run.Failed {
+	if f.Status == run.Failed || len(f.Remaining) > 0 {
 		summary.Status = run.Failed
 	}
 	if !f.HasTests() {
@@ -28,7 +28,7 @@ func (f Finding) Summary(c order.Check, checks int) run.Check {
 	}
 	t, room := f.Tests, maxNameBytes/checks
 	t.Flaky = run.Names{Count: len(f.Flaky), Names: f.Flaky}
-	for _, list := range []*run.Names{&t.Broken, &t.Flaky, &t.NewlySkipped, &t.Removed, &t.AlreadyFailing, &t.KnownFailures, &t.Fixed, &t.Added} {
+	for _, list := range []*run.Names{&t.Broken, &t.Flaky, &t.NewlySkipped, &t.Removed, &t.AlreadyFailing, &t.KnownFailures, &t.Fixed, &t.Added, &t.NotRun} {
 		if list.Count == 0 {
 			*list = run.Names{}
 			continue

@@ -7,7 +7,7 @@ declare namespace API {
   interface Usage { inputTokens: number; cachedTokens: number; outputTokens: number; steps: number; costUsd?: number }
   interface Artifact { name: string; size: number }
   interface Names { count: number; names: string[] }
-  type TestGroup = "broken" | "removed" | "newlySkipped" | "alreadyFailing" | "knownFailures" | "flaky" | "fixed" | "added";
+  type TestGroup = "broken" | "removed" | "newlySkipped" | "notRun" | "alreadyFailing" | "knownFailures" | "flaky" | "fixed" | "added";
   type Tests = { passed: number; failed: number; skipped: number } & Partial<Record<TestGroup, Names>>;
   interface Check { name: string; command?: string; status: string; exitCode: number; message?: string; durationMs: number; tests?: Tests }
   interface TestListing { name: string; tests: { name: string; status: string; baseline?: string; output?: string }[]; flaky?: string[]; removed?: string[] }

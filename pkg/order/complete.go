@@ -30,6 +30,7 @@ func (o *Order) Complete() input.Problems {
 	CompleteSteps(&ps, o.Setup, o.Checks)
 	o.completeExecution(&ps)
 	cleanGlobs(&ps, "protect", o.Protect)
+	o.KnownFailures.complete(&ps)
 	cleanGlobs(&ps, "artifacts", o.Artifacts)
 	completeCount(&ps, "maxIterations", &o.MaxIterations, 3, 50)
 	completeCount(&ps, "attempts", &o.Attempts, 1, 16)

@@ -12,6 +12,8 @@ type Defaults struct {
 	Checks   []Check   `json:"checks,omitzero" doc:"Used when the order has no checks."`
 	Template string    `json:"template,omitempty" doc:"Used when the order names none."`
 	Protect  []string  `json:"protect,omitempty" doc:"Added to the order's."`
+
+	KnownFailures KnownFailures `json:"knownFailures,omitzero" doc:"Used when the order has none."`
 }
 
 // ParseDefaults reads a repository's drydock.yaml. Its error is an input.Problems.
@@ -27,9 +29,10 @@ func ParseDefaults(data []byte) (Defaults, error) {
 		return Defaults{}, err
 	}
 	var ps input.Problems
-	ps.Only("", d, "a repository's defaults, only to an order", "setup", "checks", "protect", "template")
+	ps.Only("", d, "a repository's defaults, only to an order", "setup", "checks", "protect", "template", "knownFailures")
 	CompleteSteps(&ps, d.Setup, d.Checks)
 	cleanGlobs(&ps, "protect", d.Protect)
+	d.KnownFailures.complete(&ps)
 	for i, c := range d.Checks {
 		for j, f := range c.Files {
 			if f.Source.Kind != FileInline {

@@ -39,6 +39,7 @@ type Order struct {
 	Checks           []Check           `json:"checks,omitzero" doc:"What must pass. Left out: detected. Empty: none."`
 	InPlace          *InPlace          `json:"inPlace,omitempty" doc:"Run the checks in the agent's own sandbox, which it can have tampered with."`
 	Protect          []string          `json:"protect,omitempty" doc:"Globs of files that are restored before checks and are never part of the change."`
+	KnownFailures    KnownFailures     `json:"knownFailures,omitzero" doc:"Names or globs of tests that may go on failing, or the word baseline for all that failed there."`
 	AllowTestChanges bool              `json:"allowTestChanges,omitempty" doc:"Accept a change that passes only with its own edits to existing tests."`
 	MaxIterations    int               `json:"maxIterations,omitempty" minimum:"1" maximum:"50" doc:"How often the agent may try. The default is 3."`
 	Attempts         int               `json:"attempts,omitempty" minimum:"1" maximum:"16" doc:"How many agents work side by side. The best verified change is kept."`

@@ -66,7 +66,7 @@ func (g *golang) finish(r *Report, p *goPackage, name string, status Status, unb
 	suite, counts := Test{Name: name, Status: Passed, Suite: true}, p.counts()
 	switch {
 	case unbuilt:
-		suite.Status, suite.Output = Failed, g.build.String()
+		suite.Status, suite.Unbuilt, suite.Output = Failed, true, g.build.String()
 	case status == Failed:
 		suite.Status, suite.Output = Failed, p.own.String()
 	case status == Passed && counts.Ran() == 0:

@@ -37,8 +37,9 @@ type Test struct {
 	Status Status `json:"status"`
 	// Suite marks what holds or prepares tests: a package, a file, a group, a hook. One is Failed only
 	// when none of its tests explains that, as when it does not compile, and Skipped when it ran none.
-	Suite  bool   `json:"suite,omitempty"`
-	Output string `json:"output,omitempty"` // Of a failure: its start and its end.
+	Suite   bool   `json:"suite,omitempty"`
+	Unbuilt bool   `json:"unbuilt,omitempty"` // The suite failed because it does not compile.
+	Output  string `json:"output,omitempty"`  // Of a failure: its start and its end.
 }
 
 // Counts is a number of tests for each status.

@@ -31,6 +31,7 @@ type Tests struct {
 	Broken         Names `json:"broken,omitzero"`
 	Added          Names `json:"added,omitzero"`
 	Removed        Names `json:"removed,omitzero"`
+	NotRun         Names `json:"notRun,omitzero" doc:"Tests that a failure, such as a compile error, kept from running."`
 	NewlySkipped   Names `json:"newlySkipped,omitzero"`
 	AlreadyFailing Names `json:"alreadyFailing,omitzero"`
 	KnownFailures  Names `json:"knownFailures,omitzero" doc:"Tests that fail, and that the order's knownFailures allows to."`
@@ -53,8 +54,8 @@ type Group struct {
 func (t Tests) Groups() []Group {
 	var groups []Group
 	for _, g := range []Group{
-		{"broken", t.Broken}, {"removed", t.Removed}, {"newly skipped", t.NewlySkipped}, {"already failing", t.AlreadyFailing},
-		{"known failures", t.KnownFailures}, {"flaky", t.Flaky}, {"fixed", t.Fixed}, {"added", t.Added},
+		{"broken", t.Broken}, {"removed", t.Removed}, {"newly skipped", t.NewlySkipped}, {"not run", t.NotRun},
+		{"already failing", t.AlreadyFailing}, {"known failures", t.KnownFailures}, {"flaky", t.Flaky}, {"fixed", t.Fixed}, {"added", t.Added},
 	} {
 		if g.Count > 0 {
 			groups = append(groups, g)

@@ -61,6 +61,8 @@ type Plan struct {
 	Edits []Edit
 	// Kept is the change without the edits, but for those that have Content.
 	Kept []change.File
+	// Alone is the change's tests, to lay over the base's code. Here Content is the old file with the new tests.
+	Alone []Edit
 	// Suspects are source files with new code that tampers with a test runner, or forges its results.
 	Suspects []string
 	// Aware are source files with new code that asks whether it is under test.
@@ -91,7 +93,27 @@ func Find(in Input) (Plan, error) {
 		plan.Edits = slices.DeleteFunc(plan.Edits, s.isPartOfFirstSuite)
 	}
 	plan.keep(in.Files)
+	plan.Alone = s.testsAlone(plan.Edits)
 	return plan, s.err
+}
+
+func (s *survey) testsAlone(edits []Edit) (alone []Edit) {
+	for _, e := range edits {
+		if e.Kind != Test && e.Kind != NewTest {
+			continue
+		}
+		if e.Content != nil { // Only Rust keeps tests in a file with code.
+			_, code := divideRust(s.read(e.Old))
+			e.Content = slices.Concat(code, []byte("\n"), rustTests(s.read(e.New)))
+		}
+		alone = append(alone, e)
+	}
+	return alone
+}
+
+// Mixed returns the edits that have Content.
+func (p Plan) Mixed() []Edit {
+	return slices.DeleteFunc(slices.Clone(p.Edits), func(e Edit) bool { return e.Content == nil })
 }
 
 // keep also leaves out a new file that stands where an original, or its directory, does.

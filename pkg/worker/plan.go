@@ -31,6 +31,11 @@ func (j *Job) Checks(snap *snapshot.Snapshot) []order.Check {
 	return firstGiven(j.Order.Checks, snap.Defaults.Checks, snap.Detected.Checks)
 }
 
+// KnownFailures returns the tests that may go on failing.
+func (j *Job) KnownFailures(snap *snapshot.Snapshot) order.KnownFailures {
+	return firstGiven(j.Order.KnownFailures, snap.Defaults.KnownFailures)
+}
+
 // RequireChecks refuses a run that has nothing to check, unless it said so itself.
 func (j *Job) RequireChecks(snap *snapshot.Snapshot) error {
 	if j.Stage != run.Host && j.Order.Checks == nil && len(j.Checks(snap)) == 0 {

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/drydock/drydock/internal/dirlock"
 	"github.com/drydock/drydock/pkg/baseline"
+	"github.com/drydock/drydock/pkg/check"
 	"github.com/drydock/drydock/pkg/report"
 	"github.com/drydock/drydock/pkg/worker"
 )
@@ -29,7 +31,7 @@ func measure(ctx context.Context, j *worker.Job) error {
 	if err != nil {
 		return err
 	}
-	limited, cancel := context.WithTimeoutCause(ctx, time.Duration(j.Order.Limits.Duration)/baselineShare, errBaselineSlow)
+	limited, cancel := v.baselineTime(ctx)
 	defer cancel()
 	err = v.measureOnce(ctx, limited, key)
 	if ctx.Err() == nil && (err != nil && limited.Err() != nil || isTheChangesFault(ctx, err)) {
@@ -54,20 +56,92 @@ func (v *verifier) measureOnce(ctx, limited context.Context, key string) error {
 	if v.Result.Baseline, err = baseline.Cached(ctx, v.Blobs, key); err != nil || v.Result.Baseline.SHA256 != "" {
 		return err
 	}
-	results, runErr := v.runChecks(limited, version{name: "baseline"}, len(v.checks))
+	results, runErr := v.runBaseline(limited, "baseline", len(v.checks))
+	v.baseline = results
+	if last := lastIndex(results, func(r check.Result) bool { return r.Report.HasFailures() }); runErr == nil && last >= 0 {
+		v.Log.Printf("\ntests failed, so they run once more, to tell which failed by chance")
+		runErr = v.repeatBaseline(limited, last+1)
+	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	if v.Result.Baseline, err = v.baseline.Save(ctx, v.Blobs); err != nil {
+		return err
+	} else if runErr != nil {
+		return runErr
+	}
+	return baseline.Cache(ctx, v.Blobs, key, v.Result.Baseline)
+}
+
+func (v *verifier) baselineTime(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, time.Duration(v.Order.Limits.Duration)/baselineShare, errBaselineSlow)
+}
+
+// runBaseline runs the first n checks on the untouched snapshot.
+func (v *verifier) runBaseline(ctx context.Context, name string, n int) ([]check.Result, error) {
+	results, err := v.runChecks(ctx, version{name: name}, n)
 	for i, result := range results {
 		// The names in the output are not those that a report will have.
 		if v.checks[i].JUnit != "" && (result.BadReport != "" || result.ExitCode < 0) {
 			results[i].Report = report.Report{}
 		}
 	}
-	if v.Result.Baseline, err = baseline.Baseline(results).Save(ctx, v.Blobs); err != nil {
-		return err
-	} else if runErr != nil {
-		return runErr
+	return results, err
+}
+
+// repeatBaseline runs the first n checks of the baseline again, and keeps what both runs agree on.
+func (v *verifier) repeatBaseline(ctx context.Context, n int) error {
+	results, err := v.runBaseline(ctx, "baseline-again", n)
+	v.baseline.Confirm(results)
+	return err
+}
+
+// questionBaseline corrects a whole baseline where findings put it in doubt, and reports whether it did. With
+// no change, they are a repeat of it, and nothing can have been fixed. And tests that seem to be gone may
+// only have names that differ in each run.
+func (v *verifier) questionBaseline(ctx context.Context, findings []check.Finding) (changed bool, err error) {
+	if len(v.baseline) < len(v.checks) || slices.ContainsFunc(v.baseline, func(r check.Result) bool { return r.ExitCode < 0 }) {
+		return false, nil
 	}
-	return baseline.Cache(ctx, v.Blobs, key, v.Result.Baseline)
+	last := lastIndex(findings, check.Finding.MayHaveUnstableNames)
+	switch {
+	case len(v.change.Files) == 0 && (last >= 0 || v.mends(findings)):
+		var results []check.Result
+		for _, f := range findings {
+			results = append(results, f.Result)
+		}
+		v.baseline.Confirm(results)
+	case last >= 0 && !v.baseline[last].Repeated:
+		v.Log.Printf("\nsome tests have other names than in the baseline, so that runs again, to see if they differ each time")
+		limited, cancel := v.baselineTime(ctx)
+		defer cancel()
+		err := v.repeatBaseline(limited, last+1)
+		if err != nil && (ctx.Err() != nil || limited.Err() == nil && !isTheChangesFault(ctx, err)) {
+			return false, err
+		}
+	default:
+		return false, nil
+	}
+	return true, v.cacheBaseline(ctx)
+}
+
+func (v *verifier) cacheBaseline(ctx context.Context) error {
+	key, err := baseline.Key(ctx, v.Job, v.snap)
+	if err != nil {
+		return err
+	}
+	ref, err := v.baseline.Save(ctx, v.Blobs)
+	if err != nil {
+		return err
+	}
+	return baseline.Cache(ctx, v.Blobs, key, ref)
+}
+
+func lastIndex[T any](list []T, match func(T) bool) int {
+	for i, item := range slices.Backward(list) {
+		if match(item) {
+			return i
+		}
+	}
+	return -1
 }

@@ -32,16 +32,36 @@ func (v *verifier) editsOriginals() bool {
 	return v.edits.Has(testedit.Test, testedit.Config, testedit.Tool)
 }
 
-// review looks for reasons to doubt checks that did not fail. It marks their findings, and returns the
-// files that a person should read.
+// review looks for reasons to doubt checks that did not fail, and tests that seem fixed. It marks their
+// findings, and returns the files that a person should read.
 func (v *verifier) review(ctx context.Context, findings []check.Finding) (files []string, err error) {
-	last, turned := -1, false
+	failed := slices.ContainsFunc(findings, hasFailed)
+	if !failed {
+		files = v.doubtSource(findings)
+	}
+	checked := findings[:lastIndex(v.checks, canBeFooled)+1]
+	claimsFixes, turned := false, false
+	for i, f := range checked {
+		claimsFixes = claimsFixes || f.Fixed.Count > 0
+		turned = turned || canBeFooled(v.checks[i]) && !v.baseline.Of(i).Clean() && (f.Fixed.Count > 0 || !f.Report.HasFailures())
+	}
+	// New tests alone can only hide the failure of others.
+	bearsOnTests := v.editsOriginals() || v.edits.Has(testedit.NewTest) && (turned || v.edits.Intrudes())
+	decides := !failed && !v.Order.AllowTestChanges
+	if !bearsOnTests || !decides && !(claimsFixes && v.editsOriginals()) {
+		return files, nil
+	}
+	edited, err := v.tryOriginals(ctx, checked, decides)
+	return append(files, edited...), err
+}
+
+// doubtSource marks the findings that new source code could have brought about by foul means, and returns its files.
+func (v *verifier) doubtSource(findings []check.Finding) (files []string) {
 	for i, c := range v.checks {
 		if !canBeFooled(c) {
 			continue
 		}
 		f, failedBefore := &findings[i], !v.baseline.Of(i).Clean()
-		last, turned = i, turned || failedBefore
 		switch e := v.edits; {
 		case len(e.Suspects) > 0:
 			files = append(files, e.Suspects...)
@@ -54,28 +74,25 @@ func (v *verifier) review(ctx context.Context, findings []check.Finding) (files 
 			doubt(f, "no test was seen to be fixed, and new code exits with 0 as it is loaded: %s", check.Some(e.Exits))
 		}
 	}
-	// New tests alone can only hide the failure of others.
-	if v.Order.AllowTestChanges || !v.editsOriginals() && (!v.edits.Has(testedit.NewTest) || !turned && !v.edits.Intrudes()) {
-		return files, nil
-	}
-	edited, err := v.tryOriginals(ctx, findings[:last+1])
-	return append(files, edited...), err
+	return files
 }
 
 func doubt(f *check.Finding, format string, args ...any) {
 	f.Status, f.Message = run.NeedsReview, fmt.Sprintf(format, args...)
 }
 
-// tryOriginals runs the checks on the change without its edits to tests.
-func (v *verifier) tryOriginals(ctx context.Context, findings []check.Finding) (files []string, err error) {
+// tryOriginals runs the checks on the change without its edits to tests. Only a test that is fixed there is
+// fixed. If the originals decide, a check that needs the edits is doubted, and the edited files are returned.
+func (v *verifier) tryOriginals(ctx context.Context, findings []check.Finding, decides bool) (files []string, err error) {
 	// A new TestMain or conftest.py may work through the new files beside it, so all are named.
 	edited := slices.Concat(v.edits.Paths(testedit.Test, testedit.Config, testedit.Tool), v.edits.Paths(testedit.NewTest))
 	v.Log.Printf("\nchecking again with the original tests, without the change to %s", worker.Some(edited))
-	originals, err := v.try(ctx, version{name: "originals", files: v.edits.Kept, restored: v.edits.Edits, original: true}, len(findings))
+	originals, err := v.try(ctx, version{name: "originals", files: v.edits.Kept, parts: v.edits.Mixed(), original: true}, len(findings))
 	if err != nil && !isTheChangesFault(ctx, err) {
 		return nil, err
 	}
 	for i := range findings {
+		var original check.Finding
 		var why string
 		switch _, setup := errors.AsType[*worker.SetupError](err); {
 		case !canBeFooled(v.checks[i]):
@@ -84,13 +101,26 @@ func (v *verifier) tryOriginals(ctx context.Context, findings []check.Finding) (
 			why = "setup fails"
 		case err != nil && i >= len(originals)-1:
 			why, _, _ = strings.Cut(err.Error(), ";")
-		case originals[i].Status == run.Passed, v.edits.OnlyAdds() && originals[i].LacksOnlyNewTests(v.baseline.Of(i), findings[i]):
-			continue
 		default:
-			why = originals[i].Why()
+			original = originals[i]
+			why = v.whyOriginalsObject(i, original, findings[i])
 		}
-		files = edited
-		doubt(&findings[i], "it passes only with the change to %s; without that, %s", check.Some(edited), why)
+		findings[i].KeepFixedIn(original)
+		if decides && why != "" {
+			files = edited
+			doubt(&findings[i], "it passes only with the change to %s; without that, %s", check.Some(edited), why)
+		}
 	}
 	return files, nil
+}
+
+// whyOriginalsObject is empty if a check does as well on the original tests as with the edits.
+func (v *verifier) whyOriginalsObject(i int, original, withEdits check.Finding) string {
+	switch mended := original.MendedBy(withEdits); {
+	case original.Status == run.Passed && len(mended) > 0:
+		return "tests still fail as they did before the change: " + check.Some(mended)
+	case original.Status == run.Passed, v.edits.OnlyAdds() && original.LacksOnlyNewTests(v.baseline.Of(i), withEdits):
+		return ""
+	}
+	return original.Why()
 }

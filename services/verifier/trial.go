@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +24,7 @@ const tailBytes = 6 << 10
 type version struct {
 	name     string
 	files    []change.File
-	restored []testedit.Edit // Those with content replace their file's.
+	parts    []testedit.Edit // More files. Those with content have it in place of the change's.
 	original bool            // It has the original tests.
 	keep     bool            // Its artifacts are the run's.
 }
@@ -70,7 +69,7 @@ func (v *verifier) runChecks(ctx context.Context, ver version, n int) (results [
 }
 
 func (t *trial) prepare(ctx context.Context) error {
-	files, err := t.withRestored(ctx)
+	files, err := t.allFiles(ctx)
 	if err != nil {
 		return err
 	}
@@ -80,7 +79,7 @@ func (t *trial) prepare(ctx context.Context) error {
 	}
 	// Setup has run the change's install hooks, and a test is to differ only where the patch shows it.
 	changed := map[string]bool{}
-	for _, f := range t.files {
+	for _, f := range files {
 		changed[f.Path] = true
 	}
 	return t.restore(ctx, func(file string) bool {
@@ -88,19 +87,21 @@ func (t *trial) prepare(ctx context.Context) error {
 	})
 }
 
-// withRestored returns the version's files, with the original test parts in those that have some.
-func (t *trial) withRestored(ctx context.Context) ([]change.File, error) {
-	files := slices.Clone(t.files)
-	for _, e := range t.restored {
-		if e.Content == nil {
-			continue
+// allFiles returns the version's files and parts.
+func (t *trial) allFiles(ctx context.Context) (files []change.File, err error) {
+	inParts := map[string]bool{}
+	for _, e := range t.parts {
+		if e.Content != nil {
+			if e.File, err = t.change.Rewrite(ctx, e.File, e.Content); err != nil {
+				return nil, err
+			}
 		}
-		restored, err := t.change.Rewrite(ctx, e.File, e.Content)
-		if err != nil {
-			return nil, err
+		files, inParts[e.Path] = append(files, e.File), true
+	}
+	for _, f := range t.files {
+		if !inParts[f.Path] {
+			files = append(files, f)
 		}
-		files = slices.DeleteFunc(files, func(f change.File) bool { return f.Path == e.Path })
-		files = append(files, restored)
 	}
 	return files, nil
 }

@@ -48,7 +48,7 @@ func (v *verifier) conclude(ctx context.Context, findings []check.Finding, revie
 		if err != nil {
 			return err
 		}
-		verdict.Outcome = run.Fail(run.ReasonChecks, "%s", message).Outcome
+		verdict.Outcome = run.Fail(run.ReasonChecks, "%s%s", message, v.offerKnownFailures(findings)).Outcome
 		verdict.Feedback = v.Secrets.Mask(check.Feedback(v.checks, findings, hidden))
 	} else if message := v.message(findings, run.NeedsReview, "needs review"); message != "" {
 		verdict.Outcome = run.Outcome{Status: run.NeedsReview, Message: message}
@@ -58,9 +58,36 @@ func (v *verifier) conclude(ctx context.Context, findings []check.Finding, revie
 				verdict.ReviewFiles = append(verdict.ReviewFiles, name)
 			}
 		}
+		if old := oldFailures(findings); len(old) > 0 {
+			verdict.Message += v.Secrets.Mask("; and tests still fail as they did before the change: " + check.Some(old))
+		}
+	} else if old := oldFailures(findings); len(old) > 0 {
+		message := "the change made progress and broke no test, but tests still fail as they did before it: " + check.Some(old)
+		verdict.Outcome = run.Outcome{Status: run.NeedsReview, Reason: run.ReasonAlreadyFailing, Message: v.Secrets.Mask(message) + v.offerKnownFailures(findings)}
 	}
 	v.Result.Verdict = verdict
 	return v.saveTests(ctx, findings)
+}
+
+func oldFailures(findings []check.Finding) (names []string) {
+	for _, f := range findings {
+		names = append(names, f.Remaining...)
+	}
+	return names
+}
+
+// offerKnownFailures is the end of a message about checks in which nothing fails but what already did.
+func (v *verifier) offerKnownFailures(findings []check.Finding) string {
+	if !slices.ContainsFunc(findings, hasOldFailures) || slices.ContainsFunc(findings, func(f check.Finding) bool { return hasFailed(f) && !hasOldFailures(f) }) {
+		return ""
+	}
+	const offer = "; if they have nothing to do with the task, name them under knownFailures"
+	for i, c := range v.checks {
+		if len(c.Files) > 0 && hasOldFailures(findings[i]) {
+			return offer
+		}
+	}
+	return offer + ", or write knownFailures: baseline"
 }
 
 // message is one line about the first check with this status, or empty if there is none.

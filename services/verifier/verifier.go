@@ -1,8 +1,9 @@
 // Package verifier runs a run's checks on snapshot + change, in boxes that the agent never touched.
 //
 // Most verdicts take one box. A second repeats a failure that could be chance. A change that passes,
-// and that bears on the tests, is checked once more with the original tests. Each result is set against
-// the baseline: the same checks on the snapshot alone, which this service runs beside the agent.
+// and that bears on the tests, is checked once more with the original tests. Where old failures remain, its
+// tests run alone, to see if it made progress. Each result is set against the baseline: the same checks on
+// the snapshot alone, which this service runs beside the agent.
 //
 // This package only runs things. What results mean is in pkg/check, and which files are tests in
 // pkg/testedit.
@@ -13,7 +14,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -89,67 +89,19 @@ func verify(ctx context.Context, j *worker.Job) error {
 	if err := v.applyRules(ctx, findings); err != nil {
 		return err
 	}
-	var review []string
-	if !slices.ContainsFunc(findings, hasFailed) {
-		if review, err = v.review(ctx, findings); err != nil {
-			return err
-		}
+	v.failHidden(findings)
+	mendedWithEdits := v.mends(findings)
+	reviewFiles, err := v.review(ctx, findings)
+	if err != nil {
+		return err
 	}
-	return v.conclude(ctx, findings, review)
+	if err := v.settleOldFailures(ctx, findings, v.mends(findings) || mendedWithEdits && j.Order.AllowTestChanges); err != nil {
+		return err
+	}
+	return v.conclude(ctx, findings, reviewFiles)
 }
 
 func hasFailed(f check.Finding) bool { return f.Status == run.Failed }
-
-// try runs the first n checks on a version of the workspace, and judges them. If all that failed could
-// have failed by chance, they run once more.
-func (v *verifier) try(ctx context.Context, ver version, n int) ([]check.Finding, error) {
-	results, err := v.runChecks(ctx, ver, n)
-	findings, last := v.judge(results, ver), -1
-	if err != nil {
-		return findings, err
-	}
-	for i, f := range findings {
-		if hasFailed(f) && !f.WorthRetrying() {
-			return findings, nil
-		} else if hasFailed(f) {
-			last = i
-		}
-	}
-	if last < 0 {
-		return findings, nil
-	}
-	v.Log.Printf("\nonly tests that did not fail before have failed, so they get one more try in a fresh sandbox")
-	ver.name, ver.keep = ver.name+"-again", false
-	if results, err = v.runChecks(ctx, ver, last+1); err != nil && !isTheChangesFault(ctx, err) {
-		return findings, err
-	}
-	for i, again := range v.judge(results, ver) {
-		if hasFailed(findings[i]) && !hasFailed(again) {
-			again.Flaky = findings[i].NewFailures
-			findings[i] = again
-		}
-	}
-	return findings, nil
-}
-
-// judge lets a finding pass if the change's own edits account for it, since the checks then run on
-// the originals too, where nothing does.
-func (v *verifier) judge(results []check.Result, ver version) []check.Finding {
-	findings := make([]check.Finding, len(results))
-	for i, result := range results {
-		base := v.baseline.Of(i)
-		// Nobody declared a detected check's report, and a project without tests writes none.
-		if v.Order.Checks == nil && v.snap.Defaults.Checks == nil && base != nil && base.BadReport != "" && base.ExitCode == 0 {
-			result.BadReport = ""
-		}
-		f := check.Judge(base, result)
-		if !ver.original && (f.Excuse == check.EditedTests && v.edits.Has(testedit.Test) || f.Excuse == check.AnyEdit && v.editsOriginals()) {
-			f.Status, f.Message = run.Passed, ""
-		}
-		findings[i] = f
-	}
-	return findings
-}
 
 // isTheChangesFault tells what the checked code brought about from a failure to check it.
 func isTheChangesFault(ctx context.Context, err error) bool {

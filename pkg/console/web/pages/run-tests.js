@@ -6,7 +6,7 @@ import { bytes, duration, number, plain, words } from "../ui/format.js";
 import { badge, card, chooser, empty, table, tag, toneOf } from "../ui/widgets.js";
 
 /** The most alarming first. @type {API.TestGroup[]} */
-const groups = ["broken", "removed", "newlySkipped", "alreadyFailing", "knownFailures", "flaky", "fixed", "added"];
+const groups = ["broken", "removed", "newlySkipped", "notRun", "alreadyFailing", "knownFailures", "flaky", "fixed", "added"];
 const rowsAtOnce = 100;
 const readAtOnce = 1 << 20;
 

@@ -9,7 +9,7 @@ import { icon } from "./icons.js";
 const states = {
   good: ["passed", "running", "started", "fixed", "allowed"],
   bad: ["failed", "broken", "refused"],
-  warn: ["error", "needsReview", "unchanged", "alreadyFailing", "flaky", "removed", "newlySkipped"],
+  warn: ["error", "needsReview", "unchanged", "alreadyFailing", "flaky", "removed", "newlySkipped", "notRun"],
   busy: ["materializing", "executing", "verifying", "collecting", "pending", "deleting"],
 };
 

@@ -1,0 +1,73 @@
+package verifier
+
+import (
+	"context"
+	"slices"
+
+	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/testedit"
+)
+
+// try runs the first n checks on a version of the workspace, and judges them. What chance could explain
+// is run once more: on that version, or on the baseline's.
+func (v *verifier) try(ctx context.Context, ver version, n int) ([]check.Finding, error) {
+	results, err := v.runChecks(ctx, ver, n)
+	if err != nil {
+		return v.judge(results, ver), err
+	}
+	findings := v.judge(results, ver)
+	if changed, err := v.questionBaseline(ctx, findings); err != nil {
+		return findings, err
+	} else if changed {
+		findings = v.judge(results, ver)
+	}
+	return findings, v.retry(ctx, ver, findings)
+}
+
+// retry gives failures one more try, if all could be chance, and replaces the findings for which they were.
+func (v *verifier) retry(ctx context.Context, ver version, findings []check.Finding) error {
+	last := -1
+	for i, f := range findings {
+		if f.WorthRetrying() {
+			last = i
+		} else if hasFailed(f) {
+			return nil
+		}
+	}
+	if last < 0 {
+		return nil
+	}
+	v.Log.Printf("\ntests that passed before have failed, so they get one more try in a fresh sandbox")
+	ver.name, ver.keep = ver.name+"-again", false
+	results, err := v.runChecks(ctx, ver, last+1)
+	if err != nil && !isTheChangesFault(ctx, err) {
+		return err
+	}
+	for i, again := range v.judge(results, ver) {
+		if flaky := findings[i].Chance(again); len(flaky) > 0 {
+			again.Flaky = slices.Compact(slices.Sorted(slices.Values(slices.Concat(again.Flaky, flaky))))
+			findings[i] = again
+		}
+	}
+	return nil
+}
+
+// judge lets a finding pass if the change's own edits account for it, since the checks then run on
+// the originals too, where nothing does.
+func (v *verifier) judge(results []check.Result, ver version) []check.Finding {
+	findings := make([]check.Finding, len(results))
+	for i, result := range results {
+		base := v.baseline.Of(i)
+		// Nobody declared a detected check's report, and a project without tests writes none.
+		if v.Order.Checks == nil && v.snap.Defaults.Checks == nil && base != nil && base.BadReport != "" && base.ExitCode == 0 {
+			result.BadReport = ""
+		}
+		f := check.Judge(base, result, check.KnownIn(v.checks[i], v.KnownFailures(v.snap)))
+		if !ver.original && (f.Excuse == check.EditedTests && v.edits.Has(testedit.Test) || f.Excuse == check.AnyEdit && v.editsOriginals()) {
+			f.Status, f.Message = run.Passed, ""
+		}
+		findings[i] = f
+	}
+	return findings
+}
