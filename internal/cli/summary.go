@@ -66,7 +66,18 @@ func (a *app) summary(r run.Run) {
 	if refused > maxListed {
 		p.line("  and %d more refused; see them with --json", refused-maxListed)
 	}
+	a.leftOut(r)
 	a.answer(r)
+}
+
+func (a *app) leftOut(r run.Run) {
+	p, shown := a.out, r.LeftOut[:min(len(r.LeftOut), maxListed)]
+	for _, l := range shown {
+		p.line("  %s %s: %s", p.paint(yellow, "left out"), oneLine(l.Path), oneLine(l.Reason))
+	}
+	if more := r.LeftOutCount - len(shown); more > 0 {
+		p.line("  and %d more left out; see them with --json", more)
+	}
 }
 
 // answer prints the agent's words behind a bar, so that none of its lines can pass for Drydock's.

@@ -37,7 +37,8 @@ const CheckedOutRef = "refs/drydock/tree"
 // Base is what a change is made against.
 type Base struct {
 	GitDir    string // A bare repository that no box can reach.
-	Tree      string
+	Commit    string
+	Tree      string // The commit's, with the files of its submodules and the content of its LFS files.
 	Workspace string // The snapshot's files: Tree, and what setup did to it.
 }
 

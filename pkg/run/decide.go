@@ -19,6 +19,7 @@ func (m *machine) summarize() {
 	best := m.Attempts[m.Chosen]
 	m.Run.Iterations, m.Run.Answer = best.Iteration, best.Answer
 	m.Run.ChangedFiles, m.Run.ChangedFileCount = append([]string{}, best.Change.Files...), best.Change.Count
+	m.Run.LeftOut, m.Run.LeftOutCount = best.Change.LeftOut, best.Change.LeftOutCount
 	m.Run.Checks, m.Run.ReviewFiles = append([]Check{}, best.Verdict.Checks...), best.Verdict.ReviewFiles
 }
 

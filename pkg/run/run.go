@@ -62,6 +62,12 @@ const (
 	OverflowFile   = "more-artifacts.tar"
 )
 
+// LeftOut is a file, or a whole directory, that is not part of a change.
+type LeftOut struct {
+	Path   string `json:"path" doc:"A directory's ends in a slash."`
+	Reason string `json:"reason"`
+}
+
 // Run is one work order being carried out.
 type Run struct {
 	ID string `json:"id"`
@@ -78,6 +84,8 @@ type Run struct {
 	BaseCommit       string     `json:"baseCommit"`
 	ChangedFiles     []string   `json:"changedFiles" doc:"Cut short for a very large change; changes.patch never is."`
 	ChangedFileCount int        `json:"changedFileCount"`
+	LeftOut          []LeftOut  `json:"leftOut,omitempty" doc:"What the agent wrote, no rule ignores, and the change lacks. Cut short when leftOutCount is larger."`
+	LeftOutCount     int        `json:"leftOutCount,omitempty"`
 	Checks           []Check    `json:"checks"`
 	ReviewFiles      []string   `json:"reviewFiles,omitempty" doc:"needsReview: the tests and test settings that the verdict depends on."`
 	Artifacts        []Artifact `json:"artifacts"`

@@ -117,6 +117,9 @@ type Change struct {
 	Patch blob.Ref `json:"patch"`
 	Files []string `json:"files"` // Cut short when Count is larger.
 	Count int      `json:"count"`
+
+	LeftOut      []LeftOut `json:"leftOut,omitempty"` // Cut short when LeftOutCount is larger.
+	LeftOutCount int       `json:"leftOutCount,omitempty"`
 }
 
 // Session is an agent's own conversation, saved so that it can resume.

@@ -83,7 +83,7 @@ func (s *Snapshot) Home() string { return filepath.Join(s.Dir, "home") }
 
 // Base is what changes to the snapshot are made against.
 func (s *Snapshot) Base() change.Base {
-	return change.Base{GitDir: filepath.Join(s.Dir, "base.git"), Tree: s.Tree, Workspace: s.Workspace()}
+	return change.Base{GitDir: filepath.Join(s.Dir, "base.git"), Commit: s.Commit, Tree: s.Tree, Workspace: s.Workspace()}
 }
 
 // Close lets the snapshot be evicted.
