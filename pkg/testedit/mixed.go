@@ -38,6 +38,8 @@ func splitterFor(file string) splitter {
 		return byLines(Tool, buildScriptTricks)
 	case name == "pom.xml" || strings.HasSuffix(name, ".gradle") || strings.HasSuffix(name, ".gradle.kts") || name == "gradle.properties":
 		return byLines(Config, javaTestSettings)
+	case name == "CMakeLists.txt" || name == "meson.build":
+		return splitBuild
 	case name == "pnpm-workspace.yaml":
 		return byLines(Tool, pnpmSettings)
 	}

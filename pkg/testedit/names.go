@@ -12,9 +12,9 @@ import (
 
 var (
 	testCode = lazyregexp.New(`_test\.go$|^(test_.*|.*_tests?|tests?)\.(py|rb|rs|sh|exs|c|cc|cpp|dart)$|_spec\.rb$|` +
-		`(^|[._-])(tests?|spec|cy|test-d)\.[cm]?[jt]sx?$|^test[_-].*\.([cm]?[jt]sx?|sh)$|(Tests?|IT|Spec)\.(java|kt|scala|groovy|cs|php|swift)$|\.(bats|feature)$`)
+		`(^|[._-])(tests?|spec|cy|test-d)\.[cm]?[jt]sx?$|^test[_-].*\.([cm]?[jt]sx?|sh)$|(Tests?|IT|Spec)\.(java|kt|scala|groovy|cs|php|swift)$|\.(bats|feature|t)$`)
 	testSupport = lazyregexp.New(`(?i)^(test(ing)?[_-]?(helper|util|support|setup|case|fixture)s?|setup[_-]?tests?|spec_helper|rails_helper)\.|\.(snap|golden|ambr)$`)
-	testDir     = lazyregexp.New(`(?i)(^|/)(tests?|__tests?__|testdata|test[_-]data|testsuite|e2e|cypress|(__)?(fixtures|snapshots|mocks)__|fixtures|` +
+	testDir     = lazyregexp.New(`(?i)(^|/)(_?tests?|__tests?__|testdata|test[_-]data|test[_-]?cases|testsuite|e2e|cypress|(__)?(fixtures|snapshots|mocks)__|fixtures|` +
 		`test(ing)?[_-]?(helper|util|support|fixture)s?|(unit|integration|functional|acceptance)[_-]?tests?)/`)
 	specDir = lazyregexp.New(`(^|/)specs?/.*\.(rb|[cm]?[jt]sx?|coffee|lua|sh)$`)
 

@@ -31,6 +31,8 @@ type reach struct {
 	sourced  map[string]bool // Those of them that a shell reads into itself.
 	words    map[string]bool // Every argument, as a path.
 	scripts  map[string]bool // Names or globs of package.json scripts.
+	compared map[string]bool // Paths given to diff or cmp, with what another command prints.
+	printed  map[string]bool // Paths that cat, diff or cmp read, which may be for the same end.
 
 	snapshot fs.FS
 	dirs     []string // Where a manifest or script may be.
@@ -40,7 +42,7 @@ type reach struct {
 func follow(checks []order.Check, snapshot fs.FS, files []change.File) *reach {
 	r := &reach{
 		programs: map[string]bool{}, executed: map[string]bool{}, sourced: map[string]bool{}, words: map[string]bool{}, scripts: map[string]bool{},
-		snapshot: snapshot, dirs: []string{"."}, followed: map[string]bool{},
+		compared: map[string]bool{}, printed: map[string]bool{}, snapshot: snapshot, dirs: []string{"."}, followed: map[string]bool{},
 	}
 	for _, f := range files {
 		if path.Base(f.Path) == "package.json" && f.Old.Exists() && !inDependencies(f.Path) {
@@ -111,6 +113,13 @@ func (r *reach) call(c shell.Call) {
 		}
 	case program == "make":
 		r.makefiles(c)
+	case program == "diff" || program == "cmp" || program == "cat":
+		for _, word := range c[1:] {
+			r.printed[asPath(word)] = true
+			if program != "cat" && slices.Contains(c, "-") {
+				r.compared[asPath(word)] = true
+			}
+		}
 	}
 }
 
@@ -218,6 +227,19 @@ func (r *reach) runsAsTest(file string) bool {
 }
 
 var expectation = lazyregexp.New(`(?i)(^|[^a-z])(expected|golden|want)([^a-z]|$)`)
+
+// compares reports whether a check sets a file against the output of the project's code.
+func (r *reach) compares(file string) bool {
+	if endsWithAny(file, r.compared) {
+		return true
+	}
+	for program := range r.executed {
+		if !namedLikeTest().MatchString(path.Base(program)) && !isTest(program) {
+			return endsWithAny(file, r.printed)
+		}
+	}
+	return false
+}
 
 // names reports whether a check gives a new file by name, or a directory that only the change brings.
 func (r *reach) names(file string, snapshot fs.FS) bool {

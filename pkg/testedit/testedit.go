@@ -2,7 +2,10 @@
 // with the original tests.
 //
 // Most files are sorted by name (names.go), and by whether the checks' commands lead to them
-// (reach.go). A file that holds both the project and its tests' settings, such as package.json or a
+// (reach.go). Of the rest, data is a test's if only tests refer to it (data.go), and code if a runner or the
+// build takes it for one (program.go).
+//
+// A file that holds both the project and its tests' settings, such as package.json or a
 // Rust module, is taken apart, and only those parts go back (mixed.go). Suspecting too much costs one
 // more run of the checks, so the rules lean that way: the verdict comes from that run, not from here.
 package testedit
@@ -14,6 +17,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/drydock/drydock/pkg/change"
 	"github.com/drydock/drydock/pkg/order"
@@ -50,7 +54,8 @@ type Edit struct {
 type Input struct {
 	Files    []change.File
 	Read     func(e change.Entry, limit int64) ([]byte, error)
-	Snapshot fs.FS // The workspace without the change.
+	Snapshot fs.FS                  // The workspace without the change.
+	Made     func(file string) bool // Whether setup made a path of the snapshot. It may be nil.
 	Checks   []order.Check
 	// Untested is set if some check ran no tests in the baseline, so the change may bring its first.
 	Untested bool
@@ -74,13 +79,17 @@ type Plan struct {
 // survey is one run of Find.
 type survey struct {
 	Input
-	reach *reach
-	err   error
+	reach   *reach
+	project *project
+	builds  func() builds
+	usage   usage
+	err     error
 }
 
 // Find sorts a change's files.
 func Find(in Input) (Plan, error) {
-	s := &survey{Input: in, reach: follow(in.Checks, in.Snapshot, in.Files)}
+	s := &survey{Input: in, reach: follow(in.Checks, in.Snapshot, in.Files), project: newProject(in.Snapshot, in.Made)}
+	s.builds, s.usage = sync.OnceValue(s.project.readBuilds), s.newUsage()
 	var plan Plan
 	for _, f := range in.Files {
 		if e := s.sort(f); e.Kind != none {
@@ -179,7 +188,7 @@ func (s *survey) sort(f change.File) Edit {
 		e.Kind, e.intrusive = NewTest, f.New.IsSymlink() || intrusion().Match(s.read(f.New))
 	case added:
 		s.split(&e)
-	case isTest(f.Path) || s.reach.runsAsTest(f.Path) || s.isGoHelper(f):
+	case isTest(f.Path) && !s.isProgramData(f.Path), s.reach.runsAsTest(f.Path), s.isGoHelper(f), s.editsTestProgram(f), s.isTestData(f.Path):
 		e.Kind = Test
 		e.additive = IsTestCode(f.Path) && !s.reach.runs(f.Path) && f.New.Exists() && len(addedLines(s.read(f.New), s.read(f.Old))) == 0
 	default:

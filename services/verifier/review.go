@@ -20,7 +20,7 @@ func (v *verifier) findEdits() (err error) {
 	if !slices.ContainsFunc(v.checks, canBeFooled) {
 		return nil
 	}
-	in := testedit.Input{Files: v.change.Files, Read: v.change.Read, Snapshot: v.workspace.FS(), Checks: v.checks}
+	in := testedit.Input{Files: v.change.Files, Read: v.change.Read, Snapshot: v.workspace.FS(), Made: v.snap.Made, Checks: v.checks}
 	for i, base := range v.baseline {
 		in.Untested = in.Untested || canBeFooled(v.checks[i]) && base.ExitCode >= 0 && base.Report.Counts().Ran() == 0
 	}
