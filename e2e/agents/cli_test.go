@@ -39,6 +39,9 @@ func TestFixesABugAndResumes(t *testing.T) {
 		if r.Iterations != 2 || !slices.Equal(r.ChangedFiles, []string{"add.sh"}) {
 			t.Errorf("%d iterations changed %v", r.Iterations, r.ChangedFiles)
 		}
+		if r.Answer != "Now it adds." {
+			t.Errorf("the answer is %q", r.Answer)
+		}
 		harness.Contains(t, files["agent.log"], "I suspect the operator.", "$ "+wrongFix, "Now it adds.")
 		harness.Contains(t, r.Stderr, "$ "+wrongFix)
 		for _, d := range r.Network {

@@ -42,7 +42,7 @@ func TestHTMLStaysText(t *testing.T) {
 	shownAsText(".tag")
 	b.click(markup)
 	b.see("1 file changed")
-	for _, selector := range []string{"h1", ".checks", ".path", ".diff-line"} {
+	for _, selector := range []string{"h1", ".checks", ".answer", ".path", ".diff-line"} {
 		shownAsText(selector)
 	}
 	for tab, selector := range map[string]string{"Transcript": ".transcript", "Logs": ".log", "Order": ".code-block"} {

@@ -20,7 +20,8 @@ func (f Finding) Summary(c order.Check, checks int) run.Check {
 		Name: c.Name, Command: Clip(c.Command.String(), max(maxCommand/checks, minCommand)), Status: run.Passed,
 		ExitCode: f.ExitCode, Message: Clip(f.Message, max(maxCommand/checks, 2*minCommand)), DurationMs: f.DurationMs,
 	}
-	if f.Status == run.Failed || len(f.Remaining) > 0 {
+	unchecked := f.Status == run.NeedsReview && f.ExitCode != 0 && !f.Report.HasFailures()
+	if f.Status == run.Failed || len(f.Remaining) > 0 || unchecked {
 		summary.Status = run.Failed
 	}
 	if !f.HasTests() {

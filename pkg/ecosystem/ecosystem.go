@@ -2,6 +2,9 @@
 //
 // Each package manager is one row of a table. Detection only reads files; every command it proposes
 // runs in a sandbox, where it may find its tool on PATH or install it under ~/.local.
+//
+// The whole tree is searched. A project that another builds, as a workspace does its members, is left to
+// that one. Fixtures and vendored code are left out, and every other project below the top is a Module.
 package ecosystem
 
 import (
@@ -9,12 +12,10 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/kballard/go-shellquote"
 
 	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/sandbox"
 )
 
 const maxManifest = 8 << 20
@@ -41,6 +42,16 @@ type family struct {
 	junit     string
 	bin       string // Below the project: goes on PATH.
 	env       []string
+
+	markers []string // File names, of which a directory needs one to be a project.
+	sources []string // Extensions of its source files.
+	// The rest is about projects below the top, and may be left zero.
+	members       func(project) members                // Those that a project lists as its parts.
+	absorbs       func(root project, below found) bool // Whether one is a part without being listed.
+	leavesTests   func(project) bool                   // Whether a project's check may leave out its members' tests.
+	linked        func(project) bool                   // Whether one is built on code above it, and cheap to check at every change.
+	compile       func(found) string                   // The check of one that has no tests.
+	fetchesItself bool                                 // Its check needs no setup.
 }
 
 // Plan is what was detected.
@@ -54,67 +65,8 @@ type Plan struct {
 	Path      []string        `json:"path"`      // Goes before the sandbox's PATH.
 	Env       []string        `json:"env"`
 	Caches    []string        `json:"caches"`
-}
-
-// Detect looks at the top of a workspace and at the given directories. If none of them is a project,
-// it looks one level down, as for a repository with backend/ and frontend/.
-func Detect(workspace fs.FS, dirs []string) Plan {
-	plan := Plan{Path: []string{sandbox.Home + "/.local/bin"}}
-	for _, f := range families() {
-		for _, name := range f.anywhere {
-			plan.Generated = append(plan.Generated, "**/"+name)
-		}
-	}
-	atTop := plan.add(project{workspace, "."}, nil)
-	if len(atTop) == 0 && len(dirs) == 0 {
-		entries, _ := fs.ReadDir(workspace, ".")
-		for _, e := range entries {
-			if name := e.Name(); e.IsDir() && !strings.HasPrefix(name, ".") && !slices.Contains(notProjects, name) {
-				dirs = append(dirs, name)
-			}
-		}
-	}
-	for _, dir := range dirs {
-		plan.add(project{workspace, dir}, atTop)
-	}
-	return plan
-}
-
-var notProjects = []string{"node_modules", "vendor", "third_party", "examples", "example", "docs", "testdata", "fixtures", "test", "tests"}
-
-// add detects the projects in one directory. A family found at the top covers the whole tree, as a
-// workspace of packages does.
-func (plan *Plan) add(p project, covered []*family) (found []*family) {
-	for _, r := range table {
-		if slices.Contains(covered, r.family) || slices.Contains(found, r.family) || !r.match(p) {
-			continue
-		}
-		found = append(found, r.family)
-		name := path.Join(p.dir, r.name)
-		plan.Names, plan.Caches, plan.Env = append(plan.Names, name), append(plan.Caches, r.caches...), append(plan.Env, r.family.env...)
-		for i, script := range r.setup(p) {
-			if plan.Setup = append(plan.Setup, p.command(script)); i == 0 && r.tool {
-				plan.Tools = append(plan.Tools, p.command(script))
-			}
-		}
-		if r.warm != nil {
-			plan.Warm = append(plan.Warm, p.command(r.warm(p)))
-		}
-		if script := r.check(p); script != "" {
-			check := order.Check{Name: name, Command: p.command(script)}
-			if r.family.junit != "" && !strings.Contains(script, "-m unittest") { // It writes no report.
-				check.JUnit = p.glob(r.family.junit)
-			}
-			plan.Checks = append(plan.Checks, check)
-		}
-		for _, dir := range r.family.beside {
-			plan.Generated = append(plan.Generated, p.glob(dir))
-		}
-		if r.family.bin != "" && !strings.Contains(p.dir, ":") {
-			plan.Path = append(plan.Path, path.Join(sandbox.Workspace, p.dir, r.family.bin))
-		}
-	}
-	return found
+	Modules   []Module        `json:"modules,omitempty"`
+	Notes     []string        `json:"notes,omitempty"` // What is not checked by every run, and why.
 }
 
 // IsManifest reports whether a file, in any ecosystem, says which dependencies to install or how.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
 const npmCache = ".npm/_cacache"
@@ -102,4 +104,21 @@ func nodeCheck(command string) func(project) string {
 		}
 		return command
 	}
+}
+
+// runsMembers matches a script that hands the work to each package of a workspace.
+var runsMembers = lazyregexp.New(`(^|\s)(--workspaces|-ws|pnpm( \S+)* (-r|--recursive)|workspaces|turbo|nx|lerna|wsrun)(\s|$)`)
+
+func nodeLeavesTests(p project) bool {
+	return !runsMembers().MatchString(p.nodeManifest().Scripts["test"])
+}
+
+func nodeCompile(f found) string {
+	if f.nodeManifest().Scripts["build"] != "" {
+		return f.row.name + " run build"
+	}
+	if f.contains("package.json", `ependencies"`) { // That they install is all there is to check.
+		return "true"
+	}
+	return ""
 }

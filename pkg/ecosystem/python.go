@@ -122,3 +122,5 @@ func pythonCheck(p project) string {
 	}
 	return ".venv/bin/python -m unittest discover -v"
 }
+
+func pythonCompile(found) string { return `python3 -m compileall -q -x '/[.]|/node_modules/' .` }

@@ -6,6 +6,9 @@ var (
 			"yarn.lock", ".yarnrc", ".yarnrc.yml", "bun.lock", "bun.lockb", "bunfig.toml", ".npmrc", "patches/*.patch", "*.prisma", "binding.gyp"},
 		anywhere: []string{"node_modules", ".nyc_output"},
 		env:      []string{"npm_config_update_notifier=false", "npm_config_fund=false", "COREPACK_ENABLE_DOWNLOAD_PROMPT=0", "YARN_ENABLE_TELEMETRY=0"},
+		markers:  []string{"package.json"},
+		sources:  []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"},
+		members:  nodeMembers, leavesTests: nodeLeavesTests, compile: nodeCompile,
 	}
 	python = &family{
 		manifests: []string{"pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "uv.toml", "poetry.lock", "poetry.toml", "*requirements*.txt", "requirements/*.txt", "constraints*.txt"},
@@ -13,15 +16,33 @@ var (
 		junit:     ".pytest_cache/junit.xml",
 		bin:       ".venv/bin",
 		env:       []string{"PIP_DISABLE_PIP_VERSION_CHECK=1", "POETRY_VIRTUALENVS_IN_PROJECT=true", "UV_LINK_MODE=copy"},
+		markers:   []string{"pyproject.toml", "setup.py", "requirements.txt", "pytest.ini", "uv.lock", "poetry.lock"},
+		sources:   []string{".py"},
+		members:   uvMembers, absorbs: pythonAbsorbs, compile: pythonCompile,
 	}
-	golang = &family{manifests: []string{"go.mod", "go.sum", "go.work", "go.work.sum"}}
-	rust   = &family{manifests: []string{"Cargo.toml", "Cargo.lock", ".cargo/config.toml", "rust-toolchain*"}, beside: []string{"target"}}
-	maven  = &family{manifests: []string{"pom.xml", ".mvn/**"}, beside: []string{"target", "*/target"}, junit: "**/target/surefire-reports/TEST-*.xml"}
+	golang = &family{
+		manifests: []string{"go.mod", "go.sum", "go.work", "go.work.sum"},
+		markers:   []string{"go.mod", "go.work"}, sources: []string{".go"}, members: goMembers, linked: goLinked, fetchesItself: true,
+	}
+	rust = &family{
+		manifests: []string{"Cargo.toml", "Cargo.lock", ".cargo/config.toml", "rust-toolchain*"}, beside: []string{"target"},
+		markers: []string{"Cargo.toml"}, sources: []string{".rs"}, members: cargoMembers,
+	}
+	maven = &family{
+		manifests: []string{"pom.xml", ".mvn/**"}, beside: []string{"target", "*/target"}, junit: "**/target/surefire-reports/TEST-*.xml",
+		markers: []string{"pom.xml"}, sources: jvmSources, members: mavenMembers,
+	}
 	gradle = &family{
 		manifests: []string{"*.gradle", "*.gradle.kts", "gradle.properties", "*.lockfile", "gradle/*.toml", "gradle/wrapper/*"},
 		anywhere:  []string{".gradle"}, beside: []string{"build", "*/build"}, junit: "**/build/test-results/**/TEST-*.xml",
+		markers: append([]string{"build.gradle", "build.gradle.kts"}, gradleSettings...), sources: jvmSources, absorbs: gradleAbsorbs,
 	}
-	ruby = &family{manifests: []string{"Gemfile", "Gemfile.lock", "*.gemspec"}, env: []string{"GEM_HOME=/home/agent/.gems"}}
+	ruby = &family{
+		manifests: []string{"Gemfile", "Gemfile.lock", "*.gemspec"}, env: []string{"GEM_HOME=/home/agent/.gems"},
+		markers: []string{"Gemfile"}, sources: []string{".rb"},
+	}
+
+	jvmSources = []string{".java", ".kt", ".scala", ".groovy"}
 )
 
 // otherCaches are those that no row hands on to another snapshot: builds, toolchains and browsers.
@@ -40,12 +61,7 @@ var table = []row{
 
 	{
 		name: "go", family: golang, match: when("go.mod", "go.work"), caches: []string{"go/pkg/mod", "go/pkg/sumdb"},
-		setup: func(p project) []string {
-			return []string{p.either("vendor/modules.txt", "go version", "go mod download")}
-		},
-		// Compiling here, errors and all, spares every later sandbox an empty build cache.
-		warm:  func(p project) string { return "go list -e -export -test -deps " + goPackages(p) + " >/dev/null" },
-		check: func(p project) string { return "go test -json -count=1 " + goPackages(p) },
+		setup: goSetup, warm: goWarm, check: goCheck,
 	},
 	{
 		name: "cargo", family: rust, match: when("Cargo.toml"), caches: []string{".cargo/registry", ".cargo/git"},
@@ -63,7 +79,7 @@ var table = []row{
 		check: func(p project) string { return p.either("mvnw", "sh ./mvnw", "mvn") + " -B test" },
 	},
 	{
-		name: "gradle", family: gradle, match: when("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"),
+		name: "gradle", family: gradle, match: when(gradle.markers...),
 		caches: []string{".gradle/caches/modules-2", ".gradle/wrapper"},
 		setup: func(p project) []string {
 			return []string{p.either("gradlew", "sh ./gradlew", "gradle") + " --no-daemon -q dependencies >/dev/null"}
@@ -85,6 +101,3 @@ var table = []row{
 		},
 	},
 }
-
-// goPackages names every package: "work" is the pattern for all the modules of a go.work.
-func goPackages(p project) string { return p.either("go.work", "work", "./...") }

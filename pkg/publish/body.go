@@ -65,10 +65,14 @@ func verdict(r run.Run) string {
 			text += "\nThe verdict also depends on **this change's own edits** to tests or their settings: " + edits + "\n"
 		}
 		return text
+	case r.Status == run.NeedsReview && edits == "":
+		return review + block(r.Message, maxStillFailing)
 	case r.Status == run.NeedsReview:
 		return review + "The checks pass **only with this change's own edits** to tests or their settings: " + edits + "\n"
 	case slices.ContainsFunc(r.Checks, func(c run.Check) bool { return c.Tests != nil && c.Tests.KnownFailures.Count > 0 }):
 		return "✅ **Passed, with known failures.** On exactly this change, in a sandbox that the agent never touched, only tests that `knownFailures` allows failed.\n"
+	case slices.ContainsFunc(r.Checks, func(c run.Check) bool { return c.ExitCode != 0 }):
+		return "✅ **Passed, but for modules that were already broken.** This change does not touch those. The other checks passed on exactly this change, in a sandbox that the agent never touched.\n"
 	}
 	return "✅ **Passed.** Every check passed on exactly this change, in a sandbox that the agent never touched.\n"
 }
@@ -139,6 +143,9 @@ func checks(r run.Run) string {
 			break
 		}
 		counts := "| |"
+		if note := fmt.Sprintf("- %s: %s\n", code(c.Name), code(c.Message)); c.Message != "" && c.Status == run.Passed && notes.Len()+len(note) < maxChecks/2 {
+			notes.WriteString(note)
+		}
 		if t := c.Tests; t != nil {
 			counts = fmt.Sprintf("%d | %d | %d", t.Passed, t.Failed, t.Skipped)
 			for _, g := range t.Groups() {

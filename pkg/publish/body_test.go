@@ -18,6 +18,8 @@ func TestTheBodySaysWhatStillFails(t *testing.T) {
 	}{
 		"already failing":  {run.Run{Outcome: review, Checks: stillRed}, "still fail**:\n\n- ` TestDial `\n- ` TestTiming `\n- 1 not named", "own edits"},
 		"and edited tests": {run.Run{Outcome: review, Checks: stillRed, ReviewFiles: []string{"a_test.go"}}, "settings: ` a_test.go `", "checks pass"},
+		"a broken module":  {run.Run{Outcome: run.Outcome{Status: run.Passed}, Checks: []run.Check{{Name: "exp/go", Status: run.Passed, ExitCode: 1, Message: "as before"}}}, "` exp/go `: ` as before `", "Every check passed"},
+		"not checked":      {run.Run{Outcome: run.Outcome{Status: run.NeedsReview, Message: "it could not run"}}, "it could not run", "own edits"},
 		"known failures":   {run.Run{Outcome: run.Outcome{Status: run.Passed}, Checks: allowed}, "known failures: ` TestDial `", "Every check passed"},
 	} {
 		if body := Body(c.run, "task"); !strings.Contains(body, c.has) || strings.Contains(body, c.lacks) {

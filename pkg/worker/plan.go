@@ -36,9 +36,24 @@ func (j *Job) KnownFailures(snap *snapshot.Snapshot) order.KnownFailures {
 	return firstGiven(j.Order.KnownFailures, snap.Defaults.KnownFailures)
 }
 
+// ChecksAreDetected reports whether neither the order nor the repository names the checks.
+func (j *Job) ChecksAreDetected(snap *snapshot.Snapshot) bool {
+	return j.Order.Checks == nil && snap.Defaults.Checks == nil
+}
+
+// LogDetection says what the detected checks leave out, if they are the run's.
+func (j *Job) LogDetection(snap *snapshot.Snapshot) {
+	if j.ChecksAreDetected(snap) {
+		for _, note := range snap.Detected.Notes {
+			j.Log.Printf("%s", note)
+		}
+	}
+}
+
 // RequireChecks refuses a run that has nothing to check, unless it said so itself.
 func (j *Job) RequireChecks(snap *snapshot.Snapshot) error {
 	if j.Stage != run.Host && j.Order.Checks == nil && len(j.Checks(snap)) == 0 {
+		j.LogDetection(snap)
 		return run.Abort(run.ReasonNoChecks, "found no tests to run; give a check, like checks: [{command: make test}] or --check 'make test', or write checks: [] to run unverified")
 	}
 	return nil

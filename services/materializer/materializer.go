@@ -39,6 +39,7 @@ func materialize(ctx context.Context, j *worker.Job) error {
 	if !prepared.HasChecks {
 		return j.RequireChecks(snap)
 	}
+	j.LogDetection(snap)
 	key, err := baseline.Key(ctx, j, snap)
 	if err == nil {
 		prepared.Baseline, err = baseline.Cached(ctx, j.Blobs, key)

@@ -56,12 +56,7 @@ func (v *verifier) measureOnce(ctx, limited context.Context, key string) error {
 	if v.Result.Baseline, err = baseline.Cached(ctx, v.Blobs, key); err != nil || v.Result.Baseline.SHA256 != "" {
 		return err
 	}
-	results, runErr := v.runBaseline(limited, "baseline", len(v.checks))
-	v.baseline = results
-	if last := lastIndex(results, func(r check.Result) bool { return r.Report.HasFailures() }); runErr == nil && last >= 0 {
-		v.Log.Printf("\ntests failed, so they run once more, to tell which failed by chance")
-		runErr = v.repeatBaseline(limited, last+1)
-	}
+	runErr := v.takeBaseline(limited)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -71,6 +66,17 @@ func (v *verifier) measureOnce(ctx, limited context.Context, key string) error {
 		return runErr
 	}
 	return baseline.Cache(ctx, v.Blobs, key, v.Result.Baseline)
+}
+
+// takeBaseline runs every check on the untouched snapshot, and confirms the failures.
+func (v *verifier) takeBaseline(ctx context.Context) (err error) {
+	v.baseline, err = v.runBaseline(ctx, "baseline", len(v.checks))
+	last := lastIndex(v.baseline, func(r check.Result) bool { return r.Report.HasFailures() })
+	if err != nil || last < 0 {
+		return err
+	}
+	v.Log.Printf("\ntests failed, so they run once more, to tell which failed by chance")
+	return v.repeatBaseline(ctx, last+1)
 }
 
 func (v *verifier) baselineTime(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -130,7 +136,7 @@ func (v *verifier) cacheBaseline(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ref, err := v.baseline.Save(ctx, v.Blobs)
+	ref, err := v.baseline[:len(v.Checks(v.snap))].Save(ctx, v.Blobs) // Without the modules that only this change called for.
 	if err != nil {
 		return err
 	}

@@ -60,14 +60,14 @@ func (v *verifier) judge(results []check.Result, ver version) []check.Finding {
 	for i, result := range results {
 		base := v.baseline.Of(i)
 		// Nobody declared a detected check's report, and a project without tests writes none.
-		if v.Order.Checks == nil && v.snap.Defaults.Checks == nil && base != nil && base.BadReport != "" && base.ExitCode == 0 {
+		if v.ChecksAreDetected(v.snap) && base != nil && base.BadReport != "" && base.ExitCode == 0 && !result.Report.Seen {
 			result.BadReport = ""
 		}
 		f := check.Judge(base, result, check.KnownIn(v.checks[i], v.KnownFailures(v.snap)))
 		if !ver.original && (f.Excuse == check.EditedTests && v.edits.Has(testedit.Test) || f.Excuse == check.AnyEdit && v.editsOriginals()) {
 			f.Status, f.Message = run.Passed, ""
 		}
-		findings[i] = f
+		findings[i] = v.judgeModule(i, f, ver)
 	}
 	return findings
 }

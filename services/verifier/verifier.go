@@ -40,6 +40,7 @@ type verifier struct {
 	snap      *snapshot.Snapshot
 	workspace *os.Root // The snapshot's.
 	checks    []order.Check
+	modules   map[int]module // By the index of their check.
 	change    *change.Change
 	baseline  baseline.Baseline
 	edits     testedit.Plan
@@ -76,6 +77,9 @@ func verify(ctx context.Context, j *worker.Job) error {
 	if v.baseline, err = baseline.Load(ctx, j.Blobs, j.Baseline); err != nil {
 		return err
 	}
+	if err := v.addModules(ctx); err != nil {
+		return err
+	}
 	if err := v.findEdits(); err != nil {
 		return err
 	}
@@ -90,6 +94,7 @@ func verify(ctx context.Context, j *worker.Job) error {
 		return err
 	}
 	v.failHidden(findings)
+	v.doubtUncovered(findings)
 	mendedWithEdits := v.mends(findings)
 	reviewFiles, err := v.review(ctx, findings)
 	if err != nil {

@@ -163,7 +163,7 @@ func (m *Miner) checks(ctx context.Context, commit string) (checks []order.Check
 	if err != nil {
 		return nil, err
 	}
-	return ecosystem.Detect(tree, nil).Checks, nil
+	return ecosystem.Detect(tree, nil).MainChecks(), nil
 }
 
 // Suite returns the suite of these cases, with the two runners that tell a good case from a bad one.

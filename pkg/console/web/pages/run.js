@@ -26,8 +26,8 @@ const meanings = {
 };
 
 /** @param {API.Run} r */
-const meaning = (r) => (r.status === "passed" && r.checks.some((c) => c.tests?.knownFailures)
-  ? "Only known failures failed, in a sandbox that the agent never touched." : meanings[r.status]);
+const meaning = (r) => (r.status === "passed" && r.checks.some((c) => c.exitCode !== 0)
+  ? "The checks passed but for failures that are not this change's, in a sandbox that the agent never touched." : meanings[r.status]);
 
 /** @param {API.Run} r */
 function verdict(r) {

@@ -1,0 +1,64 @@
+package ecosystem
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// Module is a project of the workspace that may be broken without every run being so.
+type Module struct {
+	Dir   string      `json:"dir"`
+	Kind  string      `json:"kind"`            // Its package manager.
+	Inner []string    `json:"inner,omitempty"` // Other projects of its language that lie inside it.
+	Check order.Check `json:"check"`
+	// OnDemand says that Check is not among the plan's checks, and is only for a change that touches the module.
+	OnDemand bool `json:"onDemand,omitempty"`
+	// Main marks one of the projects just below a top that is none, like backend/ beside frontend/.
+	Main bool `json:"main,omitempty"`
+}
+
+// prose is the extensions of files that no build depends on.
+var prose = []string{".md", ".markdown", ".rst", ".adoc"}
+
+// IsProse reports whether a file is documentation.
+func IsProse(file string) bool { return slices.Contains(prose, strings.ToLower(path.Ext(file))) }
+
+// Owns reports whether a file is the module's own, and so whether changing it touches the module. Prose is not,
+// and neither is another language's source or manifest.
+func (m Module) Owns(file string) bool {
+	inside := func(dir string) bool { return project{dir: dir}.holds(file) }
+	if !inside(m.Dir) || slices.ContainsFunc(m.Inner, inside) || IsProse(file) {
+		return false
+	}
+	claims := func(f *family) bool {
+		return slices.Contains(f.sources, path.Ext(file)) || slices.Contains(f.markers, path.Base(file))
+	}
+	return claims(m.family()) || !slices.ContainsFunc(families(), claims)
+}
+
+// IsDefinedBy reports whether a file is one that makes the directory a module.
+func (m Module) IsDefinedBy(file string) bool {
+	return path.Dir(file) == m.Dir && slices.Contains(m.family().markers, path.Base(file))
+}
+
+func (m Module) family() *family {
+	for _, r := range table {
+		if r.name == m.Kind {
+			return r.family
+		}
+	}
+	return &family{}
+}
+
+// MainChecks returns the checks of the project at the top, or else of those just below it.
+func (plan Plan) MainChecks() []order.Check {
+	return slices.DeleteFunc(slices.Clone(plan.Checks), func(c order.Check) bool {
+		return slices.ContainsFunc(plan.Modules, func(m Module) bool { return m.Check.Name == c.Name && !m.Main })
+	})
+}
+
+// MayBeFixture reports whether the module lies among tests, where one can be broken on purpose.
+func (m Module) MayBeFixture() bool { return placeOf(m.Dir) == inTests }
