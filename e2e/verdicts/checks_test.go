@@ -143,7 +143,7 @@ func TestReportsAreKept(t *testing.T) {
 	}
 	o := Order{"setup": []string{}, "limits": Order{"disk": "16Mi"}, "checks": []Order{writes("first", ""), writes("second", "; test ! -e big || head -c 64M /dev/zero >big")}}
 	for script, reason := range map[string]run.Reason{"true": "", "touch big": run.ReasonDisk} {
-		files := u.Run(Script(repo, script, o)).Want(map[bool]run.Status{true: run.Passed, false: run.Failed}[reason == ""], reason).Files()
+		files := u.Run(Script(repo, script, o)).Want(map[bool]run.Status{true: run.Unchanged, false: run.Failed}[reason == ""], reason).Files()
 		Contains(t, files["earlier-1/out/r.xml"]+files["out/r.xml"]+files["out/lcov.info"], "first", "second", "1\n")
 	}
 }
