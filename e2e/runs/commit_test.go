@@ -19,10 +19,9 @@ func TestChecksSeeTheChangeAsACommit(t *testing.T) {
 		order Order
 		also  string
 	}{
-		"plain":                     {also: `test "$(git branch --show-current)" = main`},
-		"SHA-256":                   {init: "--object-format=sha256"},
-		"after a bootstrap":         {order: Order{"bootstrap": Order{"command": "echo made >made; echo more >>other/o"}}, also: "git cat-file -e HEAD~:made"},
-		"after setup has committed": {order: Order{"setup": []string{"echo s >other/s; git add other; git commit -qm s; git pack-refs --all; git update-index --index-version 4"}}},
+		"plain":             {also: `test "$(git branch --show-current)" = main`},
+		"SHA-256":           {init: "--object-format=sha256"},
+		"after a bootstrap": {order: Order{"bootstrap": Order{"command": "echo made >made; echo more >>other/o"}}, also: "git cat-file -e HEAD~:made"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -37,6 +36,14 @@ func TestChecksSeeTheChangeAsACommit(t *testing.T) {
 			NewUser(t).Run(Script(repo, edit, c.order, Order{"checks": checks})).Want(run.Passed, "")
 		})
 	}
+}
+
+func TestTheChangeIsCommittedOnWhatSetupCommitted(t *testing.T) {
+	t.Parallel()
+	NewUser(t).Run(Script(Repo(t, Files{"a": "a\n"}), `echo new >new`, Order{
+		"setup":  []string{"mkdir -p made; date +%N >made/s; git add made; git commit -qm s; git pack-refs --all; git update-index --index-version 4"},
+		"checks": Checks(clean + ` && git cat-file -e HEAD:new && git cat-file -e HEAD:made/s`),
+	})).Want(run.Passed, "")
 }
 
 func TestALintOfTrackedFilesSeesANewOne(t *testing.T) {

@@ -2,12 +2,10 @@ package cli
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/worktree"
 )
 
 func (a *app) diffCommand() *cobra.Command {
@@ -102,7 +101,7 @@ func (a *app) applyCommand() *cobra.Command {
 				return err
 			}
 		}
-		if err := gitApply(ctx, dir, patch, threeWay); err != nil {
+		if err := worktree.Apply(ctx, dir, patch, threeWay); err != nil {
 			return problem.Conflict("the change does not apply in %s, which may have moved on from commit %.12s; try --3way, or --dir:\n%v", dir, r.BaseCommit, err)
 		}
 		if r.Status != run.Passed {
@@ -126,7 +125,7 @@ func (a *app) applyTarget(ctx context.Context, r run.Run) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	top, _ := enclosingRepository(ctx, cwd)
+	top, _ := worktree.Enclosing(ctx, cwd)
 	own := o.WorkspaceSource.Path
 	switch {
 	case o.WorkspaceSource.Type == order.SourceURL:
@@ -147,33 +146,4 @@ func within(dir, path string) bool {
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-// enclosingRepository returns the top of the checkout that dir is in, and the way from there to dir.
-func enclosingRepository(ctx context.Context, dir string) (top, prefix string) {
-	output, err := exec.CommandContext(ctx, "git", "-C", dir, "rev-parse", "--show-toplevel", "--show-prefix").Output()
-	if err != nil {
-		return "", ""
-	}
-	top, prefix, _ = strings.Cut(strings.TrimSuffix(string(output), "\n"), "\n")
-	return top, prefix
-}
-
-// gitApply runs the user's own git, with their settings, since this is their checkout. Run below the
-// top of a repository, git apply would skip the patch's files without a word.
-func gitApply(ctx context.Context, dir string, patch io.Reader, threeWay bool) error {
-	args := []string{"-C", dir, "apply", "--whitespace=nowarn"}
-	if top, prefix := enclosingRepository(ctx, dir); prefix != "" {
-		args = []string{"-C", top, "apply", "--whitespace=nowarn", "--directory=" + prefix}
-	}
-	if threeWay {
-		args = append(args, "--3way")
-	}
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), "git", args...) // Stopping it half way would leave half a change.
-	cmd.Stdin = patch
-	output, err := cmd.CombinedOutput()
-	if err != nil && len(output) > 0 {
-		return errors.New(string(bytes.TrimSpace(output)))
-	}
-	return err
 }

@@ -20,15 +20,16 @@ func (c *Change) Apply(ctx context.Context, box *sandbox.Box, files []File) erro
 	return c.write(ctx, box, files, nil)
 }
 
-// write is Apply, and with a committer Commit.
+// write is Apply, and with a committer Commit or Resume.
 func (c *Change) write(ctx context.Context, box *sandbox.Box, files []File, k *committer) error {
 	var gone []string
 	var written []File
 	for _, f := range files {
-		if f.New.Exists() {
-			written = append(written, f)
-		} else {
+		switch {
+		case !f.New.Exists():
 			gone = append(gone, f.Path)
+		case !f.New.IsSubmodule():
+			written = append(written, f)
 		}
 	}
 	if len(gone) > 0 {
@@ -52,7 +53,7 @@ func (c *Change) write(ctx context.Context, box *sandbox.Box, files []File, k *c
 		if k == nil {
 			return nil
 		}
-		return k.send(w, files)
+		return k.send(w)
 	})
 	if err != nil {
 		return fmt.Errorf("apply the change: %w", err)

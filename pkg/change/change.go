@@ -3,7 +3,9 @@
 // Nothing in the box is trusted, its .git least of all. The box only lists and sends files; git runs
 // outside, on the snapshot's own copy of the base tree, with an index that holds just the changed
 // paths. So the cost grows with the change and not the repository, and whatever the agent committed,
-// stashed or configured, the change is its files against the base.
+// stashed or configured, the change is its files against the base. Its index and its HEADs are read as
+// data, for what files cannot show: one that was added though ignored or is no longer tracked, and a
+// submodule's commit.
 package change
 
 import (
@@ -40,6 +42,8 @@ type Base struct {
 	Commit    string
 	Tree      string // The commit's, with the files of its submodules and the content of its LFS files.
 	Workspace string // The snapshot's files: Tree, and what setup did to it.
+	// Fetch, if set, makes in gitDir a repository with one commit of a submodule, from its remote.
+	Fetch func(ctx context.Context, submodule, commit, gitDir string) error
 }
 
 // Entry is a file as git stores it. The zero Entry is no file.
@@ -50,6 +54,9 @@ func (e Entry) Exists() bool { return e.Mode != "" }
 
 // IsSymlink reports whether the file is a symbolic link, whose content is its target.
 func (e Entry) IsSymlink() bool { return e.Mode == modeSymlink }
+
+// IsSubmodule reports whether the entry is a submodule's pointer, whose id is a commit.
+func (e Entry) IsSubmodule() bool { return e.Mode == modeGitlink }
 
 // IsExecutable reports whether the file is a program.
 func (e Entry) IsExecutable() bool { return e.Mode == modeExecutable }

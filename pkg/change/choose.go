@@ -1,136 +1,164 @@
 package change
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
+	"fmt"
+	"maps"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/drydock/drydock/pkg/git"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/sandbox"
 )
 
-const (
-	ignoreFile = ".gitignore"
-	// maxPath leaves room, below PATH_MAX, for the directory that a path is staged or applied in.
-	maxPath = 3072
-)
+// maxPath leaves room, below PATH_MAX, for the directory that a path is staged or applied in.
+const maxPath = 3072
 
 // gitName matches a component that git refuses, since some file system would take it for .git.
 var gitName = regexp.MustCompile(`(?i)(^|[/\\])(\.git|git~1)[. ]*([/\\:]|$)`)
 
 // Trackable reports whether git could hold a path, which also means that it stays inside its directory.
 func Trackable(name string) bool {
-	return name != "." && len(name) <= maxPath && fs.ValidPath(strings.ToValidUTF8(name, "x")) && !strings.ContainsRune(name, 0) && !gitName.MatchString(name)
+	return name != "." && len(name) <= maxPath && isPlainPath(name) && !gitName.MatchString(name)
+}
+
+// sorting is a box's entries, as far as they can be told apart before the ignore rules are asked.
+type sorting struct {
+	chosen []sandbox.Entry
+	// Those that the base lacks.
+	untracked []sandbox.Entry
+	ifForced  []sandbox.Entry // Staged, but git add -A would do that too: they count if a rule ignores them.
+	// omitted holds what is left out in any case, each with a path to ask the ignore rules about.
+	omitted map[LeftOut]string
 }
 
 // choose narrows what the box says may have changed to what git would see, without reading content.
 func (c *capture) choose(ctx context.Context, entries []sandbox.Entry) ([]sandbox.Entry, error) {
-	var chosen, untracked, ignoreFiles []sandbox.Entry
-	for _, e := range entries {
-		if !Trackable(e.Path) {
-			continue
-		}
-		old, err := c.objects.lookup(e.Path)
-		if err != nil {
+	s := &sorting{omitted: map[LeftOut]string{}}
+	for _, e := range slices.Concat(entries, c.stagedOnly()) {
+		if err := c.sort(s, e); err != nil {
 			return nil, err
-		}
-		skip, err := c.isGenerated(path.Dir(e.Path))
-		if err != nil {
-			return nil, err
-		}
-		if !skip && path.Base(e.Path) == ignoreFile {
-			ignoreFiles = append(ignoreFiles, e)
-		}
-		switch {
-		case skip || !old.Exists() && e.Kind == sandbox.Gone:
-		case order.Matches(c.rules.Protect, e.Path):
-			c.Protected = append(c.Protected, e.Path)
-		case old.Exists():
-			chosen = append(chosen, e)
-		default:
-			untracked = append(untracked, e)
 		}
 	}
-	ignored, err := c.ignored(ctx, untracked, ignoreFiles)
+	questions := slices.Concat(slices.Collect(maps.Values(s.omitted)), slices.Collect(maps.Keys(c.unstaged)))
+	for _, e := range slices.Concat(s.untracked, s.ifForced) {
+		questions = append(questions, e.Path)
+	}
+	ignored, err := c.ignoredInBox(ctx, questions)
 	if err != nil {
 		return nil, err
 	}
+	s.chosen = c.dropUnstaged(s.chosen, ignored)
+
 	// A new file cannot stand where a protected file's directory does.
 	occupied := directories(c.Protected)
-	for _, e := range untracked {
-		if !ignored[e.Path] && !occupied[e.Path] {
-			chosen = append(chosen, e)
+	for _, e := range s.untracked {
+		switch {
+		case ignored[e.Path] && !c.staged[e.Path]:
+		case occupied[e.Path]:
+			c.leaveOut(e.Path, "it replaces a directory with protected files")
+		default:
+			s.chosen, c.forced[e.Path] = append(s.chosen, e), ignored[e.Path]
 		}
 	}
-	return c.withinLimit(chosen), nil
+	for _, e := range s.ifForced {
+		if ignored[e.Path] {
+			s.chosen, c.forced[e.Path] = append(s.chosen, e), true
+		}
+	}
+	for omission, sample := range s.omitted {
+		if !ignored[sample] {
+			c.leaveOut(omission.Path, omission.Reason)
+		}
+	}
+	return c.withinLimit(s.chosen), nil
 }
 
-func (c *capture) isGenerated(dir string) (bool, error) {
-	if generated, ok := c.generated[dir]; ok {
-		return generated, nil
+func (c *capture) sort(s *sorting, e sandbox.Entry) error {
+	dir := path.Dir(e.Path)
+	for dir != "." && !Trackable(dir+"/_") {
+		dir = path.Dir(dir)
 	}
-	generated, err := c.isGenerated(path.Dir(dir))
-	if err == nil && !generated && slices.ContainsFunc(c.rules.Generated, func(glob string) bool { return doublestar.MatchUnvalidated(glob, dir) }) {
-		var e Entry
-		e, err = c.objects.entry(dir)
-		generated = e.Mode != modeDirectory
+	scratch, err := c.scratchOf(dir)
+	if err != nil {
+		return err
 	}
-	c.generated[dir] = generated
-	return generated, err
+	omit := func(omission LeftOut, sample string) {
+		if _, known := s.omitted[omission]; !known && e.Kind != sandbox.Gone && c.isWritten(e.Path) {
+			s.omitted[omission] = sample
+		}
+	}
+	switch trackable := Trackable(e.Path); {
+	case scratch.reason == generatedByTools && trackable && c.staged[e.Path] && !order.Matches(c.rules.Protect, e.Path):
+		s.ifForced = append(s.ifForced, e)
+		omit(LeftOut{scratch.path + "/", scratch.reason}, e.Path)
+	case scratch.path != "" && trackable:
+		omit(LeftOut{scratch.path + "/", scratch.reason}, e.Path)
+	case scratch.path != "":
+		omit(LeftOut{scratch.path + "/", scratch.reason}, dir+"/_")
+	case len(e.Path) > maxPath:
+		omit(LeftOut{e.Path, fmt.Sprintf("its path is longer than %d bytes", maxPath)}, path.Join(dir, "_"))
+	case !trackable:
+		omit(LeftOut{e.Path, "git refuses a name that could be taken for .git"}, path.Join(dir, "_"))
+	default:
+		return c.sortFile(s, e)
+	}
+	return nil
 }
 
-// ignored asks git which new files the workspace's ignore files exclude, as the agent left them.
-func (c *capture) ignored(ctx context.Context, untracked, touched []sandbox.Entry) (map[string]bool, error) {
-	inBox := map[string]sandbox.Entry{}
-	for _, e := range touched {
-		inBox[e.Path] = e
-	}
-	var paths []string
-	var request bytes.Buffer
-	for _, e := range untracked {
-		paths = append(paths, e.Path)
-		request.WriteString("./" + e.Path + "\x00") // With ./ in front, a leading colon is no pathspec magic.
-	}
-	repo, staged := c.repo, false
-	repo.WorkTree = filepath.Join(c.dir, "ignore")
-	for dir := range directories(paths) {
-		name := path.Join(dir, ignoreFile)
-		var content []byte
-		var err error
-		if e, ok := inBox[name]; !ok {
-			content = c.snapshot.read(name, maxRules)
-		} else if e.Kind == sandbox.File && e.Size <= maxRules {
-			content, err = c.box.ReadFile(ctx, sandbox.Workspace, name, maxRules)
+func (c *capture) sortFile(s *sorting, e sandbox.Entry) error {
+	old, err := c.objects.lookup(e.Path)
+	written := c.isWritten(e.Path)
+	switch {
+	case err != nil || !old.Exists() && e.Kind == sandbox.Gone:
+	case order.Matches(c.rules.Protect, e.Path):
+		if written {
+			c.Protected = append(c.Protected, e.Path)
 		}
-		if len(content) > 0 && err == nil {
-			staged, err = true, writeBelow(repo.WorkTree, name, content)
-		}
+	case old.Exists():
+		s.chosen = append(s.chosen, e)
+	case written || c.objects.isMoved(e.Path):
+		s.untracked = append(s.untracked, e)
+	default:
+		s.ifForced = append(s.ifForced, e)
+	}
+	return err
+}
+
+func (c *capture) isWritten(name string) bool {
+	_, written := c.written[name]
+	return written
+}
+
+// ignoredInBox goes by the workspace's ignore files as the agent left them.
+func (c *capture) ignoredInBox(ctx context.Context, paths []string) (map[string]bool, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	// The user's patterns hold even if the agent has removed them.
+	exclude := c.snapshot.read(excludeFile, maxRules)
+	if c.isWritten(excludeFile) {
+		own, err := c.readFile(ctx, excludeFile, maxRules)
 		if err != nil {
 			return nil, err
 		}
+		exclude = slices.Concat(exclude, []byte("\n"), own)
 	}
-	if !staged {
+	return c.ignored(ctx, paths, exclude, func(name string) ([]byte, error) { return c.readFile(ctx, name, maxRules) })
+}
+
+// readFile returns a regular file as the box has it, and nil for anything else or one above the limit.
+func (c *capture) readFile(ctx context.Context, name string, limit int64) ([]byte, error) {
+	e, written := c.written[name]
+	if !written {
+		return c.snapshot.read(name, limit), nil
+	}
+	if e.Kind != sandbox.File || e.Size > limit {
 		return nil, nil
 	}
-	output, err := repo.Output(ctx, &request, "check-ignore", "--no-index", "--stdin", "-z")
-	if err != nil && git.ExitCode(err) != 1 { // 1 is "none of them".
-		return nil, err
-	}
-	ignored := map[string]bool{}
-	for _, name := range fields(output) {
-		ignored[strings.TrimPrefix(name, "./")] = true
-	}
-	return ignored, nil
+	return c.box.ReadFile(ctx, sandbox.Workspace, name, limit)
 }
 
 // withinLimit leaves out the largest files until the rest fit.
@@ -147,5 +175,3 @@ func (c *capture) withinLimit(entries []sandbox.Entry) []sandbox.Entry {
 	}
 	return entries
 }
-
-var errUnasked = errors.New("the box sent a file that was not asked for, or more of it than it had announced")

@@ -6,8 +6,10 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"os"
 	"path"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -37,35 +39,43 @@ func (c *Change) Commit(ctx context.Context, box *sandbox.Box, files []File) err
 	if len(files) == 0 {
 		return nil
 	}
-	k, err := c.newCommitter(ctx, files)
+	k, err := c.newCommitter(ctx, box, files)
 	if err != nil {
 		return fmt.Errorf("commit the change: %w", err)
 	}
 	defer k.snapshot.Close()
-	k.inBox = func(name string, limit int64) []byte {
-		content, _ := box.ReadFile(ctx, sandbox.Workspace, name, limit) // If the box is lost, so is the write.
-		return content
+	bootstrap, err := c.bench.absorbed(ctx)
+	if err != nil {
+		return fmt.Errorf("commit the change: %w", err)
 	}
+	k.rounds = []round{{bootstrap, bootstrapMessage}, {files, changeMessage}}
 	return c.write(ctx, box, files, k)
 }
 
-// committer is one run of Commit.
-type committer struct {
-	*Change
-	snapshot  snapshotFiles
-	inBox     reader // Its repository is not the snapshot's once setup has been undone.
-	format    git.Format
-	now       time.Time
-	bootstrap []File            // What the base's tree has, and its commit lacks.
-	filters   map[string]string // By path.
-	sizes     map[string]int64  // Of the files as they were sent.
-	out       *tar.Writer
+// round is files to stage, and the message to commit them with, if any.
+type round struct {
+	files   []File
+	message string
 }
 
-func (c *Change) newCommitter(ctx context.Context, files []File) (k *committer, err error) {
+// committer writes to a box's repositories.
+type committer struct {
+	*Change
+	snapshot snapshotFiles
+	inBox    reader // Its repository is not the snapshot's once setup has been undone.
+	format   git.Format
+	now      time.Time
+	rounds   []round
+	filters  map[string]string // By path.
+	sizes    map[string]int64  // Of the files as they were sent.
+	out      *tar.Writer
+}
+
+func (c *Change) newCommitter(ctx context.Context, box *sandbox.Box, files []File) (k *committer, err error) {
 	k = &committer{Change: c, format: git.FormatOf(c.bench.base.Tree), now: time.Now(), sizes: map[string]int64{}}
-	if k.bootstrap, err = c.bench.absorbed(ctx); err != nil {
-		return nil, err
+	k.inBox = func(name string, limit int64) []byte {
+		content, _ := box.ReadFile(ctx, sandbox.Workspace, name, limit) // If the box is lost, so is the write.
+		return content
 	}
 	if k.filters, err = c.Filters(ctx, files); err != nil {
 		return nil, err
@@ -98,18 +108,17 @@ type repository struct {
 	touched bool
 }
 
-// send writes what makes commits of the files, which were sent before.
-func (k *committer) send(w *tar.Writer, files []File) error {
+// send writes the rounds, whose files were sent before.
+func (k *committer) send(w *tar.Writer) error {
 	k.out = w
 	top := k.open(".")
 	if top == nil {
 		return nil
 	}
-	if err := k.commit(top, k.bootstrap, bootstrapMessage); err != nil {
-		return err
-	}
-	if err := k.commit(top, files, changeMessage); err != nil {
-		return err
+	for _, round := range k.rounds {
+		if err := k.commit(top, round.files, round.message); err != nil {
+			return err
+		}
 	}
 	return k.finish(top)
 }
@@ -134,26 +143,29 @@ func (k *committer) open(dir string) *repository {
 	return r
 }
 
-// commit adds a commit of these files to r, and first to each submodule that some are in.
+// commit stages these files in r and commits them, and does so first in each submodule that some are in.
 func (k *committer) commit(r *repository, files []File, message string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	if err := k.movePointers(r, files); err != nil {
+		return err
+	}
 	var entries []index.Entry
 	inside := map[string][]File{}
 	for _, f := range files {
 		if submodule := r.submoduleOf(f.Path); submodule != "" {
 			inside[submodule] = append(inside[submodule], f)
-			continue
+		} else if !f.isPointer() {
+			e, err := k.add(r, f)
+			if err != nil {
+				return err
+			}
+			entries = append(entries, e)
 		}
-		e, err := k.add(r, f)
-		if err != nil {
-			return err
-		}
-		entries = append(entries, e)
 	}
 	for dir, files := range inside {
-		if r.inner[dir] == nil {
-			r.inner[dir] = k.open(dir)
-		}
-		inner := r.inner[dir]
+		inner := k.submodule(r, dir)
 		if inner == nil {
 			continue
 		}
@@ -162,12 +174,59 @@ func (k *committer) commit(r *repository, files []File, message string) error {
 		}
 		entries = append(entries, newIndexEntry(r.relative(dir), Entry{modeGitlink, inner.head}))
 	}
-	if len(entries) == 0 {
+	r.index.Update(entries)
+	if r.touched = true; message == "" {
 		return nil
 	}
-	r.index.Update(entries)
-	r.touched = true
 	return k.commitIndex(r, message)
+}
+
+// submodule returns the repository of one of r's submodules, or nil if it is not checked out.
+func (k *committer) submodule(r *repository, dir string) *repository {
+	if r.inner[dir] == nil {
+		r.inner[dir] = k.open(dir)
+	}
+	return r.inner[dir]
+}
+
+// movePointers stages those of the files that are submodules of r's, and detaches each at its new commit.
+func (k *committer) movePointers(r *repository, files []File) error {
+	for _, f := range files {
+		if !f.Old.IsSubmodule() && !f.New.IsSubmodule() || r.submoduleOf(f.Path) != "" {
+			continue
+		}
+		r.index.Update([]index.Entry{newIndexEntry(r.relative(f.Path), f.New)})
+		if !f.New.IsSubmodule() {
+			delete(r.inner, f.Path)
+			continue
+		}
+		inner := k.submodule(r, f.Path)
+		if inner == nil {
+			continue
+		}
+		inner.ref, inner.head, inner.tree, inner.touched = "HEAD", f.New.ID, k.bench.objects.treeOf(f.New.ID), true
+		if err := k.sendFetched(inner); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sendFetched gives r its head, with no history, if that had to be fetched.
+func (k *committer) sendFetched(r *repository) error {
+	var packs []string
+	for _, m := range k.moves {
+		packs = append(packs, m.fetched[r.head]...)
+	}
+	if len(packs) == 0 {
+		return nil
+	}
+	for _, pack := range packs {
+		if err := k.copy(r.path("objects/pack/"+filepath.Base(pack)), pack); err != nil {
+			return err
+		}
+	}
+	return k.put(r.path("shallow"), append(r.read(r.path("shallow"), maxRules), r.head+"\n"...))
 }
 
 func (r *repository) relative(name string) string { return strings.TrimPrefix(name, r.dir+"/") }
@@ -198,7 +257,9 @@ func (k *committer) add(r *repository, f File) (index.Entry, error) {
 		return index.Entry{}, err
 	}
 	if k.filters[f.Path] == LFS {
-		content, _ = Clean(content)
+		if pointer, ok := PointerFor(content); ok {
+			content = pointer.Bytes()
+		}
 	}
 	blob := k.format.Object("blob", content)
 	e := newIndexEntry(r.relative(f.Path), Entry{f.New.Mode, blob.ID})
@@ -252,20 +313,37 @@ func (k *committer) finish(r *repository) error {
 			return err
 		}
 	}
-	if err := k.put(r.path("index"), r.index.Bytes()); err != nil {
+	if err := k.put(r.path("index"), r.index.Bytes()); err != nil || r.head == "" {
 		return err
 	}
 	return k.put(r.path(r.ref), []byte(r.head+"\n"))
 }
 
-// put dates a file like those of the change. With an index that is no newer than they are, git
-// notices an edit that comes within the same second.
 func (k *committer) put(name string, content []byte) error {
-	header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Size: int64(len(content)), Mode: 0o644}
+	return k.putFrom(name, int64(len(content)), bytes.NewReader(content))
+}
+
+func (k *committer) copy(name, from string) error {
+	f, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	return k.putFrom(name, info.Size(), f)
+}
+
+// putFrom dates a file like those of the change. With an index that is no newer than they are, git
+// notices an edit that comes within the same second.
+func (k *committer) putFrom(name string, size int64, content io.Reader) error {
+	header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: 0o644}
 	sandbox.Date(header, k.now)
 	if err := k.out.WriteHeader(header); err != nil {
 		return err
 	}
-	_, err := k.out.Write(content)
+	_, err := io.Copy(k.out, content)
 	return err
 }

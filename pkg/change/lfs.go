@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 
 	"github.com/drydock/drydock/pkg/git"
 )
@@ -36,16 +35,7 @@ func (c *Change) Filters(ctx context.Context, files []File) (map[string]string, 
 		return nil, err
 	}
 	answers, err := repo.Output(ctx, &request, "check-attr", "-z", "--stdin", "filter")
-	if err != nil {
-		return nil, err
-	}
-	filters := map[string]string{}
-	for answer := range slices.Chunk(bytes.Split(answers, []byte{0}), 3) {
-		if len(answer) == 3 && !slices.Contains([]string{"unspecified", "unset", "set", ""}, string(answer[2])) {
-			filters[string(answer[0])] = string(answer[2])
-		}
-	}
-	return filters, nil
+	return git.ParseAttributes(answers), err
 }
 
 // stageFilters writes the attributes files for these paths below dir, and reports whether any names a filter.
@@ -73,11 +63,11 @@ func (c *Change) stageFilters(dir string, paths []string) (named bool, err error
 	return named, nil
 }
 
-// Clean returns what git-lfs commits for a file's content. That is a pointer unless the content is one
-// already, or is empty.
-func Clean(content []byte) (stored []byte, replaced bool) {
+// PointerFor returns the pointer that git-lfs commits for a file's content. It commits as it is content
+// that is a pointer already, or is empty.
+func PointerFor(content []byte) (git.Pointer, bool) {
 	if _, isPointer := git.ParsePointer(content); isPointer || len(content) == 0 {
-		return content, false
+		return git.Pointer{}, false
 	}
-	return git.PointerTo(content).Bytes(), true
+	return git.PointerTo(content), true
 }

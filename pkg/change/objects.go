@@ -31,6 +31,8 @@ type objectReader struct {
 	replies  *bufio.Reader
 	dirs     map[string]map[string]Entry
 	close    func()
+
+	moved map[string]Entry // What moved submodules have changed in the tree, with its directories.
 }
 
 func readObjects(ctx context.Context, repo git.Repo, root string) *objectReader {
@@ -46,7 +48,7 @@ func readObjects(ctx context.Context, repo git.Repo, root string) *objectReader 
 		output.CloseWithError(err)
 	})
 	return &objectReader{
-		root: root, requests: requests, replies: bufio.NewReader(replies), dirs: map[string]map[string]Entry{},
+		root: root, requests: requests, replies: bufio.NewReader(replies), dirs: map[string]map[string]Entry{}, moved: map[string]Entry{},
 		close: func() {
 			kill()
 			_, _ = requests.Close(), replies.Close()
@@ -75,6 +77,28 @@ func (r *objectReader) read(id string, limit int64) ([]byte, error) {
 	return content[:size], err
 }
 
+// at returns a reader of another tree, through the same git.
+func (r *objectReader) at(root string) *objectReader {
+	return &objectReader{root: root, requests: r.requests, replies: r.replies, dirs: map[string]map[string]Entry{}}
+}
+
+// move lays the new side of some files over the tree.
+func (r *objectReader) move(files []File) {
+	for _, f := range files {
+		if f.New.Exists() || r.moved[f.Path].Mode != modeDirectory {
+			r.moved[f.Path] = f.New
+		}
+		for dir := path.Dir(f.Path); f.New.Exists() && dir != "."; dir = path.Dir(dir) {
+			r.moved[dir] = Entry{Mode: modeDirectory}
+		}
+	}
+}
+
+func (r *objectReader) isMoved(name string) bool {
+	_, moved := r.moved[name]
+	return moved
+}
+
 // treeOf returns a commit's tree, or "" if the repository lacks that commit.
 func (r *objectReader) treeOf(commit string) string {
 	if commit == "" {
@@ -90,13 +114,20 @@ func (r *objectReader) treeOf(commit string) string {
 
 // entry finds a path in the base tree, whatever it is there.
 func (r *objectReader) entry(name string) (Entry, error) {
+	if e, moved := r.moved[name]; moved {
+		return e, nil
+	}
+	return r.stored(name)
+}
+
+func (r *objectReader) stored(name string) (Entry, error) {
 	if name == "." {
 		return Entry{modeDirectory, r.root}, nil
 	}
 	dir := path.Dir(name)
 	listing, known := r.dirs[dir]
 	if !known {
-		parent, err := r.entry(dir)
+		parent, err := r.stored(dir)
 		if err != nil {
 			return Entry{}, err
 		}

@@ -18,7 +18,8 @@ import (
 // Change is a patch that has been applied to its base, outside any box. What reaches a box from here
 // is exactly what git apply gives anyone else.
 type Change struct {
-	Files []File // Sorted by path.
+	Files []File // Sorted by path. A moved submodule is one, and so is each file that differs inside it.
+	moves []*move
 	bench *bench // Nil for an empty patch.
 }
 
@@ -42,28 +43,95 @@ func Open(ctx context.Context, base Base, scratch string, patch io.Reader) (*Cha
 }
 
 func (c *Change) load(ctx context.Context, patch io.Reader) error {
-	b, file := c.bench, filepath.Join(c.bench.dir, "patch")
+	file := filepath.Join(c.bench.dir, "patch")
 	f, err := os.Create(file)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(f, patch)
+	pointers, err := SplitPointers(patch, f)
 	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}
+	for _, pointer := range pointers {
+		if err := c.move(ctx, pointer); err != nil {
+			return fmt.Errorf("move the submodule %s: %w", pointer.Path, err)
+		}
+	}
+	if err := c.edit(ctx, file); err != nil {
+		return err
+	}
+	return c.addMoves(ctx)
+}
+
+func (c *Change) move(ctx context.Context, pointer File) error {
+	old, err := c.bench.pointerAt(pointer.Path)
+	if err != nil {
+		return err
+	}
+	if old != pointer.Old {
+		return fmt.Errorf("the base does not have it at commit %.12s", pointer.Old.ID)
+	}
+	m, err := c.bench.follow(ctx, pointer)
+	if err != nil {
+		return err
+	}
+	c.bench.objects.move(m.inside)
+	c.moves = append(c.moves, m)
+	return nil
+}
+
+// addMoves puts the submodules' files beneath the edits, which were made on top of them.
+func (c *Change) addMoves(ctx context.Context) error {
+	var added []File
+	for _, m := range c.moves {
+		for _, f := range append([]File{m.File}, m.inside...) {
+			if i, edited := c.search(f.Path); edited {
+				c.Files[i].Old = f.Old
+			} else {
+				added = append(added, f)
+			}
+		}
+	}
+	if len(added) == 0 {
+		return nil
+	}
+	c.Files = append(c.Files, added...)
+	slices.SortFunc(c.Files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	return c.bench.index(ctx, slices.DeleteFunc(added, File.isPointer), func(f File) Entry { return f.New })
+}
+
+// isPointer reports whether it is a submodule that is added, moved or removed, and so has no content.
+func (f File) isPointer() bool { return cmp.Or(f.New, f.Old).IsSubmodule() }
+
+// Paths lists, sorted, the paths that the patch in a file touches.
+func Paths(ctx context.Context, file string) (paths []string, err error) {
+	if info, err := os.Stat(file); err != nil || info.Size() == 0 {
+		return nil, err
+	}
+	if file, err = filepath.Abs(file); err != nil {
+		return nil, err
+	}
 	// Git names only the new side of a rename, so the patch is listed in both directions.
-	var paths []string
 	for _, direction := range []string{"--no-reverse", "--reverse"} {
-		listing, err := b.repo.Output(ctx, nil, "apply", "--numstat", "-z", direction, file)
+		listing, err := git.Repo{}.Output(ctx, nil, "apply", "--numstat", "-z", direction, file)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, row := range fields(listing) {
 			paths = append(paths, strings.SplitN(row, "\t", 3)[2])
 		}
 	}
 	slices.Sort(paths)
-	paths = slices.Compact(paths)
+	return slices.Compact(paths), nil
+}
+
+// edit applies the patch in a file.
+func (c *Change) edit(ctx context.Context, file string) error {
+	b := c.bench
+	paths, err := Paths(ctx, file)
+	if err != nil || len(paths) == 0 {
+		return err
+	}
 	for _, name := range paths {
 		old, err := b.objects.lookup(name)
 		if err != nil {
@@ -71,7 +139,13 @@ func (c *Change) load(ctx context.Context, patch io.Reader) error {
 		}
 		c.Files = append(c.Files, File{Path: name, Old: old})
 	}
-	if err := errors.Join(b.stageAttributes(paths), b.maskAttributes(c.Files), b.index(ctx, c.Files, func(f File) Entry { return f.Old })); err != nil {
+	if err := b.stageAttributes(paths); err != nil {
+		return err
+	}
+	if err := b.maskAttributes(c.Files); err != nil {
+		return err
+	}
+	if err := b.index(ctx, c.Files, func(f File) Entry { return f.Old }); err != nil {
 		return err
 	}
 	if err := b.repo.Run(ctx, nil, nil, "apply", "--cached", "--whitespace=nowarn", file); err != nil {
@@ -101,6 +175,9 @@ func (c *Change) Close() error {
 func (c *Change) Read(e Entry, limit int64) ([]byte, error) {
 	if !e.Exists() {
 		return nil, nil
+	}
+	if e.IsSubmodule() {
+		return []byte("Subproject commit " + e.ID + "\n"), nil
 	}
 	return c.bench.objects.read(e.ID, limit)
 }
@@ -132,9 +209,13 @@ func fileExists(name string) bool {
 	return err == nil
 }
 
+func (c *Change) search(name string) (int, bool) {
+	return slices.BinarySearchFunc(c.Files, name, func(f File, name string) int { return strings.Compare(f.Path, name) })
+}
+
 // find returns the change's own File for a path.
 func (c *Change) find(name string) (File, bool) {
-	i, found := slices.BinarySearchFunc(c.Files, name, func(f File, name string) int { return strings.Compare(f.Path, name) })
+	i, found := c.search(name)
 	if !found {
 		return File{}, false
 	}

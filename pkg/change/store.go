@@ -17,6 +17,8 @@ import (
 	"github.com/drydock/drydock/pkg/sandbox"
 )
 
+var errUnasked = errors.New("the box sent a file that was not asked for, or more of it than it had announced")
+
 // staged is a file's new content, on disk outside the box.
 type staged struct {
 	File
@@ -36,10 +38,10 @@ func (c *capture) store(ctx context.Context, entries []sandbox.Entry) ([]File, e
 		if err != nil {
 			return nil, err
 		}
-		if e.Kind == sandbox.Gone {
-			files = append(files, File{Path: e.Path, Old: old})
-		} else {
+		if e.Kind != sandbox.Gone {
 			paths, wanted[e.Path] = append(paths, e.Path), e
+		} else if old.Exists() {
+			files = append(files, File{Path: e.Path, Old: old})
 		}
 	}
 	if len(paths) == 0 {
@@ -103,7 +105,7 @@ func (c *capture) stage(h *tar.Header, content io.Reader, number int) (s staged,
 	if err := errors.Join(err, f.Close()); err != nil {
 		return s, false, err
 	}
-	if before.Entry == (Entry{s.New.Mode, hex.EncodeToString(id.Sum(nil))}) {
+	if before.Entry == (Entry{s.New.Mode, hex.EncodeToString(id.Sum(nil))}) && !c.forced[s.Path] && !c.objects.isMoved(s.Path) {
 		return s, false, nil // It was only opened for writing, or written back as it was.
 	}
 	masked := c.rules.Secrets.Masking(io.Discard)

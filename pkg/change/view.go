@@ -13,6 +13,9 @@ import (
 func (c *Change) View(snapshot fs.FS, files []File, wanted func(path string) bool) (fs.FS, error) {
 	v := view{below: snapshot, above: fstest.MapFS{}, gone: map[string]bool{}}
 	for _, f := range files {
+		if f.isPointer() {
+			continue
+		}
 		if v.gone[f.Path] = !f.New.Exists(); v.gone[f.Path] {
 			continue
 		}

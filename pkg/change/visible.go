@@ -3,8 +3,6 @@ package change
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,13 +17,14 @@ type Candidate struct {
 }
 
 // Visible narrows some of a box's changed entries to those that git would see, as Capture does. They
-// must include every changed ignore file. It also returns the generated directories that it met.
+// must include every changed file that Steers. It also returns the generated directories that it met.
 func Visible(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scratch string, entries []sandbox.Entry) (visible []Candidate, generated []string, err error) {
 	c, err := newCapture(ctx, box, base, rules, scratch)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer func() { err = errors.Join(err, c.close()) }()
+	c.survey(entries)
 	if entries, err = c.choose(ctx, entries); err != nil {
 		return nil, nil, err
 	}
@@ -36,8 +35,8 @@ func Visible(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scra
 		}
 		visible = append(visible, Candidate{e, old})
 	}
-	for dir, is := range c.generated {
-		if is && !c.generated[filepath.Dir(dir)] {
+	for dir, in := range c.scratch {
+		if in == (scratchDir{dir, generatedByTools}) {
 			generated = append(generated, dir)
 		}
 	}
@@ -75,19 +74,6 @@ func Between(ctx context.Context, base Base, scratch, to string) (*Change, error
 	}
 	return c, nil
 }
-
-func newCapture(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scratch string) (c *capture, err error) {
-	c = &capture{box: box, rules: rules, generated: map[string]bool{".": false}}
-	if c.snapshot.Root, err = os.OpenRoot(base.Workspace); err != nil {
-		return nil, err
-	}
-	if c.bench, err = newBench(ctx, base, scratch); err != nil {
-		return nil, errors.Join(err, c.snapshot.Close())
-	}
-	return c, nil
-}
-
-func (c *capture) close() error { return errors.Join(c.snapshot.Close(), c.bench.close()) }
 
 // NewEntry returns the entry of a file with this type and mode, as in a tar header, and this id.
 func NewEntry(symlink bool, mode int64, id string) Entry {

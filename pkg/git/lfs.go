@@ -76,17 +76,11 @@ func (a Address) LFSEndpoint() Address {
 // The batch protocol is spoken here because the git-lfs program goes around a proxy for loopback
 // addresses, and a server chooses the addresses that objects come from.
 func (r *Remote) DownloadLFS(ctx context.Context, isEndpoint bool, objects []Pointer, save func(Pointer, io.Reader) error) error {
-	endpoint, err := r.lfsEndpoint(ctx, isEndpoint)
+	c, err := r.newLFSClient(ctx, isEndpoint, "download")
 	if err != nil {
 		return err
 	}
-	config, err := r.tlsConfig()
-	if err != nil {
-		return &RemoteError{Unusable, err}
-	}
-	transport := r.guard.Transport(config)
-	defer transport.CloseIdleConnections()
-	c := lfsClient{remote: r, endpoint: endpoint, http: &http.Client{Transport: transport, CheckRedirect: keepHeadersHome}}
+	defer c.http.CloseIdleConnections()
 	for batch := range slices.Chunk(objects, 100) {
 		links, err := c.batch(ctx, batch)
 		if err != nil {
@@ -96,7 +90,7 @@ func (r *Remote) DownloadLFS(ctx context.Context, isEndpoint bool, objects []Poi
 		group.SetLimit(8)
 		for _, object := range batch {
 			group.Go(func() error {
-				if err := c.download(ctx, links[object.SHA256], func(body io.Reader) error { return save(object, body) }); err != nil {
+				if err := c.download(ctx, links[object.SHA256].Actions.Download, func(body io.Reader) error { return save(object, body) }); err != nil {
 					return Classify(fmt.Errorf("download LFS object %s: %w", object.SHA256, err))
 				}
 				return nil
@@ -109,7 +103,20 @@ func (r *Remote) DownloadLFS(ctx context.Context, isEndpoint bool, objects []Poi
 	return nil
 }
 
-func (r *Remote) lfsEndpoint(ctx context.Context, isEndpoint bool) (lfsLink, error) {
+func (r *Remote) newLFSClient(ctx context.Context, isEndpoint bool, operation string) (*lfsClient, error) {
+	endpoint, err := r.lfsEndpoint(ctx, isEndpoint, operation)
+	if err != nil {
+		return nil, err
+	}
+	config, err := r.tlsConfig()
+	if err != nil {
+		return nil, &RemoteError{Unusable, err}
+	}
+	client := &http.Client{Transport: r.guard.Transport(config), CheckRedirect: keepHeadersHome}
+	return &lfsClient{remote: r, operation: operation, endpoint: endpoint, http: client}, nil
+}
+
+func (r *Remote) lfsEndpoint(ctx context.Context, isEndpoint bool, operation string) (lfsLink, error) {
 	link := lfsLink{Header: map[string]string{}}
 	switch a := r.address; {
 	case a.isHTTP():
@@ -121,7 +128,7 @@ func (r *Remote) lfsEndpoint(ctx context.Context, isEndpoint bool) (lfsLink, err
 			link.Header[http.CanonicalHeaderKey(name)] = strings.TrimSpace(value)
 		}
 	case a.Scheme == "ssh":
-		out, err := r.runSSH(ctx, nil, "git-lfs-authenticate "+shellQuote(a.Path)+" download")
+		out, err := r.runSSH(ctx, nil, "git-lfs-authenticate "+shellQuote(a.Path)+" "+operation)
 		if ExitCode(err) == 127 {
 			return link, &RemoteError{Unusable, fmt.Errorf("%s offers no LFS over ssh; use its https address: %w", a, err)}
 		}
@@ -132,7 +139,7 @@ func (r *Remote) lfsEndpoint(ctx context.Context, isEndpoint bool) (lfsLink, err
 			return link, &RemoteError{Unusable, fmt.Errorf("%s did not say where its LFS server is", a)}
 		}
 	default:
-		return link, &RemoteError{Unusable, errors.New("LFS objects can be fetched only from an https or ssh address")}
+		return link, &RemoteError{Unusable, errors.New("LFS needs an https or ssh address")}
 	}
 	return link, nil
 }
@@ -176,26 +183,30 @@ func keepHeadersHome(r *http.Request, via []*http.Request) error {
 	return nil
 }
 
+const lfsMediaType = "application/vnd.git-lfs+json"
+
 type lfsClient struct {
-	remote   *Remote
-	endpoint lfsLink
-	http     *http.Client
+	remote    *Remote
+	operation string // download or upload
+	endpoint  lfsLink
+	http      *http.Client
 }
 
-func (c *lfsClient) batch(ctx context.Context, objects []Pointer) (map[string]lfsLink, error) {
-	const mediaType = "application/vnd.git-lfs+json"
-	body, err := json.Marshal(map[string]any{"operation": "download", "transfers": []string{"basic"}, "objects": objects})
+// lfsObject is what a server says to do about an object.
+type lfsObject struct {
+	Pointer
+	Actions struct{ Download, Upload, Verify lfsLink }
+	Error   *struct{ Message string }
+}
+
+func (c *lfsClient) batch(ctx context.Context, objects []Pointer) (map[string]lfsObject, error) {
+	body, err := json.Marshal(map[string]any{"operation": c.operation, "transfers": []string{"basic"}, "objects": objects})
 	if err != nil {
 		return nil, err
 	}
-	var reply struct {
-		Objects []struct {
-			Pointer
-			Actions struct{ Download lfsLink }
-		}
-	}
+	var reply struct{ Objects []lfsObject }
 	ask := func() error {
-		link := lfsLink{strings.TrimSuffix(c.endpoint.Href, "/") + "/objects/batch", map[string]string{"Accept": mediaType, "Content-Type": mediaType}}
+		link := lfsLink{strings.TrimSuffix(c.endpoint.Href, "/") + "/objects/batch", map[string]string{"Accept": lfsMediaType, "Content-Type": lfsMediaType}}
 		maps.Copy(link.Header, c.endpoint.Header)
 		return c.do(ctx, http.MethodPost, link, body, func(r io.Reader) error { return json.NewDecoder(io.LimitReader(r, 16<<20)).Decode(&reply) })
 	}
@@ -205,9 +216,9 @@ func (c *lfsClient) batch(ctx context.Context, objects []Pointer) (map[string]lf
 			err = ask()
 		}
 	}
-	links := map[string]lfsLink{}
+	links := map[string]lfsObject{}
 	for _, object := range reply.Objects {
-		links[object.SHA256] = object.Actions.Download
+		links[object.SHA256] = object
 	}
 	return links, err
 }
@@ -233,12 +244,17 @@ func (c *lfsClient) download(ctx context.Context, link lfsLink, save func(io.Rea
 	if link.Href == "" {
 		return &RemoteError{NotFound, errors.New("the server does not have it")}
 	}
+	return c.do(ctx, http.MethodGet, c.signed(link), nil, save)
+}
+
+// signed gives a link the endpoint's credentials, if it leads to the same server and brings none.
+func (c *lfsClient) signed(link lfsLink) lfsLink {
 	from, err1 := url.Parse(link.Href)
 	home, err2 := url.Parse(c.endpoint.Href)
 	if err1 == nil && err2 == nil && len(link.Header) == 0 && from.RawQuery == "" && from.Scheme == home.Scheme && from.Host == home.Host {
 		link.Header = c.endpoint.Header
 	}
-	return c.do(ctx, http.MethodGet, link, nil, save)
+	return link
 }
 
 func (c *lfsClient) do(ctx context.Context, method string, link lfsLink, body []byte, read func(io.Reader) error) error {
@@ -256,7 +272,7 @@ func (c *lfsClient) do(ctx context.Context, method string, link lfsLink, body []
 	defer response.Body.Close()
 	err = fmt.Errorf("the server answered %s", response.Status)
 	switch code := response.StatusCode; {
-	case code == http.StatusOK:
+	case code >= http.StatusOK && code < http.StatusMultipleChoices:
 		return read(response.Body)
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		return &RemoteError{Denied, err}

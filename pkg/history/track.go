@@ -10,7 +10,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -72,7 +71,7 @@ func (t *Tracker) Dirty(ctx context.Context) ([]sandbox.Entry, error) {
 	listed := make(map[string]bool, len(entries))
 	var ignores []sandbox.Entry
 	for _, e := range entries {
-		if listed[e.Path] = true; path.Base(e.Path) == ".gitignore" {
+		if listed[e.Path] = true; change.Steers(e.Path) {
 			ignores = append(ignores, e)
 		}
 	}

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,6 +22,17 @@ import (
 	"github.com/drydock/drydock/pkg/run"
 )
 
+// largeFiles is an LFS server that holds nothing, and takes anything.
+type largeFiles struct{}
+
+func (largeFiles) Import(context.Context, []git.Pointer) ([]string, error) {
+	return nil, os.ErrNotExist
+}
+
+func (largeFiles) Upload(context.Context, []git.Pointer, func(git.Pointer) ([]byte, error)) error {
+	return nil
+}
+
 // commitDiff publishes the difference between two revisions, on the first.
 func commitDiff(t *testing.T, r gittest.Repo, from, to string) (string, error) {
 	scratch := t.TempDir()
@@ -32,7 +44,7 @@ func commitDiff(t *testing.T, r gittest.Repo, from, to string) (string, error) {
 	defer patch.Close()
 	author := object.Signature{Name: "Drydock", Email: "d@example.com", When: time.Unix(1e9, 0).UTC()}
 	c := &object.Commit{Author: author, Committer: author, Message: "Change\n", ParentHashes: []plumbing.Hash{plumbing.NewHash(from)}}
-	return commitPatch(t.Context(), git.Repo{GitDir: filepath.Join(r.Dir, ".git")}, scratch, patch, c)
+	return commitPatch(t.Context(), git.Repo{GitDir: filepath.Join(r.Dir, ".git")}, largeFiles{}, scratch, patch, c)
 }
 
 func TestTheCommitHasTheTreeThatGitWouldMake(t *testing.T) {
@@ -72,7 +84,7 @@ func TestTheCommitHasTheTreeThatGitWouldMake(t *testing.T) {
 func TestFilteredFilesAreRefused(t *testing.T) {
 	r := gittest.Init(t, t.TempDir())
 	base := r.Commit(".gitattributes", "*.bin filter=lfs\n", "sub/.gitattributes", "*.key filter=crypt\nplain.bin -filter\n")
-	for name, want := range map[string]string{"new/a.bin": `"lfs"`, "sub/deep/a.key": `"crypt"`, "sub/plain.bin": "", "a.key": ""} {
+	for name, want := range map[string]string{"new/a.bin": "", "sub/deep/a.key": `"crypt"`, "sub/plain.bin": "", "a.key": ""} {
 		r.Git("switch", "--quiet", "--detach", base)
 		_, err := commitDiff(t, r, base, r.Commit(name, "content"))
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {

@@ -191,8 +191,8 @@ func (o origin) within(commits map[string]bool) origin {
 	return o
 }
 
-// isValid reports whether its names and ids can be given to git.
-func (o origin) isValid() bool {
+// hasValidBranches reports whether its names and ids can be given to git.
+func (o origin) hasValidBranches() bool {
 	for name, id := range o.Branches {
 		if !validRef(name) || !isObjectID(id) {
 			return false

@@ -122,16 +122,11 @@ func (b *builder) downloadLFS(ctx context.Context, p part, repo git.Repo, dir st
 	if len(wanted) == 0 {
 		return nil
 	}
-	server := p.remote
-	if endpoint, _ := repo.Line(ctx, "config", "--no-includes", "--blob", p.commit+":.lfsconfig", "lfs.url"); endpoint != "" {
-		address, err := git.ParseAddress(endpoint)
-		if err != nil {
-			return fault("repository", "lfs.url in its .lfsconfig: %v", err)
-		}
-		if err := b.openOwnHost(ctx, p); err != nil {
-			return err
-		}
-		server = &remote{job: b.job, address: address.Sharing(p.remote.address)}
+	server, err := b.lfsServer(ctx, p, repo)
+	if err != nil {
+		return err
+	}
+	if server != p.remote {
 		defer server.close()
 	}
 	conn, err := server.connect(ctx)
@@ -154,6 +149,22 @@ func (b *builder) downloadLFS(ctx context.Context, p part, repo git.Repo, dir st
 		}
 		return os.Rename(file+".partial", file)
 	})
+}
+
+// lfsServer returns the server that a part's .lfsconfig names, or else its own remote.
+func (b *builder) lfsServer(ctx context.Context, p part, repo git.Repo) (*remote, error) {
+	endpoint, _ := repo.Line(ctx, "config", "--no-includes", "--blob", p.commit+":.lfsconfig", "lfs.url")
+	if endpoint == "" {
+		return p.remote, nil
+	}
+	address, err := git.ParseAddress(endpoint)
+	if err != nil {
+		return nil, fault("repository", "lfs.url in its .lfsconfig: %v", err)
+	}
+	if err := b.openOwnHost(ctx, p); err != nil {
+		return nil, err
+	}
+	return &remote{job: b.job, address: address.Sharing(p.remote.address)}, nil
 }
 
 // saveStream writes r to a file, and returns its SHA-256 and size.

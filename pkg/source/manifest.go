@@ -59,7 +59,7 @@ func (g *gone) Error() string   { return g.fault.Error() }
 func (g *gone) Unwrap() []error { return []error{g.fault, blob.ErrNotFound} }
 
 func (m *manifest) valid(nesting int) bool {
-	if m == nil || nesting > maxNesting || m.Depth < 0 || m.Depth > fullDepth || m.Branch != "" && !validRef(m.Branch) || !m.origin.isValid() {
+	if m == nil || nesting > maxNesting || m.Depth < 0 || m.Depth > fullDepth || m.Branch != "" && !validRef(m.Branch) || !m.hasValidBranches() {
 		return false
 	}
 	if sparse, err := newCone(m.Sparse); err != nil || !slices.Equal(sparse, m.Sparse) {

@@ -18,12 +18,13 @@ type remote struct {
 	*job
 	address git.Address
 	typed   bool // the order names it, rather than a repository
+	push    bool
 	conn    *git.Remote
 }
 
 func (r *remote) connect(ctx context.Context) (*git.Remote, error) {
 	if r.conn == nil {
-		conn, err := git.Connect(ctx, r.address, git.Access{Guard: r.guard, User: r.UserCredentials, Typed: r.typed, Credential: r.Credential})
+		conn, err := git.Connect(ctx, r.address, git.Access{Guard: r.guard, User: r.UserCredentials, Typed: r.typed, Push: r.push, Credential: r.Credential})
 		if err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/git"
+	"github.com/drydock/drydock/pkg/order"
 )
 
 const maxNesting = 10
@@ -133,4 +135,54 @@ func (b *builder) laySubmodule(ctx context.Context, p part, parent, path string)
 		err = tree.Remove(filepath.Join(dir, ".git"))
 	}
 	return flat, err
+}
+
+// SubmoduleCommit is a commit of a submodule of a workspace's top repository.
+type SubmoduleCommit struct {
+	Source                 order.Source // The workspace's, pinned.
+	BaseGitDir, BaseCommit string
+	Path, Commit           string
+}
+
+// FetchSubmodule makes in gitDir a bare repository with that commit, and none of its history. It comes
+// from the address that the base commit gives the submodule, so no agent chooses where to connect.
+func (f *Fetcher) FetchSubmodule(ctx context.Context, wanted SubmoduleCommit, gitDir string, maxBytes int64, log io.Writer) error {
+	err := (&builder{job: f.job(maxBytes, log)}).fetchSubmodule(ctx, wanted, gitDir)
+	if e, ok := errors.AsType[*Error](err); ok {
+		return errors.New(e.Message) // The order's field is not at fault.
+	}
+	return err
+}
+
+func (b *builder) fetchSubmodule(ctx context.Context, wanted SubmoduleCommit, gitDir string) error {
+	declared, err := readSubmodules(ctx, git.Repo{GitDir: wanted.BaseGitDir}, wanted.BaseCommit)
+	if err != nil {
+		return err
+	}
+	s, ok := declared[wanted.Path]
+	if !ok || !isObjectID(wanted.Commit) {
+		return fmt.Errorf("the top .gitmodules gives no address for %s", wanted.Path)
+	}
+	top, err := b.top(ctx, Resolved{Pinned: wanted.Source})
+	if err != nil {
+		return err
+	}
+	if top.remote != nil {
+		defer top.remote.close()
+	}
+	top.depth, top.upload = 1, nil
+	inner, err := b.remoteSubmodule(ctx, top, s, wanted.Commit)
+	if err != nil {
+		return err
+	}
+	defer inner.remote.close()
+	repo, err := initRepo(gitDir, wanted.Commit, bare)
+	if err != nil {
+		return err
+	}
+	if _, err := inner.fill(ctx, repo); err != nil {
+		return err
+	}
+	_, err = surveyTree(ctx, repo, wanted.Commit, nil, &budget{limit: b.maxBytes})
+	return err
 }

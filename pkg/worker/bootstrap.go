@@ -131,7 +131,7 @@ func (b *Box) absorb(ctx context.Context) error {
 		return err
 	}
 	s := b.snapshot
-	report, err := change.Capture(ctx, b.Box, s.Base(), change.Rules{Generated: s.Detected.Generated, Secrets: b.job.Secrets}, b.job.Scratch, patch)
+	report, err := change.Capture(ctx, b.Box, s.Base(), change.Rules{Generated: s.Detected.Generated, Secrets: b.job.Secrets, FilesOnly: true}, b.job.Scratch, patch)
 	switch {
 	case err != nil:
 		return err

@@ -80,7 +80,7 @@ func (j *Job) Change(ctx context.Context, snap *snapshot.Snapshot) (*change.Chan
 		return nil, err
 	}
 	defer patch.Close()
-	c, err := change.Open(ctx, snap.Base(), j.Scratch, patch)
+	c, err := change.Open(ctx, j.base(snap), j.Scratch, patch)
 	if err == nil {
 		j.Defer(c.Close)
 	}
@@ -107,7 +107,7 @@ func (b *Box) Continue(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.Apply(ctx, b.Box, c.Files); err != nil {
+	if err := c.Resume(ctx, b.Box, c.Files); err != nil {
 		return err
 	}
 	why := manifestChange(touchesOf(c.Files))

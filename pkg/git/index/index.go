@@ -194,3 +194,28 @@ func (x *Index) Bytes() []byte {
 	sum.Write(data)
 	return sum.Sum(data)
 }
+
+// Compare returns the entries whose paths only the second index has, and those that only the first has.
+func Compare(before, after *Index) (added, removed []Entry) {
+	old, now := before.Entries, after.Entries
+	for len(old) > 0 || len(now) > 0 {
+		switch {
+		case len(now) == 0 || len(old) > 0 && old[0].Path < now[0].Path:
+			removed, old = append(removed, old[0]), old[1:]
+		case len(old) == 0 || now[0].Path < old[0].Path:
+			added, now = append(added, now[0]), now[1:]
+		default:
+			shared := old[0].Path
+			old, now = skip(old, shared), skip(now, shared)
+		}
+	}
+	return added, removed
+}
+
+// skip passes over a path, which in a conflict has an entry for each side.
+func skip(entries []Entry, path string) []Entry {
+	for len(entries) > 0 && entries[0].Path == path {
+		entries = entries[1:]
+	}
+	return entries
+}
