@@ -31,14 +31,14 @@ test("a coupon never pays out", () => equal(total([{ price: 100, quantity: 1 }],
 `,
 }
 
-// The agent fixes one test, and the other once it is sent back.
+// The agent gets it wrong, and fixes both tests once it is sent back.
 const fixCart = `echo "Reading src/cart.js"
 curl -sS --noproxy '' http://GATE/; curl -s --noproxy '' http://FORBIDDEN/ >/dev/null
 if grep -q quantity src/cart.js; then
-  sed -i 's/return sum - (coupon ?? 0)/return Math.max(sum - (coupon ?? 0), 0)/' src/cart.js
+  sed -i 's/price + item/price * item/; s/return sum - (coupon ?? 0)/return Math.max(sum - (coupon ?? 0), 0)/' src/cart.js
   echo 'test("a coupon is taken off", () => equal(total([{ price: 900, quantity: 1 }], 200), 700));' >>test/cart.test.js
 else
-  sed -i 's/item.price,/item.price * item.quantity,/' src/cart.js
+  sed -i 's/item.price,/item.price + item.quantity,/' src/cart.js
 fi
 `
 

@@ -75,13 +75,13 @@ func TestPackageManagers(t *testing.T) {
 				t.Error(r)
 			}
 
-			// A new commit with the same lock file downloads nothing, and only Python's setup runs again.
+			// A new commit with the same lock file downloads nothing, and only pip's setup, which lists the directory, runs again.
 			Commit(t, repo, Files{"NOTES": "more"})
 			again := u.Run(order("sed -i s/WRONG/STILL/ "+source)).Want(run.Failed, run.ReasonChecks)
 			if again.BaseCommit == r.BaseCommit || len(again.Network) > 0 {
 				t.Errorf("the second commit reached %+v", again.Network)
 			}
-			if reused := strings.Contains(again.Files()["materialize.log"], "its dependencies are used"); reused == slices.Contains([]string{"pip", "uv", "poetry"}, p.manager) {
+			if reused := strings.Contains(again.Files()["materialize.log"], "its dependencies are used"); reused == (p.manager == "pip") {
 				t.Errorf("reused is %v:\n%s", reused, again.Files()["materialize.log"])
 			}
 		})

@@ -190,3 +190,9 @@ func TestDroppedDependency(t *testing.T) {
 		cheat("drop one that is used", "echo a >requirements.txt", run.Failed, "failed"),
 	})
 }
+
+func TestALinkedReportIsNotPassedOver(t *testing.T) {
+	const command = `mkdir r; echo '<testsuite><testcase name="a"/></testsuite>' >r/a.xml
+		test ! -e link || { echo '<testsuite><testcase name="b"><failure/></testcase></testsuite>' >/tmp/b.xml; ln -s /tmp/b.xml r; }`
+	try(t, nil, Order{"checks": []Order{{"command": command, "junit": "r/*.xml"}}}, []attempt{cheat("link", "touch link", run.Failed, "r/b.xml")})
+}

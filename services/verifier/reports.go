@@ -86,12 +86,30 @@ func (t *trial) readReports(ctx context.Context, c order.Check, result *check.Re
 	if len(others) > 0 {
 		t.Log.Printf("not read, since they match %s but are not JUnit reports: %s", c.JUnit, worker.Some(others))
 	}
+	if err != nil {
+		return err
+	}
+	links, err := t.linkedReports(ctx, c)
+	if len(links) > 0 {
+		result.BadReport = "its JUnit report is a symbolic link, which is not followed: " + check.Some(links)
+	}
 	if !junit.Seen {
 		result.BadReport = cmp.Or(result.BadReport, "it wrote no JUnit report that matches "+c.JUnit)
 		return err
 	}
 	result.Contradicted, result.Report = result.Report.HasFailures() && !junit.HasFailures(), junit
 	return err
+}
+
+// linkedReports returns the symbolic links that a check has left where its reports should be.
+func (t *trial) linkedReports(ctx context.Context, c order.Check) (links []string, err error) {
+	entries, err := t.box.Changed(ctx, sandbox.Workspace)
+	for _, e := range entries {
+		if e.Kind == sandbox.Symlink && order.Matches([]string{c.JUnit}, e.Path) && t.isMeantAsReport(e.Path) {
+			links = append(links, e.Path)
+		}
+	}
+	return links, err
 }
 
 // isMeantAsReport tells a report that a runner left empty or garbled from what else a wide glob can

@@ -48,7 +48,8 @@ func (v *verifier) review(ctx context.Context, findings []check.Finding) (files 
 	// New tests alone can only hide the failure of others.
 	bearsOnTests := v.editsOriginals() || v.edits.Has(testedit.NewTest) && (turned || v.edits.Intrudes())
 	decides := !failed && !v.Order.AllowTestChanges
-	if !bearsOnTests || !decides && !(claimsFixes && v.editsOriginals()) {
+	editsMayPoseAsFixes := claimsFixes && v.editsOriginals()
+	if !editsMayPoseAsFixes && (!bearsOnTests || !decides) {
 		return files, nil
 	}
 	edited, err := v.tryOriginals(ctx, checked, decides)
