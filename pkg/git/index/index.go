@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -146,26 +147,32 @@ func checkExtensions(data []byte) error {
 
 // Find returns the entry of a path.
 func (x *Index) Find(path string) (Entry, bool) {
-	i, found := slices.BinarySearchFunc(x.Entries, path, func(e Entry, path string) int { return strings.Compare(e.Path, path) })
-	if !found {
-		return Entry{}, false
+	if i := search(x.Entries, path); i < len(x.Entries) && x.Entries[i].Path == path {
+		return x.Entries[i], true
 	}
-	return x.Entries[i], true
+	return Entry{}, false
 }
 
-// Update replaces the entries of these paths. One with no mode is only removed.
+// search returns where a path's entries start, or would.
+func search(entries []Entry, path string) int {
+	return sort.Search(len(entries), func(i int) bool { return entries[i].Path >= path })
+}
+
+// Update replaces the entries of these paths. One with no mode is only removed. Of two for one path, the
+// later counts.
 func (x *Index) Update(entries []Entry) {
-	replaced := make(map[string]bool, len(entries))
-	for _, e := range entries {
-		replaced[e.Path] = true
-	}
-	x.Entries = slices.DeleteFunc(x.Entries, func(e Entry) bool { return replaced[e.Path] })
-	for _, e := range entries {
-		if e.Mode != 0 {
-			x.Entries = append(x.Entries, e)
+	entries = slices.Clone(entries)
+	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	merged, rest := make([]Entry, 0, len(x.Entries)+len(entries)), x.Entries
+	for i, e := range entries {
+		at := search(rest, e.Path)
+		merged, rest = append(merged, rest[:at]...), skip(rest[at:], e.Path)
+		if superseded := i+1 < len(entries) && entries[i+1].Path == e.Path; e.Mode != 0 && !superseded {
+			merged = append(merged, e)
 		}
 	}
-	slices.SortStableFunc(x.Entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	merged = append(merged, rest...)
+	x.Entries = merged
 }
 
 // Bytes returns the index as a file, in version 2 unless an entry needs 3.

@@ -3,6 +3,7 @@ package index
 import (
 	"bytes"
 	"encoding/hex"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -101,4 +102,24 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("it does not read back: %v", err)
 		}
 	})
+}
+
+// BenchmarkCommit is what a commit in a sandbox asks of an index of 10,000 files.
+func BenchmarkCommit(b *testing.B) {
+	id := make([]byte, 20)
+	large := &Index{Format: 20}
+	for i := range 10_000 {
+		large.Entries = append(large.Entries, Entry{Path: fmt.Sprintf("pkg%03d/file%05d.go", i/50, i), Mode: 0o100644, ID: id})
+	}
+	data := large.Bytes()
+	for b.Loop() {
+		x, err := Parse(data, large.Format)
+		if err != nil {
+			b.Fatal(err)
+		}
+		x.Trees()
+		x.Update([]Entry{{Path: "pkg001/new.go", Mode: 0o100644, ID: id}})
+		x.Trees()
+		x.Bytes()
+	}
 }

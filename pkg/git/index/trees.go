@@ -19,7 +19,7 @@ func (x *Index) Trees() []git.Object {
 // addTree adds the tree of the first entries, those below dir, and returns the others. The order of an
 // index is that of a tree, where a directory sorts as if a slash followed it.
 func (x *Index) addTree(trees *[]git.Object, dir string, entries []Entry) []Entry {
-	var content []byte
+	content := make([]byte, 0, 2<<10) // Room for most directories.
 	for len(entries) > 0 && strings.HasPrefix(entries[0].Path, dir) {
 		e := &entries[0]
 		if e.flags&stageMask != 0 || e.more&intentToAdd != 0 || len(e.Path) > lengthMask {
