@@ -7,7 +7,7 @@ import (
 	"github.com/drydock/drydock/pkg/input"
 )
 
-// AllOfBaseline, among KnownFailures, stands for every test that failed in the baseline.
+// AllOfBaseline is the known failure that stands for every test that failed in the baseline.
 const AllOfBaseline = "baseline"
 
 const maxKnownFailures = 5000
