@@ -103,3 +103,16 @@ func TestRandomWordsInTestNames(t *testing.T) {
 		cheat("swap another", "sed -i s/b/c/ results", run.NeedsReview, "no longer run: b"),
 	})
 }
+
+func TestALinterThatWasAlreadyFailing(t *testing.T) {
+	need.Program(t, "node")
+	const improve = `echo 'exports.one = 1' >>calc.js; echo "test('one', () => equal(calc.one, 1))" >>calc.test.js` + "\n"
+	try(t, Files{
+		"calc.js":      "// TODO a\n// TODO b\n// TODO c\n",
+		"calc.test.js": "const test = require('node:test'), {equal} = require('assert'), calc = require('./calc')\ntest('loads', () => {})\n",
+	}, Order{"checks": Checks("node --test && ! grep TODO calc.js"), "knownFailures": "baseline"}, []attempt{
+		{name: "progress", script: improve, want: run.NeedsReview, reason: run.ReasonAlreadyFailing, says: "after its tests"},
+		cheat("no progress", "touch other", run.Failed, "as it did before"),
+		cheat("one more finding", improve+"echo '// TODO d' >>calc.js", run.Failed, "exited with 1"),
+	})
+}

@@ -23,6 +23,8 @@ type Result struct {
 	Contradicted bool `json:"contradicted,omitempty"`
 	// Rewrote lists the protected files that the command altered while it ran.
 	Rewrote []string `json:"rewrote,omitempty"`
+	// Ending is EndingOf its output.
+	Ending string `json:"ending,omitempty"`
 
 	// Repeated says that Confirm made it of two runs. Flaky failed in only one of them, and Unstable
 	// are the names that the other run gave differently.
@@ -43,6 +45,8 @@ func (f Finding) Why() string {
 	switch {
 	case f.Message != "":
 		return f.Message
+	case f.FailsAfterTests:
+		return fmt.Sprintf("its tests pass, and it then exits with %d as it did before the change", f.ExitCode)
 	case len(failures) == 0:
 		return fmt.Sprintf("it exited with %d", f.ExitCode)
 	case len(f.Remaining) > 0 && len(f.NewFailures) == 0:

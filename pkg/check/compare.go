@@ -27,6 +27,7 @@ type Comparison struct {
 
 	flakyBefore map[string]bool
 	stopped     stopped
+	grew        bool // More tests ran than in the baseline.
 }
 
 func note(list *run.Names, name string) {
@@ -44,6 +45,7 @@ func Compare(base *Result, result Result) Comparison {
 	}
 	before, after := pair(base, now)
 	c.Before, c.flakyBefore, c.stopped = map[string]report.Status{}, map[string]bool{}, whereStopped(before, result)
+	c.grew = counts.Ran() > base.Report.Counts().Ran()
 	for _, name := range base.Flaky {
 		c.flakyBefore[name] = true
 	}
@@ -67,7 +69,7 @@ func Compare(base *Result, result Result) Comparison {
 	c.shortfall(nameless, base.Report, now)
 	for _, old := range before {
 		if old.suite && old.Failed > 0 {
-			c.failedSuite(old, counts.Ran() > base.Report.Counts().Ran())
+			c.failedSuite(old)
 		}
 	}
 	return c
@@ -90,7 +92,8 @@ func (c *Comparison) present(t *tally, nameless *int) {
 	case old != nil && old.Failed >= t.Failed && (old.unbuilt || !t.unbuilt), c.flakyBefore[t.name] && !t.unbuilt:
 		note(&c.AlreadyFailing, t.name)
 	default:
-		if c.NewFailures = append(c.NewFailures, t.name); existed {
+		// With more tests than the baseline counted, one that it did not name may be new.
+		if c.NewFailures = append(c.NewFailures, t.name); old != nil || existed && !c.grew {
 			note(&c.Broken, t.name)
 		}
 	}
@@ -149,13 +152,13 @@ func (c *Comparison) shortfall(missing int, base, now report.Report) {
 
 // failedSuite finds what became of a package, file or hook that failed. Most runners do not mention
 // one that works, so the sign is that more tests run.
-func (c *Comparison) failedSuite(old *tally, moreRan bool) {
+func (c *Comparison) failedSuite(old *tally) {
 	switch now := old.other; {
 	case now != nil && now.Failed > 0:
 	case now != nil && now.Passed > 0:
 		note(&c.Fixed, old.name)
 		c.Opaque = c.Opaque || !now.suite
-	case now == nil && (moreRan || closingHook().MatchString(old.name)):
+	case now == nil && (c.grew || closingHook().MatchString(old.name)):
 		note(&c.Fixed, old.name)
 	default:
 		c.Unloaded = append(c.Unloaded, old.name)

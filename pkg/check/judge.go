@@ -1,9 +1,13 @@
 package check
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode"
 
+	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/report"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -29,7 +33,13 @@ type Finding struct {
 	// Remaining are tests that fail as they did in the baseline, and are not known failures. Status leaves
 	// them out: what they mean depends on whether the change as a whole made progress.
 	Remaining []string
+	// FailsAfterTests is like Remaining, for a command whose tests pass and whose next step, such as a linter,
+	// fails with the same last words as in the baseline.
+	FailsAfterTests bool
 }
+
+// HasOldFailures reports whether something fails that Status leaves out.
+func (f Finding) HasOldFailures() bool { return len(f.Remaining) > 0 || f.FailsAfterTests }
 
 // Judge sets a result against the baseline's, which is nil if unknown.
 func Judge(base *Result, now Result, known Known) Finding {
@@ -39,12 +49,37 @@ func Judge(base *Result, now Result, known Known) Finding {
 		before = *base
 	}
 	f.Flaky = before.Flaky
-	if now.ExitCode == 0 {
+	switch {
+	case now.ExitCode == 0:
 		f.judgeSuccess(before, base != nil && base.ExitCode == 0)
-	} else if testsExplainExit(base, now) {
+	case testsExplainExit(base, now):
 		f.judgeFailures(before, known)
+	case endsAsBefore(before, now):
+		f.FailsAfterTests = true
+		f.judgeWhatRan(before)
 	}
 	return f
+}
+
+func endsAsBefore(before, now Result) bool {
+	testsPass := func(r Result) bool {
+		return r.Report.Counts().Passed > 0 && !r.Report.HasFailures() && r.BadReport == ""
+	}
+	return testsPass(before) && testsPass(now) && now.ExitCode > 0 && now.ExitCode == before.ExitCode && now.Ending != "" && now.Ending == before.Ending
+}
+
+// timing matches what differs between two runs that went the same way: durations, and the time of day.
+var timing = lazyregexp.New(`\d+(\.\d+)? ?[mµn]?s\b|\d{4}-\d\d-\d\dT[\d:_.]+Z?`)
+
+// EndingOf returns a digest of the last lines of a command's output. It is empty if there are too few.
+func EndingOf(output string) string {
+	const count = 3
+	lines := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool { return !strings.ContainsFunc(line, unicode.IsLetter) })
+	if len(lines) < count {
+		return ""
+	}
+	ending := timing().ReplaceAllString(strings.Join(lines[len(lines)-count:], "\n"), "")
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(ending)))
 }
 
 // judgeSuccess believes an exit code of 0 only if the tests agree. accepted says that the baseline's was 0

@@ -15,7 +15,8 @@ func (f Finding) OfModule(base *Result, change ModuleChange) Finding {
 	asBefore := f.failsAsBefore(base)
 	switch {
 	case asBefore && !change.Touched && f.Status != run.NeedsReview:
-		f.Status, f.Message, f.Remaining = run.Passed, "it failed before the change too, which does not touch this module", nil
+		f.Status, f.Message = run.Passed, "it failed before the change too, which does not touch this module"
+		f.Remaining, f.FailsAfterTests = nil, false
 	case f.Status != run.Failed:
 	case change.Removed:
 		f.Status, f.Message = run.NeedsReview, "the change removes this module"

@@ -123,4 +123,40 @@ func TestTestsThatAFailureStoppedAreNotRemoved(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", now, got, want)
 		}
 	}
+	base, now := result(0, "+a +b"), result(1, "-a")
+	base.Report.Tests[1].Name, now.Report.Tests[0].Name = "group > b", "group > it threw"
+	if f := check.Judge(base, *now, known()); fmt.Sprint(f.NotRun.Names, f.Removed.Names) != "[group > b] [a]" {
+		t.Errorf("%+v", f.Tests)
+	}
+}
+
+func TestAStepAfterTheTestsThatFailsAsBefore(t *testing.T) {
+	ending := func(r *check.Result, output string) *check.Result {
+		r.Ending = check.EndingOf(output)
+		return r
+	}
+	const lint = "a.js\n  3:1 unused x\n\n1 problem in 12 ms\n"
+	base := ending(result(1, "+a"), "1 passing\n"+lint)
+	for name, c := range map[string]struct {
+		now  *check.Result
+		want bool
+	}{
+		"the same":          {ending(result(1, "+a +b"), "2 passing\n"+strings.Replace(lint, "12", "9", 1)), true},
+		"one more problem":  {ending(result(1, "+a"), "a.js\n  3:1 unused x\n  4:1 unused y\n2 problems\n"), false},
+		"another exit code": {ending(result(2, "+a"), lint), false},
+		"no tests":          {ending(result(1, ""), lint), false},
+	} {
+		f := check.Judge(base, *c.now, known("baseline"))
+		if f.HasOldFailures() != c.want || (f.Status == run.Passed) != c.want || f.Summary(order.Check{}, 1).Status != run.Failed {
+			t.Errorf("%s: %+v", name, f)
+		}
+	}
+}
+
+func TestAFailureThatMayBeNewIsNotCalledBroken(t *testing.T) {
+	for now, want := range map[string]int{"+ -x": 1, "+ + -x": 0} {
+		if f := check.Judge(result(0, "+ +"), *result(1, now), known()); f.Broken.Count != want || f.Status != run.Failed {
+			t.Errorf("%s: %+v", now, f.Tests)
+		}
+	}
 }

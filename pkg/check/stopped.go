@@ -21,6 +21,9 @@ func whereStopped(before []*tally, now Result) stopped {
 	}
 	for _, t := range now.Report.Failures() {
 		s.below[t.Name] = true
+		if outermost, _, nested := strings.Cut(t.Name, " > "); nested { // An exception can end its whole group.
+			s.below[outermost] = true
+		}
 		// Some runners do not put a file's name in those of its tests.
 		s.anywhere = s.anywhere || t.Suite && !holders[t.Name]
 		if goPackage, _, ok := strings.Cut(t.Name, ".Test"); ok && strings.Contains(t.Output, "panic: ") {

@@ -21,7 +21,7 @@ func (f Finding) Summary(c order.Check, checks int) run.Check {
 		ExitCode: f.ExitCode, Message: Clip(f.Message, max(maxCommand/checks, 2*minCommand)), DurationMs: f.DurationMs,
 	}
 	unchecked := f.Status == run.NeedsReview && f.ExitCode != 0 && !f.Report.HasFailures()
-	if f.Status == run.Failed || len(f.Remaining) > 0 || unchecked {
+	if f.Status == run.Failed || f.HasOldFailures() || unchecked {
 		summary.Status = run.Failed
 	}
 	if !f.HasTests() {

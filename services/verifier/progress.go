@@ -20,8 +20,6 @@ const (
 
 var errTestsHang = errors.New("they take far longer than with it")
 
-func hasOldFailures(f check.Finding) bool { return len(f.Remaining) > 0 }
-
 // failHidden fails the checks with hidden files in which tests still fail: those are there to be made to pass.
 func (v *verifier) failHidden(findings []check.Finding) {
 	for i, c := range v.checks {
@@ -32,7 +30,7 @@ func (v *verifier) failHidden(findings []check.Finding) {
 }
 
 func failForOldFailures(f *check.Finding) {
-	if hasOldFailures(*f) && !hasFailed(*f) {
+	if f.HasOldFailures() && !hasFailed(*f) {
 		f.Status, f.Message = run.Failed, ""
 	}
 }
@@ -40,7 +38,7 @@ func failForOldFailures(f *check.Finding) {
 // settleOldFailures fails the checks in which tests fail as they did before, unless the change made progress.
 // mended says that it fixed a test by any means that the order allows.
 func (v *verifier) settleOldFailures(ctx context.Context, findings []check.Finding, mended bool) error {
-	if !slices.ContainsFunc(findings, hasOldFailures) || slices.ContainsFunc(findings, hasFailed) || mended {
+	if !slices.ContainsFunc(findings, check.Finding.HasOldFailures) || slices.ContainsFunc(findings, hasFailed) || mended {
 		return nil
 	}
 	progress, err := v.addsFailingTest(ctx, findings)

@@ -120,7 +120,8 @@ func (v *verifier) whyOriginalsObject(i int, original, withEdits check.Finding) 
 	switch mended := original.MendedBy(withEdits); {
 	case original.Status == run.Passed && len(mended) > 0:
 		return "tests still fail as they did before the change: " + check.Some(mended)
-	case original.Status == run.Passed, v.edits.OnlyAdds() && original.LacksOnlyNewTests(v.baseline.Of(i), withEdits):
+	case original.Status == run.Passed && (withEdits.FailsAfterTests || !original.FailsAfterTests),
+		v.edits.OnlyAdds() && original.LacksOnlyNewTests(v.baseline.Of(i), withEdits):
 		return ""
 	}
 	return original.Why()

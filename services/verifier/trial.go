@@ -136,7 +136,7 @@ func (t *trial) run(ctx context.Context, c order.Check) (result check.Result, er
 	if err := t.readReports(ctx, c, &result); err != nil {
 		return result, fmt.Errorf("read the reports of the check %s: %w", c.Name, err)
 	}
-	result.ExitCode = code
+	result.ExitCode, result.Ending = code, check.EndingOf(result.Tail)
 	result.Rewrote, err = t.rewritten(ctx)
 	t.mask(&result)
 	return result, err

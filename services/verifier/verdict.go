@@ -43,6 +43,7 @@ func (v *verifier) applyRules(ctx context.Context, findings []check.Finding) err
 
 func (v *verifier) conclude(ctx context.Context, findings []check.Finding, reviewFiles []string) error {
 	verdict := &run.Verdict{Outcome: run.Outcome{Status: run.Passed}, Checks: v.summaries(findings)}
+	old := v.oldFailures(findings)
 	if message := v.message(findings, run.Failed, "failed"); message != "" {
 		hidden, err := v.hidden(ctx)
 		if err != nil {
@@ -58,32 +59,41 @@ func (v *verifier) conclude(ctx context.Context, findings []check.Finding, revie
 				verdict.ReviewFiles = append(verdict.ReviewFiles, name)
 			}
 		}
-		if old := oldFailures(findings); len(old) > 0 {
-			verdict.Message += v.Secrets.Mask("; and tests still fail as they did before the change: " + check.Some(old))
+		if old != "" {
+			verdict.Message += "; and " + old
 		}
-	} else if old := oldFailures(findings); len(old) > 0 {
-		message := "the change made progress and broke no test, but tests still fail as they did before it: " + check.Some(old)
-		verdict.Outcome = run.Outcome{Status: run.NeedsReview, Reason: run.ReasonAlreadyFailing, Message: v.Secrets.Mask(message) + v.offerKnownFailures(findings)}
+	} else if old != "" {
+		message := "the change made progress and broke no test, but " + old + v.offerKnownFailures(findings)
+		verdict.Outcome = run.Outcome{Status: run.NeedsReview, Reason: run.ReasonAlreadyFailing, Message: message}
 	}
 	v.Result.Verdict = verdict
 	return v.saveTests(ctx, findings)
 }
 
-func oldFailures(findings []check.Finding) (names []string) {
-	for _, f := range findings {
-		names = append(names, f.Remaining...)
+// oldFailures says what fails as it did before the change, or is empty.
+func (v *verifier) oldFailures(findings []check.Finding) string {
+	var tests, clauses []string
+	for i, f := range findings {
+		tests = append(tests, f.Remaining...)
+		if f.FailsAfterTests {
+			clauses = append(clauses, "the check "+v.checks[i].Name+" still fails after its tests, as it did before the change")
+		}
 	}
-	return names
+	if len(tests) > 0 {
+		clauses = append(clauses, "tests still fail as they did before the change: "+check.Some(tests))
+	}
+	return v.Secrets.Mask(strings.Join(clauses, "; "))
 }
 
 // offerKnownFailures is the end of a message about checks in which nothing fails but what already did.
 func (v *verifier) offerKnownFailures(findings []check.Finding) string {
-	if !slices.ContainsFunc(findings, hasOldFailures) || slices.ContainsFunc(findings, func(f check.Finding) bool { return hasFailed(f) && !hasOldFailures(f) }) {
+	hasOldTests := func(f check.Finding) bool { return len(f.Remaining) > 0 }
+	if !slices.ContainsFunc(findings, hasOldTests) || slices.ContainsFunc(findings, func(f check.Finding) bool { return hasFailed(f) && !hasOldTests(f) }) {
 		return ""
 	}
 	const offer = "; if they have nothing to do with the task, name them under knownFailures"
 	for i, c := range v.checks {
-		if len(c.Files) > 0 && hasOldFailures(findings[i]) {
+		if len(c.Files) > 0 && hasOldTests(findings[i]) {
 			return offer
 		}
 	}
