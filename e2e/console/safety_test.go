@@ -17,7 +17,7 @@ func TestHTMLStaysText(t *testing.T) {
 	const markup = `<img src=x class=made onerror=window.made=1>`
 	source, forge := HostRepo(t, Files{"file": "one\n"})
 	s := serve(t, forge)
-	r := s.Submit(AdminToken, Script("", `echo "$M"; echo "$M" >"$M.html"; echo "$M<script>window.made=1</script>" >"$DRYDOCK_ARTIFACT_DIR/page.html"`, Order{
+	r := s.Submit(AdminToken, Script("", `echo "$M"; echo "$M" >"$M.html"; mkdir "$M"; : >"$M/CACHEDIR.TAG"; echo "$M<script>window.made=1</script>" >"$DRYDOCK_ARTIFACT_DIR/page.html"`, Order{
 		"workspaceSource": source, "taskPrompt": markup, "overrides": Order{"env": Order{"M": markup}}, "labels": Order{"a": markup}, "checks": Checks(`echo '` + markup + `'`), "keep": "always",
 	}))
 	r = s.Ended(AdminToken, r.ID, run.Passed)
@@ -42,7 +42,7 @@ func TestHTMLStaysText(t *testing.T) {
 	shownAsText(".tag")
 	b.click(markup)
 	b.see("1 file changed")
-	for _, selector := range []string{"h1", ".checks", ".answer", ".path", ".diff-line"} {
+	for _, selector := range []string{"h1", ".checks", ".answer", ".left-out", ".path", ".diff-line"} {
 		shownAsText(selector)
 	}
 	for tab, selector := range map[string]string{"Transcript": ".transcript", "Logs": ".log", "Order": ".code-block"} {

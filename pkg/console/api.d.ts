@@ -15,7 +15,7 @@ declare namespace API {
   interface Outcome { status: string; reason: string; message: string; iterations: number; usage?: Usage }
   interface Run extends Outcome {
     id: string; title: string; agent: string; source: string; labels?: Record<string, string>; parent?: string;
-    answer: string; baseCommit: string; changedFileCount: number; checks: Check[]; reviewFiles?: string[]; artifacts: Artifact[];
+    answer: string; baseCommit: string; changedFileCount: number; leftOut?: { path: string; reason: string }[]; leftOutCount?: number; checks: Check[]; reviewFiles?: string[]; artifacts: Artifact[];
     attempts?: (Outcome & { chosen: boolean })[]; kept: boolean; prUrl?: string; prBranch?: string; network?: Decision[];
     createdAt: string; finishedAt?: string; timingsMs: Record<string, number>;
   }

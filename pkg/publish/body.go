@@ -19,6 +19,7 @@ const (
 	maxAnswer       = 5_000
 	maxChecks       = 8_000
 	maxStillFailing = 3_000
+	maxLeftOut      = 2_000
 	maxNames        = 10
 )
 
@@ -41,7 +42,7 @@ func Body(r run.Run, task string) string {
 	var b strings.Builder
 	b.WriteString(heading(r))
 	b.WriteString(verdict(r))
-	b.WriteString("\n### Task\n\n" + block(task, maxTask) + answer(r) + checks(r) + "\n### Cost\n\n" + cost(r) + "\n\n### Receipt\n\n")
+	b.WriteString("\n### Task\n\n" + block(task, maxTask) + answer(r) + leftOut(r) + checks(r) + "\n### Cost\n\n" + cost(r) + "\n\n### Receipt\n\n")
 	fmt.Fprintf(&b, "- Base commit: `%s`\n", r.BaseCommit)
 	for _, name := range []string{run.PatchFile, run.ReceiptFile} {
 		if a, ok := r.Artifact(name); ok {
@@ -129,6 +130,25 @@ func answer(r run.Run) string {
 		return ""
 	}
 	return "\n### The agent's answer\n\n" + block(r.Answer, maxAnswer)
+}
+
+// leftOut names what the agent wrote and the commit lacks. A reason may quote an error, so it is code too.
+func leftOut(r run.Run) string {
+	if r.LeftOutCount == 0 {
+		return ""
+	}
+	var list strings.Builder
+	unlisted := r.LeftOutCount
+	for _, l := range r.LeftOut {
+		if list.Len() < maxLeftOut {
+			fmt.Fprintf(&list, "- %s: %s\n", code(l.Path), code(l.Reason))
+			unlisted--
+		}
+	}
+	if unlisted > 0 {
+		fmt.Fprintf(&list, "- %d not named here\n", unlisted)
+	}
+	return "\n### Left out of the change\n\n" + list.String()
 }
 
 func checks(r run.Run) string {

@@ -28,6 +28,16 @@ func TestTheBodySaysWhatStillFails(t *testing.T) {
 	}
 }
 
+func TestTheBodyNamesWhatWasLeftOut(t *testing.T) {
+	r := run.Run{LeftOut: []run.LeftOut{{Path: "@ada/", Reason: "a virtual environment"}}, LeftOutCount: 3}
+	if body := Body(r, "task"); !strings.Contains(body, "ada/ `: ` a virtual environment `\n- 2 not named") || strings.Contains(body, "@ada") {
+		t.Error(body)
+	}
+	if body := Body(run.Run{}, "task"); strings.Contains(body, "Left out") {
+		t.Error(body)
+	}
+}
+
 func TestTheAnswerIsShownAsText(t *testing.T) {
 	r := run.Run{Answer: "Round or truncate?\n```\n@ada, this fixes #1"}
 	for status, shown := range map[run.Status]bool{run.Passed: true, run.Unchanged: true, run.Error: false} {

@@ -47,6 +47,12 @@ function verdict(r) {
 /** The agent's words are text, whatever markup they hold. @param {API.Run} r */
 const answer = (r) => r.answer && card("The agent's answer", h("div", { class: "answer padded", tabindex: 0 }, plain(r.answer)));
 
+/** What the agent wrote and the patch lacks. @param {API.Run} r */
+function leftOut({ leftOut: named = [], leftOutCount: count = 0 }) {
+  return named.length > 0 && card("Left out of the change", table(named, [["Path", (l) => h("code", { class: "left-out" }, l.path), "wide"], ["Reason", (l) => l.reason, "wide"]]),
+    count > named.length && h("span", { class: "muted" }, `The first ${named.length} of ${number(count)}`));
+}
+
 /** @param {{status: string, time: string}[]} events @param {number} now */
 function timeline(events, now) {
   const times = [...events.map((e) => Date.parse(e.time)), now];
@@ -114,8 +120,8 @@ export async function run({ params: [id], query, signal }) {
   /** @type {{status: string, time: string}[]} */
   const events = [];
   const [buttons, top, stages, about, side, bottom] = [h("div", { class: "actions" }), h("div", { "aria-live": "polite" }), h("div", { "aria-busy": "true" }), h("div"), h("div"), h("div")];
-  const said = h("div");
-  const drawers = [redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(top, verdict), redrawing(said, answer), redrawing(about, details), redrawing(side, attempts)];
+  const said = h("div"), lacking = h("div");
+  const drawers = [redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(top, verdict), redrawing(said, answer), redrawing(lacking, leftOut), redrawing(about, details), redrawing(side, attempts)];
   const drawTimeline = () => fill(stages, timeline(events, Date.now()));
   let tab = query.get("tab");
   /** @param {string} name */
@@ -146,6 +152,6 @@ export async function run({ params: [id], query, signal }) {
 
   return [
     pageHeader(r.title || r.id, { back: ["/runs", "Runs"], about: h("code", {}, r.id), actions: buttons }),
-    h("div", { class: "stack" }, top, said, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
+    h("div", { class: "stack" }, top, said, lacking, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
   ];
 }
