@@ -102,7 +102,7 @@ func (a *app) applyCommand() *cobra.Command {
 			}
 		}
 		if err := worktree.Apply(ctx, dir, patch, threeWay); err != nil {
-			return problem.Conflict("the change does not apply in %s, which may have moved on from commit %.12s; try --3way, or --dir:\n%v", dir, r.BaseCommit, err)
+			return applyProblem(err, dir, r.BaseCommit, threeWay)
 		}
 		if r.Status != run.Passed {
 			a.err.line("%s this run is %s", a.err.paint(yellow, "mind:"), r.Status)
@@ -113,6 +113,18 @@ func (a *app) applyCommand() *cobra.Command {
 	cmd.Flags().StringVar(&dir, "dir", "", "where to apply it (default: the checkout you are in, or the run's own directory if that is in it)")
 	cmd.Flags().BoolVar(&threeWay, "3way", false, "merge where the files have changed since, and stage the result")
 	return cmd
+}
+
+// applyProblem says what state a failed apply has left dir in, and what to do next.
+func applyProblem(err error, dir, baseCommit string, threeWay bool) error {
+	if _, merged := errors.AsType[*worktree.ConflictError](err); merged {
+		return problem.Conflict("the change was applied to %s, with %v; resolve them, then git add the files", dir, err)
+	}
+	advice := "try --3way, or --dir"
+	if threeWay {
+		advice = "stage or commit your edits first, or try --dir"
+	}
+	return problem.Conflict("the change does not apply in %s, which may have moved on from commit %.12s; %s:\n%v", dir, baseCommit, advice, err)
 }
 
 // applyTarget finds the directory that the patch's paths are relative to.

@@ -45,6 +45,11 @@ func run(ctx context.Context, dir string, paths []string, args ...string) (strin
 	return string(output), err
 }
 
+// ConflictError says that a change was merged, and these files are left for the user to resolve.
+type ConflictError struct{ Paths []string }
+
+func (e *ConflictError) Error() string { return "conflicts in " + strings.Join(e.Paths, ", ") }
+
 // applier is one run of Apply.
 type applier struct {
 	dir         string
@@ -55,7 +60,7 @@ type applier struct {
 }
 
 // Apply applies a patch whose paths are relative to dir. With threeWay, it merges where files have changed
-// since, and stages the result. Otherwise a patch that does not apply changes nothing.
+// since, and stages the result. But for a *ConflictError, a patch that does not apply changes nothing.
 func Apply(ctx context.Context, dir string, patch io.Reader, threeWay bool) error {
 	edits, err := os.CreateTemp("", "drydock-patch-")
 	if err != nil {
@@ -81,10 +86,13 @@ func Apply(ctx context.Context, dir string, patch io.Reader, threeWay bool) erro
 	if err == nil {
 		err = a.edit(ctx)
 	}
-	if err != nil {
+	if _, merged := errors.AsType[*ConflictError](err); err != nil && !merged {
 		return errors.Join(err, undo())
 	}
-	return a.stagePointers(ctx, pointers)
+	if err := a.stagePointers(ctx, pointers); err != nil {
+		return err
+	}
+	return err
 }
 
 // withoutLFS has git take an LFS file for the content that it has on disk.
@@ -134,16 +142,31 @@ func (a *applier) merge(ctx context.Context) error {
 			large, only, others = append(large, name), append(only, "--include="+glob), append(others, "--exclude="+glob)
 		}
 	}
-	if len(large) == 0 {
-		return a.apply(ctx, nil, "--3way")
-	}
-	if err := a.apply(ctx, withoutLFS, only...); err != nil {
+	// This passes if the merge would only leave conflicts.
+	if err := a.apply(ctx, nil, append(others, "--3way", "--check")...); err != nil {
 		return err
 	}
-	if _, err := run(ctx, a.dir, large, "update-index", "--add", "--remove", "-z", "--stdin"); err != nil {
+	if len(large) > 0 {
+		if err := a.apply(ctx, withoutLFS, only...); err != nil {
+			return err
+		}
+		if _, err := run(ctx, a.dir, large, "update-index", "--add", "--remove", "-z", "--stdin"); err != nil {
+			return err
+		}
+	}
+	err = a.apply(ctx, nil, append(others, "--3way")...)
+	if err == nil {
+		return nil
+	}
+	unmerged, _ := run(ctx, a.dir, nil, "diff-files", "--name-only", "--relative", "--diff-filter=U", "-z") // Without it, git's own words will do.
+	if unmerged == "" {
 		return err
 	}
-	return a.apply(ctx, nil, append(others, "--3way")...)
+	return &ConflictError{slices.Compact(splitNames(unmerged))}
+}
+
+func splitNames(output string) []string {
+	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 })
 }
 
 // announceIgnored marks those of the new files that are ignored as about to be added.
@@ -160,7 +183,7 @@ func (a *applier) announceIgnored(ctx context.Context, created []string) error {
 		}
 	}
 	ignored, _ := run(ctx, a.dir, created, "check-ignore", "-z", "--stdin") // It fails if none is.
-	names := strings.FieldsFunc(ignored, func(r rune) bool { return r == 0 })
+	names := splitNames(ignored)
 	if len(names) == 0 {
 		return nil
 	}
