@@ -46,6 +46,16 @@ func TestTheChangeIsCommittedOnWhatSetupCommitted(t *testing.T) {
 	})).Want(run.Passed, "")
 }
 
+func TestTheLogSaysWhenTheChangeCannotBeCommitted(t *testing.T) {
+	for setup, why := range map[string]string{"rm -rf .git": "it is no git repository", "git update-index --split-index": "split or sparse"} {
+		t.Run(setup, func(t *testing.T) {
+			t.Parallel()
+			r := NewUser(t).Run(Script(Repo(t, Files{"a": "a\n"}), `echo b >a`, Order{"overrides": Order{"initCommands": []string{setup}}, "checks": Checks(`grep b a`)}))
+			Contains(t, r.Want(run.Passed, "").Files()["verify.log"], "the change is not committed", why)
+		})
+	}
+}
+
 func TestALintOfTrackedFilesSeesANewOne(t *testing.T) {
 	t.Parallel()
 	NewUser(t).Run(Script(Repo(t, Files{"a.sh": "true\n"}), `echo 'if then' >b.sh`, Order{

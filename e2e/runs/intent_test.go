@@ -33,6 +33,8 @@ func TestPatchFollowsTheAgentsIndex(t *testing.T) {
 		"added by force":            {`echo n >new.log; echo s >scratch.log; git add -f new.log; git commit -qm log`, "new.log"},
 		"what setup built, forced":  {`git add -f dist/built`, "dist/built"},
 		"in a tool's directory":     {`echo node_modules >>.gitignore; mkdir node_modules; echo x | tee node_modules/x >node_modules/y; git add -f node_modules/x`, ".gitignore node_modules/x"},
+		"in a cache":                {`mkdir dist/c; : >dist/c/CACHEDIR.TAG; echo k >dist/c/keep; git add -f dist/c/keep`, "dist/c/keep"},
+		"ignored too late":          {`mkdir k; : >k/CACHEDIR.TAG; : >k/x; git add -A k; echo k/ >>.gitignore`, ".gitignore"},
 		"everything added":          {`mkdir node_modules; echo x >node_modules/x; echo n >n; git add -A`, "n"},
 		"no longer tracked":         {`git rm -q --cached env; git commit -qm env`, "env"},
 		"untracked and ignored":     {`echo env >>.gitignore; git rm -rq --cached .; git add .`, ".gitignore env old.log"},
@@ -49,6 +51,70 @@ func TestPatchFollowsTheAgentsIndex(t *testing.T) {
 			})).Want(run.Passed, ""), c.changed)
 		})
 	}
+}
+
+func TestAFileWrittenWhereOneWasMovedAwayStays(t *testing.T) {
+	t.Parallel()
+	repo := Repo(t, Files{"a": "a\n", "b": "b\n", "c": "c\n", "d": "d\n"})
+	r := NewUser(t).Run(Script(repo, `git mv a impl; echo shim >a; git rm -q b; echo anew >b`, Order{"checks": Checks(`grep shim a && grep anew b`)}))
+	wantChanged(t, r.Want(run.Passed, ""), "a b impl")
+}
+
+func TestAVirtualEnvironmentAmongTheProjectsFilesIsLeftOut(t *testing.T) {
+	const venv = `mkdir -p bin share include/site lib/python3.13/site-packages/x-1.dist-info; : >pyvenv.cfg; ln -s lib lib64
+		for f in python python3.13 pip3 activate.fish; do : >bin/$f; done; printf '# Created by venv\n*\n' >.gitignore
+		: >bin/x; : >share/x.1; : >lib/python3.13/site-packages/x.py
+		printf '../../../bin/x,sha256=0,0\n../../../share/x.1,,\nx.py,,\n' >lib/python3.13/site-packages/x-1.dist-info/RECORD
+		: >bin/pipeline; : >lib/own.py; : >own.log; echo more >>bin/old`
+	for _, dir := range []string{"", "api/"} {
+		t.Run("in ./"+dir, func(t *testing.T) {
+			t.Parallel()
+			repo := Repo(t, Files{dir + ".gitignore": "*.log\n", dir + "bin/old": "old\n"})
+			r := NewUser(t).Run(Script(repo, "set -e; cd ./"+dir+"; "+venv)).Want(run.Passed, "")
+			wantChanged(t, r, fmt.Sprintf("%[1]sbin/old %[1]sbin/pipeline %[1]slib/own.py", dir))
+			Contains(t, JSON(r.LeftOut), `"`+dir+`pyvenv.cfg"`)
+		})
+	}
+}
+
+func TestADirectoryIsNamedThoughSomeOfItIsIgnored(t *testing.T) {
+	t.Parallel()
+	r := NewUser(t).Run(Script(Repo(t, Files{".gitignore": "*.TAG\n*.o\nCMakeCache.txt\n"}), `set -e; mkdir -p some all tool/CMakeFiles
+		for d in some all; do : >$d/CACHEDIR.TAG; : >$d/a.o; : >$d/z.o; done; : >some/main.c
+		cd tool; : >CMakeCache.txt; : >CMakeFiles/cmake.check_cache; : >CMakeLists.txt`)).Want(run.Passed, "")
+	wantChanged(t, r, "tool/CMakeLists.txt")
+	if got := fmt.Sprint(r.LeftOut); got != "[{some/ a tool's cache} {tool/CMakeFiles/ CMake's own files}]" {
+		t.Errorf("left out %s", got)
+	}
+}
+
+func TestAMergeWithConflictsKeepsTheSubmodulesMove(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	u.Dir, _ = withSubmodule(t)
+	r := u.Run(Script(u.Dir, `git -C lib checkout -q HEAD~; echo theirs >a`)).Want(run.Passed, "")
+	Commit(t, u.Dir, Files{"a": "mine\n"})
+	applied := u.Drydock("apply", r.ID, "--3way")
+	if applied.Code == 0 {
+		t.Error("a conflict is no success")
+	}
+	Contains(t, applied.Stderr, "was applied", "with conflicts in a;")
+	wantOutput(t, u.Dir, `git status --porcelain`, "UU a\nM  lib")
+}
+
+func TestAMergeThatCannotStartLeavesLFSFilesAlone(t *testing.T) {
+	need.Program(t, "git-lfs")
+	t.Parallel()
+	u := NewUser(t)
+	u.Dir = Repo(t, Files{"note": "one\n"})
+	Sh(t, u.Dir, `git lfs install --local; git lfs track '*.dat'`)
+	Commit(t, u.Dir, Files{"x.dat": "a\x00b"})
+	r := u.Run(Script(u.Dir, `printf 'c\0d' >x.dat; echo two >note`)).Want(run.Passed, "")
+	Write(t, u.Dir, Files{"note": "not staged\n"})
+	if u.Drydock("apply", r.ID, "--3way").Code == 0 {
+		t.Error("a change was merged into an edit that is not staged")
+	}
+	wantOutput(t, u.Dir, `git status --porcelain`, "M note")
 }
 
 func TestAForcedFileOutlastsAnIterationAndIsApplied(t *testing.T) {

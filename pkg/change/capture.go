@@ -53,13 +53,15 @@ type capture struct {
 	written    map[string]sandbox.Entry // All that the box listed.
 	scratch    map[string]scratchDir    // For each directory that was met.
 	pipTargets map[string]string        // For each, one of pip's notes in it.
-	forced     map[string]bool          // Part of the change, even if they are as setup made them.
+	venvs      venvs
+	forced     map[string]bool // Part of the change, even if they are as setup made them.
 }
 
 func newCapture(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scratch string) (c *capture, err error) {
 	c = &capture{
 		box: box, rules: rules, intent: intent{staged: map[string]bool{}, unstaged: map[string]bool{}},
 		written: map[string]sandbox.Entry{}, scratch: map[string]scratchDir{".": {}}, pipTargets: map[string]string{}, forced: map[string]bool{},
+		venvs: venvs{installed: map[string]string{}},
 	}
 	if c.snapshot.Root, err = os.OpenRoot(base.Workspace); err != nil {
 		return nil, err

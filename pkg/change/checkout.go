@@ -1,6 +1,7 @@
 package change
 
 import (
+	"errors"
 	"io/fs"
 	"path"
 	"strings"
@@ -67,15 +68,14 @@ func packedRef(packed []byte, ref string) string {
 
 func (c *checkout) path(name string) string { return c.gitDir + "/" + name }
 
-// index returns nil for an index that cannot be read, or that is in another format.
-func (c *checkout) index(format git.Format) *index.Index {
+// index reads the checkout's index, which must be in this format.
+func (c *checkout) index(format git.Format) (*index.Index, error) {
 	if c.head != "" && git.FormatOf(c.head) != format {
-		return nil
+		return nil, errors.New("the repository has another object format than the source")
 	}
 	data := c.read(c.path("index"), maxIndex)
 	if data == nil && c.head == "" {
-		return &index.Index{Format: format}
+		return &index.Index{Format: format}, nil
 	}
-	x, _ := index.Parse(data, format)
-	return x
+	return index.Parse(data, format)
 }

@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/sandbox"
@@ -30,19 +31,30 @@ type sorting struct {
 	// Those that the base lacks.
 	untracked []sandbox.Entry
 	ifForced  []sandbox.Entry // Staged, but git add -A would do that too: they count if a rule ignores them.
-	// omitted holds what is left out in any case, each with a path to ask the ignore rules about.
-	omitted map[LeftOut]string
+	// omitted holds what is left out in any case, each with the paths to ask the ignore rules about.
+	omitted map[LeftOut][]string
 }
+
+// anyFile stands, in a question to the ignore rules, for a name that no rule picks out.
+const anyFile = "file"
 
 // choose narrows what the box says may have changed to what git would see, without reading content.
 func (c *capture) choose(ctx context.Context, entries []sandbox.Entry) ([]sandbox.Entry, error) {
-	s := &sorting{omitted: map[LeftOut]string{}}
+	if err := c.findVenvs(ctx, entries); err != nil {
+		return nil, err
+	}
+	// findVenvs may have taken a file as not written.
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e sandbox.Entry) bool { return !c.isWritten(e.Path) })
+	s := &sorting{omitted: map[LeftOut][]string{}}
 	for _, e := range slices.Concat(entries, c.stagedOnly()) {
 		if err := c.sort(s, e); err != nil {
 			return nil, err
 		}
 	}
-	questions := slices.Concat(slices.Collect(maps.Values(s.omitted)), slices.Collect(maps.Keys(c.unstaged)))
+	questions := slices.Collect(maps.Keys(c.unstaged))
+	for omission, paths := range s.omitted {
+		questions = append(questions, paths[0], probeOf(omission, paths))
+	}
 	for _, e := range slices.Concat(s.untracked, s.ifForced) {
 		questions = append(questions, e.Path)
 	}
@@ -68,49 +80,84 @@ func (c *capture) choose(ctx context.Context, entries []sandbox.Entry) ([]sandbo
 			s.chosen, c.forced[e.Path] = append(s.chosen, e), true
 		}
 	}
-	for omission, sample := range s.omitted {
-		if !ignored[sample] {
-			c.leaveOut(omission.Path, omission.Reason)
-		}
+	if err := c.nameOmitted(ctx, s.omitted, ignored); err != nil {
+		return nil, err
 	}
 	return c.withinLimit(s.chosen), nil
 }
 
+// probeOf returns a path that is ignored only if all of an omission is.
+func probeOf(omission LeftOut, paths []string) string {
+	if strings.HasSuffix(omission.Path, "/") || omission.Reason == sharedVenv {
+		return path.Join(path.Dir(omission.Path), anyFile)
+	}
+	return paths[0]
+}
+
+// nameOmitted reports each omission that holds a file which no rule ignores. The answers for its probe and
+// its first path settle most, and spare a question for each file of a node_modules.
+func (c *capture) nameOmitted(ctx context.Context, omitted map[LeftOut][]string, ignored map[string]bool) error {
+	var questions []string
+	for omission, paths := range omitted {
+		switch {
+		case !ignored[paths[0]]:
+			c.leaveOut(omission.Path, omission.Reason)
+			delete(omitted, omission)
+		case ignored[probeOf(omission, paths)]:
+			delete(omitted, omission)
+		default:
+			questions = append(questions, paths...)
+		}
+	}
+	ignored, err := c.ignoredInBox(ctx, questions)
+	if err != nil {
+		return err
+	}
+	for omission, paths := range omitted {
+		if slices.ContainsFunc(paths, func(name string) bool { return !ignored[name] }) {
+			c.leaveOut(omission.Path, omission.Reason)
+		}
+	}
+	return nil
+}
+
 func (c *capture) sort(s *sorting, e sandbox.Entry) error {
 	dir := path.Dir(e.Path)
-	for dir != "." && !Trackable(dir+"/_") {
+	for dir != "." && !Trackable(path.Join(dir, anyFile)) {
 		dir = path.Dir(dir)
 	}
 	scratch, err := c.scratchOf(dir)
 	if err != nil {
 		return err
 	}
-	omit := func(omission LeftOut, sample string) {
-		if _, known := s.omitted[omission]; !known && e.Kind != sandbox.Gone && c.isWritten(e.Path) {
-			s.omitted[omission] = sample
-		}
-	}
 	switch trackable := Trackable(e.Path); {
-	case scratch.reason == generatedByTools && trackable && c.staged[e.Path] && !order.Matches(c.rules.Protect, e.Path):
-		s.ifForced = append(s.ifForced, e)
-		omit(LeftOut{scratch.path + "/", scratch.reason}, e.Path)
 	case scratch.path != "" && trackable:
-		omit(LeftOut{scratch.path + "/", scratch.reason}, e.Path)
+		if c.staged[e.Path] && !scratch.swept && !order.Matches(c.rules.Protect, e.Path) {
+			s.ifForced = append(s.ifForced, e)
+		}
+		c.omit(s, e, LeftOut{scratch.path + "/", scratch.reason}, e.Path)
 	case scratch.path != "":
-		omit(LeftOut{scratch.path + "/", scratch.reason}, dir+"/_")
+		c.omit(s, e, LeftOut{scratch.path + "/", scratch.reason}, path.Join(dir, anyFile))
 	case len(e.Path) > maxPath:
-		omit(LeftOut{e.Path, fmt.Sprintf("its path is longer than %d bytes", maxPath)}, path.Join(dir, "_"))
+		c.omit(s, e, LeftOut{e.Path, fmt.Sprintf("its path is longer than %d bytes", maxPath)}, path.Join(dir, anyFile))
 	case !trackable:
-		omit(LeftOut{e.Path, "git refuses a name that could be taken for .git"}, path.Join(dir, "_"))
+		c.omit(s, e, LeftOut{e.Path, "git refuses a name that could be taken for .git"}, path.Join(dir, anyFile))
 	default:
 		return c.sortFile(s, e)
 	}
 	return nil
 }
 
+// omit notes a file as part of an omission, with the path by which the ignore rules know it.
+func (c *capture) omit(s *sorting, e sandbox.Entry, omission LeftOut, question string) {
+	if e.Kind != sandbox.Gone && c.isWritten(e.Path) {
+		s.omitted[omission] = append(s.omitted[omission], question)
+	}
+}
+
 func (c *capture) sortFile(s *sorting, e sandbox.Entry) error {
 	old, err := c.objects.lookup(e.Path)
-	written := c.isWritten(e.Path)
+	written, venv := c.isWritten(e.Path), c.venvs.topOf(e.Path)
 	switch {
 	case err != nil || !old.Exists() && e.Kind == sandbox.Gone:
 	case order.Matches(c.rules.Protect, e.Path):
@@ -119,6 +166,8 @@ func (c *capture) sortFile(s *sorting, e sandbox.Entry) error {
 		}
 	case old.Exists():
 		s.chosen = append(s.chosen, e)
+	case venv != "":
+		c.omit(s, e, LeftOut{path.Join(venv, venvConfig), sharedVenv}, e.Path)
 	case written || c.objects.isMoved(e.Path):
 		s.untracked = append(s.untracked, e)
 	default:

@@ -5,11 +5,14 @@ import (
 	"bytes"
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,9 +36,9 @@ const lfsAge = 2 * time.Second
 // are then as clean as the snapshot's were.
 //
 // It writes the objects, the index and the ref as plain files, so it needs no git in the box and runs none
-// on what setup may have configured. A workspace whose repository setup has removed, or whose index it
-// has split or made sparse, only gets the files.
-func (c *Change) Commit(ctx context.Context, box *sandbox.Box, files []File) error {
+// on what setup may have configured. A repository that setup has removed, or whose index it has split
+// or made sparse, only gets the files, and the log says so.
+func (c *Change) Commit(ctx context.Context, box *sandbox.Box, files []File, log io.Writer) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -49,7 +52,13 @@ func (c *Change) Commit(ctx context.Context, box *sandbox.Box, files []File) err
 		return fmt.Errorf("commit the change: %w", err)
 	}
 	k.rounds = []round{{bootstrap, bootstrapMessage}, {files, changeMessage}}
-	return c.write(ctx, box, files, k)
+	if err := c.write(ctx, box, files, k); err != nil {
+		return err
+	}
+	for _, dir := range slices.Sorted(maps.Keys(k.unusable)) {
+		fmt.Fprintf(log, "the change is not committed in %q, so git there does not see it as CI would: %v\n", path.Join(sandbox.Workspace, dir), k.unusable[dir])
+	}
+	return nil
 }
 
 // round is files to stage, and the message to commit them with, if any.
@@ -68,11 +77,12 @@ type committer struct {
 	rounds   []round
 	filters  map[string]string // By path.
 	sizes    map[string]int64  // Of the files as they were sent.
+	unusable map[string]error  // Why not, for each repository that takes no commit.
 	out      *tar.Writer
 }
 
 func (c *Change) newCommitter(ctx context.Context, box *sandbox.Box, files []File) (k *committer, err error) {
-	k = &committer{Change: c, format: git.FormatOf(c.bench.base.Tree), now: time.Now(), sizes: map[string]int64{}}
+	k = &committer{Change: c, format: git.FormatOf(c.bench.base.Tree), now: time.Now(), sizes: map[string]int64{}, unusable: map[string]error{}}
 	k.inBox = func(name string, limit int64) []byte {
 		content, _ := box.ReadFile(ctx, sandbox.Workspace, name, limit) // If the box is lost, so is the write.
 		return content
@@ -126,12 +136,15 @@ func (k *committer) send(w *tar.Writer) error {
 func (k *committer) open(dir string) *repository {
 	found := findCheckout(k.inBox, dir)
 	if found == nil {
+		k.unusable[dir] = errors.New("it is no git repository")
 		return nil
 	}
-	r := &repository{checkout: found, dir: dir, index: found.index(k.format), known: map[string]bool{}, inner: map[string]*repository{}}
-	if r.index == nil {
+	staged, err := found.index(k.format)
+	if err != nil {
+		k.unusable[dir] = err
 		return nil
 	}
+	r := &repository{checkout: found, dir: dir, index: staged, known: map[string]bool{}, inner: map[string]*repository{}}
 	// Setup may have staged or committed something, and then any tree may be missing.
 	trees := r.index.Trees()
 	if top := trees[len(trees)-1].ID; top == k.bench.objects.treeOf(r.head) {
@@ -202,6 +215,7 @@ func (k *committer) movePointers(r *repository, files []File) error {
 		}
 		inner := k.submodule(r, f.Path)
 		if inner == nil {
+			delete(k.unusable, f.Path) // One that is not checked out has only its pointer.
 			continue
 		}
 		inner.ref, inner.head, inner.tree, inner.touched = "HEAD", f.New.ID, k.bench.objects.treeOf(f.New.ID), true

@@ -45,10 +45,10 @@ func (c *capture) compareCheckouts(inBox reader, dir string) {
 		return
 	}
 	format := git.FormatOf(c.base.Tree)
-	old := before.index(format)
+	old, _ := before.index(format) // One that cannot be read shows no wish.
 	now := old
 	if after.gitDir != before.gitDir || c.isWritten(after.path("index")) {
-		now = after.index(format)
+		now, _ = after.index(format)
 	}
 	if old == nil || now == nil {
 		return
@@ -115,12 +115,13 @@ func (c *capture) stagedOnly() (entries []sandbox.Entry) {
 	return entries
 }
 
-// dropUnstaged makes deletions of the files that the agent stopped tracking.
+// dropUnstaged makes deletions of the files that the agent stopped tracking. One that it has written and
+// no rule ignores is new work, as after git mv or git rm, and git add -A would take it.
 func (c *capture) dropUnstaged(chosen []sandbox.Entry, ignored map[string]bool) []sandbox.Entry {
 	dropped := map[string]bool{}
 	for name, deliberate := range c.unstaged {
 		switch {
-		case !deliberate && !ignored[name]:
+		case !ignored[name] && (!deliberate || c.isWritten(name)):
 		case !order.Matches(c.rules.Protect, name):
 			dropped[name] = true
 		case !c.isWritten(name):

@@ -14,6 +14,7 @@ import (
 const (
 	generatedByTools = "a directory that tools fill"
 	nestedCheckout   = "a git checkout of its own"
+	cmakeBuild       = "CMake's build directory"
 	pythonPackages   = "packages that pip installed"
 )
 
@@ -22,7 +23,7 @@ var scratchKinds = []struct {
 	reason  string
 	markers []string // It has all of them.
 }{
-	{"a virtual environment", []string{"pyvenv.cfg", "bin/python"}},
+	{"a virtual environment", []string{venvConfig, venvPython}},
 	{"a conda environment", []string{"conda-meta/history"}},
 	{"a tool's cache", []string{"CACHEDIR.TAG"}},
 	{"Go's build cache", []string{"trim.txt", "README"}},
@@ -30,7 +31,8 @@ var scratchKinds = []struct {
 	{"packages that npm installed", []string{".package-lock.json"}},
 	{"packages that pnpm installed", []string{".modules.yaml"}},
 	{"packages that Yarn installed", []string{".yarn-integrity"}},
-	{"CMake's build directory", []string{"CMakeCache.txt", "CMakeFiles/cmake.check_cache"}},
+	{cmakeBuild, []string{"CMakeCache.txt", "CMakeFiles/cmake.check_cache"}},
+	{"CMake's own files", []string{"cmake.check_cache"}},
 	{"Meson's build directory", []string{"meson-private/coredata.dat"}},
 	{"metadata that setuptools made", []string{"PKG-INFO", "SOURCES.txt"}},
 	{nestedCheckout, []string{".git"}}, // A linked worktree's, or a submodule's.
@@ -40,12 +42,12 @@ var scratchKinds = []struct {
 
 // Steers reports whether a file has a say in which others git would see.
 func Steers(name string) bool {
-	if path.Base(name) == ignoreFile || pipTarget(name) != "" {
+	if path.Base(name) == ignoreFile || pipTarget(name) != "" || strings.HasSuffix(name, pipRecord) {
 		return true
 	}
 	for _, kind := range scratchKinds {
 		for _, marker := range kind.markers {
-			if dir, ok := strings.CutSuffix(name, marker); ok && strings.HasSuffix(dir, "/") {
+			if strings.HasSuffix("/"+name, "/"+marker) {
 				return true
 			}
 		}
@@ -62,7 +64,11 @@ func pipTarget(name string) string {
 }
 
 // scratchDir is a directory that is left out whole. The zero scratchDir is none.
-type scratchDir struct{ path, reason string }
+type scratchDir struct {
+	path, reason string
+	// swept says that the tool's own files are staged, as by git add -A, so no staged file was picked out.
+	swept bool
+}
 
 // survey notes what the box has written, for scratchOf.
 func (c *capture) survey(entries []sandbox.Entry) {
@@ -107,19 +113,22 @@ func (c *capture) scratchOf(dir string) (scratchDir, error) {
 
 func (c *capture) recognize(dir string) scratchDir {
 	if slices.ContainsFunc(c.rules.Generated, func(glob string) bool { return doublestar.MatchUnvalidated(glob, dir) }) {
-		return scratchDir{dir, generatedByTools}
+		return scratchDir{path: dir, reason: generatedByTools}
 	}
 	if c.rules.FilesOnly {
 		return scratchDir{}
 	}
 	for _, kind := range scratchKinds {
+		if kind.reason == cmakeBuild && c.has(dir+"/CMakeLists.txt") {
+			continue // It was built among its sources.
+		}
 		if !slices.ContainsFunc(kind.markers, func(marker string) bool { return !c.has(dir + "/" + marker) }) {
-			return scratchDir{dir, kind.reason}
+			return scratchDir{path: dir, reason: kind.reason, swept: c.staged[dir+"/"+kind.markers[0]]}
 		}
 	}
 	// A project may vendor such packages, and then the agent adds them.
 	if note := c.pipTargets[dir]; note != "" && !c.staged[note] {
-		return scratchDir{dir, pythonPackages}
+		return scratchDir{path: dir, reason: pythonPackages}
 	}
 	return scratchDir{}
 }

@@ -36,7 +36,7 @@ func Visible(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scra
 		visible = append(visible, Candidate{e, old})
 	}
 	for dir, in := range c.scratch {
-		if in == (scratchDir{dir, generatedByTools}) {
+		if in.path == dir && in.reason == generatedByTools {
 			generated = append(generated, dir)
 		}
 	}

@@ -33,7 +33,7 @@ func (b *Box) CheckOut(ctx context.Context, c *change.Change, files []change.Fil
 		why = "the init commands " + staleInit
 	}
 	if why == "" {
-		return false, c.Commit(ctx, b.Box, files)
+		return false, c.Commit(ctx, b.Box, files, b.job.Log)
 	}
 	if err := b.undo(ctx, s.Step); err != nil {
 		return true, err
@@ -44,7 +44,7 @@ func (b *Box) CheckOut(ctx context.Context, c *change.Change, files []change.Fil
 			return true, err
 		}
 	}
-	if err := c.Commit(ctx, b.Box, files); err != nil {
+	if err := c.Commit(ctx, b.Box, files, b.job.Log); err != nil {
 		return true, err
 	}
 	return true, b.setUpAgain(ctx, c, files, why)
