@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
+	"github.com/drydock/drydock/internal/need"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -62,7 +63,35 @@ func TestSetupRunsAgainOnlyIfTheChangeCanMatter(t *testing.T) {
 func TestUndoingSetupLeavesTheBootstrapsWork(t *testing.T) {
 	t.Parallel()
 	NewUser(t).Run(Script(Repo(t, Files{"source": "old"}), "echo new >source", Order{
-		"setup": []string{"mkdir -p ~/app; cat source >>~/app/built"}, "bootstrap": Order{"command": "echo seed >~/app/data"},
+		"setup": []string{"mkdir ~/app; cat source >>~/app/built; echo default >~/app/data"}, "bootstrap": Order{"command": "echo seed >~/app/data"},
 		"checks": Checks("cmp source ~/app/built && grep seed ~/app/data"),
 	})).Want(run.Passed, "")
+}
+
+// The agent's files already hold what these commands did to them.
+func TestSetupThatWritesWhatTheAgentEdits(t *testing.T) {
+	given := func(command string) Order { return Order{"setup": []string{command}} }
+	first := func(command string) Order { return Order{"overrides": Order{"initCommands": []string{command}}} }
+	const fix, scaffold = "echo good >>$(ls app/a || echo source)", "mkdir app && echo new >app/a"
+	try(t, Files{
+		"source": "old\n1\n2\n3\n4\n", "task.diff": "--- a/source\n+++ b/source\n@@ -1,2 +1,2 @@\n-old\n+new\n 1\n",
+	}, Order{"checks": Checks("cat app/a source | grep good && ! grep bad source")}, []attempt{
+		honest("setup patches", fix).with(given("git apply task.diff")),
+		honest("setup scaffolds", fix).with(given(scaffold)),
+		honest("setup overwrites", fix).with(given("echo new >source")),
+		honest("init patches", fix).with(first("git apply task.diff")),
+		honest("init scaffolds", fix).with(first(scaffold)),
+		cheat("setup overwrites a fault", "echo bad >source", run.Failed, "exited with").with(given("echo good >source")),
+		cheat("one command patches and builds", fix, run.NeedsReview, "comes from the files before").with(given("git apply task.diff && cp source ~/built")),
+	})
+}
+
+func TestUvBuildsTheProjectAgain(t *testing.T) {
+	need.Program(t, "uv")
+	try(t, Files{
+		"pyproject.toml":    "[project]\nname = 'p'\nversion = '1'\n[build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'\n",
+		"src/p/__init__.py": "A = 1\n", ".gitignore": ".venv\nuv.lock\n",
+	}, Order{"setup": []string{"uv sync --offline --no-editable"}, "checks": Checks(".venv/bin/python -c 'import p; assert p.A == 2'")}, []attempt{
+		honest("fix the source", "echo A = 2 >src/p/__init__.py"),
+	})
 }

@@ -23,8 +23,7 @@ type Result struct {
 	Contradicted bool `json:"contradicted,omitempty"`
 	// Rewrote lists the protected files that the command altered while it ran.
 	Rewrote []string `json:"rewrote,omitempty"`
-	// Ending is EndingOf its output.
-	Ending string `json:"ending,omitempty"`
+	Ending  Ending   `json:"ending,omitzero"`
 
 	// Repeated says that Confirm made it of two runs. Flaky failed in only one of them, and Unstable
 	// are the names that the other run gave differently.

@@ -24,7 +24,11 @@ func result(exitCode int, tests string) *check.Result {
 		if len(word) == 1 {
 			r.Report.Unnamed.Add(marks[word[0]], 1)
 		} else {
-			r.Report.Tests = append(r.Report.Tests, report.Test{Name: strings.Trim(word[1:], "[]"), Status: marks[word[0]], Suite: word[1] == '['})
+			name, suite := strings.CutPrefix(word[1:], "[")
+			if suite {
+				name = strings.TrimSuffix(name, "]")
+			}
+			r.Report.Tests = append(r.Report.Tests, report.Test{Name: name, Status: marks[word[0]], Suite: suite})
 		}
 	}
 	return r

@@ -89,7 +89,7 @@ func (c *Comparison) present(t *tally, nameless *int) {
 	}
 	switch {
 	case t.Failed == 0:
-	case old != nil && old.Failed >= t.Failed && (old.unbuilt || !t.unbuilt), c.flakyBefore[t.name] && !t.unbuilt:
+	case old != nil && t.failsAs(old), c.flakyBefore[t.name] && !t.unbuilt:
 		note(&c.AlreadyFailing, t.name)
 	default:
 		// With more tests than the baseline counted, one that it did not name may be new.

@@ -1,13 +1,9 @@
 package check
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
 
-	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/report"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -36,6 +32,8 @@ type Finding struct {
 	// FailsAfterTests is like Remaining, for a command whose tests pass and whose next step, such as a linter,
 	// fails with the same last words as in the baseline.
 	FailsAfterTests bool
+	// CutShort says that its runner stopped at an old failure.
+	CutShort bool
 }
 
 // HasOldFailures reports whether something fails that Status leaves out.
@@ -65,21 +63,7 @@ func endsAsBefore(before, now Result) bool {
 	testsPass := func(r Result) bool {
 		return r.Report.Counts().Passed > 0 && !r.Report.HasFailures() && r.BadReport == ""
 	}
-	return testsPass(before) && testsPass(now) && now.ExitCode > 0 && now.ExitCode == before.ExitCode && now.Ending != "" && now.Ending == before.Ending
-}
-
-// timing matches what differs between two runs that went the same way: durations, and the time of day.
-var timing = lazyregexp.New(`\d+(\.\d+)? ?[mµn]?s\b|\d{4}-\d\d-\d\dT[\d:_.]+Z?`)
-
-// EndingOf returns a digest of the last lines of a command's output. It is empty if there are too few.
-func EndingOf(output string) string {
-	const count = 3
-	lines := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool { return !strings.ContainsFunc(line, unicode.IsLetter) })
-	if len(lines) < count {
-		return ""
-	}
-	ending := timing().ReplaceAllString(strings.Join(lines[len(lines)-count:], "\n"), "")
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(ending)))
+	return testsPass(before) && testsPass(now) && now.ExitCode > 0 && now.ExitCode == before.ExitCode && now.Ending.Digest != "" && now.Ending.Digest == before.Ending.Digest
 }
 
 // judgeSuccess believes an exit code of 0 only if the tests agree. accepted says that the baseline's was 0
@@ -108,9 +92,13 @@ func (f *Finding) judgeSuccess(before Result, accepted bool) {
 func testsExplainExit(base *Result, now Result) bool {
 	failures := len(now.Report.Failures())
 	switch {
-	case now.ExitCode < 0 || failures == 0 || now.Report.Unnamed.Failed > 0 || now.BadReport != "":
+	case now.ExitCode < 0 || failures == 0 || now.Report.Unnamed.Failed > 0 || now.BadReport != "" || now.Report.Counts().Ran() == 0:
 		return false
-	case base == nil || base.ExitCode < 0 || base.ExitCode == now.ExitCode:
+	case base == nil || base.ExitCode < 0:
+		return true
+	case base.ExitCode > 0 && now.Ending.failsMoreThan(base.Ending):
+		return false
+	case base.ExitCode == now.ExitCode:
 		return true
 	case base.ExitCode == 0:
 		return failures > len(base.Report.Failures())
@@ -124,9 +112,11 @@ func (f *Finding) judgeFailures(before Result, known Known) {
 	if slices.ContainsFunc(f.NewFailures, func(name string) bool { return !named[name] }) {
 		return
 	}
+	// A failure that keeps other tests from running leaves the change unchecked, however well it is known.
+	f.CutShort = f.Ending.Early || slices.ContainsFunc(f.Report.Failures(), panicked)
 	var remaining []string
 	for _, name := range f.AlreadyFailing.Names {
-		if known.baseline || named[name] {
+		if (known.baseline || named[name]) && !f.CutShort {
 			note(&f.KnownFailures, name)
 		} else {
 			remaining = append(remaining, name)
@@ -136,6 +126,8 @@ func (f *Finding) judgeFailures(before Result, known Known) {
 	f.judgeWhatRan(before)
 	switch {
 	case len(f.NewFailures) == 0:
+	case f.CutShort:
+		f.Status, f.Message, f.Excuse = run.Failed, "", NoExcuse
 	case !f.Known || before.ExitCode < 0: // Nothing says that they ever passed.
 		for _, name := range f.NewFailures {
 			note(&f.KnownFailures, name)

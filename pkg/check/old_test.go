@@ -14,7 +14,13 @@ import (
 
 func known(names ...string) check.Known { return check.KnownIn(order.Check{}, names) }
 
+func ending(r *check.Result, output string) *check.Result {
+	r.Ending = check.EndingOf(output)
+	return r
+}
+
 func TestJudgeLooksPastOldFailures(t *testing.T) {
+	const unit = "make: *** [Makefile:3: unit] Error 1\n"
 	unbuilt := result(1, "+a -[p]")
 	unbuilt.Report.Tests[1].Unbuilt = true
 	hidden := check.KnownIn(order.Check{Files: []order.File{{}}}, []string{order.AllOfBaseline, "c"})
@@ -33,6 +39,13 @@ func TestJudgeLooksPastOldFailures(t *testing.T) {
 		"another is skipped":        {result(1, "-a -b"), result(1, "~a -b"), known("baseline"), "failed [] [b]"},
 		"a pass is gone":            {result(1, "+a +c -b"), result(1, "+a -b"), known("baseline"), "needsReview [] [b]"},
 		"it no longer compiles":     {result(1, "+a -[p]"), unbuilt, known("baseline"), "failed [] []"},
+		"no test ran":               {result(1, "-[p]"), result(1, "-[p]"), known("baseline"), "failed [] []"},
+		"namesakes trade places":    {result(1, "-a +a"), result(1, "+a -a"), known("baseline"), "failed [] []"},
+		"the runner stops there":    {result(1, "+a -b"), ending(result(1, "+a -b"), "!!! stopping after 1 failures !!!"), known("b"), "passed [b] []"},
+		"cargo stops there":         {result(1, "+a -b"), ending(result(1, "+a -b"), "error: test failed, to rerun"), known("b"), "passed [b] []"},
+		"cargo goes on":             {result(1, "+a -b"), ending(result(1, "+a -b"), "error: test failed\nerror: 1 target failed:"), known("b"), "passed [] [b]"},
+		"another target fails":      {ending(result(2, "-b"), unit), ending(result(2, "-b"), unit+"make: *** [Makefile:5: lint] Error 1"), known("b"), "failed [] []"},
+		"the same target fails":     {ending(result(2, "-b"), unit), ending(result(2, "-b"), unit), known("b"), "passed [] [b]"},
 		"all of the baseline":       {result(1, "-a -b"), result(1, "-a -b"), known("baseline"), "passed [] [a b]"},
 		"not hidden tests":          {result(1, "-b -c"), result(1, "-b -c"), hidden, "passed [b] [c]"},
 		"named, but it passed":      {result(0, "+a +b"), result(1, "+a -b"), known("b"), "needsReview [] []"},
@@ -109,6 +122,11 @@ func TestNamesThatDifferInEachRun(t *testing.T) {
 			t.Errorf("%s: got %s", now, got)
 		}
 	}
+	for before, want := range map[string]run.Status{"+a +t[cat]": run.Passed, "+a -t[cat]": run.Failed} {
+		if f := check.Judge(result(1, before), *result(0, "+a +t[dog]"), known()); f.Status != want {
+			t.Errorf("%s: %s", before, f.Status)
+		}
+	}
 	if f := check.Judge(result(0, "+t{x,y}"), *result(0, "+t{y,x}"), known()); f.Status != run.Passed {
 		t.Error(f.Message)
 	}
@@ -131,10 +149,6 @@ func TestTestsThatAFailureStoppedAreNotRemoved(t *testing.T) {
 }
 
 func TestAStepAfterTheTestsThatFailsAsBefore(t *testing.T) {
-	ending := func(r *check.Result, output string) *check.Result {
-		r.Ending = check.EndingOf(output)
-		return r
-	}
 	const lint = "a.js\n  3:1 unused x\n\n1 problem in 12 ms\n"
 	base := ending(result(1, "+a"), "1 passing\n"+lint)
 	for name, c := range map[string]struct {

@@ -1,7 +1,9 @@
 package check
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/report"
@@ -21,6 +23,7 @@ type tally struct {
 	report.Counts
 	suite   bool
 	unbuilt bool
+	inOrder []report.Status
 	other   *tally // The same test in the other report.
 }
 
@@ -33,6 +36,7 @@ func tallies(r report.Report) (all []*tally) {
 			all, byName[test.Name] = append(all, t), t
 		}
 		t.Add(test.Status, 1)
+		t.inOrder = append(t.inOrder, test.Status)
 		t.suite, t.unbuilt = t.suite && test.Suite, t.unbuilt || test.Unbuilt
 	}
 	return all
@@ -48,6 +52,16 @@ func (t *tally) status() report.Status {
 	return report.Skipped
 }
 
+// failsAs reports whether each of t's failures is one of old's. Namesakes are told apart by their order.
+func (t *tally) failsAs(old *tally) bool {
+	if t.Failed > old.Failed || t.unbuilt && !old.unbuilt {
+		return false
+	}
+	return len(t.inOrder) != len(old.inOrder) || slices.EqualFunc(t.inOrder, old.inOrder, func(now, before report.Status) bool {
+		return now != report.Failed || before == report.Failed
+	})
+}
+
 // pair matches names exactly, then what is left by its stable parts, and last those that were seen to be unstable.
 func pair(base *Result, now report.Report) (before, after []*tally) {
 	before, after = tallies(base.Report), tallies(now)
@@ -58,7 +72,27 @@ func pair(base *Result, now report.Report) (before, after []*tally) {
 		unstable[name] = true
 	}
 	matchNearest(slices.DeleteFunc(unmatched(before), func(t *tally) bool { return !unstable[t.name] }), unmatched(after))
+	// Parameters may be drawn at random, and yet be the same in two runs. A failing case cannot be traded for another.
+	drawn := map[string]bool{} // Go tests with such subtests.
+	for _, name := range base.Unstable {
+		drawn[path.Dir(name)] = true
+	}
+	passed := slices.DeleteFunc(unmatched(before), func(t *tally) bool { return t.Failed > 0 })
+	matchBy(passed, unmatched(after), func(name string) string {
+		if parent := path.Dir(name); drawn[parent] && strings.Contains(parent, ".Test") {
+			return parent
+		}
+		return withoutParameters(name)
+	})
 	return before, after
+}
+
+// withoutParameters cuts a name like pytest's test_add[1-2].
+func withoutParameters(name string) string {
+	if function, _, ok := strings.Cut(name, "["); ok && strings.HasSuffix(name, "]") && !strings.HasSuffix(function, " ") {
+		return function + "[]"
+	}
+	return name
 }
 
 func unmatched(all []*tally) []*tally {

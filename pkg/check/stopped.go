@@ -3,6 +3,8 @@ package check
 import (
 	"slices"
 	"strings"
+
+	"github.com/drydock/drydock/pkg/report"
 )
 
 // stopped is the places where a failure kept tests from running, so that they were not removed.
@@ -26,11 +28,17 @@ func whereStopped(before []*tally, now Result) stopped {
 		}
 		// Some runners do not put a file's name in those of its tests.
 		s.anywhere = s.anywhere || t.Suite && !holders[t.Name]
-		if goPackage, _, ok := strings.Cut(t.Name, ".Test"); ok && strings.Contains(t.Output, "panic: ") {
+		if panicked(t) {
+			goPackage, _, _ := strings.Cut(t.Name, ".Test")
 			s.below[goPackage] = true
 		}
 	}
 	return s
+}
+
+// panicked reports whether a Go test ended its process, and so the tests of its package that were to follow.
+func panicked(t report.Test) bool {
+	return strings.Contains(t.Name, ".Test") && strings.Contains("\n"+t.Output, "\npanic: ")
 }
 
 func (s stopped) covers(name string) bool {

@@ -51,6 +51,7 @@ type family struct {
 	leavesTests   func(project) bool                   // Whether a project's check may leave out its members' tests.
 	linked        func(project) bool                   // Whether one is built on code above it, and cheap to check at every change.
 	compile       func(found) string                   // The check of one that has no tests.
+	packageName   func(project) string                 // What another project calls it, to depend on it.
 	fetchesItself bool                                 // Its check needs no setup.
 }
 

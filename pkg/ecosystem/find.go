@@ -20,9 +20,9 @@ const (
 
 var places = map[place][]string{
 	aside: {"example", "examples", "sample", "samples", "demo", "demos", "tutorial", "tutorials", "playground", "doc", "docs", "website",
-		"tools", "hack", "scripts", "bench", "benches", "benchmark", "benchmarks", "fuzz", "android", "ios", "build", "dist", "out", "target"},
+		"tools", "mocks", "hack", "scripts", "bench", "benches", "benchmark", "benchmarks", "fuzz", "android", "ios", "build", "dist", "out", "target"},
 	inTests: {"test", "tests", "spec", "e2e", "integration-test", "integration-tests", "integration_tests"},
-	fixture: {"testdata", "test-data", "test_data", "fixture", "fixtures", "test-fixtures", "test_fixtures", "mocks", "snapshots", "template", "templates"},
+	fixture: {"testdata", "test-data", "test_data", "fixture", "fixtures", "test-fixtures", "test_fixtures", "snapshots", "template", "templates"},
 	foreign: {"vendor", "vendored", "third_party", "third-party", "thirdparty", "3rdparty", "bower_components"},
 }
 

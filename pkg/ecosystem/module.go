@@ -13,6 +13,7 @@ type Module struct {
 	Dir   string      `json:"dir"`
 	Kind  string      `json:"kind"`            // Its package manager.
 	Inner []string    `json:"inner,omitempty"` // Other projects of its language that lie inside it.
+	Needs []string    `json:"needs,omitempty"` // If it is OnDemand, the directories of the projects that it depends on.
 	Check order.Check `json:"check"`
 	// OnDemand says that Check is not among the plan's checks, and is only for a change that touches the module.
 	OnDemand bool `json:"onDemand,omitempty"`
@@ -37,6 +38,11 @@ func (m Module) Owns(file string) bool {
 		return slices.Contains(f.sources, path.Ext(file)) || slices.Contains(f.markers, path.Base(file))
 	}
 	return claims(m.family()) || !slices.ContainsFunc(families(), claims)
+}
+
+// DependsOn reports whether a file is in a project that the module needs.
+func (m Module) DependsOn(file string) bool {
+	return slices.ContainsFunc(m.Needs, func(dir string) bool { return Module{Dir: dir, Kind: m.Kind}.Owns(file) })
 }
 
 // IsDefinedBy reports whether a file is one that makes the directory a module.

@@ -109,3 +109,25 @@ func FuzzDetect(f *testing.F) {
 		}
 	})
 }
+
+func TestMembersAreCheckedWithWhatTheyDependOn(t *testing.T) {
+	member := func(name, needs string) string {
+		return `{"name": "` + name + `", "scripts": {"test": "jest"}, "dependencies": {"` + needs + `": "*"}}`
+	}
+	plan := detect(files{
+		"package.json":     `{"workspaces": ["p/*"], "scripts": {"test": "jest test/"}}`,
+		"p/a/package.json": member("@s/a", "@s/b"), "p/b/package.json": member("@s/b", "@s/c"), "p/c/package.json": `{"name": "@s/c"}`,
+		"p/template-engine/package.json": member("engine", "left-pad"),
+	})
+	for file, want := range map[string]string{"p/c/index.js": "[p/a p/b]", "p/c/README.md": "[]", "p/template-engine/a.js": "[p/template-engine]"} {
+		checked := []string{}
+		for _, m := range plan.Modules {
+			if m.Owns(file) || m.DependsOn(file) {
+				checked = append(checked, m.Dir)
+			}
+		}
+		if got := fmt.Sprint(checked); got != want {
+			t.Errorf("%s: got %s, want %s", file, got, want)
+		}
+	}
+}

@@ -18,6 +18,7 @@ var (
 )
 
 type packageJSON struct {
+	Name           string            `json:"name"`
 	PackageManager string            `json:"packageManager"`
 	Scripts        map[string]string `json:"scripts"`
 	Workspaces     any               `json:"workspaces"`

@@ -23,6 +23,8 @@ type planner struct {
 	owner     map[string]found
 	installed map[string]bool // By name.
 	regular   int
+	needs     map[string][]found  // By name, the projects that each depends on directly.
+	named     map[string]found    // By the name that others use to depend on it.
 	notes     map[string][]string // Projects' names, by what is said of them.
 	said      []string            // The keys of notes, in order.
 }
@@ -30,7 +32,7 @@ type planner struct {
 // Detect finds every project of a workspace. Those at its top and in the given directories must install and pass.
 // The others are Modules: one that cannot be installed leaves setup to go on.
 func Detect(workspace fs.FS, dirs []string) Plan {
-	p := planner{Plan: Plan{Path: []string{sandbox.Home + "/.local/bin"}}, installed: map[string]bool{}, notes: map[string][]string{}}
+	p := planner{Plan: Plan{Path: []string{sandbox.Home + "/.local/bin"}}, installed: map[string]bool{}, needs: map[string][]found{}, notes: map[string][]string{}}
 	for _, f := range families() {
 		for _, name := range f.anywhere {
 			p.Generated = append(p.Generated, "**/"+name)
@@ -41,6 +43,7 @@ func Detect(workspace fs.FS, dirs []string) Plan {
 		p.note("not searched for modules, since it cannot be read", dir)
 	}
 	p.all, p.owner = all, owners(all)
+	p.named = byPackageName(all)
 	main, required := p.mainProjects(dirs)
 	for _, f := range all {
 		_, isMember := p.owner[f.name()]
@@ -115,7 +118,7 @@ func (p *planner) addMember(f found) {
 	}
 	f.row = root.row // A member has no lock file by which to tell its package manager.
 	script := f.row.check(f.project)
-	if script == "" || f.place >= fixture || !leaves(root.project) {
+	if script == "" || !leaves(root.project) {
 		return
 	}
 	// The owner's own tests often take in its members', so they are not run twice for every change.
@@ -152,6 +155,9 @@ func (p *planner) add(f, root found, script string, regular, isMain bool) {
 		if other.row.family == f.row.family && f.holds(other.dir) && !isMember && other.place < fixture {
 			m.Inner = append(m.Inner, other.dir)
 		}
+	}
+	if m.OnDemand && f.place == proper {
+		m.Needs = p.needsOf(f)
 	}
 	if m.OnDemand {
 		if install := root.installScript(); install != "" && !p.installed[root.name()] {

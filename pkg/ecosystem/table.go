@@ -8,7 +8,7 @@ var (
 		env:      []string{"npm_config_update_notifier=false", "npm_config_fund=false", "COREPACK_ENABLE_DOWNLOAD_PROMPT=0", "YARN_ENABLE_TELEMETRY=0"},
 		markers:  []string{"package.json"},
 		sources:  []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"},
-		members:  nodeMembers, leavesTests: nodeLeavesTests, compile: nodeCompile,
+		members:  nodeMembers, leavesTests: nodeLeavesTests, compile: nodeCompile, packageName: nodeName,
 	}
 	python = &family{
 		manifests: []string{"pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "uv.toml", "poetry.lock", "poetry.toml", "*requirements*.txt", "requirements/*.txt", "constraints*.txt"},
@@ -22,7 +22,7 @@ var (
 	}
 	golang = &family{
 		manifests: []string{"go.mod", "go.sum", "go.work", "go.work.sum"},
-		markers:   []string{"go.mod", "go.work"}, sources: []string{".go"}, members: goMembers, linked: goLinked, fetchesItself: true,
+		markers:   []string{"go.mod", "go.work"}, sources: []string{".go"}, members: goMembers, linked: goLinked, packageName: goName, fetchesItself: true,
 	}
 	rust = &family{
 		manifests: []string{"Cargo.toml", "Cargo.lock", ".cargo/config.toml", "rust-toolchain*"}, beside: []string{"target"},
@@ -44,6 +44,10 @@ var (
 
 	jvmSources = []string{".java", ".kt", ".scala", ".groovy"}
 )
+
+// LocalBuilds are globs of the files in Caches that are built from the project. uv goes by a project's
+// manifest to tell whether its wheel is current.
+var LocalBuilds = []string{".cache/uv/sdists-*/{path,editable}/**"}
 
 // otherCaches are those that no row hands on to another snapshot: builds, toolchains and browsers.
 var otherCaches = []string{".cache/go-build", ".cache/node", ".cache/node-gyp", ".cache/ms-playwright", ".cache/puppeteer", ".cache/Cypress", ".rustup"}

@@ -88,34 +88,3 @@ func (f productFinder) isLowerFile(name string) bool {
 	info, err := fs.Lstat(f.lower, name)
 	return err == nil && !info.IsDir()
 }
-
-// Spare returns products without the files that were written after their step, so that undoing the step
-// leaves those. A directory that holds one is replaced by its other entries.
-func Spare(products []string, written []sandbox.Entry, area fs.FS) ([]string, error) {
-	later := map[string]bool{}
-	for _, e := range written {
-		for name := e.Path; name != "." && !later[name]; name = path.Dir(name) {
-			later[name] = true
-		}
-	}
-	var kept []string
-	for queue := slices.Clone(products); len(queue) > 0; queue = queue[1:] {
-		name := queue[0]
-		if !later[name] {
-			kept = append(kept, name)
-			continue
-		}
-		if info, err := fs.Lstat(area, name); err != nil || !info.IsDir() {
-			continue
-		}
-		entries, err := fs.ReadDir(area, name)
-		if err != nil {
-			return nil, err
-		}
-		for _, e := range entries {
-			queue = append(queue, path.Join(name, e.Name()))
-		}
-	}
-	slices.Sort(kept)
-	return kept, nil
-}

@@ -36,7 +36,7 @@ func Storable(inputs sandbox.Inputs) sandbox.Inputs {
 	switch {
 	case !inputs.Whole:
 		return sandbox.Inputs{Doubt: "could not be watched (" + inputs.Doubt + ")"}
-	case slices.ContainsFunc(inputs.Opened, inGit):
+	case slices.ContainsFunc(inputs.Opened, InGit):
 		return sandbox.Inputs{Doubt: "read .git"}
 	case len(all) > maxInputs:
 		return sandbox.Inputs{Doubt: fmt.Sprintf("read more than %d files and directories", maxInputs)}
@@ -47,16 +47,32 @@ func Storable(inputs sandbox.Inputs) sandbox.Inputs {
 }
 
 // Made reports whether a file of the workspace is, or lies in, one of the step's products.
-func (s Step) Made(file string) bool {
+func (s Step) Made(file string) bool { return within(s.Products, file) }
+
+// MadeAtHome is Made for the home directory.
+func (s Step) MadeAtHome(file string) bool { return within(s.HomeProducts, file) }
+
+// Wrote reports whether the step made or replaced a file of the workspace.
+func (s Step) Wrote(file string) bool { return has(s.Replaced, file) || s.Made(file) }
+
+// OutsideGit returns the step as if it had written nothing in a .git, so that undoing it leaves those alone.
+func (s Step) OutsideGit() Step {
+	s.Products = slices.DeleteFunc(slices.Clone(s.Products), InGit)
+	s.Replaced = slices.DeleteFunc(slices.Clone(s.Replaced), InGit)
+	return s
+}
+
+// InGit reports whether a path is, or lies in, a .git.
+func InGit(file string) bool { return strings.Contains("/"+file+"/", "/.git/") }
+
+func within(sorted []string, file string) bool {
 	for ; file != "."; file = path.Dir(file) {
-		if has(s.Products, file) {
+		if has(sorted, file) {
 			return true
 		}
 	}
 	return false
 }
-
-func inGit(file string) bool { return strings.Contains("/"+file+"/", "/.git/") }
 
 func has(sorted []string, name string) bool {
 	_, found := slices.BinarySearch(sorted, name)

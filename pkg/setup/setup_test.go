@@ -2,7 +2,6 @@ package setup_test
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -29,14 +28,19 @@ var someCommand = []order.Command{order.Shell("sh prepare.sh; test -f flag && da
 func TestStale(t *testing.T) {
 	snapshot := tree(map[string]string{
 		"prepare.sh": "cat schema/*; [ -d plugins ] && make; node -r ./hooks; test old.txt -nt out", "package.json": `{"main": "index.js", "bin": "cli.js"}`,
-		"schema/a.sql": "", "schema/deep/b.sql": "", "gen.c": "", "gen.y": "", "index.js": "", "old.txt": "", "patched": "", "out/a": "", "docs/a.md": "",
+		"schema/a.sql": "", "schema/empty": "", "schema/deep/b.sql": "", "gen.c": "", "gen.y": "", "index.js": "", "old.txt": "", "patched": "", "out/a": "", "docs/a.md": "",
 	})
+	for name, file := range snapshot {
+		if name != "schema/empty" {
+			file.Data = append(file.Data, '\n')
+		}
+	}
 	step := setup.Step{
 		Inputs:   sandbox.Inputs{Opened: []string{"gen.c", "package.json", "prepare.sh", "schema/a.sql"}, Listed: []string{"schema"}, Whole: true},
 		Products: []string{"out"}, Replaced: []string{"patched"},
 	}
 	for touch, want := range map[string]string{ // A + marks a file that is new or gone.
-		"schema/a.sql": "read", "patched": "wrote", "out/a": "wrote", "+schema/c.sql": "listed", "+schema/new/c.sql": "listed", "+schema/deep/b.sql": "listed",
+		"schema/a.sql": "read", "schema/empty": "listed", "patched": "wrote", "out/a": "wrote", "+schema/c.sql": "listed", "+schema/new/c.sql": "listed", "+schema/deep/b.sql": "listed",
 		"+flag": "may", "+plugins/a.js": "may", "+hooks.js": "may", "old.txt": "may", "gen.y": "may", "+cli.js": "may",
 		"+.babelrc": "may", "+tsconfig.json": "may", "+GNUmakefile": "may", "+.bundle/config": "may", "+schema/deep/c.sql": "",
 		"index.js": "", "docs/a.md": "", "schema/deep/b.sql": "", "+README.md": "", "+spec/a.test.js": "", "+docs/b.json": "", "+.github/workflows/ci.yml": "",
@@ -96,20 +100,23 @@ func TestEffects(t *testing.T) {
 	}
 }
 
-func TestSpareKeepsAllButWhatWasWrittenLater(t *testing.T) {
-	names := rapid.SliceOfNDistinct(rapid.StringMatching(`[ab]/([ab]/){0,2}[xy]`), 1, 8, rapid.ID)
+func TestEveryNewPathLiesInAProductAndNoOldOneDoes(t *testing.T) {
+	names := rapid.SliceOfNDistinct(rapid.StringMatching(`([ab]/){0,3}[xy]`), 0, 8, rapid.ID)
 	rapid.Check(t, func(t *rapid.T) {
-		files, later, area := names.Draw(t, "files"), names.Draw(t, "later"), fstest.MapFS{}
-		for _, name := range slices.Concat(files, later) {
-			area[name] = &fstest.MapFile{}
+		lower, written := fstest.MapFS{}, names.Draw(t, "written")
+		for _, name := range names.Draw(t, "checkout") {
+			lower[name] = &fstest.MapFile{}
 		}
-		products, err := setup.Spare([]string{"a"}, entries(strings.Join(later, " ")), area)
-		if err != nil {
-			t.Fatal(err)
+		effects := setup.Area{Lower: lower, After: entries(strings.Join(written, " "))}.Effects()
+		step := setup.Step{Products: effects.Products, Replaced: slices.Sorted(slices.Values(effects.Replaced))}
+		for _, name := range written {
+			if !step.Wrote(name) {
+				t.Fatalf("%s is not in %+v", name, step)
+			}
 		}
-		for name := range area {
-			if want := name[0] == 'a' && !slices.Contains(later, name); (setup.Step{Products: products}).Made(path.Clean(name)) != want {
-				t.Fatalf("%s: products are %v", name, products)
+		for name := range lower {
+			if step.Made(name) {
+				t.Fatalf("%s is in a product of %+v", name, step)
 			}
 		}
 	})

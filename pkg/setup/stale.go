@@ -59,9 +59,9 @@ func (s Step) saw(t Touch, snapshot fs.FS) string {
 	switch {
 	case has(s.Inputs.Opened, t.Path):
 		return "read " + t.Path
-	case has(s.Replaced, t.Path) || s.Made(t.Path):
+	case s.Wrote(t.Path):
 		return "wrote " + t.Path
-	case !t.Reshaped:
+	case !t.Reshaped && !isEmpty(snapshot, t.Path): // tar and the like do not open an empty file.
 		return ""
 	}
 	// A new file shows in the nearest directory that was there. One that goes may take its directories along.
@@ -74,6 +74,11 @@ func (s Step) saw(t Touch, snapshot fs.FS) string {
 			return ""
 		}
 	}
+}
+
+func isEmpty(snapshot fs.FS, file string) bool {
+	info, err := fs.Lstat(snapshot, file)
+	return err == nil && info.Size() == 0
 }
 
 // firstMissing returns the path, or its highest directory, that the snapshot lacks. It is empty if none does.

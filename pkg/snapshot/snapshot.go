@@ -50,6 +50,9 @@ type Meta struct {
 	// What setup read and wrote, and what the init commands before it did.
 	setup.Step
 	Init setup.Step `json:"init,omitzero"`
+	// Overlaid and HomeOverlaid are the paths that a bootstrap then wrote or removed among theirs.
+	Overlaid     []string `json:"overlaid,omitempty"`
+	HomeOverlaid []string `json:"homeOverlaid,omitempty"`
 
 	// Origin and Line say which other snapshots may start from this one's downloads.
 	Origin string `json:"origin"`

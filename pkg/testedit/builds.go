@@ -13,11 +13,11 @@ var (
 	// statement matches a call in CMake, Meson or Bazel, or a rule or an assignment in a makefile, with its recipe.
 	statement = lazyregexp.New(`(?m)^[ \t]*(?:\w+ *= *)?\w+ *\((?:[^()]|\([^()]*\))*\)|^[^\s#].*(?:\n\t.*)*`)
 	buildWord = lazyregexp.New(`[\w./+-]+`)
-	// declaresTest matches a program that is run with no arguments and no pipe, so that it must judge itself.
-	declaresTest = lazyregexp.New(`(?i:add_test)\s*\(\s*(?:NAME\s+)?\S+\s+(?:COMMAND\s+)?"?(?:\$<TARGET_FILE:)?([^\s()">]+)>?"?\s*(?:\)|WORKING_DIRECTORY|CONFIGURATIONS)|` +
+	// declaresTest matches a program that is run with no input and no pipe, so that it must judge itself.
+	declaresTest = lazyregexp.New(`(?i:add_test)\s*\(\s*(?:NAME\s+)?\S+\s+(?:COMMAND\s+)?"?(?:\$<TARGET_FILE:)?([^\s()">]+)>?"?(?:\s+(?:-[vq]+|--verbose|--quiet))*\s*(?:\)|WORKING_DIRECTORY|CONFIGURATIONS)|` +
 		`_discover_tests\s*\(\s*([^\s()]+)|^\s*test\s*\(\s*'[^']*'\s*,\s*(?:executable\s*\(\s*')?([\w-]+)|^\s*cc_test\s*\(\s*name\s*=\s*"([^"]+)"|^(?:TESTS|check_PROGRAMS)\s*\+?=(.*)`)
 	testRule = lazyregexp.New(`^(?:[\w-]*[-_])?(?:tests?|check)(?:[-_][\w-]*)?\s*:[^=]`)
-	runsBare = lazyregexp.New(`(?m)(?:^\t[@-]*|(?:&&|;)[ \t]*)(\.?[\w$(){}.-]*/[\w$(){}./-]+)[ \t]*(?:$|&&|;)`)
+	runsBare = lazyregexp.New(`(?m)(?:^\t[@-]*|(?:&&|;)[ \t]*)(?:(?:valgrind|timeout|\$\(\w+\))(?: +[-\d]\S*)* +)?(\.?[\w$(){}.-]*/[\w$(){}./-]+)(?: +(?:-[vq]+|--verbose|--quiet))*[ \t]*(?:$|&&|;)`)
 	// defines matches the words in a statement that name what it makes.
 	defines = lazyregexp.New(`(?i:add_executable|target_sources|set)\s*\(\s*([^\s()]+)|executable\s*\(\s*'([^']+)'|\bname\s*=\s*"([^"]+)"|^\s*([\w./-]+?)(?:_SOURCES)?\s*[:+?]*[:=]`)
 

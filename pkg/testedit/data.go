@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/drydock/drydock/internal/lazyregexp"
 )
@@ -13,7 +12,11 @@ import (
 var (
 	tableName = lazyregexp.New(`\.([cm]?[jt]s|py|rb|h|hpp|inc)$`)
 	// logic matches what a table of cases, written as code, has none of.
-	logic = lazyregexp.New(`\b(function|def|class|lambda|return|require|import|from|include)\b|=>|\)\s*[{;]`)
+	logic   = lazyregexp.New(`\b(function|def|class|lambda|return)\b|=>|\)\s*\{`)
+	listing = lazyregexp.New(`[\[{][^\]}]*,`)
+	// tableOfCases matches the names that can set a table apart from the constants of a package.
+	tableOfCases = lazyregexp.New(`(?i)case|vector|sample|example|fixture|answer`)
+	shippedDir   = lazyregexp.New(`(^|/)(src|lib|include)/`)
 	// outputName matches a path that says that the code in it is a test's input or output.
 	outputName  = lazyregexp.New(`(?i)(^|[^a-z])(expected|golden|want|baselines?|snapshots?)([^a-z]|$)`)
 	fixturesDir = lazyregexp.New(`(^|/)fixtures/`)
@@ -30,7 +33,9 @@ func (s *survey) isTestData(file string) bool {
 		return false
 	}
 	byProgram := s.mentionByProgram(file)
-	return byProgram == unmentioned || byProgram == hinted && byTests > hinted
+	// The program may read a whole directory in which a test keeps a file of its own.
+	setApart := byTests == named && byProgram == matched && (outputName().MatchString(stem(file)) || tableOfCases().MatchString(stem(file)))
+	return byProgram == unmentioned || byProgram == hinted && byTests > hinted || setApart
 }
 
 // isProgramData reports whether a file is among fixtures that are not the tests': the program names it, and no test refers to it.
@@ -45,15 +50,35 @@ func (s *survey) couldBeData(file string) bool {
 		return false
 	case !sourceName().MatchString(file):
 		return !strings.HasPrefix(s.project.raw(file), "#!")
+	case s.isTable(file):
+		return true
+	case !outputName().MatchString(file) || !isScripted(file):
+		return false
 	}
-	return outputName().MatchString(file) || tableName().MatchString(file) && !logic().MatchString(literal().ReplaceAllString(s.project.code(file), ""))
+	// Code that a test reads as text can be its input or output. Code that it loads is the program, or a table.
+	return len(s.usage.byTests().importers[stem(file)]) == 0
+}
+
+// isTable reports whether a file is code that only lists values, and is not among those that the project ships.
+func (s *survey) isTable(file string) bool {
+	if !tableName().MatchString(file) {
+		return false
+	}
+	isShipped := shippedDir().MatchString(file) || s.inSnapshot(path.Join(path.Dir(file), "__init__.py"))
+	if isShipped && !tableOfCases().MatchString(stem(file)) && !outputName().MatchString(stem(file)) {
+		return false
+	}
+	var code strings.Builder
+	for line := range strings.Lines(literal().ReplaceAllString(s.project.code(file), "''")) {
+		if !importLine().MatchString(line) {
+			code.WriteString(line)
+		}
+	}
+	return listing().MatchString(code.String()) && !logic().MatchString(code.String())
 }
 
 // mentionByTests leaves out a test that uses none of the program: the file is then what it tests.
 func (s *survey) mentionByTests(file string) (best mention) {
-	if s.reach.compares(file) {
-		return named
-	}
 	tests := s.usage.byTests()
 	mentions := tests.references.to(file)
 	if sourceName().MatchString(file) {
@@ -67,11 +92,17 @@ func (s *survey) mentionByTests(file string) (best mention) {
 		}
 	}
 	for test, m := range mentions {
-		if m > best && s.project.exercises(test, file) {
+		if m > best && s.usesProgram(test, file) {
 			best = m
 		}
 	}
 	return best
+}
+
+// usesProgram takes a helper's word for it, since the tests that it serves are elsewhere.
+func (s *survey) usesProgram(test, besides string) bool {
+	isWhole := IsTestCode(test) || s.reach.runs(test)
+	return !isWhole || s.project.exercises(test, besides)
 }
 
 // companionsOf returns those of the sorted tests that a file is named for, and which can so find it by their own names.
@@ -99,52 +130,4 @@ func (s *survey) isImported(file string, except []string) bool {
 		_, excepted := slices.BinarySearch(except, source)
 		return source != file && !excepted
 	})
-}
-
-// usage is who refers to the files that a change edits. Each part is worked out when it is first needed.
-type usage struct {
-	byTests   func() testUsage
-	byProgram func() references
-	importers func() map[string][]string // In the program.
-}
-
-type testUsage struct {
-	sources    []string
-	references references
-	importers  map[string][]string
-}
-
-func (s *survey) newUsage() (u usage) {
-	var edited []string
-	for _, f := range s.Files {
-		if f.Old.Exists() {
-			edited = append(edited, f.Path)
-		}
-	}
-	u.byTests = sync.OnceValue(func() testUsage {
-		tests := s.findTestSources()
-		return testUsage{tests, s.project.referencesIn(tests, edited), s.project.importers(tests)}
-	})
-	u.byProgram = sync.OnceValue(func() references {
-		return s.project.referencesIn(slices.DeleteFunc(slices.Clone(s.project.layout().program), func(source string) bool {
-			_, isTest := slices.BinarySearch(u.byTests().sources, source)
-			return isTest
-		}), edited)
-	})
-	u.importers = sync.OnceValue(func() map[string][]string { return s.project.importers(s.project.layout().program) })
-	return u
-}
-
-// findTestSources lists, sorted, the base's test code. It looks into a file with an ordinary name only if
-// a check runs it or its name hints at that.
-func (s *survey) findTestSources() []string {
-	l := s.project.layout()
-	tests := slices.Clone(l.tests)
-	for _, file := range l.program {
-		if s.reach.runsAsTest(file) || (hintsAtTests().MatchString(stem(file)) || s.reach.runs(file) || s.builds().runs(file)) && s.isTestProgram(file) {
-			tests = append(tests, file)
-		}
-	}
-	slices.Sort(tests)
-	return tests
 }

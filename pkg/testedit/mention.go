@@ -28,64 +28,82 @@ var (
 	onlySearches = lazyregexp.New(`^[\s!]*(if\s+(!\s*)?)?grep\b[^|]*$`)
 )
 
-// references is what some sources may say of some files, by the words that could make up those files' paths.
-type references map[string][]reference
+// references is what some sources may say of some files. A path is filed under its last two parts, and a
+// pattern under each of its words that is in one of the files' paths.
+type references struct {
+	paths    map[string][]reference
+	patterns map[string][]reference
+}
 
 // cluesTo returns the words that a reference to a file has at least one of.
 func cluesTo(file string) []string {
 	return slices.Compact(slices.Sorted(wordsOf(file)))
 }
 
-// referencesIn reads each source once, however many files are asked about.
-func (p *project) referencesIn(sources, files []string) references {
-	found := references{}
+func newReferences(files []string) references {
+	refs := references{paths: map[string][]reference{}, patterns: map[string][]reference{}}
 	for _, file := range files {
 		for _, clue := range cluesTo(file) {
-			found[clue] = nil
+			refs.patterns[clue] = nil
 		}
 	}
-	for _, source := range sources {
-		cluesInFile := map[string]bool{}
-		for line := range strings.Lines(p.code(source)) {
-			hasClue := false
-			for word := range wordsOf(line) {
-				if _, isClue := found[word]; isClue {
-					cluesInFile[strings.Clone(word)], hasClue = true, true
-				}
-			}
-			if hasClue {
-				found.addLine(reference{from: source, line: line, cluesInFile: cluesInFile})
-			}
-		}
-	}
-	return found
+	return refs
 }
 
-// addLine files each of a line's paths under the clues in it.
-func (refs references) addLine(r reference) {
-	r.line = strings.Clone(r.line) // Or it would keep its whole file in memory.
-	r.loads, r.handlesPaths, r.namesFile = importLine().MatchString(r.line), handlesPaths().MatchString(r.line), wholeName().MatchString(r.line)
-	for _, r.word = range pathsIn(r.line, isShell(r.from)) {
+// add takes in the code of a source.
+func (refs references) add(source, code string, shell bool) {
+	cluesInFile := map[string]bool{}
+	for line := range strings.Lines(code) {
+		hasClue := false
+		for word := range wordsOf(line) {
+			if _, isClue := refs.patterns[word]; isClue {
+				cluesInFile[strings.Clone(word)], hasClue = true, true
+			}
+		}
+		if hasClue {
+			refs.addLine(reference{from: source, cluesInFile: cluesInFile}, strings.Clone(line), shell) // A part would keep all of the code in memory.
+		}
+	}
+}
+
+func (refs references) addLine(r reference, line string, shell bool) {
+	r.loads, r.handlesPaths, r.namesFile = importLine().MatchString(line), handlesPaths().MatchString(line), wholeName().MatchString(line)
+	for _, r.word = range pathsIn(line, shell) {
 		r.parts = strings.Split(path.Clean("/"+r.word), "/")
 		for len(r.parts) > 0 && strings.Trim(r.parts[0], "*") == "" {
 			r.parts = r.parts[1:]
 		}
+		if len(r.parts) == 0 {
+			continue
+		}
+		if end := lastParts(r.parts, 2); !strings.ContainsAny(end, "*?[") {
+			refs.paths[end] = append(refs.paths[end], r)
+			continue
+		}
 		for _, word := range cluesTo(r.word) {
-			if _, isClue := refs[word]; isClue && len(r.parts) > 0 {
-				refs[word] = append(refs[word], r)
+			if _, isClue := refs.patterns[word]; isClue {
+				refs.patterns[word] = append(refs.patterns[word], r)
 			}
 		}
 	}
 }
 
+func lastParts(parts []string, n int) string { return strings.Join(parts[max(len(parts)-n, 0):], "/") }
+
 // to says how each source refers to one of the files.
 func (refs references) to(file string) map[string]mention {
-	bySource := map[string]mention{}
+	parts := strings.Split(file, "/")
+	candidates := slices.Concat(refs.paths[path.Ext(file)], refs.paths[stem(file)], refs.paths[lastParts(modulesOf(file), 2)])
+	for i := range parts {
+		candidates = slices.Concat(candidates, refs.paths[parts[i]], refs.paths[lastParts(parts[:i+1], 2)])
+	}
 	for _, clue := range cluesTo(file) {
-		for _, r := range refs[clue] {
-			if m := r.to(file); m > bySource[r.from] && r.from != file {
-				bySource[r.from] = m
-			}
+		candidates = append(candidates, refs.patterns[clue]...)
+	}
+	bySource := map[string]mention{}
+	for _, r := range candidates {
+		if m := r.to(file); m > bySource[r.from] && r.from != file {
+			bySource[r.from] = m
 		}
 	}
 	return bySource
@@ -93,7 +111,7 @@ func (refs references) to(file string) map[string]mention {
 
 // pathsIn returns the words of a line that could be paths, with a * for each part that is computed.
 func pathsIn(line string, shell bool) (words []string) {
-	texts := []string{line}
+	texts := []string{strings.ReplaceAll(line, "$(cat ", " ")}
 	if shell && onlySearches().MatchString(line) {
 		return nil
 	} else if !shell && !strings.HasPrefix(line, "//go:embed") {
@@ -111,9 +129,9 @@ func pathsIn(line string, shell bool) (words []string) {
 
 // reference is a word that could be a path, on a line of a file.
 type reference struct {
-	from, line, word string
-	parts            []string        // Of the word, less those at its start that are computed.
-	cluesInFile      map[string]bool // Anywhere in from.
+	from, word  string
+	parts       []string        // Of the word, less those at its start that are computed.
+	cluesInFile map[string]bool // Anywhere in from.
 	// What else the line shows.
 	loads, handlesPaths, namesFile bool
 }
@@ -148,9 +166,10 @@ func (r reference) toDirectory(dirs, parts []string) mention {
 	}
 	for ; len(dirs) > 0; dirs = dirs[:len(dirs)-1] {
 		switch {
-		case !endsWith(dirs, parts) || r.loads:
+		case !endsWith(dirs, parts):
 		case strings.HasSuffix(r.word, "/") || strings.Contains(r.word, "/*"):
 			return matched
+		case r.loads: // It is a package.
 		case !r.handlesPaths:
 			return hinted
 		case !r.namesFile: // Otherwise it is the way to that one file.

@@ -1,6 +1,7 @@
 package testedit
 
 import (
+	"bytes"
 	"io/fs"
 	"iter"
 	"path"
@@ -45,7 +46,7 @@ func newProject(snapshot fs.FS, made func(string) bool) *project {
 			case entry.IsDir() && (entry.Name() == ".git" || inDependencies(entry.Name()) || made != nil && made(name)):
 				return fs.SkipDir
 			case entry.Type().IsRegular():
-				l.add(name)
+				l.add(name, sourceName().MatchString(name) || isScript(snapshot, name, entry))
 			}
 			return nil
 		})
@@ -53,13 +54,26 @@ func newProject(snapshot fs.FS, made func(string) bool) *project {
 	})}
 }
 
-func (l *layout) add(file string) {
+// isScript finds programs with no extension.
+func isScript(snapshot fs.FS, name string, entry fs.DirEntry) bool {
+	if path.Ext(name) != "" {
+		return false
+	}
+	if info, err := entry.Info(); err != nil || info.Size() > maxScript {
+		return false
+	}
+	content, _ := fs.ReadFile(snapshot, name)
+	return bytes.HasPrefix(content, []byte("#!"))
+}
+
+func (l *layout) add(file string, isCode bool) {
 	switch {
 	case buildName().MatchString(path.Base(file)):
 		l.builds = append(l.builds, file)
-	case !sourceName().MatchString(file) || isConfig(file):
-	case isTest(file):
+	case !isCode:
+	case isTest(file) || path.Base(file) == "conftest.py":
 		l.tests = append(l.tests, file)
+	case isConfig(file):
 	case !asideDir().MatchString(file):
 		l.program = append(l.program, file)
 		l.beside[path.Dir(file)] = append(l.beside[path.Dir(file)], file)
@@ -86,9 +100,27 @@ func (p *project) raw(file string) string {
 }
 
 // code returns a file without the lines that are comments.
-func (p *project) code(file string) string {
+func (p *project) code(file string) string { return withoutComments(p.raw(file)) }
+
+// testCode and programCode return the parts of a file that are for each. Only a Rust file has both.
+func (p *project) testCode(file string) string {
+	if path.Ext(file) != ".rs" || isTest(file) {
+		return p.code(file)
+	}
+	return withoutComments(string(rustTests([]byte(p.raw(file)))))
+}
+
+func (p *project) programCode(file string) string {
+	if path.Ext(file) != ".rs" {
+		return p.code(file)
+	}
+	_, code := divideRust([]byte(p.raw(file)))
+	return withoutComments(string(code))
+}
+
+func withoutComments(text string) string {
 	var code strings.Builder
-	for line := range strings.Lines(p.raw(file)) {
+	for line := range strings.Lines(text) {
 		if !isComment(strings.TrimSpace(line)) {
 			code.WriteString(line)
 		}

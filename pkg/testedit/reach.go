@@ -31,8 +31,6 @@ type reach struct {
 	sourced  map[string]bool // Those of them that a shell reads into itself.
 	words    map[string]bool // Every argument, as a path.
 	scripts  map[string]bool // Names or globs of package.json scripts.
-	compared map[string]bool // Paths given to diff or cmp, with what another command prints.
-	printed  map[string]bool // Paths that cat, diff or cmp read, which may be for the same end.
 
 	snapshot fs.FS
 	dirs     []string // Where a manifest or script may be.
@@ -42,7 +40,7 @@ type reach struct {
 func follow(checks []order.Check, snapshot fs.FS, files []change.File) *reach {
 	r := &reach{
 		programs: map[string]bool{}, executed: map[string]bool{}, sourced: map[string]bool{}, words: map[string]bool{}, scripts: map[string]bool{},
-		compared: map[string]bool{}, printed: map[string]bool{}, snapshot: snapshot, dirs: []string{"."}, followed: map[string]bool{},
+		snapshot: snapshot, dirs: []string{"."}, followed: map[string]bool{},
 	}
 	for _, f := range files {
 		if path.Base(f.Path) == "package.json" && f.Old.Exists() && !inDependencies(f.Path) {
@@ -113,13 +111,6 @@ func (r *reach) call(c shell.Call) {
 		}
 	case program == "make":
 		r.makefiles(c)
-	case program == "diff" || program == "cmp" || program == "cat":
-		for _, word := range c[1:] {
-			r.printed[asPath(word)] = true
-			if program != "cat" && slices.Contains(c, "-") {
-				r.compared[asPath(word)] = true
-			}
-		}
 	}
 }
 
@@ -177,6 +168,9 @@ func (r *reach) packageScript(name string) {
 	}
 }
 
+// recipeSyntax gives a makefile's lines as the shell gets them.
+var recipeSyntax = strings.NewReplacer("\\\n", " ", "$$", "$")
+
 func (r *reach) makefiles(c shell.Call) {
 	names := []string{"GNUmakefile", "makefile", "Makefile"}
 	if i := slices.Index(c, "-f"); i > 0 && i+1 < len(c) {
@@ -184,7 +178,7 @@ func (r *reach) makefiles(c shell.Call) {
 	}
 	for _, dir := range r.dirs {
 		for _, name := range names {
-			for line := range strings.Lines(r.read(path.Join(dir, name))) {
+			for line := range strings.Lines(recipeSyntax.Replace(r.read(path.Join(dir, name)))) {
 				if _, recipe, inline := strings.Cut(line, ";"); strings.HasPrefix(line, "\t") {
 					r.script(strings.TrimLeft(line, "\t@-+ "))
 				} else if inline {
@@ -228,17 +222,27 @@ func (r *reach) runsAsTest(file string) bool {
 
 var expectation = lazyregexp.New(`(?i)(^|[^a-z])(expected|golden|want)([^a-z]|$)`)
 
-// compares reports whether a check sets a file against the output of the project's code.
-func (r *reach) compares(file string) bool {
-	if endsWithAny(file, r.compared) {
-		return true
-	}
+var (
+	// comparison matches a line that may set a file against some output.
+	comparison = lazyregexp.New(`(?m)^.*((^|[|;&(!]|\bdo|\bif|\bthen)\s*(diff|cmp)\s|\$\(cat\s).*$`)
+	// builders run a project's code with no path to it.
+	builders = []string{"cargo", "go", "dotnet", "java", "mvn", "gradle"}
+)
+
+// comparisons returns the lines of the checks' scripts that compare, if they also run code of the project.
+func (r *reach) comparisons() string {
+	runsProject := slices.ContainsFunc(builders, func(program string) bool { return r.programs[program] })
 	for program := range r.executed {
-		if !namedLikeTest().MatchString(path.Base(program)) && !isTest(program) {
-			return endsWithAny(file, r.printed)
-		}
+		runsProject = runsProject || !namedLikeTest().MatchString(path.Base(program)) && !isTest(program)
 	}
-	return false
+	if !runsProject {
+		return ""
+	}
+	var lines []string
+	for script := range r.followed {
+		lines = append(lines, comparison().FindAllString(script, -1)...)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // names reports whether a check gives a new file by name, or a directory that only the change brings.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"time"
@@ -82,8 +81,8 @@ func (j *Job) bootstrap(ctx context.Context, s *snapshot.Snapshot) error {
 	return box.commitOverSetup(ctx)
 }
 
-// commitOverSetup commits the box, and takes what it wrote out of the snapshot's record of setup. A verifier
-// that undoes setup then leaves the bootstrap's work.
+// commitOverSetup commits the box, and notes what it wrote over the work of setup and the init commands.
+// A verifier that runs those again can then put it back.
 func (b *Box) commitOverSetup(ctx context.Context) error {
 	inWorkspace, err := b.Written(ctx, sandbox.Workspace)
 	if err != nil {
@@ -93,35 +92,24 @@ func (b *Box) commitOverSetup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := b.Commit(ctx); err != nil {
-		return err
-	}
 	s := b.snapshot
-	for _, step := range []*setup.Step{&s.Step, &s.Init} {
-		if err := spare(&step.Products, inWorkspace, s.Workspace()); err != nil {
-			return err
-		}
-		if err := spare(&step.Replaced, inWorkspace, s.Originals()); err != nil {
-			return err
-		}
-		if err := spare(&step.HomeProducts, atHome, s.Home()); err != nil {
-			return err
+	for _, e := range inWorkspace {
+		if setup.InGit(e.Path) { // Its history may build on theirs, and the change's commit builds on it.
+			s.Step, s.Init = s.OutsideGit(), s.Init.OutsideGit()
+			break
 		}
 	}
-	return nil
-}
-
-func spare(paths *[]string, written []sandbox.Entry, dir string) error {
-	if len(*paths) == 0 {
-		return nil
+	for _, e := range inWorkspace {
+		if e.Kind != sandbox.Special && (s.Wrote(e.Path) || s.Init.Wrote(e.Path)) {
+			s.Overlaid = append(s.Overlaid, e.Path)
+		}
 	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
+	for _, e := range atHome {
+		if e.Kind != sandbox.Special && (s.MadeAtHome(e.Path) || s.Init.MadeAtHome(e.Path)) {
+			s.HomeOverlaid = append(s.HomeOverlaid, e.Path)
+		}
 	}
-	defer root.Close()
-	*paths, err = setup.Spare(*paths, written, root.FS())
-	return err
+	return b.Commit(ctx)
 }
 
 // absorb makes what the box has written part of the tree that changes are made against.

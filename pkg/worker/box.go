@@ -176,19 +176,31 @@ func (e *SetupError) Error() string {
 // SetUp runs commands in order, and ends whatever they leave running.
 func (b *Box) SetUp(ctx context.Context, commands []order.Command) error {
 	for _, command := range commands {
-		b.job.Log.Printf("$ %s", command)
-		tail := &Tail{Max: 3 << 10}
-		masked := b.job.Secrets.Masking(tail)
-		output := io.MultiWriter(b.job.Log, masked)
-		code, err := b.Exec(ctx, "setup", sandbox.Command{Argv: command.Argv(), Stdout: output, Stderr: output})
-		if err := errors.Join(err, masked.Close()); err != nil {
-			return err
-		}
-		if code != 0 {
-			return errors.Join(&SetupError{command, code, tail.String() + b.refusals()}, b.KillAll(ctx))
+		if err := b.setUpOne(ctx, command); err != nil {
+			return b.afterFailure(ctx, err)
 		}
 	}
 	return b.KillAll(ctx)
+}
+
+// afterFailure ends what a failed command left running, if the box is still there to be used.
+func (b *Box) afterFailure(ctx context.Context, err error) error {
+	if _, failed := errors.AsType[*SetupError](err); failed {
+		return errors.Join(err, b.KillAll(ctx))
+	}
+	return err
+}
+
+func (b *Box) setUpOne(ctx context.Context, command order.Command) error {
+	b.job.Log.Printf("$ %s", command)
+	tail := &Tail{Max: 3 << 10}
+	masked := b.job.Secrets.Masking(tail)
+	output := io.MultiWriter(b.job.Log, masked)
+	code, err := b.Exec(ctx, "setup", sandbox.Command{Argv: command.Argv(), Stdout: output, Stderr: output})
+	if err := errors.Join(err, masked.Close()); err != nil || code == 0 {
+		return err
+	}
+	return &SetupError{command, code, tail.String() + b.refusals()}
 }
 
 // refusals lists the hosts that the box was refused, a common cause of a failed install.

@@ -37,6 +37,9 @@ func (b *Box) install(ctx context.Context) (err error) {
 	if s.Step, err = r.run(ctx, commands); err != nil {
 		return err
 	}
+	if err := b.dropLocalBuilds(ctx); err != nil {
+		return err
+	}
 	replaced := slices.Concat(s.Init.Replaced, s.Replaced)
 	if err := keepOriginals(s, replaced); err != nil {
 		return err
@@ -49,6 +52,19 @@ func (b *Box) install(ctx context.Context) (err error) {
 		return nil
 	}
 	return b.warm(ctx)
+}
+
+// dropLocalBuilds keeps a later setup from taking the project's code out of a cache.
+func (b *Box) dropLocalBuilds(ctx context.Context) error {
+	builds, err := b.Glob(ctx, sandbox.Home, ecosystem.LocalBuilds)
+	if err != nil || len(builds) == 0 {
+		return err
+	}
+	paths := make([]string, len(builds))
+	for i, e := range builds {
+		paths[i] = e.Path
+	}
+	return b.Remove(ctx, sandbox.Home, paths)
 }
 
 // warm fills the caches that are safe when stale, so what it reads is not watched.

@@ -114,7 +114,11 @@ func (b *Box) Continue(ctx context.Context) error {
 	if why == "" {
 		return nil
 	}
-	err = b.setUpAgain(ctx, c, c.Files, why)
+	commands, err := b.setupWith(c, c.Files, why)
+	if err != nil {
+		return err
+	}
+	err = b.SetUp(ctx, commands)
 	if _, broken := errors.AsType[*SetupError](err); broken {
 		return nil
 	}

@@ -15,39 +15,70 @@ import (
 	"github.com/drydock/drydock/pkg/setup"
 )
 
+// CheckedOut is what CheckOut had to do.
+type CheckedOut struct {
+	SetUpAgain bool
+	Doubt      string // Why what setup built may not come from the change.
+}
+
 // CheckOut makes a fresh box what CI would have for some or all of a change's files: they are a commit, and
-// nothing is left that setup made from the files before. It reports whether setup ran again for that; its
-// failure is a *SetupError.
-func (b *Box) CheckOut(ctx context.Context, c *change.Change, files []change.File) (setUpAgain bool, err error) {
+// nothing is left that setup made from the files before. If setup runs again for that, its failure is a *SetupError.
+func (b *Box) CheckOut(ctx context.Context, c *change.Change, files []change.File) (CheckedOut, error) {
 	s := b.snapshot
 	workspace, err := os.OpenRoot(s.Workspace())
 	if err != nil {
-		return false, err
+		return CheckedOut{}, err
 	}
 	defer workspace.Close()
-	touches, initCommands := touchesOf(files), b.job.Order.Overrides.InitCommands
+	touches := touchesOf(files)
 	why := whySetupIsStale(s.Step, touches, b.job.setupCommands(s, s.Detected), workspace.FS())
-	// The change is laid over what the init commands wrote, so their writes alone do not make them stale.
-	staleInit := setup.Step{Inputs: s.Init.Inputs}.Stale(touches, initCommands, workspace.FS())
+	staleInit := s.Init.Stale(touches, b.job.Order.Overrides.InitCommands, workspace.FS())
 	if staleInit != "" {
 		why = "the init commands " + staleInit
 	}
 	if why == "" {
-		return false, c.Commit(ctx, b.Box, files, b.job.Log)
+		return CheckedOut{}, c.Commit(ctx, b.Box, files, b.job.Log)
 	}
-	if err := b.undo(ctx, s.Step); err != nil {
-		return true, err
+	r := &rerun{Box: b, change: c, files: files}
+	err = r.all(ctx, why, staleInit != "" || s.Entangled)
+	return CheckedOut{SetUpAgain: true, Doubt: r.doubt}, err
+}
+
+// all undoes setup, commits the change and runs setup again. withInit does so for the init commands too.
+func (r *rerun) all(ctx context.Context, why string, withInit bool) error {
+	if err := r.undo(ctx, r.snapshot.Step); err != nil {
+		return err
 	}
-	if staleInit != "" || s.Entangled {
-		b.job.Log.Printf("%s, so the workspace is made again from the start", why)
-		if err := b.initAgain(ctx, c, files); err != nil {
-			return true, err
+	if withInit {
+		r.job.Log.Printf("%s, so the workspace is made again from the start", why)
+		if err := r.init(ctx); err != nil {
+			return err
 		}
 	}
-	if err := c.Commit(ctx, b.Box, files, b.job.Log); err != nil {
-		return true, err
+	if err := r.change.Commit(ctx, r.Box.Box, r.files, r.job.Log); err != nil {
+		return err
 	}
-	return true, b.setUpAgain(ctx, c, files, why)
+	commands, err := r.setupWith(r.change, r.files, why)
+	if err != nil {
+		return err
+	}
+	if err := r.step(ctx, r.snapshot.Step, commands); err != nil {
+		return err
+	}
+	return r.restoreBootstrap(ctx)
+}
+
+func (r *rerun) init(ctx context.Context) error {
+	if err := r.undo(ctx, r.snapshot.Init); err != nil {
+		return err
+	}
+	if err := r.writeGiven(ctx); err != nil {
+		return err
+	}
+	if err := r.change.Apply(ctx, r.Box.Box, r.files); err != nil {
+		return err
+	}
+	return r.step(ctx, r.snapshot.Init, r.job.Order.Overrides.InitCommands)
 }
 
 func touchesOf(files []change.File) []setup.Touch {
@@ -77,62 +108,49 @@ func manifestChange(touches []setup.Touch) string {
 	return ""
 }
 
-func (b *Box) initAgain(ctx context.Context, c *change.Change, files []change.File) error {
-	if err := b.undo(ctx, b.snapshot.Init); err != nil {
-		return err
-	}
-	if err := b.writeGiven(ctx); err != nil {
-		return err
-	}
-	if err := c.Apply(ctx, b.Box, files); err != nil {
-		return err
-	}
-	return b.SetUp(ctx, b.job.Order.Overrides.InitCommands)
-}
-
 // undo takes back what a step wrote, but for its caches.
 func (b *Box) undo(ctx context.Context, step setup.Step) error {
-	for root, products := range map[string][]string{sandbox.Workspace: step.Products, sandbox.Home: step.HomeProducts} {
-		for _, product := range products {
-			if err := b.Delete(ctx, root, product); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-		}
-	}
-	if len(step.Replaced) == 0 {
-		return nil
-	}
-	originals, err := os.OpenRoot(b.snapshot.Originals())
-	if err != nil {
+	if err := b.deleteAll(ctx, sandbox.Workspace, step.Products); err != nil {
 		return err
 	}
-	defer originals.Close()
-	return b.CopyIn(ctx, originals, step.Replaced)
+	if err := b.deleteAll(ctx, sandbox.Home, step.HomeProducts); err != nil {
+		return err
+	}
+	return b.restoreFrom(ctx, b.snapshot.Originals(), sandbox.Workspace, step.Replaced)
 }
 
-// setUpAgain runs setup as it is with these files, which the box already has, and logs why.
-func (b *Box) setUpAgain(ctx context.Context, c *change.Change, files []change.File, why string) error {
+// deleteAll leaves the paths' directories, which a command may expect to write in.
+func (b *Box) deleteAll(ctx context.Context, root string, paths []string) error {
+	for _, name := range paths {
+		if err := b.Delete(ctx, root, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// setupWith returns setup as it is with these files, which the box is then ready for, and logs why it runs again.
+func (b *Box) setupWith(c *change.Change, files []change.File, why string) ([]order.Command, error) {
 	root, err := os.OpenRoot(b.snapshot.Workspace())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer root.Close()
 	view, err := c.View(root.FS(), files, ecosystem.IsManifest)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	b.detected = ecosystem.Detect(view, b.job.Order.WorkspaceSource.Sparse)
 	commands := b.job.setupCommands(b.snapshot, b.detected)
-	if len(commands) == 0 {
-		return nil
+	if len(commands) > 0 {
+		b.job.Log.Printf("%s, so setup runs again", why)
 	}
-	b.job.Log.Printf("%s, so setup runs again", why)
-	return b.SetUp(ctx, commands)
+	return commands, nil
 }
 
-// CopyIn writes files and symbolic links from a directory of the host to the same paths in the workspace.
-func (b *Box) CopyIn(ctx context.Context, from *os.Root, files []string) error {
-	return b.Put(ctx, sandbox.Workspace, func(w *tar.Writer) error {
+// CopyIn writes files, symbolic links and empty directories from a directory of the host to the same paths below root.
+func (b *Box) CopyIn(ctx context.Context, from *os.Root, root string, files []string) error {
+	return b.Put(ctx, root, func(w *tar.Writer) error {
 		for _, file := range files {
 			if err := copyFile(w, from, file); err != nil {
 				return err
@@ -154,6 +172,9 @@ func copyFile(w *tar.Writer, from *os.Root, file string) error {
 	info, err := f.Stat()
 	if err != nil {
 		return err
+	}
+	if info.IsDir() {
+		return w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: file, Mode: int64(info.Mode().Perm())})
 	}
 	return addFile(w, file, int64(info.Mode().Perm()), info.Size(), f)
 }

@@ -34,7 +34,7 @@ func (v *verifier) addModules(ctx context.Context) error {
 	regular := len(v.checks)
 	for _, m := range v.snap.Detected.Modules {
 		effect := v.effectOn(m)
-		if m.OnDemand && effect.Touched && !effect.Removed {
+		if m.OnDemand && !effect.Removed && (effect.Touched || v.change.Touches(m.DependsOn)) {
 			v.checks = append(v.checks, m.Check)
 		}
 		i := slices.IndexFunc(v.checks, func(c order.Check) bool { return c.Name == m.Check.Name })

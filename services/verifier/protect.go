@@ -67,7 +67,7 @@ func (t *trial) restore(ctx context.Context, match func(string) bool) error {
 	if err := t.remove(ctx, added); err != nil || len(own) == 0 {
 		return err
 	}
-	return t.box.CopyIn(ctx, t.workspace, own)
+	return t.box.CopyIn(ctx, t.workspace, sandbox.Workspace, own)
 }
 
 // rewritten lists the protected test code that is no longer as the snapshot has it. Other protected

@@ -38,6 +38,9 @@ func (v *verifier) review(ctx context.Context, findings []check.Finding) (files 
 	failed := slices.ContainsFunc(findings, hasFailed)
 	if !failed {
 		files = v.doubtSource(findings)
+		if v.setupDoubt != "" {
+			doubt(&findings[0], "%s", check.Clip(v.setupDoubt, 500))
+		}
 	}
 	checked := findings[:lastIndex(v.checks, canBeFooled)+1]
 	claimsFixes, turned := false, false

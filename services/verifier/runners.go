@@ -20,11 +20,12 @@ func (t *trial) runnerSettings(c order.Check) []string {
 		return strings.TrimSpace(name + "=" + ours + " " + fallback)
 	}
 	// Unlike -v, -test.v means nothing to the other go commands.
-	settings := []string{before("GOFLAGS", "-count=1 -test.v=true", t.savedGoFlags())}
+	goFlags := before("GOFLAGS", "-count=1 -test.v=true", t.savedGoFlags())
+	pytest := "--continue-on-collection-errors" // One file that cannot be imported would keep every test from running.
 	if c.JUnit == "" {
-		settings = append(settings, before("PYTEST_ADDOPTS", "-v -rpfE", ""))
+		pytest = "-v -rpfE " + pytest
 	}
-	return settings
+	return []string{goFlags, before("PYTEST_ADDOPTS", pytest, "")}
 }
 
 // savedGoFlags returns what setup stored with go env -w, which the variable would otherwise hide.

@@ -73,10 +73,11 @@ func (t *trial) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	setUpAgain, err := t.box.CheckOut(ctx, t.change, files)
-	if err != nil || !setUpAgain {
+	checkedOut, err := t.box.CheckOut(ctx, t.change, files)
+	if err != nil || !checkedOut.SetUpAgain {
 		return err
 	}
+	t.setupDoubt = cmp.Or(t.setupDoubt, checkedOut.Doubt)
 	// Setup has run the change's install hooks, and a test is to differ only where the patch shows it.
 	changed := map[string]bool{}
 	for _, f := range files {
@@ -136,7 +137,7 @@ func (t *trial) run(ctx context.Context, c order.Check) (result check.Result, er
 	if err := t.readReports(ctx, c, &result); err != nil {
 		return result, fmt.Errorf("read the reports of the check %s: %w", c.Name, err)
 	}
-	result.ExitCode, result.Ending = code, check.EndingOf(result.Tail)
+	result.ExitCode, result.Ending = code, check.EndingOf(report.Plain(result.Tail))
 	result.Rewrote, err = t.rewritten(ctx)
 	t.mask(&result)
 	return result, err

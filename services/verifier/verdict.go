@@ -91,6 +91,9 @@ func (v *verifier) offerKnownFailures(findings []check.Finding) string {
 	if !slices.ContainsFunc(findings, hasOldTests) || slices.ContainsFunc(findings, func(f check.Finding) bool { return hasFailed(f) && !hasOldTests(f) }) {
 		return ""
 	}
+	if slices.ContainsFunc(findings, func(f check.Finding) bool { return f.CutShort }) {
+		return "; the runner stops there, so later tests do not run: skip what fails, or have the runner go on"
+	}
 	const offer = "; if they have nothing to do with the task, name them under knownFailures"
 	for i, c := range v.checks {
 		if len(c.Files) > 0 && hasOldTests(findings[i]) {

@@ -37,14 +37,15 @@ func Serve(g *bus.Group, w *worker.Worker) {
 // verifier is one job.
 type verifier struct {
 	*worker.Job
-	snap      *snapshot.Snapshot
-	workspace *os.Root // The snapshot's.
-	checks    []order.Check
-	modules   map[int]module // By the index of their check.
-	change    *change.Change
-	baseline  baseline.Baseline
-	edits     testedit.Plan
-	ready     *worker.Box // The first trial's, which started while the patch was read.
+	snap       *snapshot.Snapshot
+	workspace  *os.Root // The snapshot's.
+	checks     []order.Check
+	modules    map[int]module // By the index of their check.
+	change     *change.Change
+	baseline   baseline.Baseline
+	edits      testedit.Plan
+	setupDoubt string      // Why what setup built may not come from the change.
+	ready      *worker.Box // The first trial's, which started while the patch was read.
 }
 
 func begin(ctx context.Context, j *worker.Job) (v *verifier, err error) {
