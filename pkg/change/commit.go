@@ -112,8 +112,8 @@ type repository struct {
 	*checkout
 	dir     string
 	index   *index.Index
-	tree    string          // Its head's, if the index is known to agree.
-	known   map[string]bool // Objects that it has.
+	tree    string          // Its head's, unless setup made that commit.
+	known   map[string]bool // Objects that were sent.
 	inner   map[string]*repository
 	touched bool
 }
@@ -144,16 +144,9 @@ func (k *committer) open(dir string) *repository {
 		k.unusable[dir] = err
 		return nil
 	}
-	r := &repository{checkout: found, dir: dir, index: staged, known: map[string]bool{}, inner: map[string]*repository{}}
-	// Setup may have staged or committed something, and then any tree may be missing.
-	trees := r.index.Trees()
-	if top := trees[len(trees)-1].ID; top == k.bench.objects.treeOf(r.head) {
-		r.tree = top
-		for _, tree := range trees {
-			r.known[tree.ID] = true
-		}
+	return &repository{
+		checkout: found, dir: dir, index: staged, tree: k.bench.objects.treeOf(found.head), known: map[string]bool{}, inner: map[string]*repository{},
 	}
-	return r
 }
 
 // commit stages these files in r and commits them, and does so first in each submodule that some are in.
@@ -287,8 +280,7 @@ func (k *committer) add(r *repository, f File) (index.Entry, error) {
 
 // commitIndex moves r's head to a commit of its index, unless it is one.
 func (k *committer) commitIndex(r *repository, message string) error {
-	trees := r.index.Trees()
-	top := trees[len(trees)-1].ID
+	top, trees := r.index.WriteTree()
 	if top == r.tree {
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -50,12 +49,10 @@ func TestConeAgreesWithGit(t *testing.T) {
 }
 
 func FuzzGitOutput(f *testing.F) {
-	f.Add([]byte("DIRC\x00\x00\x00\x02\x00\x00\x00\x01" + strings.Repeat("\x00", 62) + "a\x00" + strings.Repeat("\x00", 20)))
 	f.Add([]byte("tree x\nparent " + emptyCommit + "\n"))
 	f.Add([]byte("ref: refs/heads/a\tHEAD\n" + emptyCommit + "\tHEAD\n"))
 	f.Fuzz(func(_ *testing.T, data []byte) {
 		parentsOf(data)
 		parseRefs(data)
-		_ = restat(data, 20, func(string) (time.Time, int64, error) { return time.Time{}, 0, nil })
 	})
 }

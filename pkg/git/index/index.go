@@ -23,7 +23,7 @@ const (
 	headerSize                      = 12
 	mtimeAt, modeAt, sizeAt, idAt   = 8, 24, 36, 40
 	extended, stageMask, lengthMask = 0x4000, 0x3000, 0x0fff // In an entry's flags.
-	intentToAdd                     = 0x2000                 // In its extended flags.
+	intentToAdd, skipWorkTree       = 0x2000, 0x4000         // In its extended flags.
 
 	// maxNames bounds all the paths together, which version 4 compresses.
 	maxNames = 256 << 20
@@ -52,10 +52,17 @@ func (e *Entry) Date(modified time.Time, size int64) {
 	be.PutUint32(e.stat[sizeAt:], uint32(size))
 }
 
-// Index is the entries of an index, sorted by path. Its extensions are only caches, and are dropped.
+// CheckedOut reports whether it is a file or a link that a sparse checkout has not passed over.
+func (e *Entry) CheckedOut() bool { return e.Mode != Gitlink && e.more&skipWorkTree == 0 }
+
+// Index is the entries of an index, sorted by path. Its extensions are only caches, and all but that of
+// trees are dropped.
 type Index struct {
 	Format  git.Format
-	Entries []Entry
+	Entries []Entry // Only Update may change a path, a mode or an id.
+
+	treeCache []byte            // The extension as it was read, until an Update.
+	trees     map[string][]byte // Ids, by directory with a final slash. See knownTrees.
 }
 
 // Parse reads an index of version 2, 3 or 4. The result shares data's memory.
@@ -82,7 +89,7 @@ func Parse(data []byte, format git.Format) (*Index, error) {
 		ordered = ordered && e.Path != "" && previous <= e.Path
 		previous, rest = e.Path, rest[length:]
 	}
-	if err := checkExtensions(rest); err != nil {
+	if err := x.readExtensions(rest); err != nil {
 		return nil, err
 	}
 	if !ordered {
@@ -131,8 +138,8 @@ func varint(data []byte) (value, length int) {
 	return 0, 0
 }
 
-// checkExtensions refuses those that a reader must understand, whose names are not in capitals.
-func checkExtensions(data []byte) error {
+// readExtensions refuses those that a reader must understand, whose names are not in capitals.
+func (x *Index) readExtensions(data []byte) error {
 	for len(data) > 0 {
 		if len(data) < 8 || int64(be.Uint32(data[4:])) > int64(len(data)-8) {
 			return errMalformed
@@ -140,7 +147,11 @@ func checkExtensions(data []byte) error {
 		if data[0] < 'A' || data[0] > 'Z' {
 			return errPartial
 		}
-		data = data[8+be.Uint32(data[4:]):]
+		end := 8 + int(be.Uint32(data[4:]))
+		if string(data[:4]) == "TREE" {
+			x.treeCache = data[:end]
+		}
+		data = data[end:]
 	}
 	return nil
 }
@@ -165,6 +176,7 @@ func (x *Index) Update(entries []Entry) {
 	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
 	merged, rest := make([]Entry, 0, len(x.Entries)+len(entries)), x.Entries
 	for i, e := range entries {
+		x.forgetTrees(e.Path)
 		at := search(rest, e.Path)
 		merged, rest = append(merged, rest[:at]...), skip(rest[at:], e.Path)
 		if superseded := i+1 < len(entries) && entries[i+1].Path == e.Path; e.Mode != 0 && !superseded {
@@ -197,6 +209,7 @@ func (x *Index) Bytes() []byte {
 		data = append(data, e.Path...)
 		data = append(data, padding[(len(data)-start)%8:]...)
 	}
+	data = append(data, x.treeCache...)
 	sum := x.Format.NewHash()
 	sum.Write(data)
 	return sum.Sum(data)

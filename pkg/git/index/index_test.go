@@ -51,8 +51,9 @@ func TestGitReadsWhatWasEdited(t *testing.T) {
 
 			r.Git("update-index", "--force-remove", "a/b")
 			r.Git("update-index", "--add", "--cacheinfo", "100755,"+blob+",a/new")
-			want, trees := r.Git("ls-files", "--stage", "-v"), x.Trees()
-			if got, want := trees[len(trees)-1].ID, r.Git("write-tree"); got != want {
+			want := r.Git("ls-files", "--stage", "-v")
+			top, _ := x.WriteTree()
+			if got, want := top, r.Git("write-tree"); got != want {
 				t.Errorf("%s, version %s: the tree is %s, want %s", hash, version, got, want)
 			}
 			r.Write(".git/index", string(x.Bytes()))
@@ -61,6 +62,23 @@ func TestGitReadsWhatWasEdited(t *testing.T) {
 				t.Errorf("%s, version %s: git reads\n%s\nwant\n%s", hash, version, got, want)
 			}
 		}
+	}
+}
+
+func TestOnlyTheTreesAboveAnEditAreMade(t *testing.T) {
+	r := gittest.Init(t, t.TempDir())
+	format := git.FormatOf(r.Commit("a/b/c", "1", "a/d/e", "2", "a.b/f", "3", "long/g", "4", "z/h", "5"))
+	r.Write("z/h", "staged")
+	r.Git("add", "z/h")
+	x := parse(t, r, format)
+	if !bytes.Equal(x.Bytes(), fileOf(t, r)) {
+		t.Error("an index that was not edited lost its cache")
+	}
+	x.Update([]Entry{{Path: "a/d/e"}})
+	top, made := x.WriteTree()
+	r.Git("update-index", "--force-remove", "a/d/e")
+	if want := r.Git("write-tree"); top != want || len(made) != 3 { // The top, a and z.
+		t.Errorf("made %d trees for %s, want 3 for %s", len(made), top, want)
 	}
 }
 
@@ -96,7 +114,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		x.Trees()
+		x.WriteTree()
 		again, err := Parse(x.Bytes(), format)
 		if err != nil || !slices.EqualFunc(x.Entries, again.Entries, func(a, b Entry) bool { return a.Path == b.Path && a.Mode == b.Mode && bytes.Equal(a.ID, b.ID) }) {
 			t.Fatalf("it does not read back: %v", err)
@@ -104,7 +122,7 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-// BenchmarkCommit is what a commit in a sandbox asks of an index of 10,000 files.
+// BenchmarkCommit is the most that a commit in a sandbox asks of an index of 10,000 files: no tree is cached.
 func BenchmarkCommit(b *testing.B) {
 	id := make([]byte, 20)
 	large := &Index{Format: 20}
@@ -117,9 +135,8 @@ func BenchmarkCommit(b *testing.B) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		x.Trees()
 		x.Update([]Entry{{Path: "pkg001/new.go", Mode: 0o100644, ID: id}})
-		x.Trees()
+		x.WriteTree()
 		x.Bytes()
 	}
 }
