@@ -102,6 +102,18 @@ func TestAMergeWithConflictsKeepsTheSubmodulesMove(t *testing.T) {
 	wantOutput(t, u.Dir, `git status --porcelain`, "UU a\nM  lib")
 }
 
+func TestARemovedSubmoduleLosesNothingOfTheUsers(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	u.Dir, _ = withSubmodule(t)
+	r := u.Run(Script(u.Dir, `git rm -q lib; echo theirs >a`)).Want(run.Passed, "")
+	Sh(t, u.Dir, `cd lib; git checkout -qb mine; echo .env >>$(git rev-parse --git-path info/exclude); echo key >.env`)
+	Contains(t, u.Drydock("apply", r.ID).Stderr, "ignored files", ".env")
+	Sh(t, u.Dir, `rm lib/.env; echo conflict >a`)
+	Contains(t, u.Drydock("apply", r.ID).Stderr, "patch does not apply")
+	wantOutput(t, u.Dir, `git -C lib branch --show-current; git status --porcelain`, "mine\n M a")
+}
+
 func TestAMergeThatCannotStartLeavesLFSFilesAlone(t *testing.T) {
 	need.Program(t, "git-lfs")
 	t.Parallel()

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,15 +28,13 @@ func (a *applier) moveSubmodules(ctx context.Context, pointers []change.File) (u
 		if err != nil {
 			return undo, fmt.Errorf("submodule %s: %w", pointer.Path, err)
 		}
-		if back != nil {
-			commands = append(commands, back)
-		}
+		commands = append(commands, back...)
 	}
 	return undo, nil
 }
 
-// moveSubmodule returns the git command that takes it back, if it did anything.
-func (a *applier) moveSubmodule(ctx context.Context, pointer change.File) (back []string, err error) {
+// moveSubmodule returns the git commands that take it back.
+func (a *applier) moveSubmodule(ctx context.Context, pointer change.File) (back [][]string, err error) {
 	entry, err := run(ctx, a.dir, nil, "--literal-pathspecs", "ls-files", "--stage", "--", pointer.Path)
 	if err != nil || !strings.HasPrefix(entry, pointer.Old.Mode+" ") {
 		return nil, errors.Join(errors.New("there is no such submodule here"), err)
@@ -43,37 +42,60 @@ func (a *applier) moveSubmodule(ctx context.Context, pointer change.File) (back 
 	if !a.isCheckedOut(pointer) {
 		return nil, nil
 	}
-	if !pointer.New.Exists() {
-		// Its repository stays in .git, and git refuses if that would lose an edit.
-		_, err := run(ctx, a.dir, nil, "--literal-pathspecs", "submodule", "--quiet", "deinit", "--", pointer.Path)
-		return []string{"--literal-pathspecs", "submodule", "--quiet", "update", "--init", "--", pointer.Path}, err
-	}
-	inside := func(args ...string) (string, error) {
-		output, err := run(ctx, filepath.Join(a.dir, pointer.Path), nil, args...)
-		return strings.TrimSpace(output), err
-	}
-	has := func(commit string) bool {
-		_, err := inside("cat-file", "-e", commit+"^{commit}")
-		return err == nil
-	}
-	head, err := inside("rev-parse", "HEAD")
+	head, err := a.inside(ctx, pointer, "rev-parse", "HEAD")
 	if err != nil {
 		return nil, err
 	}
+	branch, _ := a.inside(ctx, pointer, "symbolic-ref", "--quiet", "--short", "HEAD") // It fails if HEAD is detached.
+	checkOutAgain := []string{"-C", pointer.Path, "checkout", "--quiet", "--recurse-submodules", cmp.Or(branch, head), "--"}
+	if pointer.New.Exists() {
+		return [][]string{checkOutAgain}, a.checkOutSubmodule(ctx, pointer, head)
+	}
+	fillAgain := []string{"--literal-pathspecs", "submodule", "--quiet", "update", "--init", "--recursive", "--", pointer.Path}
+	return [][]string{fillAgain, checkOutAgain}, a.emptySubmodule(ctx, pointer)
+}
+
+// inside runs git in a submodule.
+func (a *applier) inside(ctx context.Context, pointer change.File, args ...string) (string, error) {
+	output, err := run(ctx, filepath.Join(a.dir, pointer.Path), nil, args...)
+	return strings.TrimSpace(output), err
+}
+
+// checkOutSubmodule takes a submodule from head to its new commit.
+func (a *applier) checkOutSubmodule(ctx context.Context, pointer change.File, head string) error {
+	has := func(commit string) bool {
+		_, err := a.inside(ctx, pointer, "cat-file", "-e", commit+"^{commit}")
+		return err == nil
+	}
 	// A submodule that was uploaded with uncommitted edits started from a commit that is not here.
 	if head != pointer.Old.ID && head != pointer.New.ID && !a.threeWay && has(pointer.Old.ID) {
-		return nil, fmt.Errorf("it is at commit %.12s, and the change moves it from %.12s", head, pointer.Old.ID)
+		return fmt.Errorf("it is at commit %.12s, and the change moves it from %.12s", head, pointer.Old.ID)
 	}
 	if !has(pointer.New.ID) {
-		if _, err := inside("fetch", "--quiet", "origin", pointer.New.ID); err != nil {
-			return nil, err
+		if _, err := a.inside(ctx, pointer, "fetch", "--quiet", "origin", pointer.New.ID); err != nil {
+			return err
 		}
 	}
-	if branch, err := inside("symbolic-ref", "--quiet", "--short", "HEAD"); err == nil {
-		head = branch
+	_, err := a.inside(ctx, pointer, "checkout", "--quiet", "--recurse-submodules", "--detach", pointer.New.ID)
+	return err
+}
+
+// emptySubmodule leaves its repository in .git. Git refuses if that would lose an edit, but would delete
+// ignored files, of which there is no other copy.
+func (a *applier) emptySubmodule(ctx context.Context, pointer change.File) error {
+	listIgnored := []string{"ls-files", "--others", "--ignored", "--exclude-standard", "--directory"}
+	listNested := append([]string{"submodule", "--quiet", "foreach", "--recursive", "git"}, listIgnored...)
+	for _, command := range [][]string{listIgnored, listNested} {
+		ignored, err := a.inside(ctx, pointer, command...)
+		if err != nil {
+			return err
+		}
+		if first, _, _ := strings.Cut(ignored, "\n"); first != "" {
+			return fmt.Errorf("the change removes it, and it holds ignored files, such as %s; move or delete them first", first)
+		}
 	}
-	_, err = inside("checkout", "--quiet", "--recurse-submodules", "--detach", pointer.New.ID)
-	return []string{"-C", pointer.Path, "checkout", "--quiet", "--recurse-submodules", head, "--"}, err
+	_, err := run(ctx, a.dir, nil, "--literal-pathspecs", "submodule", "--quiet", "deinit", "--", pointer.Path)
+	return err
 }
 
 func (a *applier) isCheckedOut(pointer change.File) bool { return a.exists(pointer.Path + "/.git") }
