@@ -20,6 +20,7 @@ type mocha struct {
 	failures []*entry // By their number, less one.
 	totals   Counts
 	summed   bool
+	heading  bool // The lines are the groups and the title of a failure that the reporter had not listed.
 }
 
 func (m *mocha) line(r *Report, line string) {
@@ -38,6 +39,10 @@ func (m *mocha) line(r *Report, line string) {
 		m.summed = m.summed || strings.Contains(text, "passing")
 		return
 	}
+	if m.heading {
+		m.head(text)
+		return
+	}
 	var result []string
 	if text[0] <= '9' || text[0] >= 0x80 {
 		result = mochaResult().FindStringSubmatch(text)
@@ -50,6 +55,8 @@ func (m *mocha) line(r *Report, line string) {
 	switch {
 	case m.summed && n > 0 && n <= len(m.failures) && indent == 2:
 		m.current = m.failures[n-1]
+	case m.summed && n == len(m.failures)+1 && n <= m.totals.Failed && indent == 2:
+		m.head(result[2])
 	case result[1] == "✔" || result[1] == "✓":
 		if m.summed { // The runner has started again.
 			m.end(r)
@@ -60,9 +67,23 @@ func (m *mocha) line(r *Report, line string) {
 	case result[1] == "-":
 		m.add(result[2], Skipped)
 	case n == len(m.failures)+1 && m.extra == Counts{}:
-		e := m.add(result[2], Failed)
-		e.Suite, m.failures = mochaHook().MatchString(result[2]), append(m.failures, e)
+		m.fail(result[2])
 	}
+}
+
+// head reads a line of a failure's heading, whose last is its title and a colon. With a reporter such as
+// dot, that is the only place where it is named.
+func (m *mocha) head(text string) {
+	title, isLast := strings.CutSuffix(text, ":")
+	if m.heading = !isLast; isLast {
+		m.current = m.fail(title)
+	}
+}
+
+func (m *mocha) fail(title string) *entry {
+	e := m.add(title, Failed)
+	e.Suite, m.failures = mochaHook().MatchString(title), append(m.failures, e)
+	return e
 }
 
 func (m *mocha) end(r *Report) {

@@ -71,6 +71,7 @@ func TestRecordedOutput(t *testing.T) {
 		"node-tap.txt":         {node, "1 == 2"},
 		"node-spec.txt":        {node, "1 == 2"},
 		"node.xml":             {"+test.ok # one, ~test.skip, ~test.todo, +test.inner, -test.bad", "1 == 2"},
+		"mocha-dot.txt":        {`-top, -bad, [-"before all" hook for "never"], {1 0 0}`, "got 1, want 2"},
 		"tape.txt":             {"-group", "expected: 2"},
 		"jest-one.txt":         {"+t/j.test.js › top, +t/j.test.js › group › inner, -t/j.test.js › group › bad, ~t/j.test.js › group › skip", "got 1, want 2"},
 		"jest-many.txt":        {"-t/j.test.js › group › bad, -t/k.test.js › group › bad, {4 0 2}", "got 1, want 2"},
