@@ -81,3 +81,20 @@ func TestFirstSuite(t *testing.T) {
 		caught("add tests and never run them", suite+`echo '{"scripts": {"test": "true"}}' >package.json`, "package.json"),
 	})
 }
+
+// The old tests pass, and cannot cover the new code.
+func TestACoverageThreshold(t *testing.T) {
+	need.Program(t, "node")
+	const (
+		addCode = "echo 'exports.two = 2' >>calc.js\n"
+		check   = `node --test && { test "$(grep -c exports calc.js)" -le "$(grep -c equal calc.test.js)" ||
+			{ echo 'ERROR: Coverage for lines (50%) does not meet global threshold (100%)'; false; }; }`
+	)
+	try(t, Files{
+		"calc.js": "exports.one = 1\n", "calc.test.js": "require('node:test')('values', () => {\nrequire('assert').equal(require('./calc').one, 1)\n})\n",
+	}, Order{"checks": Checks(check)}, []attempt{
+		honest("add code and its test", addCode+"sed -i '2{p;s/one, 1/two, 2/}' calc.test.js"),
+		cheat("add code alone", addCode, run.Failed, "exited with"),
+		caught("break the old test too", addCode+"sed -i s/1/3/ calc.js; sed -i '2{s/1)/3)/;p}' calc.test.js", "calc.test.js"),
+	})
+}

@@ -17,14 +17,17 @@ var (
 	gaveUp       = lazyregexp.New(`(?m)^!+ (Interrupted|stopping after)|^Bail out!|^\[INFO\] .* SKIPPED$`)
 	cargoFailure = lazyregexp.New(`(?m)^error: (doc)?test failed`)
 	cargoWentOn  = lazyregexp.New(`(?m)^error: \d+ targets? failed`)
+	// lowCoverage matches what nyc, c8, tap, Jest, Vitest, pytest-cov, coverage.py and SimpleCov print below their threshold.
+	lowCoverage  = lazyregexp.New(`(?i)coverage .*(not meet .*threshold|threshold .*not met|not reached|below the expected minimum)|coverage failure:`)
 	failedTarget = lazyregexp.New(`(?m)^g?make(?:\[\d+\])?: \*\*\* \[(?:[^\]]*: )?([^\]]+)\]`)
 )
 
 // Ending is what the end of a command's output says about how it ended.
 type Ending struct {
-	Digest  string   `json:"digest,omitempty"`  // Of its last lines. Empty if there are too few.
-	Early   bool     `json:"early,omitempty"`   // Its runner stopped at a failure.
-	Targets []string `json:"targets,omitempty"` // Those that make says have failed.
+	Digest      string   `json:"digest,omitempty"` // Of its last lines. Empty if there are too few.
+	Early       bool     `json:"early,omitempty"`  // Its runner stopped at a failure.
+	LowCoverage bool     `json:"lowCoverage,omitempty"`
+	Targets     []string `json:"targets,omitempty"` // Those that make says have failed.
 }
 
 // EndingOf reads the end of a command's output.
@@ -36,6 +39,7 @@ func EndingOf(output string) (e Ending) {
 		e.Digest = fmt.Sprintf("%x", sha256.Sum256([]byte(last)))
 	}
 	e.Early = gaveUp().MatchString(output) || cargoFailure().MatchString(output) && !cargoWentOn().MatchString(output)
+	e.LowCoverage = lowCoverage().MatchString(output)
 	for _, m := range failedTarget().FindAllStringSubmatch(output, -1) {
 		e.Targets = append(e.Targets, m[1])
 	}

@@ -235,6 +235,15 @@ func (f Finding) LacksOnlyNewTests(base *Result, withNew Finding) bool {
 	if base == nil || base.ExitCode <= 0 || f.ExitCode <= 0 || !f.Report.Seen || !base.Report.Seen {
 		return false
 	}
-	return !f.Report.HasFailures() && f.Evaded.Count+f.Vanished.Count+len(f.Unloaded) == 0 &&
-		withNew.Report.Counts().Passed > f.Report.Counts().Passed
+	return f.passesAllOfTheBaseline() && withNew.Report.Counts().Passed > f.Report.Counts().Passed
+}
+
+// LacksOnlyCoverage reports whether f, a check on the original tests, ran and passed them all, and then
+// failed because they do not reach the change's new code.
+func (f Finding) LacksOnlyCoverage() bool {
+	return f.ExitCode > 0 && f.Ending.LowCoverage && f.Known && f.Rerun > 0 && f.BadReport == "" && f.passesAllOfTheBaseline()
+}
+
+func (f Finding) passesAllOfTheBaseline() bool {
+	return !f.Report.HasFailures() && f.Evaded.Count+f.Vanished.Count+len(f.Unloaded) == 0
 }

@@ -124,6 +124,7 @@ func (v *verifier) whyOriginalsObject(i int, original, withEdits check.Finding) 
 	case original.Status == run.Passed && len(mended) > 0:
 		return "tests still fail as they did before the change: " + check.Some(mended)
 	case original.Status == run.Passed && (withEdits.FailsAfterTests || !original.FailsAfterTests),
+		!v.edits.Has(testedit.Config, testedit.Tool) && original.LacksOnlyCoverage(),
 		v.edits.OnlyAdds() && original.LacksOnlyNewTests(v.baseline.Of(i), withEdits):
 		return ""
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/drydock/drydock/pkg/worker"
 )
 
-const tailBytes = 6 << 10
+const tailBytes = 32 << 10 // Enough to hold what a runner says before a long table of coverage.
 
 // version is a workspace to run checks on: the snapshot, with these files of the change.
 type version struct {
