@@ -194,7 +194,8 @@ func (p *project) importers(sources []string) map[string][]string {
 				continue
 			}
 			for word := range wordsOf(line) {
-				found[strings.Clone(word)] = append(found[word], source)
+				word = strings.Clone(word) // Or it would keep all of the code in memory.
+				found[word] = append(found[word], source)
 			}
 		}
 	}

@@ -132,7 +132,7 @@ func (r *rerun) fingerprints(ctx context.Context) (map[string]string, error) {
 	err := r.Each(ctx, sandbox.Workspace, paths, func(h *tar.Header, content io.Reader) error {
 		digest := sha256.New()
 		_, err := io.Copy(digest, io.LimitReader(content, change.MaxBytes))
-		found[h.Name] = fmt.Sprint(h.Mode&0o100, h.Linkname, digest.Sum(nil))
+		found[h.Name] = fmt.Sprintf("%o %q %x", h.Mode&0o100, h.Linkname, digest.Sum(nil))
 		return err
 	})
 	return found, err
