@@ -5,7 +5,6 @@ package ecosystems_test
 import (
 	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
@@ -66,7 +65,7 @@ func TestPackageManagers(t *testing.T) {
 			t.Parallel()
 			u, repo := NewUser(t), Repo(t, p.files)
 			Sh(t, repo, p.lock+"\nrm -rf node_modules")
-			Commit(t, repo, nil)
+			Commit(t, repo, Files{"NOTES": "some"})
 			order := func(script string) Order { return Script(repo, script, Order{"checks": nil}) }
 			source := Sh(t, repo, "ls answer.*")
 
@@ -75,15 +74,13 @@ func TestPackageManagers(t *testing.T) {
 				t.Error(r)
 			}
 
-			// A new commit with the same lock file downloads nothing, and only pip's setup, which lists the directory, runs again.
+			// A new commit with the same lock file downloads nothing, and no package manager has read what it changes.
 			Commit(t, repo, Files{"NOTES": "more"})
 			again := u.Run(order("sed -i s/WRONG/STILL/ "+source)).Want(run.Failed, run.ReasonChecks)
 			if again.BaseCommit == r.BaseCommit || len(again.Network) > 0 {
 				t.Errorf("the second commit reached %+v", again.Network)
 			}
-			if reused := strings.Contains(again.Files()["materialize.log"], "its dependencies are used"); reused == (p.manager == "pip") {
-				t.Errorf("reused is %v:\n%s", reused, again.Files()["materialize.log"])
-			}
+			Contains(t, again.Files()["materialize.log"], "its dependencies are used")
 		})
 	}
 }
