@@ -24,7 +24,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - path: ^e2e/.*_test\.go$ # The harness is these tests' vocabulary.
+      - path: (^|/)e2e/.*_test\.go$ # The harness is these tests' vocabulary.
         linters: [revive]
         text: dot-imports
 formatters:
