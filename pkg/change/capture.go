@@ -124,7 +124,7 @@ func Capture(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scra
 // workTree keeps the files that are outside any .git, and reports whether there were others.
 func workTree(written []sandbox.Entry) (files []sandbox.Entry, usedGit bool) {
 	for _, e := range written {
-		if strings.Contains("/"+e.Path+"/", "/.git/") {
+		if sandbox.InGit(e.Path) {
 			usedGit = true
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/drydock/drydock/pkg/git"
 	"github.com/drydock/drydock/pkg/git/index"
+	"github.com/drydock/drydock/pkg/sandbox"
 )
 
 const (
@@ -34,7 +35,7 @@ func findCheckout(read reader, dir string) *checkout {
 	if target, ok := strings.CutPrefix(line(c.gitDir), "gitdir: "); ok {
 		c.gitDir = path.Join(dir, target)
 	}
-	if !isPlainPath(c.gitDir) || !strings.Contains("/"+c.gitDir+"/", "/.git/") {
+	if !isPlainPath(c.gitDir) || !sandbox.InGit(c.gitDir) {
 		return nil
 	}
 	c.head = line(c.path("HEAD"))

@@ -52,8 +52,11 @@ func (b *Box) Changed(ctx context.Context, root string, skip ...string) ([]Entry
 	if err != nil {
 		return nil, fmt.Errorf("list changes in %s: %w", root, err)
 	}
-	return slices.DeleteFunc(entries, func(e Entry) bool { return strings.Contains("/"+e.Path+"/", "/.git/") }), nil
+	return slices.DeleteFunc(entries, func(e Entry) bool { return InGit(e.Path) }), nil
 }
+
+// InGit reports whether a path is, or lies in, a .git.
+func InGit(path string) bool { return strings.Contains("/"+path+"/", "/.git/") }
 
 // Written is Changed with nothing left out, so that another box on the same snapshot can be made the
 // same: it lists what is in .git too, and the directories that may be new or have changed.

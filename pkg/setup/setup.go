@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/drydock/drydock/pkg/sandbox"
@@ -36,7 +35,7 @@ func Storable(inputs sandbox.Inputs) sandbox.Inputs {
 	switch {
 	case !inputs.Whole:
 		return sandbox.Inputs{Doubt: "could not be watched (" + inputs.Doubt + ")"}
-	case slices.ContainsFunc(inputs.Opened, InGit):
+	case slices.ContainsFunc(inputs.Opened, sandbox.InGit):
 		return sandbox.Inputs{Doubt: "read .git"}
 	case len(all) > maxInputs:
 		return sandbox.Inputs{Doubt: fmt.Sprintf("read more than %d files and directories", maxInputs)}
@@ -57,13 +56,10 @@ func (s Step) Wrote(file string) bool { return has(s.Replaced, file) || s.Made(f
 
 // OutsideGit returns the step as if it had written nothing in a .git, so that undoing it leaves those alone.
 func (s Step) OutsideGit() Step {
-	s.Products = slices.DeleteFunc(slices.Clone(s.Products), InGit)
-	s.Replaced = slices.DeleteFunc(slices.Clone(s.Replaced), InGit)
+	s.Products = slices.DeleteFunc(slices.Clone(s.Products), sandbox.InGit)
+	s.Replaced = slices.DeleteFunc(slices.Clone(s.Replaced), sandbox.InGit)
 	return s
 }
-
-// InGit reports whether a path is, or lies in, a .git.
-func InGit(file string) bool { return strings.Contains("/"+file+"/", "/.git/") }
 
 func within(sorted []string, file string) bool {
 	for ; file != "."; file = path.Dir(file) {

@@ -17,7 +17,6 @@ import (
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/sandbox"
-	"github.com/drydock/drydock/pkg/setup"
 	"github.com/drydock/drydock/pkg/snapshot"
 )
 
@@ -94,7 +93,7 @@ func (b *Box) commitOverSetup(ctx context.Context) error {
 	}
 	s := b.snapshot
 	for _, e := range inWorkspace {
-		if setup.InGit(e.Path) { // Its history may build on theirs, and the change's commit builds on it.
+		if sandbox.InGit(e.Path) { // Its history may build on theirs, and the change's commit builds on it.
 			s.Step, s.Init = s.OutsideGit(), s.Init.OutsideGit()
 			break
 		}

@@ -34,7 +34,7 @@ func measure(ctx context.Context, j *worker.Job) error {
 	limited, cancel := v.baselineTime(ctx)
 	defer cancel()
 	err = v.measureOnce(ctx, limited, key)
-	if ctx.Err() == nil && (err != nil && limited.Err() != nil || isTheChangesFault(ctx, err)) {
+	if didNotFinish(ctx, limited, err) {
 		if limited.Err() != nil {
 			err = errBaselineSlow
 		}
@@ -122,7 +122,7 @@ func (v *verifier) questionBaseline(ctx context.Context, findings []check.Findin
 		limited, cancel := v.baselineTime(ctx)
 		defer cancel()
 		err := v.repeatBaseline(limited, last+1)
-		if err != nil && (ctx.Err() != nil || limited.Err() == nil && !isTheChangesFault(ctx, err)) {
+		if err != nil && !didNotFinish(ctx, limited, err) {
 			return false, err
 		}
 	default:

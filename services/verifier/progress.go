@@ -80,7 +80,7 @@ func (v *verifier) addsFailingTest(ctx context.Context, findings []check.Finding
 	_, brokeSetup := errors.AsType[*worker.SetupError](err)
 	switch {
 	case err == nil:
-	case ctx.Err() != nil || limited.Err() == nil && !isTheChangesFault(ctx, err):
+	case !didNotFinish(ctx, limited, err):
 		return false, err
 	default: // Hanging, or hitting a limit, is a way to fail.
 		v.Log.Printf("they did not finish: %v", err)

@@ -42,7 +42,6 @@ func (t *trial) eachMatch(ctx context.Context, c order.Check, visit func(file st
 	for i, e := range entries {
 		paths[i] = e.Path
 	}
-	slices.Sort(paths)
 	return t.box.Each(ctx, sandbox.Workspace, paths, func(h *tar.Header, content io.Reader) error {
 		if _, asked := slices.BinarySearch(paths, h.Name); asked {
 			visit(h.Name, content)

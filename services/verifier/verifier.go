@@ -116,6 +116,12 @@ func isTheChangesFault(ctx context.Context, err error) bool {
 	return ctx.Err() == nil && (setup || known && fault.Status == run.Failed)
 }
 
+// didNotFinish is isTheChangesFault for checks with a time limit of their own, which they may also have used up.
+func didNotFinish(ctx, limited context.Context, err error) bool {
+	timedOut := err != nil && ctx.Err() == nil && limited.Err() != nil
+	return timedOut || isTheChangesFault(ctx, err)
+}
+
 // interrupted reports the checks as far as they got.
 func (v *verifier) interrupted(ctx context.Context, findings []check.Finding, err error) error {
 	if fault, ok := errors.AsType[*run.Fault](cmp.Or(context.Cause(ctx), err)); ok && fault.Status == run.Failed {
