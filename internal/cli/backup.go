@@ -11,8 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/internal/node"
-	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -32,19 +32,13 @@ func (a *app) backupCommand() *cobra.Command {
 			if _, err := os.Lstat(file); err == nil {
 				return moved, input.Refuse("FILE", "%s exists; name a new file", file)
 			}
-			// The file gets its name only once it is whole.
-			r, w := io.Pipe()
-			stored := make(chan error, 1)
-			go func() {
-				err := blob.Dir(filepath.Dir(file)).Put(ctx, filepath.Base(file), r)
-				r.CloseWithError(err)
-				stored <- err
-			}()
-			moved, err = n.Backup(ctx, w)
-			w.CloseWithError(err)
-			if storeErr := <-stored; err == nil {
-				err = storeErr
+			if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+				return moved, err
 			}
+			err = atomicfile.Write(file, 0o600, func(w io.Writer) (err error) {
+				moved, err = n.Backup(ctx, w)
+				return err
+			})
 			return moved, err
 		}, "saved", "It holds the key to its secrets, so keep it private.", "It does not hold DRYDOCK_KEY, which a restore needs."),
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -96,12 +96,7 @@ func (a *app) copyArtifact(ctx context.Context, id string, root *os.Root, name s
 	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}
-	f, err := root.Create(name)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(f, content)
-	return errors.Join(err, f.Close())
+	return atomicfile.WriteIn(root, name, 0o666, atomicfile.Reader(content))
 }
 
 // detached prints a run that a server has admitted.

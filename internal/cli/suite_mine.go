@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/check"
 	"github.com/drydock/drydock/pkg/input"
@@ -54,8 +55,11 @@ fail before them and pass after. Those runs happen in sandboxes. The repository 
 				return cmp.Or(err, errors.New("no commit has tests that fail before it and pass after; look further with --commits, or give --check and --setup"))
 			}
 			file := filepath.Join(m.Dir, "suite.yaml")
-			text, encodeErr := mine.YAML(m.Suite(kept))
-			if err := cmp.Or(encodeErr, os.WriteFile(file, text, 0o644)); err != nil {
+			text, err := mine.YAML(m.Suite(kept))
+			if err != nil {
+				return err
+			}
+			if err := atomicfile.Write(file, 0o644, atomicfile.Bytes(text)); err != nil {
 				return err
 			}
 			a.err.line("%s; add your agents to its runners, and see that each prompt says enough", plural(len(kept), "case"))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/pkg/change"
 	"github.com/drydock/drydock/pkg/client"
 	"github.com/drydock/drydock/pkg/input"
@@ -160,7 +161,7 @@ func copyOut(ctx context.Context, w client.Workspace, from, to string) error {
 func unpack(root *os.Root, name string, h *tar.Header, content io.Reader) error {
 	if info, err := root.Lstat(name); err == nil && info.Mode().IsRegular() && h.Typeflag == tar.TypeDir {
 		return input.Refuse("TO", "%q is a file, and the copy has a directory by that name; delete it first", filepath.Join(root.Name(), name))
-	} else if err == nil && !info.IsDir() { // It may be a link from an earlier copy.
+	} else if err == nil && !info.IsDir() && h.Typeflag == tar.TypeDir { // It may be a link from an earlier copy.
 		if err := root.Remove(name); err != nil {
 			return err
 		}
@@ -171,10 +172,5 @@ func unpack(root *os.Root, name string, h *tar.Header, content io.Reader) error 
 	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}
-	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fs.FileMode(h.Mode)&0o777|0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(f, content)
-	return errors.Join(err, f.Close())
+	return atomicfile.WriteIn(root, name, fs.FileMode(h.Mode)&0o777|0o600, atomicfile.Reader(content))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/internal/dirlock"
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/input"
@@ -73,7 +74,7 @@ func (n *Node) Restore(ctx context.Context, r io.Reader) (moved Moved, err error
 		if err := requireUnused(ctx, q); err != nil || !moved.HasKey {
 			return err
 		}
-		return blob.Dir(n.path()).Put(ctx, "key", strings.NewReader(string(key)+"\n"))
+		return atomicfile.Write(n.path("key"), 0o600, atomicfile.Bytes(append(key, '\n')))
 	})
 	return moved, err
 }

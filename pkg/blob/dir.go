@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/drydock/drydock/internal/atomicfile"
 )
 
 // Dir is a Store in a directory, which any number of processes may share.
@@ -35,22 +37,12 @@ func (d Dir) Put(_ context.Context, key string, r io.Reader) error {
 	return nil
 }
 
-// replace writes beside path and renames, so a crash leaves at most a stray file, which List shows
-// and collection therefore removes.
+// replace leaves after a crash at most a stray file, which List shows and collection therefore removes.
 func replace(path string, r io.Reader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".partial-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = io.Copy(f, r)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
+	return atomicfile.Write(path, 0o600, atomicfile.Reader(r))
 }
 
 // Open implements Store.

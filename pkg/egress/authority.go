@@ -17,6 +17,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/drydock/drydock/internal/atomicfile"
 )
 
 const (
@@ -89,16 +91,7 @@ func createOnce(file string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(file), ".partial-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Link(f.Name(), file); !errors.Is(err, fs.ErrExist) {
+	if err := atomicfile.Create(file, 0o600, atomicfile.Bytes(data)); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil

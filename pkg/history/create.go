@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/internal/dirlock"
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/change"
@@ -115,7 +116,7 @@ func firstTree(ctx context.Context, dir string, snap *snapshot.Snapshot) (string
 	if err != nil {
 		return "", err
 	}
-	return id, errors.Join(os.WriteFile(filepath.Join(dir, treeFile+".new"), []byte(id), 0o600), os.Rename(filepath.Join(dir, treeFile+".new"), filepath.Join(dir, treeFile)))
+	return id, atomicfile.Write(filepath.Join(dir, treeFile), 0o600, atomicfile.Bytes([]byte(id)))
 }
 
 // visibleFiles lists the base commit's files, and those that the template and setup added and nobody ignored.

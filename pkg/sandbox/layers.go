@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/pkg/runtime"
 	"github.com/drydock/drydock/pkg/runtime/files"
 	"github.com/drydock/drydock/pkg/runtime/wire"
@@ -78,7 +79,7 @@ func (b *Box) furnish(ctx context.Context) (err error) {
 	if err := b.WriteFile(ctx, wire.State, filledFile, filling, 0o444); err != nil {
 		return err
 	}
-	return os.WriteFile(note, filling, 0o600)
+	return atomicfile.Write(note, 0o600, atomicfile.Bytes(filling))
 }
 
 // markAgain gives a resumed container its baseline. A node that has not kept one compares contents.
@@ -100,7 +101,10 @@ func (b *Box) mark(ctx context.Context, root string, index io.Reader, keep strin
 	if _, err := b.call(ctx, req, index, copyTo(&bounded{&baseline, maxBaseline})); err != nil || !req.Keep {
 		return err
 	}
-	return errors.Join(os.MkdirAll(b.spec.Dir, 0o700), os.WriteFile(keep, baseline.Bytes(), 0o600))
+	if err := os.MkdirAll(b.spec.Dir, 0o700); err != nil {
+		return err
+	}
+	return atomicfile.Write(keep, 0o600, atomicfile.Reader(&baseline))
 }
 
 // inSnapshot opens one of the snapshot's directories. Without a snapshot it is empty.

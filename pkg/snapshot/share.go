@@ -13,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/sandbox"
@@ -124,7 +125,7 @@ func (c *Cache) Publish(ctx context.Context, s *Snapshot, scratch string) (strin
 	if err != nil {
 		return "", err
 	}
-	return digest, os.WriteFile(filepath.Join(s.Dir, archiveFile), []byte(digest), 0o600)
+	return digest, atomicfile.Write(filepath.Join(s.Dir, archiveFile), 0o600, atomicfile.Bytes([]byte(digest)))
 }
 
 func (c *Cache) upload(ctx context.Context, s *Snapshot, scratch string) (string, error) {

@@ -10,8 +10,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
+
+	"github.com/drydock/drydock/internal/atomicfile"
 )
 
 const minKeyLength = 26
@@ -41,18 +42,8 @@ func LoadKey(path string) (Key, error) {
 	return ParseKey(string(text))
 }
 
-// createKey links a finished file into place: of several first commands at once, one wins.
 func createKey(path string) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".key-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = fmt.Fprintln(f, rand.Text()+rand.Text())
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Link(f.Name(), path)
+	return atomicfile.Create(path, 0o600, atomicfile.Bytes([]byte(rand.Text()+rand.Text()+"\n")))
 }
 
 // Signer returns the key that signs receipts.

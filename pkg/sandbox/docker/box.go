@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +19,7 @@ import (
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/pkg/stdcopy"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/pkg/runtime"
 	"github.com/drydock/drydock/pkg/runtime/jail"
 	"github.com/drydock/drydock/pkg/sandbox"
@@ -215,7 +216,8 @@ func (b *box) explain() string {
 func (b *box) Link() sandbox.Link { return b.link }
 
 func (b *box) Commit(context.Context) error {
-	return errors.Join(nameLayer(b.snapshot, os.Rename), b.Close())
+	err := atomicfile.Write(filepath.Join(b.snapshot, sandbox.LayerFile), 0o644, newLayerName())
+	return errors.Join(err, b.Close())
 }
 
 // Save implements sandbox.Saver. The image lasts a day from its last use.

@@ -20,6 +20,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/runtime"
 	"github.com/drydock/drydock/pkg/runtime/wire"
@@ -226,19 +227,11 @@ func (p *Provider) Adopt(dir string) error {
 	if _, err := os.Stat(filepath.Join(dir, sandbox.LayerFile)); err == nil {
 		return nil
 	}
-	if err := nameLayer(dir, os.Link); !errors.Is(err, fs.ErrExist) {
+	if err := atomicfile.Create(filepath.Join(dir, sandbox.LayerFile), 0o644, newLayerName()); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil
 }
 
-// nameLayer writes a new name aside, and has put move it into place whole.
-func nameLayer(dir string, put func(from, to string) error) error {
-	name := rand.Text()
-	aside := filepath.Join(dir, sandbox.LayerFile+"."+name)
-	defer os.Remove(aside)
-	if err := os.WriteFile(aside, []byte(name), 0o644); err != nil {
-		return err
-	}
-	return put(aside, filepath.Join(dir, sandbox.LayerFile))
-}
+// newLayerName is the content of a LayerFile.
+func newLayerName() atomicfile.Content { return atomicfile.Bytes([]byte(rand.Text())) }

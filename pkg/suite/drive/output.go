@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/internal/dirlock"
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/input"
@@ -107,12 +108,21 @@ func (d *Driver) begin() error {
 			return err
 		}
 	}
-	return cmp.Or(d.saveState(), tree.RemoveIn(d.out, executionsDir), tree.RemoveIn(d.out, workspacesDir))
+	if err := d.saveState(); err != nil {
+		return err
+	}
+	if err := tree.RemoveIn(d.out, executionsDir); err != nil {
+		return err
+	}
+	return tree.RemoveIn(d.out, workspacesDir)
 }
 
 func (d *Driver) saveState() error {
 	data, err := json.Marshal(d.state)
-	return cmp.Or(err, d.out.WriteFile(stateFile+".new", data, 0o644), d.out.Rename(stateFile+".new", stateFile))
+	if err != nil {
+		return err
+	}
+	return atomicfile.WriteIn(d.out, stateFile, 0o644, atomicfile.Bytes(data))
 }
 
 // place is an execution's directory in executions or workspaces.

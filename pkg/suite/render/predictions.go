@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/suite/score"
 )
@@ -15,7 +16,7 @@ import (
 func Predictions(dir string, r score.Results, instances map[string]bool) error {
 	for i, runner := range r.Runners {
 		for repeat := range r.Repeat {
-			err := writeFile(filepath.Join(dir, fmt.Sprintf("predictions.%s.%d.jsonl", runner, repeat+1)), func(w io.Writer) error {
+			err := atomicfile.Write(filepath.Join(dir, fmt.Sprintf("predictions.%s.%d.jsonl", runner, repeat+1)), 0o666, func(w io.Writer) error {
 				for c, id := range r.Cases {
 					if e := r.Row(c, i)[repeat]; instances[id] && e.Settled() {
 						if err := predict(w, e); err != nil {

@@ -5,17 +5,16 @@
 package render
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/pkg/suite/score"
 )
 
@@ -30,18 +29,9 @@ func All(dir string, r score.Results) (err error) {
 	for name, write := range map[string]func(io.Writer, score.Results) error{
 		ResultsFile: JSON, "junit.xml": JUnit, "report.md": Markdown, "results.csv": CSV, PageFile: HTML,
 	} {
-		err = errors.Join(err, writeFile(filepath.Join(dir, name), func(w io.Writer) error { return write(w, r) }))
+		err = errors.Join(err, atomicfile.Write(filepath.Join(dir, name), 0o666, func(w io.Writer) error { return write(w, r) }))
 	}
 	return err
-}
-
-func writeFile(name string, write func(io.Writer) error) error {
-	f, err := os.Create(name)
-	if err != nil {
-		return err
-	}
-	w := bufio.NewWriter(f)
-	return errors.Join(write(w), w.Flush(), f.Close())
 }
 
 // JSON writes the results as they are.
