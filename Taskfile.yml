@@ -22,7 +22,7 @@ tasks:
     cmds: [go test ./e2e/bench -run '^$' -bench Targets -benchtime 1x -timeout 90m -chart ../../docs/performance.svg]
   bench:workspaces:
     desc: Measure calls to workspaces, beside Docker's
-    cmds: [go test ./e2e/bench -run '^$' -bench 'Workspace|Docker|Output' -benchtime 11x -timeout 30m]
+    cmds: [go test ./e2e/bench -run '^$' -bench 'Workspace|Ignored|Docker|Output' -benchtime 11x -timeout 30m]
   release:
     desc: Write an archive for each platform to dist/
     cmds: [deploy/release.sh]

@@ -81,6 +81,28 @@ func BenchmarkWorkspace(b *testing.B) {
 	}
 }
 
+// BenchmarkIgnored writes one line in a workspace that has ignored files: in a directory that a rule
+// names, and by their suffix among files that count.
+func BenchmarkIgnored(b *testing.B) {
+	for _, rule := range []string{"build/", "*.o"} {
+		for _, files := range []int{0, 5_000, 50_000} {
+			s := NewUser(b).Serve()
+			c, ctx := s.Client(AdminToken), b.Context()
+			s.Do(AdminToken, "POST /v1/templates", JSON(Order{"id": "t", "initCommands": []string{"echo '" + rule + "' >.gitignore"}}))
+			made, err := c.CreateWorkspace(ctx, workspace.Request{Template: "t"})
+			check(err)
+			w, turn := c.Workspace(made.ID, ""), 0
+			_, err = w.Exec(ctx, workspace.Exec{Command: order.Shell(fmt.Sprintf(`for d in $(seq %d); do mkdir -p build/$d; for f in $(seq 500); do : >build/$d/$f.o; done; done`, files/500))})
+			check(err)
+			timed(b, fmt.Sprint(files, " by ", strings.TrimSuffix(rule, "/")), func() error {
+				turn++
+				_, err := w.Write(ctx, "note", strings.NewReader(fmt.Sprint(turn)))
+				return err
+			})
+		}
+	}
+}
+
 // BenchmarkDocker is what the workspace figures are set against.
 func BenchmarkDocker(b *testing.B) {
 	program := need.Program(b, "docker")

@@ -2,7 +2,6 @@
 package upgrade_test
 
 import (
-	"database/sql"
 	"encoding/json"
 	"path/filepath"
 	"testing"
@@ -22,13 +21,6 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 		t.Run(filepath.Base(archive), func(t *testing.T) {
 			u := NewUser(t)
 			Sh(t, ".", `mkdir -p "$2" && tar --xattrs --numeric-owner -xzf "$1" -C "$2"`, archive, u.Home)
-			db, err := sql.Open("sqlite", u.Data("drydock.db"))
-			if err == nil {
-				_, err = db.Exec(`UPDATE objects SET body = replace(body, '/srv/drydock/home', $1) WHERE kind = 'workspace'`, u.Home)
-			}
-			if err != nil || db.Close() != nil {
-				t.Fatal(err)
-			}
 			Contains(t, u.Must("diff", "last"), "+two")
 			Contains(t, u.Must("logs", "last"), "grep two file")
 			Contains(t, u.Must("verify", "last"), "passed")

@@ -47,22 +47,6 @@ func TestHistoryCannotBeRewrittenOrForged(t *testing.T) {
 	equal(t, s.sh("git -C .state log -1 --format='%(trailers:keyonly,separator=%x20)'"), "Workspace Session Agent Operation")
 }
 
-func TestHistoryCreditsALongCommandWithItsOwn(t *testing.T) {
-	t.Parallel()
-	s := newSpace(t, nil)
-	slow, quick := s.session("slow"), s.session("quick")
-	var running sync.WaitGroup
-	running.Go(func() {
-		slow.sh("echo 1 >first; until test -e go; do sleep 0.05; done; until test -e /tmp/end; do sleep 0.05; done")
-	})
-	Eventually(t, "it starts", func() bool { return text(s.Read(t.Context(), "first", 0, 0)) == "1\n" })
-	quick.write("go", "")
-	quick.sh("touch /tmp/end")
-	running.Wait()
-	log := s.log()
-	equal(t, fmt.Sprint(log[0].Agent, log[0].Files, log[1].Agent, log[1].Files, len(log)), "slow[first]quick[go] 3")
-}
-
 func TestHistoryRestoresOverNothingThatItLacks(t *testing.T) {
 	t.Parallel()
 	u := NewUser(t)

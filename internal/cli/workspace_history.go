@@ -15,6 +15,12 @@ func (a *app) historyCommands() []*cobra.Command {
 	log := a.onWorkspace("log W", "List who changed what, newest first; with --session, only that session's turns", 0, 0, func(ctx context.Context, w client.Workspace, _ []string) error {
 		commits, err := w.Log(ctx, "", a.session, limit)
 		return printList(a, commits, err, "COMMIT WHEN AGENT SESSION FILES TURN", func(c workspace.Commit) []string {
+			for _, other := range c.Others {
+				c.Agent, c.Session = c.Agent+" or "+other.Agent, c.Session+","+other.Session
+			}
+			if c.Shared {
+				c.Subject = "(shared) " + c.Subject
+			}
 			return []string{c.ID[:12], when(c.Time), c.Agent, c.Session, fmt.Sprint(c.FileCount), c.Subject}
 		})
 	})

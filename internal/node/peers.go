@@ -3,12 +3,14 @@ package node
 import (
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/store"
@@ -25,6 +27,8 @@ const (
 type address struct {
 	URL   string `json:"url"`
 	Token string `json:"token"`
+	// Data is the data directory. A copy of that has this file too, and must not reach the original's process.
+	Data *tree.Site `json:"data,omitempty"`
 }
 
 // embedBus starts a NATS server, joins it, and leaves its address in the owner's directory.
@@ -38,7 +42,11 @@ func (n *Node) embedBus(config bus.EmbeddedConfig) (err error) {
 		return err
 	}
 	n.onCloseDo(n.bus.Close)
-	data, err := json.Marshal(address{URL: n.embedded.URL(), Token: config.Token})
+	site, err := tree.SiteOf(n.path())
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(address{URL: n.embedded.URL(), Token: config.Token, Data: &site})
 	if err != nil {
 		return err
 	}
@@ -79,6 +87,9 @@ func (n *Node) dial(owner string) (*bus.Bus, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read its address: %w", err)
+	}
+	if site, _ := tree.SiteOf(n.path()); a.Data != nil && *a.Data != site {
+		return nil, errors.New("it belongs to the data directory that this one was copied from")
 	}
 	mode := bus.Command
 	if owner == store.ServerOwner {

@@ -103,7 +103,7 @@ func (n *Node) restoreDatabase(ctx context.Context, fingerprint string, guard fu
 	defer db.Close()
 	all, err := library.Workspaces.Everywhere(ctx, db.Queries)
 	for _, w := range all { // Whichever host first wakes one makes its directory.
-		w.Value.Dir = n.path("workspaces", w.Name)
+		w.Value.Dir = w.Name
 		err = errors.Join(err, library.Workspaces.Put(ctx, db.Queries, w.Project, w.Name, w.Value))
 	}
 	own, ownErr := n.store.Installation(ctx, fingerprint)

@@ -84,7 +84,7 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 		if n.backends.shared() {
 			roaming = n.dir(roamingDir)
 		}
-		n.host, err = host.Serve(n.workers, n.worker, executor.Converse, roaming)
+		n.host, err = host.Serve(n.workers, n.worker, executor.Converse, n.path("workspaces"), roaming)
 	}
 	n.workers.Go(n.keepSweeping)
 	if slices.ContainsFunc(names, func(name string) bool { return name == "materializer" || name == "executor" || name == "verifier" }) {

@@ -20,10 +20,24 @@ func (c *Change) Apply(ctx context.Context, box *sandbox.Box, files []File) erro
 	return c.write(ctx, box, files, nil)
 }
 
-// write is Apply, and with a committer Commit or Resume.
-func (c *Change) write(ctx context.Context, box *sandbox.Box, files []File, k *committer) error {
-	var gone []string
-	var written []File
+// Replace is Apply for all of c.Files, all or nothing. perm gives each regular file's permissions.
+func (c *Change) Replace(ctx context.Context, through sandbox.Staging, perm func(File) int64) error {
+	gone, written := split(c.Files)
+	temporaries, err := c.checkOut(ctx, written)
+	if err != nil {
+		return fmt.Errorf("check out the files: %w", err)
+	}
+	return through.Replace(ctx, gone, func(w *tar.Writer) error {
+		for i, temporary := range temporaries {
+			if err := send(w, written[i], temporary, func(h *tar.Header) { h.Mode = perm(written[i]) }); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func split(files []File) (gone []string, written []File) {
 	for _, f := range files {
 		switch {
 		case !f.New.Exists():
@@ -31,6 +45,16 @@ func (c *Change) write(ctx context.Context, box *sandbox.Box, files []File, k *c
 		case !f.New.IsSubmodule():
 			written = append(written, f)
 		}
+	}
+	return gone, written
+}
+
+// write is Apply, and with a committer Commit or Resume.
+func (c *Change) write(ctx context.Context, box *sandbox.Box, files []File, k *committer) error {
+	gone, written := split(files)
+	finish := func(*tar.Header) {}
+	if k != nil {
+		finish = k.date
 	}
 	if len(gone) > 0 {
 		if err := box.Remove(ctx, sandbox.Workspace, gone); err != nil {
@@ -46,7 +70,7 @@ func (c *Change) write(ctx context.Context, box *sandbox.Box, files []File, k *c
 	}
 	err = box.Put(ctx, sandbox.Workspace, func(w *tar.Writer) error {
 		for i, temporary := range temporaries {
-			if err := send(w, written[i], temporary, k); err != nil {
+			if err := send(w, written[i], temporary, finish); err != nil {
 				return err
 			}
 		}
@@ -92,7 +116,7 @@ func (c *Change) isRewritten(f File) bool {
 	return own.New != f.New
 }
 
-func send(w *tar.Writer, f File, from string, k *committer) error {
+func send(w *tar.Writer, f File, from string, finish func(*tar.Header)) error {
 	defer os.Remove(from)
 	content, err := os.Open(from)
 	if err != nil {
@@ -103,9 +127,7 @@ func send(w *tar.Writer, f File, from string, k *committer) error {
 	if err != nil {
 		return err
 	}
-	if k != nil {
-		k.date(header)
-	}
+	finish(header)
 	if err := w.WriteHeader(header); err != nil {
 		return err
 	}

@@ -21,6 +21,7 @@ const MaxBytes = 256 << 20
 type Rules struct {
 	Protect   []string // Globs of paths that stay as they are in the snapshot.
 	Generated []string // Globs of directories that tools fill. They count only where the base has no such directory.
+	Ignored   []string // Files that count as ignored, though no rule names them.
 	Secrets   *secret.Set
 	// FilesOnly takes the files as they are, whatever tool made them and whatever the box's git was told.
 	FilesOnly bool
@@ -54,13 +55,14 @@ type capture struct {
 	scratch    map[string]scratchDir    // For each directory that was met.
 	pipTargets map[string]string        // For each, one of pip's notes in it.
 	venvs      venvs
+	hidden     map[string]bool // The new files that were left out as ignored.
 	forced     map[string]bool // Part of the change, even if they are as setup made them.
 }
 
 func newCapture(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scratch string) (c *capture, err error) {
 	c = &capture{
 		box: box, rules: rules, intent: intent{staged: map[string]bool{}, unstaged: map[string]bool{}},
-		written: map[string]sandbox.Entry{}, scratch: map[string]scratchDir{".": {}}, pipTargets: map[string]string{}, forced: map[string]bool{},
+		written: map[string]sandbox.Entry{}, scratch: map[string]scratchDir{".": {}}, pipTargets: map[string]string{}, forced: map[string]bool{}, hidden: map[string]bool{},
 		venvs: venvs{installed: map[string]string{}},
 	}
 	if c.snapshot.Root, err = os.OpenRoot(base.Workspace); err != nil {

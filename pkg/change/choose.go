@@ -66,9 +66,15 @@ func (c *capture) choose(ctx context.Context, entries []sandbox.Entry) ([]sandbo
 
 	// A new file cannot stand where a protected file's directory does.
 	occupied := directories(c.Protected)
+	for _, name := range c.rules.Ignored {
+		c.hidden[name] = true
+	}
 	for _, e := range s.untracked {
 		switch {
 		case ignored[e.Path] && !c.staged[e.Path]:
+			c.hidden[e.Path] = true
+		case c.hidden[e.Path] && !c.staged[e.Path]:
+			c.leaveOut(e.Path, "it was ignored until a restore took the rule away")
 		case occupied[e.Path]:
 			c.leaveOut(e.Path, "it replaces a directory with protected files")
 		default:

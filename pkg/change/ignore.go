@@ -18,7 +18,7 @@ const (
 )
 
 // ignored asks git which of these paths the ignore files that read gives would exclude, with the patterns
-// of exclude below them all.
+// of exclude below them all. A path with a final slash is a directory, and has none in the answer.
 func (b *bench) ignored(ctx context.Context, paths []string, exclude []byte, read func(name string) ([]byte, error)) (map[string]bool, error) {
 	if len(paths) == 0 {
 		return nil, nil
@@ -51,6 +51,12 @@ func (b *bench) ignored(ctx context.Context, paths []string, exclude []byte, rea
 	}
 	var request bytes.Buffer
 	for _, name := range paths {
+		name, isDir := strings.CutSuffix(name, "/")
+		if isDir { // Git looks to see; given the slash, it would take a rule for all that is inside as one for the directory.
+			if err := os.MkdirAll(filepath.Join(repo.WorkTree, name), 0o700); err != nil {
+				continue // An ignore file is in the way.
+			}
+		}
 		request.WriteString("./" + name + "\x00") // With ./ in front, a leading colon is no pathspec magic.
 	}
 	output, err := repo.Output(ctx, &request, "-c", "core.excludesFile="+filepath.Join(b.dir, "exclude"), "check-ignore", "--no-index", "--stdin", "-z")

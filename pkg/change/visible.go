@@ -3,6 +3,8 @@ package change
 import (
 	"context"
 	"errors"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -16,31 +18,70 @@ type Candidate struct {
 	Old Entry
 }
 
-// Visible narrows some of a box's changed entries to those that git would see, as Capture does. They
-// must include every changed file that Steers. It also returns the generated directories that it met.
-func Visible(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scratch string, entries []sandbox.Entry) (visible []Candidate, generated []string, err error) {
+// View is how git would see some of a box's changed entries.
+type View struct {
+	Files []Candidate
+	// Hidden are the files, there or gone, that stay out until a file that Steers changes.
+	Hidden []string
+	// These directories hold some of them, and the base has none of these. All that could ever be in a
+	// Generated one stays out. The same goes for IgnoredDirs, which are sorted, until a file that Steers changes.
+	Generated, IgnoredDirs []string
+}
+
+// Visible sorts some of a box's changed entries, as Capture does. They must include every changed file that Steers.
+func Visible(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scratch string, entries []sandbox.Entry) (view View, err error) {
 	c, err := newCapture(ctx, box, base, rules, scratch)
 	if err != nil {
-		return nil, nil, err
+		return view, err
 	}
 	defer func() { err = errors.Join(err, c.close()) }()
 	c.survey(entries)
-	if entries, err = c.choose(ctx, entries); err != nil {
-		return nil, nil, err
+	chosen, err := c.choose(ctx, entries)
+	if err != nil {
+		return view, err
 	}
-	for _, e := range entries {
+	for _, e := range chosen {
 		old, err := c.objects.lookup(e.Path)
 		if err != nil {
-			return nil, nil, err
+			return view, err
 		}
-		visible = append(visible, Candidate{e, old})
+		view.Files = append(view.Files, Candidate{e, old})
 	}
 	for dir, in := range c.scratch {
 		if in.path == dir && in.reason == generatedByTools {
-			generated = append(generated, dir)
+			view.Generated = append(view.Generated, dir)
 		}
 	}
-	return visible, generated, nil
+	var gone []string
+	for _, e := range entries {
+		switch {
+		case c.hidden[e.Path] || c.scratch[path.Dir(e.Path)].path != "":
+			view.Hidden = append(view.Hidden, e.Path)
+		case e.Kind == sandbox.Gone:
+			gone = append(gone, e.Path)
+		}
+	}
+	view.IgnoredDirs, err = c.ignoredDirs(ctx, slices.Concat(view.Hidden, gone))
+	return view, err
+}
+
+// ignoredDirs returns those of these files' directories that a rule ignores whole, and the base lacks.
+func (c *capture) ignoredDirs(ctx context.Context, files []string) ([]string, error) {
+	var questions []string
+	for dir := range directories(files) {
+		if !Trackable(dir) || c.scratch[dir].reason == generatedByTools {
+			continue
+		}
+		old, err := c.objects.entry(dir)
+		if err != nil {
+			return nil, err
+		}
+		if !old.Exists() {
+			questions = append(questions, dir+"/")
+		}
+	}
+	ignored, err := c.ignoredInBox(ctx, questions)
+	return slices.Sorted(maps.Keys(ignored)), err
 }
 
 // Diff lists the files that differ between two trees or commits of a repository.

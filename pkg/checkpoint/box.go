@@ -30,6 +30,9 @@ var roots = []string{sandbox.Workspace, sandbox.Home}
 // Box is a box, and what of it to leave out.
 type Box struct {
 	*sandbox.Box
+	// SecretFiles, if set, returns more to omit, which depends on what the files hold just now.
+	SecretFiles func(context.Context) ([]string, error)
+
 	Omit  []string // Absolute paths of files and directories.
 	Limit int64    // On the bytes of one step, since a sparse file can be larger than the disk.
 }
@@ -37,6 +40,13 @@ type Box struct {
 // written returns the box's entries, by absolute path.
 func (b Box) written(ctx context.Context) (map[string]sandbox.Entry, error) {
 	all, omit := map[string]sandbox.Entry{}, append([]string{sandbox.Home + "/" + markFile}, b.Omit...)
+	if b.SecretFiles != nil {
+		secret, err := b.SecretFiles(ctx)
+		if err != nil {
+			return nil, err
+		}
+		omit = append(omit, secret...)
+	}
 	for _, root := range roots {
 		entries, err := b.Written(ctx, root, below(root, omit)...)
 		if err != nil {

@@ -29,7 +29,7 @@ declare namespace API {
 
   interface Workspace { id: string; name?: string; phase: string; message?: string; template?: string; provider: string; source: string; parent?: string; createdAt: string; expiresAt?: string }
   interface File { path: string; kind: string; size: number; executable?: boolean }
-  interface Commit { id: string; subject: string; agent: string; operation: string; time: string; fileCount: number }
+  interface Commit { id: string; subject: string; agent: string; operation: string; time: string; fileCount: number; shared?: boolean; others?: { session: string; agent: string }[] }
   interface Session { id: string; name?: string; agent?: { type: string; model?: string }; createdAt?: string; usage?: Usage }
   interface Process { id: string; command: string; output: string; startedAt: string; exitCode?: number }
   interface Exit { exitCode: number; error?: string }

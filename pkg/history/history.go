@@ -4,7 +4,7 @@
 // commit is the snapshot, whose objects every workspace on that snapshot shares by hard link. A later
 // commit is made from the box's list of changed files, less those whose change time is as it was, so its
 // cost grows with the change and not the tree. Files are stored byte for byte, and what .gitignore
-// ignores is left out.
+// ignores is left out. The box is told what that is, and does not look at it again.
 package history
 
 import (
@@ -20,6 +20,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/pkg/change"
 	"github.com/drydock/drydock/pkg/git"
 	"github.com/drydock/drydock/pkg/input"
@@ -38,7 +39,12 @@ type Turn struct {
 	Agent     string `json:"agent"`
 	Operation string `json:"operation"`
 	Summary   string `json:"summary"`
+	// Others are the sessions that could just as well have made some of the change.
+	Others []Author `json:"others,omitempty"`
 }
+
+// Author is a session, with its name.
+type Author = workspace.Author
 
 // oneLine keeps text from starting a line, and so from passing for a trailer.
 func oneLine(text string) string {
@@ -50,6 +56,12 @@ func oneLine(text string) string {
 func (t Turn) header(parent string, now time.Time) string {
 	message := fmt.Sprintf("%s\n\nWorkspace: %s\nSession: %s\nAgent: %s\nOperation: %s\n",
 		oneLine(t.Operation+" "+t.Summary), oneLine(t.Workspace), oneLine(t.Session), oneLine(t.Agent), oneLine(t.Operation))
+	for _, other := range t.Others {
+		message += fmt.Sprintf("Session: %s\nAgent: %s\n", oneLine(other.Session), oneLine(other.Agent))
+	}
+	if len(t.Others) > 0 {
+		message += "Shared: true\n"
+	}
 	name := strings.NewReplacer("<", "", ">", "").Replace(oneLine(t.Agent))
 	text := fmt.Sprintf("commit %s\nmark :1\ncommitter %s <drydock@localhost> %d +0000\ndata %d\n%s\n", branch, name, now.Unix(), len(message), message)
 	if parent != "" {
@@ -63,8 +75,15 @@ const finish = "\nget-mark :1\n"
 
 func fastImport(ctx context.Context, repo git.Repo, stream io.Reader) (commit string, err error) {
 	// Half a commit is worth nothing, and being stopped while it moves the branch would leave a lock.
-	output, err := repo.Output(context.WithoutCancel(ctx), stream, "fast-import", "--quiet")
+	output, err := repo.Output(context.WithoutCancel(ctx), stream,
+		"-c", "core.fsync=objects,reference", "-c", "core.fsyncObjectFiles=true", // Git before 2.36 knows only the second.
+		"fast-import", "--quiet")
 	return strings.TrimSpace(string(output)), err
+}
+
+// syncBranch flushes the rename by which git moved the branch, which git does not.
+func (l Log) syncBranch() error {
+	return atomicfile.SyncDir(filepath.Dir(filepath.Join(l.repo.GitDir, branch)))
 }
 
 // Log is a workspace's history.
@@ -104,17 +123,26 @@ func (l Log) Commits(ctx context.Context, before, session string, limit int) ([]
 	commits := []workspace.Commit{}
 	// No name is empty, so only a commit's start has a NUL after a NUL.
 	for _, record := range strings.Split("\x00"+string(output), "\x00\x00\x01")[1:] {
-		text, names, _ := strings.Cut(record, "\x00")
-		lines := strings.Split(text, "\n")
-		seconds, _ := strconv.ParseInt(lines[1], 10, 64)
-		trailer := func(i int) string { return strings.SplitN(lines[i], ": ", 2)[1] }
-		files := strings.FieldsFunc(strings.TrimPrefix(names, "\n"), func(r rune) bool { return r == 0 })
-		commits = append(commits, workspace.Commit{
-			ID: lines[0], Time: time.Unix(seconds, 0).UTC(), Subject: lines[3], Workspace: trailer(5), Session: trailer(6), Agent: trailer(7), Operation: trailer(8),
-			Files: append([]string{}, files[:min(len(files), 1000)]...), FileCount: len(files),
-		})
+		commits = append(commits, parseCommit(record))
 	}
 	return commits, err
+}
+
+// parseCommit reads a commit that header wrote, in the format that Commits asks for.
+func parseCommit(record string) workspace.Commit {
+	text, names, _ := strings.Cut(record, "\x00")
+	lines := strings.Split(text, "\n")
+	seconds, _ := strconv.ParseInt(lines[1], 10, 64)
+	trailer := func(i int) string { return strings.SplitN(lines[i], ": ", 2)[1] }
+	files := strings.FieldsFunc(strings.TrimPrefix(names, "\n"), func(r rune) bool { return r == 0 })
+	c := workspace.Commit{
+		ID: lines[0], Time: time.Unix(seconds, 0).UTC(), Subject: lines[3], Workspace: trailer(5), Session: trailer(6), Agent: trailer(7), Operation: trailer(8),
+		Files: append([]string{}, files[:min(len(files), 1000)]...), FileCount: len(files),
+	}
+	for i := 9; strings.HasPrefix(lines[i], "Session: "); i += 2 {
+		c.Shared, c.Others = true, append(c.Others, Author{Session: trailer(i), Agent: trailer(i + 1)})
+	}
+	return c
 }
 
 // Diff writes the patch between two commits. With no from, it is that of the commit to alone.

@@ -12,24 +12,59 @@ import (
 	"github.com/drydock/drydock/pkg/sandbox"
 )
 
-// Restore makes the box's files those of an earlier commit. All that was dirty must have been committed.
-// What the history leaves out, such as ignored files, stays as it is; if it is in the way, nothing changes.
-func (t *Tracker) Restore(ctx context.Context, commit string) (err error) {
+// Restore makes the box's files those of an earlier commit, all or nothing, and returns the paths that it
+// changed. All that was dirty must have been committed. What the history leaves out, such as ignored files,
+// stays as it is and stays out; if it is in the way, nothing changes.
+func (t *Tracker) Restore(ctx context.Context, commit string, through sandbox.Staging) (paths []string, err error) {
 	base := t.base
 	base.Tree = t.head // A commit serves, since only its difference is read.
 	c, err := change.Between(ctx, base, t.scratch, commit)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { err = errors.Join(err, c.Close()) }()
 	lost, err := t.inTheWay(ctx, c.Files)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if lost != "" {
-		return problem.Conflict("restoring would destroy %q, which the history does not hold as it is now; move or delete it first", input.Clip(t.rules.Secrets.Mask(lost)))
+		return nil, problem.Conflict("restoring would destroy %q, which the history does not hold as it is now; move or delete it first", input.Clip(t.rules.Secrets.Mask(lost)))
 	}
-	return c.Apply(ctx, t.box, c.Files)
+	if err := t.readyFor(ctx, c.Files); err != nil {
+		return nil, err
+	}
+	if err := c.Replace(ctx, through, t.permOf); err != nil {
+		return nil, err
+	}
+	for _, f := range c.Files {
+		t.restored[f.Path], paths = f.Old, append(paths, f.Path)
+	}
+	return paths, nil
+}
+
+// readyFor has the next draft see every file that a restore writes, and none that is ignored now.
+func (t *Tracker) readyFor(ctx context.Context, files []change.File) error {
+	changesRules := slices.ContainsFunc(files, func(f change.File) bool { return change.Steers(f.Path) })
+	if !changesRules && !slices.ContainsFunc(files, func(f change.File) bool { return !f.Old.Exists() }) {
+		return nil
+	}
+	if err := t.reconsider(ctx); err != nil || !changesRules {
+		return err
+	}
+	dirty, err := t.dirty(ctx)
+	if err != nil {
+		return err
+	}
+	_, view, err := t.sort(ctx, dirty)
+	if err != nil {
+		return err
+	}
+	for _, name := range view.Hidden {
+		if !t.delta[name].Exists() {
+			t.keptOut.set(name, note{})
+		}
+	}
+	return t.saveNotes()
 }
 
 // inTheWay returns a file that applying these would destroy, and that no commit could bring back.

@@ -1,26 +1,16 @@
 package history
 
 import (
-	"archive/tar"
 	"context"
-	"crypto/sha1"
-	"encoding/hex"
-	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/drydock/drydock/pkg/change"
 	"github.com/drydock/drydock/pkg/sandbox"
 )
-
-// racy is how coarse a file system's clock can be. A file this fresh could change again and keep its stamp.
-const racy = 20 * time.Millisecond
 
 // Tracker records a running box in its history. It is not safe for concurrent use.
 type Tracker struct {
@@ -30,14 +20,15 @@ type Tracker struct {
 	rules   change.Rules
 	scratch string
 
-	head    string
-	delta   map[string]change.Entry // Where the head differs from the first commit.
-	seen    map[string]int64        // The stamp that each changed path had when it was last dealt with.
-	ignores []sandbox.Entry         // The changed ignore files.
-	skip    []string                // Directories that are never looked into.
+	head     string
+	delta    map[string]change.Entry // Where the head differs from the first commit.
+	restored map[string]change.Entry // What the head has where a restore has just written, whatever the ignore rules say.
+	seen     map[string]int64        // The stamp that each changed path had when it was last dealt with.
+	ignores  []sandbox.Entry         // The changed ignore files.
+	never    []string                // Directories, with a final slash, that no rule can bring in.
 
-	withheld map[string]bool // Files whose content was too large to commit, or held a secret.
-	taints   map[string]string
+	withheld               map[string]bool // Files whose content was too large to commit, or held a secret.
+	taints, keptOut, modes *notebook
 }
 
 // Track returns the tracker of a box. first is what Create returned, and own are the workspace's own
@@ -45,10 +36,18 @@ type Tracker struct {
 func (l Log) Track(ctx context.Context, box *sandbox.Box, workspaceDir, first string, rules change.Rules, own []string, scratch string) (*Tracker, error) {
 	t := &Tracker{
 		Log: l, box: box, base: change.Base{GitDir: l.repo.GitDir, Tree: first, Workspace: workspaceDir}, rules: rules, scratch: scratch,
-		delta: map[string]change.Entry{}, seen: map[string]int64{}, skip: slices.Clone(own), withheld: map[string]bool{}, taints: map[string]string{},
+		delta: map[string]change.Entry{}, restored: map[string]change.Entry{}, seen: map[string]int64{}, withheld: map[string]bool{},
+	}
+	for _, dir := range own {
+		t.never = append(t.never, dir+"/")
 	}
 	// Only a workspace's one host writes here, so a lock is that of a host that was killed.
-	err := errors.Join(os.RemoveAll(filepath.Join(l.repo.GitDir, branch+".lock")), os.RemoveAll(filepath.Join(l.repo.GitDir, "HEAD.lock")), t.readTaints())
+	for _, lock := range []string{branch + ".lock", "HEAD.lock"} {
+		if err := os.RemoveAll(filepath.Join(l.repo.GitDir, lock)); err != nil {
+			return nil, err
+		}
+	}
+	err := t.openNotes()
 	if err != nil {
 		return nil, err
 	}
@@ -56,36 +55,63 @@ func (l Log) Track(ctx context.Context, box *sandbox.Box, workspaceDir, first st
 		return nil, err
 	}
 	files, err := change.Diff(ctx, l.repo, first, t.head)
+	if err != nil {
+		return nil, err
+	}
 	for _, f := range files {
 		t.delta[f.Path] = f.New
 	}
-	return t, err
+	return t, t.reconsider(ctx)
 }
 
-// Dirty lists what may have changed since it was last committed.
-func (t *Tracker) Dirty(ctx context.Context) ([]sandbox.Entry, error) {
-	entries, err := t.box.Changed(ctx, sandbox.Workspace, t.skip...)
+// KeptOut lists the files that no rule ignores, and that stay out because a restore took their rule away.
+func (t *Tracker) KeptOut() []string { return slices.Collect(maps.Keys(t.keptOut.notes)) }
+
+// reconsider has all that was left out looked at again.
+func (t *Tracker) reconsider(ctx context.Context) error {
+	maps.DeleteFunc(t.seen, func(name string, _ int64) bool { return !t.delta[name].Exists() })
+	return t.box.PassOver(ctx, sandbox.Workspace, t.never, false)
+}
+
+// list returns the box's changed paths, less those that are known to be ignored.
+func (t *Tracker) list(ctx context.Context) ([]sandbox.Entry, error) {
+	entries, err := t.box.ChangedNarrowly(ctx, sandbox.Workspace)
+	if err != nil || slices.Equal(steering(entries), t.ignores) {
+		return entries, err
+	}
+	if err := t.reconsider(ctx); err != nil {
+		return nil, err
+	}
+	if entries, err = t.box.ChangedNarrowly(ctx, sandbox.Workspace); err != nil {
+		return nil, err
+	}
+	t.ignores = steering(entries)
+	return entries, nil
+}
+
+func steering(entries []sandbox.Entry) (ignores []sandbox.Entry) {
+	for _, e := range entries {
+		if change.Steers(e.Path) {
+			ignores = append(ignores, e)
+		}
+	}
+	return ignores
+}
+
+// dirty lists what may have changed since it was last committed.
+func (t *Tracker) dirty(ctx context.Context) ([]sandbox.Entry, error) {
+	entries, err := t.list(ctx)
 	if err != nil {
 		return nil, err
 	}
 	listed := make(map[string]bool, len(entries))
-	var ignores []sandbox.Entry
 	for _, e := range entries {
-		if listed[e.Path] = true; change.Steers(e.Path) {
-			ignores = append(ignores, e)
-		}
-	}
-	if !slices.Equal(ignores, t.ignores) { // What was passed over may count now.
-		t.ignores = ignores
-		maps.DeleteFunc(t.seen, func(name string, _ int64) bool { return !t.delta[name].Exists() })
+		listed[e.Path] = true
 	}
 	maps.DeleteFunc(t.seen, func(name string, _ int64) bool { return !listed[name] })
 	maps.DeleteFunc(t.withheld, func(name string, _ bool) bool { return !listed[name] })
-	before := maps.Clone(t.taints)
-	maps.DeleteFunc(t.taints, func(name, _ string) bool { return !listed[name] })
-	if err := t.saveTaints(ctx, before); err != nil {
-		return nil, err
-	}
+	t.taints.keepOnly(listed)
+	t.keptOut.keepOnly(listed)
 	dirty := slices.DeleteFunc(entries, func(e sandbox.Entry) bool {
 		stamp, known := t.seen[e.Path]
 		return known && stamp == e.Stamp
@@ -98,125 +124,84 @@ func (t *Tracker) Dirty(ctx context.Context) ([]sandbox.Entry, error) {
 	return dirty, nil
 }
 
-// Commit records some of what Dirty listed. It returns "" if none of it had really changed.
-func (t *Tracker) Commit(ctx context.Context, dirty []sandbox.Entry, turn Turn) (commit string, err error) {
-	if len(dirty) == 0 {
-		return "", nil
-	}
-	settled := time.Now().Add(-racy).UnixNano()
-	current, err := t.visible(ctx, dirty)
-	if err != nil {
-		return "", err
-	}
-	stream, err := os.CreateTemp(t.scratch, "commit-")
-	if err != nil {
-		return "", err
-	}
-	defer os.Remove(stream.Name())
-	defer stream.Close()
-	before := maps.Clone(t.taints)
-	updates, err := t.stage(ctx, stream, dirty, current)
-	if err = errors.Join(err, t.saveTaints(ctx, before)); err != nil {
-		return "", fmt.Errorf("read the changed files: %w", err)
-	}
-	if len(updates) > 0 {
-		turn.Summary = t.rules.Secrets.Mask(turn.Summary)
-		size, _ := stream.Seek(0, io.SeekCurrent)
-		all := io.MultiReader(strings.NewReader(turn.header(t.head, time.Now())), io.NewSectionReader(stream, 0, size), strings.NewReader(finish))
-		if commit, err = fastImport(ctx, t.repo, all); err != nil {
-			return "", err
-		}
-		t.head = commit
-		maps.Copy(t.delta, updates)
-	}
-	for _, e := range dirty {
-		if delete(t.seen, e.Path); e.Stamp < settled {
-			t.seen[e.Path] = e.Stamp
-		}
-	}
-	return commit, nil
-}
-
-// visible returns what the head has at each dirty path that belongs in the history.
-func (t *Tracker) visible(ctx context.Context, dirty []sandbox.Entry) (map[string]change.Entry, error) {
-	current := map[string]change.Entry{}
+// sort returns what the head has at each dirty path that belongs in the history, and the view of the others.
+func (t *Tracker) sort(ctx context.Context, dirty []sandbox.Entry) (current map[string]change.Entry, view change.View, err error) {
+	current = map[string]change.Entry{}
 	var unknown []sandbox.Entry
 	for _, e := range dirty {
-		if recorded := t.delta[e.Path]; recorded.Exists() && e.Size <= change.MaxBytes {
+		if recorded, restored := t.restored[e.Path]; restored {
+			current[e.Path] = recorded
+		} else if recorded := t.delta[e.Path]; recorded.Exists() && e.Size <= change.MaxBytes {
 			current[e.Path] = recorded
 		} else {
 			unknown = append(unknown, e)
 		}
 	}
 	if len(unknown) == 0 {
-		return current, nil
+		return current, view, nil
 	}
-	candidates, generated, err := change.Visible(ctx, t.box, t.base, t.rules, t.scratch, slices.Concat(unknown, t.ignores))
-	t.skip = append(t.skip, generated...)
-	for _, c := range candidates {
+	view, err = change.Visible(ctx, t.box, t.base, t.rules, t.scratch, slices.Concat(unknown, t.ignores))
+	for _, c := range view.Files {
 		recorded, differs := t.delta[c.Path]
 		if !differs {
 			recorded = c.Old
 		}
-		current[c.Path] = recorded
+		if !t.keptOut.has(c.Path) {
+			current[c.Path] = recorded
+		}
 	}
-	return current, err
+	return current, view, err
 }
 
-// stage writes the lines of a commit for the paths that differ from what the head has.
-func (t *Tracker) stage(ctx context.Context, stream *os.File, dirty []sandbox.Entry, current map[string]change.Entry) (map[string]change.Entry, error) {
-	updates := map[string]change.Entry{}
+// passOver has later listings leave out what is ignored, so that a turn's cost does not grow with it.
+func (t *Tracker) passOver(ctx context.Context, view change.View) error {
+	if len(view.Hidden)+len(view.IgnoredDirs) == 0 {
+		return nil
+	}
+	watched := t.watched()
+	whole := map[string]bool{}
 	var paths []string
-	for _, e := range dirty {
-		if delete(t.withheld, e.Path); e.Size > change.MaxBytes {
-			t.withheld[e.Path] = true
-		}
-		old, visible := current[e.Path]
-		if e.Kind == sandbox.Gone {
-			delete(t.taints, e.Path)
-		}
-		switch {
-		case t.outdated(e.Path):
-			t.withheld[e.Path] = true
-		case !visible || t.rules.Secrets.Mask(e.Path) != e.Path:
-		case e.Kind != sandbox.Gone:
-			paths = append(paths, e.Path)
-		case old.Exists():
-			updates[e.Path] = change.Entry{}
-			if _, err := fmt.Fprintf(stream, "D %s\n", change.Quote(e.Path)); err != nil {
-				return nil, err
-			}
+	for _, dir := range view.Generated {
+		whole[dir] = true
+		t.never, paths = append(t.never, dir+"/"), append(paths, dir+"/")
+	}
+	for _, dir := range view.IgnoredDirs { // Parents come first.
+		if !watched[dir] && !isBelow(dir, whole) {
+			whole[dir], paths = true, append(paths, dir+"/")
 		}
 	}
-	if len(paths) == 0 {
-		return updates, nil
+	for _, name := range view.Hidden {
+		t.keptOut.drop(name)
+		if !watched[name] && !change.Steers(name) && !isBelow(name, whole) {
+			paths = append(paths, name)
+		}
 	}
-	return updates, t.box.Each(ctx, sandbox.Workspace, paths, func(h *tar.Header, content io.Reader) error {
-		old, asked := current[h.Name]
-		if delete(current, h.Name); !asked || h.Size > change.MaxBytes { // It changed again meanwhile, and stays dirty.
-			return nil
+	t.ignores = slices.DeleteFunc(t.ignores, func(e sandbox.Entry) bool { return isBelow(e.Path, whole) })
+	return t.box.PassOver(ctx, sandbox.Workspace, paths, true)
+}
+
+// watched returns the files that must stay in every listing, though a rule may ignore them, and their directories.
+func (t *Tracker) watched() map[string]bool {
+	watched := map[string]bool{".": true}
+	add := func(name string) {
+		for ; !watched[name]; name = path.Dir(name) {
+			watched[name] = true
 		}
-		if h.Typeflag == tar.TypeSymlink {
-			h.Size, content = int64(len(h.Linkname)), strings.NewReader(h.Linkname)
+	}
+	for name, e := range t.delta {
+		if e.Exists() {
+			add(name)
 		}
-		start, _ := stream.Seek(0, io.SeekCurrent)
-		entry, id := change.NewEntry(h.Typeflag == tar.TypeSymlink, h.Mode, ""), sha1.New()
-		fmt.Fprintf(id, "blob %d\x00", h.Size)
-		_, headErr := stream.WriteString(entryLine(entry.Mode, h.Name, h.Size))
-		leaked, err := t.rules.Secrets.Copy(stream, io.TeeReader(content, id))
-		if err := errors.Join(headErr, err); err != nil {
-			return err
-		}
-		if delete(t.taints, h.Name); leaked != "" {
-			t.taints[h.Name] = t.rules.Secrets.Edition()
-		}
-		if entry.ID = hex.EncodeToString(id.Sum(nil)); entry != old && leaked == "" {
-			updates[h.Name] = entry
-			return nil
-		} else if entry != old {
-			t.withheld[h.Name] = true
-		}
-		_, err = stream.Seek(start, io.SeekStart)
-		return err
-	})
+	}
+	for name := range t.taints.notes {
+		add(name)
+	}
+	return watched
+}
+
+func isBelow(name string, dirs map[string]bool) bool {
+	for name != "." && !dirs[name] {
+		name = path.Dir(name)
+	}
+	return name != "."
 }

@@ -45,39 +45,19 @@ func (s *space) copyIn(ctx context.Context, c call) (any, error) {
 		return nil, err
 	}
 	defer body.Close()
-	return s.writing(ctx, c, "copy", "into "+c.query("path"), func() error {
+	return s.writing(ctx, c, "copy", "into "+c.query("path"), func() (paths []string, err error) {
 		dir, err := s.locate(ctx, "path", c.query("path"), true)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if dir.Kind != sandbox.Directory && dir.Kind != sandbox.Gone {
-			return input.Refuse("path", "%q is not a directory", dir.Path)
+		if err := s.checkCopy(ctx, dir, io.NewSectionReader(body, 0, size)); err != nil {
+			return nil, err
 		}
-		var total int64
-		fresh := map[string]bool{dir.Path: dir.Kind == sandbox.Gone} // Directories with nothing to collide with.
-		err = s.eachMember(io.NewSectionReader(body, 0, size), dir.Path, func(h *tar.Header, _ io.Reader) error {
-			if total += h.Size; total > size { // A sparse member.
-				return input.Refuse("", "the archive unpacks to more than its own size; make it without --sparse")
-			}
-			if fresh[path.Dir(h.Name)] {
-				fresh[h.Name] = true
-				return nil
-			}
-			there, err := s.locate(ctx, "path", h.Name, false)
-			switch isDir := h.Typeflag == tar.TypeDir; {
-			case err != nil:
-			case there.Kind == sandbox.Directory && !isDir, there.Kind == sandbox.File && isDir:
-				return problem.Conflict("%q is a %s, and the copy has something else by that name; delete it first", there.Path, kinds[there.Kind])
-			case there.Kind != sandbox.Directory:
-				fresh[h.Name] = true
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		return s.box.Put(context.WithoutCancel(ctx), sandbox.Workspace, func(w *tar.Writer) error {
+		err = s.staging().Replace(context.WithoutCancel(ctx), nil, func(w *tar.Writer) error {
 			return s.eachMember(io.NewSectionReader(body, 0, size), dir.Path, func(h *tar.Header, content io.Reader) error {
+				if h.Typeflag != tar.TypeDir {
+					paths = append(paths, h.Name)
+				}
 				if err := w.WriteHeader(h); err != nil {
 					return err
 				}
@@ -85,6 +65,34 @@ func (s *space) copyIn(ctx context.Context, c call) (any, error) {
 				return err
 			})
 		})
+		return paths, err
+	})
+}
+
+// checkCopy refuses an archive that cannot be unpacked in dir as it is.
+func (s *space) checkCopy(ctx context.Context, dir sandbox.Entry, archive *io.SectionReader) error {
+	if dir.Kind != sandbox.Directory && dir.Kind != sandbox.Gone {
+		return input.Refuse("path", "%q is not a directory", dir.Path)
+	}
+	var total int64
+	fresh := map[string]bool{dir.Path: dir.Kind == sandbox.Gone} // Directories with nothing to collide with.
+	return s.eachMember(archive, dir.Path, func(h *tar.Header, _ io.Reader) error {
+		if total += h.Size; total > archive.Size() { // A sparse member.
+			return input.Refuse("", "the archive unpacks to more than its own size; make it without --sparse")
+		}
+		if fresh[path.Dir(h.Name)] {
+			fresh[h.Name] = true
+			return nil
+		}
+		there, err := s.locate(ctx, "path", h.Name, false)
+		switch isDir := h.Typeflag == tar.TypeDir; {
+		case err != nil:
+		case there.Kind == sandbox.Directory && !isDir, there.Kind == sandbox.File && isDir:
+			return problem.Conflict("%q is a %s, and the copy has something else by that name; delete it first", there.Path, kinds[there.Kind])
+		case there.Kind != sandbox.Directory:
+			fresh[h.Name] = true
+		}
+		return err
 	})
 }
 

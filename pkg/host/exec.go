@@ -54,6 +54,7 @@ func (s *space) perform(ctx context.Context, who session, e workspace.Exec, cmd 
 	case cmd.Terminal != nil:
 		t.Operation, p = "shell", lasting
 	}
+	t.isCommand = true
 	if e.Exclusive {
 		p = exclusive
 	}
@@ -77,7 +78,7 @@ func (s *space) perform(ctx context.Context, who session, e workspace.Exec, cmd 
 		for name, value := range e.Env {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
-		exit.ExitCode, err = s.box.Exec(ctx, "the command", cmd)
+		exit.ExitCode, err = s.box.As(who.ID).Exec(ctx, "the command", cmd)
 		return err
 	})
 	if fault, ok := errors.AsType[*run.Fault](err); ok && fault.Reason == run.ReasonProvider {

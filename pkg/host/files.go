@@ -63,14 +63,28 @@ func (s *space) mayChange(field string, e sandbox.Entry, err error) error {
 	return nil
 }
 
-// writing does a file call as one turn of the caller's session.
-func (s *space) writing(ctx context.Context, c call, operation, summary string, work func() error) (any, error) {
+// writing does a file call as one turn of the caller's session. work returns the files and directories
+// that it changed.
+func (s *space) writing(ctx context.Context, c call, operation, summary string, work func() ([]string, error)) (any, error) {
 	who, err := s.caller(c)
 	if err != nil {
 		return nil, err
 	}
-	commit, err := s.take(ctx, who.turn(operation, summary), exclusive, work)
+	own := who.turn(operation, summary)
+	commit, err := s.take(ctx, own, exclusive, func() error {
+		paths, err := work()
+		own.wrote = make(map[string]bool, len(paths))
+		for _, name := range paths {
+			own.wrote[name] = true
+		}
+		return err
+	})
 	return workspace.Written{Commit: commit}, err
+}
+
+// staging is how file calls write, so that each is all or nothing.
+func (s *space) staging() sandbox.Staging {
+	return sandbox.Staging{Box: s.box.Box, Root: sandbox.Workspace, Dir: path.Join(s.TmpPath, workspace.Direct, ".staging")}
 }
 
 // asDownload keeps a browser from taking a workspace's content for a page of ours.
@@ -157,23 +171,23 @@ func (s *space) scratchFile() (*os.File, error) {
 	return f, os.Remove(f.Name())
 }
 
-func (s *space) put(ctx context.Context, e sandbox.Entry, content *io.SectionReader) error {
+func (s *space) put(ctx context.Context, e sandbox.Entry, content *io.SectionReader) ([]string, error) {
 	if e.Kind == sandbox.Directory {
-		return problem.Conflict("%q is a directory", e.Path)
+		return nil, problem.Conflict("%q is a directory", e.Path)
 	}
-	header := &tar.Header{Typeflag: tar.TypeReg, Name: e.Path, Size: content.Size(), Mode: cmp.Or(e.Perm, 0o644)}
-	if was := header.Mode&0o100 != 0; e.Executable && !was {
-		header.Mode |= header.Mode & 0o444 >> 2 // Whoever may read it.
-	} else if was && !e.Executable {
-		header.Mode &^= 0o111
-	}
-	return s.box.Put(context.WithoutCancel(ctx), sandbox.Workspace, func(w *tar.Writer) error {
-		if err := w.WriteHeader(header); err != nil {
+	return []string{e.Path}, s.staging().Replace(context.WithoutCancel(ctx), nil, oneFile(e, content))
+}
+
+// oneFile fills an archive with a file that has e's path and permissions.
+func oneFile(e sandbox.Entry, content *io.SectionReader) func(*tar.Writer) error {
+	return func(w *tar.Writer) error {
+		mode := sandbox.WithExecutable(cmp.Or(e.Perm, 0o644), e.Executable)
+		if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: e.Path, Size: content.Size(), Mode: mode}); err != nil {
 			return err
 		}
 		_, err := io.Copy(w, content)
 		return err
-	})
+	}
 }
 
 func (s *space) write(ctx context.Context, c call) (any, error) {
@@ -182,10 +196,10 @@ func (s *space) write(ctx context.Context, c call) (any, error) {
 		return nil, err
 	}
 	defer body.Close()
-	return s.writing(ctx, c, "write", c.query("path"), func() error {
+	return s.writing(ctx, c, "write", c.query("path"), func() ([]string, error) {
 		e, err := s.locate(ctx, "path", c.query("path"), true)
 		if err := s.mayChange("path", e, err); err != nil {
-			return err
+			return nil, err
 		}
 		if c.URL.Query().Has("executable") {
 			e.Executable = c.query("executable") == "true"
@@ -199,32 +213,38 @@ func (s *space) edit(ctx context.Context, c call) (any, error) {
 	if err := c.decode(&edit); err != nil {
 		return nil, err
 	}
-	return s.writing(ctx, c, "edit", c.query("path"), func() error {
+	return s.writing(ctx, c, "edit", c.query("path"), func() ([]string, error) {
 		e, err := s.existing(ctx, "path", c.query("path"), true)
 		if err := s.mayChange("path", e, err); err != nil {
-			return err
+			return nil, err
 		}
 		text, err := s.box.ReadFile(ctx, sandbox.Workspace, e.Path, maxEdit)
 		if errors.Is(err, sandbox.ErrTooLarge) {
-			return input.Refuse("path", "a file of more than %d MiB cannot be edited; write it whole, or use a command", maxEdit>>20)
+			return nil, input.Refuse("path", "a file of more than %d MiB cannot be edited; write it whole, or use a command", maxEdit>>20)
 		} else if err != nil {
-			return err
+			return nil, err
 		}
 		edited, err := edit.Apply(string(text), maxEdit)
-		if err = cmp.Or(err, s.hasRoom(int64(max(len(edited)-len(text), 0)))); err != nil {
-			return err
+		if err != nil {
+			return nil, err
+		}
+		if err := s.hasRoom(int64(max(len(edited)-len(text), 0))); err != nil {
+			return nil, err
 		}
 		return s.put(ctx, e, io.NewSectionReader(strings.NewReader(edited), 0, int64(len(edited))))
 	})
 }
 
 func (s *space) remove(ctx context.Context, c call) (any, error) {
-	return s.writing(ctx, c, "delete", c.query("path"), func() error {
+	return s.writing(ctx, c, "delete", c.query("path"), func() ([]string, error) {
 		e, err := s.existing(ctx, "path", c.query("path"), false)
 		if err := s.mayChange("path", e, err); err != nil {
-			return err
+			return nil, err
 		}
-		return s.box.Delete(ctx, sandbox.Workspace, e.Path)
+		if err := s.box.Delete(ctx, sandbox.Workspace, e.Path); err != nil {
+			return []string{e.Path}, err
+		}
+		return []string{e.Path}, s.box.Sync(ctx, sandbox.Workspace, e.Path)
 	})
 }
 
@@ -233,18 +253,21 @@ func (s *space) move(ctx context.Context, c call) (any, error) {
 	if err := c.decode(&m); err != nil {
 		return nil, err
 	}
-	return s.writing(ctx, c, "move", m.From+" to "+m.To, func() error {
+	return s.writing(ctx, c, "move", m.From+" to "+m.To, func() ([]string, error) {
 		from, err := s.existing(ctx, "from", m.From, false)
 		if err := s.mayChange("from", from, err); err != nil {
-			return err
+			return nil, err
 		}
 		to, err := s.locate(ctx, "to", m.To, false)
 		if err := s.mayChange("to", to, err); err != nil {
-			return err
+			return nil, err
 		}
 		if to.Kind != sandbox.Gone {
-			return problem.Conflict("to: %q exists; delete it first", to.Path)
+			return nil, problem.Conflict("to: %q exists; delete it first", to.Path)
 		}
-		return s.box.Move(ctx, sandbox.Workspace, from.Path, to.Path)
+		if err := s.box.Move(ctx, sandbox.Workspace, from.Path, to.Path); err != nil {
+			return nil, err
+		}
+		return []string{from.Path, to.Path}, s.box.Sync(ctx, sandbox.Workspace, from.Path, to.Path)
 	})
 }

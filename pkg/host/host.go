@@ -41,6 +41,7 @@ type Host struct {
 	group    *bus.Group
 	server   *http.Server
 
+	root       string
 	roamingDir string
 	fetching   singleflight.Group
 
@@ -50,14 +51,15 @@ type Host struct {
 	lastCall time.Time
 }
 
-// Serve starts a host in g. When g stops, its workspaces are suspended. With a roamingDir, which is
+// Serve starts a host in g. When g stops, its workspaces are suspended. root is where a workspace's
+// directory is, unless that is absolute. With a roamingDir, which is
 // this process's alone, workspaces roam between nodes, and are there only while they are open.
-func Serve(g *bus.Group, w *worker.Worker, converse Converse, roamingDir string) (*Host, error) {
+func Serve(g *bus.Group, w *worker.Worker, converse Converse, root, roamingDir string) (*Host, error) {
 	listener, err := w.Bus.Listen(workspace.Subject(workspace.AnyHost))
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{worker: w, converse: converse, group: g, roamingDir: roamingDir, open: map[string]*space{}, lastCall: time.Now()}
+	h := &Host{worker: w, converse: converse, group: g, root: root, roamingDir: roamingDir, open: map[string]*space{}, lastCall: time.Now()}
 	requests, abort := context.WithCancelCause(context.Background())
 	h.server = &http.Server{Handler: h.routes(), BaseContext: func(net.Listener) context.Context { return requests }, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug)}
 	g.Go(func(context.Context) { _ = h.server.Serve(listener) })
@@ -117,11 +119,7 @@ func (h *Host) routes() http.Handler {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			h.count(1)
 			defer h.count(-1)
-			dir, _ := url.QueryUnescape(r.Header.Get(workspace.DirHeader))
-			if h.roams() {
-				dir = filepath.Join(h.roamingDir, filepath.Base(dir))
-			}
-			answer, err := do(r.Context(), call{r, w, dir})
+			answer, err := do(r.Context(), call{r, w, h.dirOf(r)})
 			respond(w, answer, err)
 		})
 	}
@@ -156,6 +154,18 @@ func (h *Host) routes() http.Handler {
 		})
 	}
 	return mux
+}
+
+// dirOf returns the directory of the workspace that a request is about.
+func (h *Host) dirOf(r *http.Request) string {
+	dir, _ := url.QueryUnescape(r.Header.Get(workspace.DirHeader))
+	switch {
+	case h.roams():
+		return filepath.Join(h.roamingDir, filepath.Base(dir))
+	case filepath.IsAbs(dir):
+		return dir
+	}
+	return filepath.Join(h.root, dir)
 }
 
 func (h *Host) count(more int) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/internal/dirlock"
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/checkpoint"
@@ -51,16 +52,31 @@ func (h *Host) build(ctx context.Context, dir string, d *workspace.Definition, c
 		return h.worker.Snapshots.Pin(key, d.ID)
 	})
 	if err == nil {
-		d.Change = run.Change{}
-		err = errors.Join(h.worker.Provider.Adopt(filepath.Join(dir, historyDir)), writeJSON(ctx, filepath.Join(dir, definitionFile), d))
-	}
-	if err == nil && h.roams() {
-		err = h.depart(ctx, dir, d, *c)
+		err = h.finish(ctx, held, d, c)
 	}
 	if err != nil {
 		return errors.Join(err, h.erase(context.WithoutCancel(ctx), dir, *d))
 	}
 	return nil
+}
+
+// finish makes the directory that is held a workspace that can be woken, and that lasts.
+func (h *Host) finish(ctx context.Context, held *os.File, d *workspace.Definition, c *checkpoint.Checkpoint) error {
+	dir := held.Name()
+	if err := h.worker.Provider.Adopt(filepath.Join(dir, historyDir)); err != nil {
+		return err
+	}
+	if err := h.claimVolume(ctx, dir, *d); err != nil {
+		return err
+	}
+	d.Change = run.Change{}
+	if err := writeJSON(ctx, filepath.Join(dir, definitionFile), d); err != nil {
+		return err
+	}
+	if h.roams() {
+		return h.depart(ctx, dir, d, *c)
+	}
+	return atomicfile.SyncDisk(held)
 }
 
 // erase removes a workspace. d stands in for a definition that is not there, or cannot be read.
@@ -70,9 +86,15 @@ func (h *Host) erase(ctx context.Context, dir string, d workspace.Definition) er
 	if err := readJSON(filepath.Join(dir, pinFile), &key); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	volume := filepath.Base(dir)
+	if copied, err := h.isCopy(dir, d); err != nil {
+		return err
+	} else if copied {
+		volume = ""
+	}
 	// The definition says where the box is, so it stays if that is out of reach. Then it goes first, so
 	// that what a crash leaves cannot be woken.
-	if err := h.worker.ReapNamed(ctx, d.Order.Sandbox, filepath.Join(dir, boxDir), filepath.Base(dir)); err != nil {
+	if err := h.worker.ReapNamed(ctx, d.Order.Sandbox, filepath.Join(dir, boxDir), volume); err != nil {
 		return err
 	}
 	if err := os.RemoveAll(filepath.Join(dir, definitionFile)); err != nil {
@@ -102,7 +124,7 @@ func (h *Host) create(ctx context.Context, c call) (any, error) {
 		defer cancel()
 		task := taskOf(d)
 		_, err := h.worker.Do(ctx, task, h.worker.SecretsOf(task), func(ctx context.Context, j *worker.Job) error {
-			box, err := furnish(ctx, j, c.dir, &d, own, pin)
+			box, err := h.furnish(ctx, j, c.dir, &d, own, pin)
 			if err != nil || box == nil || !h.roams() {
 				return err
 			}
@@ -114,7 +136,7 @@ func (h *Host) create(ctx context.Context, c call) (any, error) {
 }
 
 // furnish returns the box, if it needed one.
-func furnish(ctx context.Context, j *worker.Job, dir string, d *workspace.Definition, commands []order.Command, pin func(string) error) (box *worker.Box, err error) {
+func (h *Host) furnish(ctx context.Context, j *worker.Job, dir string, d *workspace.Definition, commands []order.Command, pin func(string) error) (box *worker.Box, err error) {
 	var snap *snapshot.Snapshot
 	if d.Prepared.Snapshot == "" {
 		snap, d.Prepared, err = j.Prepare(ctx)
@@ -142,8 +164,10 @@ func furnish(ctx context.Context, j *worker.Job, dir string, d *workspace.Defini
 		return nil, nil
 	}
 	turn.Operation = "init"
-	box, err = openBox(ctx, j, snap, dir, *d)
-	if err = errors.Join(err, noteTurn(dir, turn)); err != nil {
+	if err := noteTurn(ctx, dir, turn); err != nil {
+		return nil, err
+	}
+	if box, err = h.openBox(ctx, j, snap, dir, *d); err != nil {
 		return nil, err
 	}
 	if err := box.Continue(ctx); err != nil {
@@ -236,7 +260,9 @@ func (s *space) fork(ctx context.Context, c call) (any, error) {
 func (s *space) change(ctx context.Context, _ call) (any, error) {
 	d := s.Definition
 	return &d, s.atRest(ctx, func() error {
-		result, err := s.subjob(ctx, nil, func(ctx context.Context, j *worker.Job) error { return s.box.For(j).Record(ctx) })
+		result, err := s.subjob(ctx, nil, func(ctx context.Context, j *worker.Job) error {
+			return s.box.For(j).RecordWithout(ctx, s.tracker.KeptOut())
+		})
 		if err == nil {
 			d.Change = *result.Change
 		}

@@ -38,10 +38,10 @@ func (s *space) restore(ctx context.Context, c call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.writing(ctx, c, "restore", "to "+commit[:12], func() error {
-		if err := s.flush(ctx); err != nil {
-			return err
+	return s.writing(ctx, c, "restore", "to "+commit[:12], func() ([]string, error) {
+		if err := s.flush(ctx); err != nil { // A turn starts even if that fails, but a restore would lose the files.
+			return nil, err
 		}
-		return s.tracker.Restore(ctx, commit)
+		return s.tracker.Restore(context.WithoutCancel(ctx), commit, s.staging())
 	})
 }

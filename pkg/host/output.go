@@ -65,7 +65,8 @@ func (o *output) finish(ctx context.Context, session, extension string) (text, f
 	file = o.space.outputFile(session, extension)
 	kept, _ := o.spill.Seek(0, io.SeekCurrent)
 	if err := o.space.hasRoom(kept); err == nil {
-		if err := o.space.put(ctx, sandbox.Entry{Path: file}, io.NewSectionReader(o.spill, 0, kept)); err != nil {
+		content := oneFile(sandbox.Entry{Path: file}, io.NewSectionReader(o.spill, 0, kept))
+		if err := o.space.box.Put(context.WithoutCancel(ctx), sandbox.Workspace, content); err != nil {
 			return "", "", err
 		}
 	} else {

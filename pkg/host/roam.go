@@ -129,7 +129,7 @@ func (h *Host) forget(ctx context.Context, dir string) error {
 
 func contents(box *worker.Box, d workspace.Definition) *checkpoint.Box {
 	own := []string{"/workspace/" + d.StatePath, "/workspace/" + d.TmpPath + "/" + workspace.Direct}
-	return &checkpoint.Box{Box: box.Box, Omit: append(own, box.SecretFiles()...), Limit: 2 * int64(d.Order.Limits.Disk)}
+	return &checkpoint.Box{Box: box.Box, Omit: own, SecretFiles: box.SecretFiles, Limit: 2 * int64(d.Order.Limits.Disk)}
 }
 
 // arrive opens the box of a workspace that was brought, with the checkpoint's files.
@@ -144,7 +144,7 @@ func (s *space) arrive(ctx context.Context, j *worker.Job) (*snapshot.Snapshot, 
 		return nil, err
 	}
 	for age := checkpoint.Stale; age != checkpoint.Current; {
-		if s.box, err = openBox(ctx, j, snap, s.dir, s.Definition); err != nil {
+		if s.box, err = s.host.openBox(ctx, j, snap, s.dir, s.Definition); err != nil {
 			return nil, err
 		}
 		// A volume may have outlasted the last host, and be newer than the checkpoint, or older.

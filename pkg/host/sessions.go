@@ -31,8 +31,8 @@ type session struct {
 	Conversation run.Session `json:"conversation,omitzero"` // Its files are in the box's home.
 }
 
-func (who session) turn(operation, summary string) history.Turn {
-	return history.Turn{Session: who.ID, Agent: who.Name, Operation: operation, Summary: summary}
+func (who session) turn(operation, summary string) *turn {
+	return &turn{Turn: history.Turn{Session: who.ID, Agent: who.Name, Operation: operation, Summary: summary}}
 }
 
 func (s *space) sessionFile(id string) string { return filepath.Join(s.dir, sessionsDir, id) }
@@ -135,7 +135,7 @@ func (s *space) prompt(ctx context.Context, id, prompt string, out io.Writer) er
 		t.Work = run.Work{Session: who.Conversation, Usage: who.Usage}
 	}, func(ctx context.Context, j *worker.Job) error {
 		j.Log.Echo(out)
-		return s.host.converse(ctx, j, s.box.For(j))
+		return s.host.converse(ctx, j, s.box.For(j).As(id))
 	})
 	if who.Usage = who.Usage.Plus(result.Usage); result.Session.ID != "" {
 		who.Conversation = result.Session

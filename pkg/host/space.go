@@ -217,7 +217,10 @@ func taskOf(d workspace.Definition) run.Task {
 }
 
 // openBox starts a workspace's box on its files.
-func openBox(ctx context.Context, j *worker.Job, snap *snapshot.Snapshot, dir string, d workspace.Definition) (*worker.Box, error) {
+func (h *Host) openBox(ctx context.Context, j *worker.Job, snap *snapshot.Snapshot, dir string, d workspace.Definition) (*worker.Box, error) {
+	if err := h.claimVolume(ctx, dir, d); err != nil {
+		return nil, err
+	}
 	// Sessions can name any agent later on, so all that are installed are in view from the start.
 	return j.Open(ctx, boxDir, snap, worker.Access{
 		Dir: filepath.Join(dir, boxDir), Name: d.ID, Programs: j.Agents.Installed(),
@@ -228,7 +231,11 @@ func openBox(ctx context.Context, j *worker.Job, snap *snapshot.Snapshot, dir st
 // resume opens the box of a workspace whose files are on this node, or can be brought here.
 func (s *space) resume(ctx context.Context, j *worker.Job) (*snapshot.Snapshot, error) {
 	if s.lease != nil {
-		return s.arrive(ctx, j)
+		snap, err := s.arrive(ctx, j)
+		if err != nil {
+			return nil, err
+		}
+		return snap, s.box.PlaceSecrets(ctx) // The checkpoint may have removed one that was edited once.
 	}
 	snap, err := j.Snapshots.Open(ctx, s.Prepared.Snapshot)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -237,7 +244,7 @@ func (s *space) resume(ctx context.Context, j *worker.Job) (*snapshot.Snapshot, 
 		return nil, err
 	}
 	j.Defer(snap.Close)
-	s.box, err = openBox(ctx, j, snap, s.dir, s.Definition)
+	s.box, err = s.host.openBox(ctx, j, snap, s.dir, s.Definition)
 	return snap, err
 }
 

@@ -3,18 +3,12 @@ package host
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"log/slog"
-	"maps"
-	"os"
 	"path/filepath"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/drydock/drydock/pkg/history"
-	"github.com/drydock/drydock/pkg/sandbox"
 	"github.com/drydock/drydock/pkg/worker"
 	"github.com/drydock/drydock/pkg/workspace"
 )
@@ -28,24 +22,13 @@ const (
 
 // turns makes writers take turns, which keeps the log linear and says who wrote what.
 //
-// A file system does not say which process wrote a file. So a turn holds the lock while it works, and
-// what changes meanwhile is its own. A command that runs long steps aside: it goes on without the lock,
-// and is credited with whatever changes while nobody else holds it.
+// A turn holds the lock while it works. All that has changed is committed before it starts and when it ends.
+// A command that runs long steps aside: it goes on without the lock.
 type turns struct {
 	lock    chan struct{}
 	waiting atomic.Int64
 
-	// These are guarded by lock.
-	aside   []*turn
-	credits map[string]credit // Changed paths that belong to a turn which has not ended.
-	last    history.Turn
-}
-
-type turn struct{ history.Turn }
-
-type credit struct {
-	to    *turn
-	stamp int64
+	witness // It is guarded by lock.
 }
 
 // pace is how a turn shares the lock.
@@ -70,26 +53,21 @@ func (t *turns) acquire(ctx context.Context) error {
 
 func (t *turns) release() { <-t.lock }
 
-func noteTurn(dir string, t history.Turn) error {
-	data, err := json.Marshal(t)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, turnFile), data, 0o600)
+func noteTurn(ctx context.Context, dir string, t history.Turn) error {
+	return writeJSON(ctx, filepath.Join(dir, turnFile), t)
 }
 
 // recover commits what was written but not committed when the workspace was last open, as the work of
-// whoever had the turn.
+// whoever had the turn, and of all whose processes were running.
 func (s *space) recover(ctx context.Context) error {
-	s.turns = turns{lock: make(chan struct{}, 1), credits: map[string]credit{}}
 	last := history.Turn{Workspace: s.ID, Session: workspace.Direct, Agent: "drydock", Operation: "recover"}
-	_ = readJSON(filepath.Join(s.dir, turnFile), &last) // There may be none, or half of one.
-	s.turns.last = last
+	_ = readJSON(filepath.Join(s.dir, turnFile), &last) // There may be none.
+	s.turns = turns{lock: make(chan struct{}, 1), witness: newWitness(last)}
+	s.tolerate(ctx, s.staging().Resume(ctx))
 	if err := s.hideOwn(ctx); err != nil {
 		return err
 	}
-	_, err := s.commit(ctx, &turn{last})
-	s.tolerate(ctx, err)
+	s.tolerate(ctx, s.commit(ctx, &turn{Turn: last}))
 	return nil
 }
 
@@ -101,32 +79,33 @@ func (s *space) tolerate(ctx context.Context, err error) {
 	}
 }
 
-// take does a turn's work, and commits what it wrote, even if it failed or was stopped.
-func (s *space) take(ctx context.Context, t history.Turn, p pace, work func() error) (commit string, err error) {
+// take does a turn's work, and commits what it wrote, even if it failed or was stopped. It returns the last
+// commit that has some of that.
+func (s *space) take(ctx context.Context, own *turn, p pace, work func() error) (commit string, err error) {
 	if err := s.turns.acquire(ctx); err != nil {
 		return "", err
 	}
 	defer s.turns.release()
-	own, saving := &turn{t}, context.WithoutCancel(ctx)
-	own.Workspace, own.Summary = s.ID, s.job.Secrets.Mask(t.Summary)
-	s.tolerate(ctx, s.settle(saving))
-	if err := noteTurn(s.dir, own.Turn); err != nil {
-		return "", err
-	}
-	s.turns.last = own.Turn
+	saving := context.WithoutCancel(ctx)
+	own.Workspace, own.Summary = s.ID, s.job.Secrets.Mask(own.Summary)
+	s.tolerate(ctx, s.flush(saving))
+	// With a full disk this fails, and the turn may be the one that makes room.
+	s.tolerate(ctx, noteTurn(saving, s.dir, s.turns.begin(own)))
+	defer s.turns.end(own)
 	if p == exclusive {
 		err = work()
 	} else {
 		done := make(chan error, 1)
 		go func() { done <- work() }()
-		err = s.await(saving, own, p, done)
+		err = s.await(saving, p, done)
 	}
-	commit, commitErr := s.commit(saving, own)
-	return commit, cmp.Or(commitErr, s.save(saving), err)
+	commitErr := s.commit(saving, own)
+	saveErr := s.save(saving)
+	return own.commit, cmp.Or(commitErr, saveErr, err)
 }
 
 // await waits for a turn's work, and returns with the lock held.
-func (s *space) await(ctx context.Context, own *turn, p pace, done <-chan error) error {
+func (s *space) await(ctx context.Context, p pace, done <-chan error) error {
 	for wait := patience; p == patient; wait = 100 * time.Millisecond {
 		select {
 		case err := <-done:
@@ -137,9 +116,6 @@ func (s *space) await(ctx context.Context, own *turn, p pace, done <-chan error)
 			break
 		}
 	}
-	s.turns.aside = append(s.turns.aside, own)
-	defer func() { s.turns.aside = slices.DeleteFunc(s.turns.aside, func(t *turn) bool { return t == own }) }()
-	s.tolerate(ctx, s.settle(ctx))
 	for {
 		var checkpoint <-chan time.Time
 		if p == lasting {
@@ -152,67 +128,14 @@ func (s *space) await(ctx context.Context, own *turn, p pace, done <-chan error)
 			return err
 		case <-checkpoint:
 			_ = s.turns.acquire(ctx)
-			_, _ = s.commit(ctx, own) // If it fails, the last commit has it all.
+			_ = s.flush(ctx) // If it fails, the last commit has it all.
 			s.tolerate(ctx, s.save(ctx))
 		}
 	}
 }
 
-// uncredited returns the dirty paths that belong to no turn but own.
-func (s *space) uncredited(ctx context.Context, own *turn) ([]sandbox.Entry, error) {
-	dirty, err := s.tracker.Dirty(ctx)
-	return slices.DeleteFunc(dirty, func(e sandbox.Entry) bool {
-		c, credited := s.turns.credits[e.Path]
-		return credited && c.stamp == e.Stamp && c.to != own
-	}), err
-}
-
-// settle finds an owner for what changed while nobody held the lock: the last turn to step aside, or
-// else a process that the last turn left running.
-func (s *space) settle(ctx context.Context) error {
-	if len(s.turns.aside) == 0 {
-		stray := s.turns.last
-		stray.Operation, stray.Summary = "background", "writes after: "+stray.Summary
-		_, err := s.commit(ctx, &turn{stray})
-		return err
-	}
-	dirty, err := s.uncredited(ctx, nil)
-	for _, e := range dirty {
-		s.turns.credits[e.Path] = credit{s.turns.aside[len(s.turns.aside)-1], e.Stamp}
-	}
-	return err
-}
-
-// commit records a turn's own paths, and those that are nobody's.
-func (s *space) commit(ctx context.Context, own *turn) (commit string, err error) {
-	if s.host.roams() { // A checkpoint must not see half a commit.
-		s.lease.mu.Lock()
-		defer s.lease.mu.Unlock()
-	}
-	for range 3 { // A process may be changing a file while it is read.
-		var dirty []sandbox.Entry
-		if dirty, err = s.uncredited(ctx, own); err == nil {
-			commit, err = s.tracker.Commit(ctx, dirty, own.Turn)
-		}
-		if !sandbox.Refused(err) {
-			break
-		}
-	}
-	if err == nil {
-		maps.DeleteFunc(s.turns.credits, func(_ string, c credit) bool { return c.to == own })
-	}
-	return commit, err
-}
-
 // flush commits all that has been written so far. The caller holds the lock, or is alone.
-func (s *space) flush(ctx context.Context) error {
-	err := s.settle(ctx)
-	for _, t := range s.turns.aside {
-		_, commitErr := s.commit(ctx, t)
-		err = errors.Join(err, commitErr)
-	}
-	return err
-}
+func (s *space) flush(ctx context.Context) error { return s.commit(ctx, nil) }
 
 // atRest runs f with everything committed, and no turn able to start.
 func (s *space) atRest(ctx context.Context, f func() error) error {
@@ -222,7 +145,10 @@ func (s *space) atRest(ctx context.Context, f func() error) error {
 	defer s.turns.release()
 	saving, cancel := worker.Saving(ctx)
 	defer cancel()
-	if err := cmp.Or(s.flush(saving), s.save(saving)); err != nil {
+	if err := s.flush(saving); err != nil {
+		return err
+	}
+	if err := s.save(saving); err != nil {
 		return err
 	}
 	return f()

@@ -48,7 +48,7 @@ func newContainerServer(boot *Boot) (*server, error) {
 		return nil, err
 	}
 	now := time.Now()
-	s := &server{areas: map[string]*files.Area{}, container: &container{
+	s := &server{areas: map[string]*files.Area{}, activity: newActivity(), container: &container{
 		env:        slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "KUBERNETES_") }),
 		entrypoint: boot.Entrypoint, started: now, nextLook: now.Add(minLookInterval),
 	}}
@@ -138,7 +138,7 @@ func (s *server) enter(dir string, req *wire.Request) error {
 		return fmt.Errorf("start the entrypoint: %w", err)
 	}
 	defer log.Close()
-	pid, _, err := s.spawner.start(c.entrypoint, &syscall.ProcAttr{
+	pid, _, err := s.spawn(req.Owner, c.entrypoint, &syscall.ProcAttr{
 		Dir: dir, Env: wire.Strings[string](req.Env), Files: []uintptr{null.Fd(), log.Fd(), log.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {

@@ -53,7 +53,7 @@ func (s *server) exec(req *wire.Request, in io.Reader, out *wire.Writer) (wire.R
 		return wire.Result{}, fmt.Errorf("connect the command's streams: %w", err)
 	}
 	before := s.watchdog.begin()
-	pid, exit, err := s.spawner.start(argv, &syscall.ProcAttr{
+	pid, exit, err := s.spawn(req.Owner, argv, &syscall.ProcAttr{
 		Dir:   dir,
 		Env:   wire.Strings[string](req.Env),
 		Files: stdio.childFiles(),
@@ -93,6 +93,17 @@ func (s *server) exec(req *wire.Request, in io.Reader, out *wire.Writer) (wire.R
 		code = 128 + int(status.Signal())
 	}
 	return wire.Result{ExitCode: code, Limit: s.watchdog.end(before, code)}, nil
+}
+
+// spawn starts a process that leads a session, once no pause is on.
+func (s *server) spawn(owner string, argv []string, attr *syscall.ProcAttr) (pid int, exit <-chan syscall.WaitStatus, err error) {
+	s.starting.RLock()
+	defer s.starting.RUnlock()
+	s.activity.start(owner, func() int {
+		pid, exit, err = s.spawner.start(argv, attr)
+		return pid
+	})
+	return pid, exit, err
 }
 
 // stopGroup ends a process group, politely at first.

@@ -25,6 +25,8 @@ type server struct {
 	watchdog *watchdog
 	gateway  *gateway
 	commands sync.Map // by Request.ID, a *command
+	activity *activity
+	starting sync.RWMutex // A pause holds it, and a command shares it while it starts.
 
 	container *container // nil in a box of namespaces
 }
@@ -34,7 +36,7 @@ func newServer(boot *Boot) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &server{areas: map[string]*files.Area{}}
+	s := &server{areas: map[string]*files.Area{}, activity: newActivity()}
 	for _, root := range []string{wire.Workspace, wire.Home, wire.Tmp, wire.Artifacts, wire.Control} {
 		if s.areas[root], err = files.Open(root); err != nil {
 			return nil, err
@@ -136,6 +138,11 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 		return result, err
 	case wire.OpForward:
 		return result, forwardPort(uint16(req.Ports[0]), in, out)
+	case wire.OpActivity:
+		result.Ran, result.Alive = s.activity.report()
+		return result, nil
+	case wire.OpPause:
+		return result, s.pause(req.Owners, in, out)
 	case wire.OpKillAll:
 		if killAll(); s.container != nil {
 			s.container.entered.Store(false)
@@ -158,7 +165,19 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 
 func (s *server) serveFiles(area *files.Area, req *wire.Request, in io.Reader, out *wire.Writer) error {
 	paths := wire.Strings[string](req.Paths)
+	if req.Narrow {
+		area = area.Narrowed()
+	}
 	switch {
+	case req.Op == wire.OpPassOver:
+		area.PassOver(paths, req.Keep)
+		return nil
+	case req.Op == wire.OpReplace:
+		return area.Replace(string(req.Dir), paths, in)
+	case req.Op == wire.OpResume:
+		return area.Resume(string(req.Dir))
+	case req.Op == wire.OpSync:
+		return area.Sync(paths)
 	case req.Op == wire.OpChanged:
 		return sendListing(out, func(emit files.Emit) error { return area.Changed(paths, req.All, emit) })
 	case req.Op == wire.OpGlob:

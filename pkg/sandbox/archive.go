@@ -35,13 +35,18 @@ func (b *Box) Each(ctx context.Context, root string, paths []string, visit func(
 
 // Put imports under root whatever fill writes.
 func (b *Box) Put(ctx context.Context, root string, fill func(*tar.Writer) error) error {
+	return withArchive(fill, func(r io.Reader) error { return b.Import(ctx, root, r) })
+}
+
+// withArchive has consume read the tar that fill writes.
+func withArchive(fill func(*tar.Writer) error, consume func(io.Reader) error) error {
 	return pipe(func(w io.Writer) error {
 		archive := tar.NewWriter(w)
 		if err := fill(archive); err != nil {
 			return err
 		}
 		return archive.Close()
-	}, func(r io.Reader) error { return b.Import(ctx, root, r) })
+	}, consume)
 }
 
 // Date makes Put and Import give a regular file this time, and not the current one.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/drydock/drydock/pkg/runtime/wire"
@@ -56,6 +57,33 @@ func (b *Box) call(ctx context.Context, req wire.Request, input io.Reader, recei
 			return wire.Result{}, err
 		}
 	}
+}
+
+// during makes a call that takes effect when it sends Started, and lasts until work returns. Work is done
+// even if the call fails.
+func (b *Box) during(ctx context.Context, req wire.Request, receive receiver, work func() error) (workErr, callErr error) {
+	input, end := io.Pipe()
+	started := make(chan struct{})
+	start := sync.OnceFunc(func() { close(started) })
+	var calling sync.WaitGroup
+	calling.Go(func() {
+		defer start()
+		_, callErr = b.call(ctx, req, input, func(t wire.Type, payload []byte) error {
+			switch {
+			case t == wire.TypeStarted:
+				start()
+				return nil
+			case receive == nil:
+				return unexpectedFrame(t)
+			}
+			return receive(t, payload)
+		})
+	})
+	<-started
+	workErr = work()
+	_ = end.Close() // It never fails.
+	calling.Wait()
+	return workErr, callErr
 }
 
 // broken explains why a stream failed.

@@ -33,6 +33,8 @@ type Command struct {
 	// Terminal, if set, runs the command on a pseudo-terminal, whose output
 	// goes to Stdout.
 	Terminal *Terminal
+	// Owner is whose the command and its descendants are, for Activity and Paused.
+	Owner string
 }
 
 // Terminal describes a command's pseudo-terminal.
@@ -69,6 +71,7 @@ func (b *Box) Exec(ctx context.Context, cmd Command) (exitCode int, err error) {
 		Env:      wire.Strings[wire.Raw](layerEnv(b.env, cmd.Env)),
 		Dir:      wire.Raw(cmp.Or(cmd.Dir, b.workdir())),
 		Stdin:    cmd.Stdin != nil,
+		Owner:    cmd.Owner,
 		Combined: sameWriter(cmd.Stdout, cmd.Stderr),
 	}
 	var resize <-chan Size

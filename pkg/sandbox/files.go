@@ -36,6 +36,17 @@ type Entry struct {
 	Stamp      int64 // differs after any change; about when that was, in Unix nanoseconds
 }
 
+// WithExecutable returns permissions that are executable or not, and otherwise as perm.
+func WithExecutable(perm int64, executable bool) int64 {
+	switch was := perm&0o100 != 0; {
+	case executable && !was:
+		return perm | 0o100 | perm&0o444>>2 // Whoever may read it.
+	case was && !executable:
+		return perm &^ 0o111
+	}
+	return perm
+}
+
 // ErrTooLarge is returned by ReadFile for a file longer than its limit.
 var ErrTooLarge = errors.New("the file is too large")
 
@@ -48,9 +59,27 @@ const maxListing = 256 << 20
 // that is not part of the snapshot, everything is new. The directories in skip
 // are not looked into.
 func (b *Box) Changed(ctx context.Context, root string, skip ...string) ([]Entry, error) {
-	entries, err := b.list(ctx, wire.Request{Op: wire.OpChanged, Root: root, Paths: raw(skip...)})
+	return b.changed(ctx, wire.Request{Op: wire.OpChanged, Root: root, Paths: raw(skip...)})
+}
+
+// ChangedNarrowly is Changed without what PassOver was given, and costs nothing for that.
+func (b *Box) ChangedNarrowly(ctx context.Context, root string) ([]Entry, error) {
+	return b.changed(ctx, wire.Request{Op: wire.OpChanged, Root: root, Narrow: true})
+}
+
+// PassOver adds files, and with a final slash directories, to what ChangedNarrowly leaves out. Unless keep
+// is set, they take the place of the earlier ones.
+func (b *Box) PassOver(ctx context.Context, root string, paths []string, keep bool) error {
+	if _, err := b.call(ctx, wire.Request{Op: wire.OpPassOver, Root: root, Paths: raw(paths...), Keep: keep}, nil, nil); err != nil {
+		return fmt.Errorf("name what to pass over in %s: %w", root, err)
+	}
+	return nil
+}
+
+func (b *Box) changed(ctx context.Context, req wire.Request) ([]Entry, error) {
+	entries, err := b.list(ctx, req)
 	if err != nil {
-		return nil, fmt.Errorf("list changes in %s: %w", root, err)
+		return nil, fmt.Errorf("list changes in %s: %w", req.Root, err)
 	}
 	return slices.DeleteFunc(entries, func(e Entry) bool { return InGit(e.Path) }), nil
 }

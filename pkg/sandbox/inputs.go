@@ -2,8 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"io"
-	"sync"
 
 	"github.com/drydock/drydock/pkg/runtime/wire"
 )
@@ -20,26 +18,8 @@ type Inputs struct {
 // Observe calls work, and returns what the box's processes opened meanwhile in the directories that the
 // workspace had before. The error is work's: a box that cannot watch gives Inputs that are not Whole.
 func (b *Box) Observe(ctx context.Context, work func() error) (Inputs, error) {
-	input, end := io.Pipe()
-	started := make(chan struct{})
-	start := sync.OnceFunc(func() { close(started) })
 	found := listing{request: wire.Request{Op: wire.OpWatch, Root: Workspace}}
-	var watching sync.WaitGroup
-	var watchErr error
-	watching.Go(func() {
-		defer start()
-		_, watchErr = b.call(ctx, found.request, input, func(t wire.Type, payload []byte) error {
-			if t != wire.TypeStarted {
-				return found.receive(t, payload)
-			}
-			start()
-			return nil
-		})
-	})
-	<-started
-	err := work()
-	_ = end.Close() // It never fails.
-	watching.Wait()
+	err, watchErr := b.during(ctx, found.request, found.receive, work)
 	if watchErr != nil {
 		return Inputs{Doubt: watchErr.Error()}, err
 	}

@@ -51,7 +51,8 @@ type Spec struct {
 	Dir string
 	// Name is for a box whose files must outlast it. A container provider keeps
 	// them in a volume of that name, where any node finds them, whatever its Dir,
-	// and ends any box that still uses it. Without a name a container leaves nothing.
+	// and ends any box that still uses it. Without a name a container leaves nothing,
+	// and fsync may do nothing.
 	Name string
 	// Snapshot is a host directory that holds workspace/ and home/. It is
 	// mounted copy-on-write, and only Commit writes to it. Empty means no files.

@@ -17,6 +17,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/internal/dirlock"
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/blob"
@@ -197,8 +198,11 @@ func (s *Snapshot) fill(site *os.File, build func(*Snapshot) error) (err error) 
 	if err != nil {
 		return err
 	}
-	// Without the flush, a power cut could leave a snapshot of empty files that looks whole.
-	return errors.Join(os.WriteFile(filepath.Join(s.Dir, metaFile), meta, 0o600), flush(site))
+	if err := os.WriteFile(filepath.Join(s.Dir, metaFile), meta, 0o600); err != nil {
+		return err
+	}
+	// Without this, a power cut could leave a snapshot of empty files that looks whole.
+	return atomicfile.SyncDisk(site)
 }
 
 func readMeta(dir string) (meta Meta, err error) {

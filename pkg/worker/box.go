@@ -33,6 +33,7 @@ type Box struct {
 	detected ecosystem.Plan
 	env      []string
 	last     []string // Variables that win over the order's.
+	owner    string   // Of its commands.
 	proxy    *network
 	close    func() error
 }
@@ -96,7 +97,10 @@ func (j *Job) Open(ctx context.Context, name string, snap *snapshot.Snapshot, ac
 	}
 	b.env = append(b.env, j.executionEnv()...)
 	b.env = append(b.env, "DRYDOCK_RUN_ID="+j.Run, "DRYDOCK_ITERATION="+strconv.Itoa(j.Iteration), "DRYDOCK_ATTEMPT="+strconv.Itoa(j.Attempt+1), "DRYDOCK_ARTIFACT_DIR="+sandbox.Artifacts)
-	return b, b.Write(ctx, slices.DeleteFunc(slices.Clone(j.Order.Overrides.Files), func(f order.File) bool { return !isSecret(f) }))
+	if access.Name != "" {
+		return b, b.PlaceSecrets(ctx)
+	}
+	return b, b.Write(ctx, j.secretFiles())
 }
 
 // mirrors leaves out a settings file that is malformed, which Prepare reports: one package manager's
@@ -111,6 +115,13 @@ func (b *Box) For(j *Job) *Box {
 	shared := *b
 	shared.job = j
 	return &shared
+}
+
+// As returns the box with an owner for its commands.
+func (b *Box) As(owner string) *Box {
+	owned := *b
+	owned.owner = owner
+	return &owned
 }
 
 // Grant lets the box reach more hosts, with credentials, in place of any earlier grant of that name.
@@ -151,7 +162,7 @@ func (b *Box) Environ() []string {
 // Exec runs a command in the run's environment. A limit that the box hit comes back as the run's
 // fault, in which who names the command's part: "the agent", "setup".
 func (b *Box) Exec(ctx context.Context, who string, cmd sandbox.Command) (int, error) {
-	cmd.Env = append(b.Environ(), cmd.Env...)
+	cmd.Env, cmd.Owner = append(b.Environ(), cmd.Env...), b.owner
 	code, err := b.Box.Exec(ctx, cmd)
 	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
 		return code, run.Fail(run.Reason(limit.Limit), "%s %v; raise limits.%s if it needs more", who, limit, limit.Limit)

@@ -24,7 +24,7 @@ import (
 
 const (
 	// snapshotFormat goes into every key. Raise it when the same inputs would build something else.
-	snapshotFormat = 3
+	snapshotFormat = 4
 	// recentlyUsed is how long a snapshot is safe from the size cap, so that it outlasts the gaps
 	// between a run's stages. One that is evicted all the same is built again.
 	recentlyUsed = 2 * time.Minute
@@ -168,6 +168,11 @@ func (j *Job) build(ctx context.Context, s *snapshot.Snapshot, from order.Source
 	earlier, changed, err := j.checkOut(ctx, s, resolved)
 	if err != nil {
 		return err
+	}
+	if from.Type == order.SourceTemplate {
+		if err := keepModes(s, from); err != nil {
+			return err
+		}
 	}
 	if err := j.survey(s); err != nil {
 		return err

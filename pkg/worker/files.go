@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/pkg/blob"
@@ -98,28 +96,6 @@ func (b *Box) Write(ctx context.Context, files []order.File) error {
 		}
 	}
 	return nil
-}
-
-// Withdraw removes the secret files from a box whose files outlast it. Open writes them again.
-func (b *Box) Withdraw(ctx context.Context) (err error) {
-	for _, f := range slices.DeleteFunc(slices.Clone(b.job.Order.Overrides.Files), func(f order.File) bool { return !isSecret(f) }) {
-		if root, name := place(f); err == nil {
-			if err = b.Delete(ctx, root, name); errors.Is(err, fs.ErrNotExist) {
-				err = nil
-			}
-		}
-	}
-	return err
-}
-
-// SecretFiles lists the absolute paths of the files that Open wrote secrets to.
-func (b *Box) SecretFiles() (paths []string) {
-	for _, f := range b.job.Order.Overrides.Files {
-		if root, name := place(f); isSecret(f) {
-			paths = append(paths, root+"/"+name)
-		}
-	}
-	return paths
 }
 
 func place(f order.File) (root, name string) {

@@ -48,13 +48,16 @@ func (b *Box) Capture(ctx context.Context) error {
 
 // Record stores the box's change as the job's result. A change that had to leave files out is stored
 // all the same, and the error is the run's fault.
-func (b *Box) Record(ctx context.Context) error {
+func (b *Box) Record(ctx context.Context) error { return b.RecordWithout(ctx, nil) }
+
+// RecordWithout is Record, as if a rule ignored these files too.
+func (b *Box) RecordWithout(ctx context.Context, ignored []string) error {
 	j := b.job
 	patch, err := j.Temp()
 	if err != nil {
 		return err
 	}
-	rules := change.Rules{Protect: j.Protected(b.snapshot), Generated: b.detected.Generated, Secrets: j.Secrets}
+	rules := change.Rules{Protect: j.Protected(b.snapshot), Generated: b.detected.Generated, Secrets: j.Secrets, Ignored: ignored}
 	report, err := change.Capture(ctx, b.Box, j.base(b.snapshot), rules, j.Scratch, patch)
 	if err != nil {
 		return err

@@ -89,9 +89,9 @@ func (r *rerun) unseenWrites(ctx context.Context) ([]sandbox.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	candidates, _, err := change.Visible(ctx, r.Box.Box, r.snapshot.Base(), change.Rules{Generated: r.detected.Generated}, r.job.Scratch, slices.Clone(written))
+	view, err := change.Visible(ctx, r.Box.Box, r.snapshot.Base(), change.Rules{Generated: r.detected.Generated}, r.job.Scratch, slices.Clone(written))
 	visible := map[string]bool{}
-	for _, c := range candidates {
+	for _, c := range view.Files {
 		visible[c.Path] = true
 	}
 	return append(atHome, slices.DeleteFunc(written, func(e sandbox.Entry) bool { return visible[e.Path] || e.Kind == sandbox.Gone })...), err

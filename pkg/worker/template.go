@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/git"
 	"github.com/drydock/drydock/pkg/order"
@@ -72,6 +73,36 @@ func writeFile(name string, content io.Reader, mode fs.FileMode) error {
 	}
 	_, err = io.Copy(f, content)
 	return errors.Join(err, f.Close())
+}
+
+// keepModes gives a template's checkout the files' own modes, of which git has kept only who may run them.
+func keepModes(s *snapshot.Snapshot, from order.Source) error {
+	root, err := os.OpenRoot(s.Workspace())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, f := range from.Rendered() {
+		info, err := root.Lstat(f.Path)
+		if err != nil {
+			return err
+		}
+		if info.Mode().Perm() == fs.FileMode(f.Mode) {
+			continue
+		}
+		// It may be a hard link into an earlier snapshot, so it is replaced and not changed.
+		content, err := root.ReadFile(f.Path)
+		if err != nil {
+			return err
+		}
+		if err := atomicfile.WriteIn(root, f.Path, 0o600, atomicfile.Bytes(content)); err != nil {
+			return err
+		}
+		if err := root.Chmod(f.Path, fs.FileMode(f.Mode)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // prepareTemplate is Prepare for a template, whose files are known without writing them.

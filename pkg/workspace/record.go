@@ -13,7 +13,7 @@ const DirHeader = "Drydock-Workspace-Dir"
 // Record is what the database knows of a workspace. Its JSON is a stored format.
 type Record struct {
 	Workspace
-	Dir     string   `json:"dir"`
+	Dir     string   `json:"dir"` // Below the data directory's workspaces, or absolute for a provider with a root of its own.
 	Upload  string   `json:"upload,omitempty"`
 	Secrets []string `json:"secrets,omitempty"` // Those that it needs to wake.
 	Blobs   []string `json:"blobs,omitempty"`   // The documents that its order names.

@@ -105,6 +105,14 @@ type Commit struct {
 	Operation string    `json:"operation"`
 	Files     []string  `json:"files" doc:"The first 1,000."`
 	FileCount int       `json:"fileCount"`
+	Shared    bool      `json:"shared,omitempty" doc:"Processes of several sessions ran while it was made, so it cannot be said which one wrote what."`
+	Others    []Author  `json:"others,omitempty" doc:"For a shared commit, the other sessions that could have made it."`
+}
+
+// Author is a session that had a part in a commit.
+type Author struct {
+	Session string `json:"session"`
+	Agent   string `json:"agent"`
 }
 
 // Written is the answer to a call that may have changed files.

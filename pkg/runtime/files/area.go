@@ -35,6 +35,9 @@ type Area struct {
 	lifting      *sync.Mutex
 
 	baseline *baseline
+
+	passedOver *passedOver
+	leftOut    *passedOver // Set only by Narrowed.
 }
 
 // Emit receives the entries of a listing.
@@ -43,7 +46,7 @@ type Emit func(wire.Entry) error
 // Open opens the area at dir.
 func Open(dir string) (*Area, error) {
 	root, err := os.OpenRoot(dir)
-	return &Area{root: root, lifting: &sync.Mutex{}, baseline: &baseline{}}, err
+	return &Area{root: root, lifting: &sync.Mutex{}, baseline: &baseline{}, passedOver: &passedOver{}}, err
 }
 
 // Close releases the area.
@@ -154,6 +157,11 @@ func readDir(dir *os.Root) ([]fs.FileInfo, error) {
 		return nil, err
 	}
 	slices.Sort(names)
+	return lstatAll(dir, names)
+}
+
+// lstatAll leaves out the names that have gone.
+func lstatAll(dir *os.Root, names []string) ([]fs.FileInfo, error) {
 	infos := make([]fs.FileInfo, 0, len(names))
 	for _, name := range names {
 		info, err := dir.Lstat(name)
@@ -173,7 +181,7 @@ type visitor func(parent *os.Root, name string, info fs.FileInfo) error
 
 // walk visits an entry of parent and everything below it. Unlike fs.WalkDir it
 // accepts names that are not UTF-8, and files that vanish.
-func walk(parent *os.Root, name string, info fs.FileInfo, visit visitor) error {
+func walk(parent *os.Root, name string, info fs.FileInfo, leftOut *passedOver, visit visitor) error {
 	if len(name) > maxPath {
 		return errTooLong(name)
 	}
@@ -187,12 +195,12 @@ func walk(parent *os.Root, name string, info fs.FileInfo, visit visitor) error {
 		return ignoreMissing(err)
 	}
 	defer dir.Close()
-	infos, err := readDir(dir.Root)
+	infos, err := leftOut.readDir(dir.Root, name)
 	if err != nil {
 		return ignoreMissing(err)
 	}
 	for _, info := range infos {
-		if err := walk(dir.Root, path.Join(name, info.Name()), info, visit); err != nil {
+		if err := walk(dir.Root, path.Join(name, info.Name()), info, leftOut, visit); err != nil {
 			return err
 		}
 	}
@@ -210,7 +218,7 @@ func (a *Area) walkPath(name string, visit visitor) error {
 	if err != nil {
 		return ignoreMissing(err)
 	}
-	return walk(parent.Root, name, info, visit)
+	return walk(parent.Root, name, info, a.leftOut, visit)
 }
 
 // maxPath is the longest path that other programs, git among them, can use.

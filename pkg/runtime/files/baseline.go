@@ -203,7 +203,7 @@ func (a *Area) differences(i *index, visit visitor, gone func(*Record) error) er
 		return err
 	})
 	for n := 0; n < len(seen) && err == nil; n++ {
-		if r := &i.records[n]; skipped[path.Dir(r.Path)] { // A directory comes before what is in it.
+		if r := &i.records[n]; skipped[path.Dir(r.Path)] || !seen[n] && a.leftOut.has(r.Path) { // A directory comes before what is in it.
 			skipped[r.Path] = true
 		} else if !seen[n] {
 			err = gone(r)

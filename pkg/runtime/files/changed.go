@@ -16,6 +16,7 @@ type listing struct {
 	emit    Emit
 	all     bool
 	skipped map[wire.Raw]bool
+	leftOut *passedOver
 }
 
 // Changed emits the files and symlinks that may differ from the lower layer,
@@ -27,7 +28,7 @@ func (a *Area) Changed(skip []string, all bool, found Emit) error {
 	for _, dir := range skip {
 		skipped[wire.Raw(dir)] = true
 	}
-	to := listing{all: all, skipped: skipped, emit: func(e wire.Entry) error {
+	to := listing{all: all, skipped: skipped, leftOut: a.leftOut, emit: func(e wire.Entry) error {
 		switch {
 		case e.Kind == wire.Directory && skipped[e.Path]:
 			return fs.SkipDir
@@ -74,7 +75,7 @@ func compareIn(upperParent, lowerParent *os.Root, base, name string, hidden bool
 }
 
 func compare(upper, lower *os.Root, dir string, hidden bool, to listing) error {
-	infos, err := readDir(upper)
+	infos, err := to.leftOut.readDir(upper, dir)
 	if err != nil {
 		return ignoreMissing(err)
 	}
@@ -109,7 +110,7 @@ func compare(upper, lower *os.Root, dir string, hidden bool, to listing) error {
 		return err
 	}
 	for _, old := range infos {
-		if !written[old.Name()] {
+		if !written[old.Name()] && !to.leftOut.has(path.Join(dir, old.Name())) {
 			if err := emitGone(lower, path.Join(dir, old.Name()), old, to); err != nil {
 				return err
 			}
@@ -132,8 +133,8 @@ func emitReplaced(lower *os.Root, name string, now fs.FileInfo, to listing) erro
 }
 
 func emitGone(lower *os.Root, name string, old fs.FileInfo, to listing) error {
-	return walk(lower, name, old, func(_ *os.Root, name string, info fs.FileInfo) error {
-		if info.Name() == gitDir && !to.all {
+	return walk(lower, name, old, nil, func(_ *os.Root, name string, info fs.FileInfo) error {
+		if info.Name() == gitDir && !to.all || to.leftOut.has(name) {
 			return fs.SkipDir
 		}
 		if _, listed := entry(name, info); listed {

@@ -56,6 +56,8 @@ type Plan struct {
 	State    string // holds all that the box writes
 	Snapshot string
 	Scratch  string // an empty directory to assemble the root on
+	// Lasting says that what a command syncs must reach the disk.
+	Lasting bool
 	// Nodes is what the box sees of the host, parents before children.
 	Nodes []Node
 	// Shm is the size of /dev/shm in bytes; zero is the kernel's default.

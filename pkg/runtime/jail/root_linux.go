@@ -115,8 +115,10 @@ func mountOverlay(plan *Plan, target string) error {
 	if err := os.Mkdir(target, 0o755); err != nil {
 		return err
 	}
-	// volatile: unmounting would otherwise sync the host's whole file system.
-	options := "userxattr,volatile"
+	options := "userxattr"
+	if !plan.Lasting { // Unmounting would otherwise sync the host's whole file system.
+		options += ",volatile"
+	}
 	for _, layer := range [][2]string{
 		{"lowerdir", plan.Snapshot},
 		{"upperdir", filepath.Join(plan.State, UpperDir)},

@@ -60,6 +60,14 @@ const (
 	OpWatch   Op = "watch"   // Started; when the input ends, Entries frames for what was opened meanwhile
 	OpFind    Op = "find"    // Result.Path is where the program Argv[0] is on the image's PATH
 
+	// For a box whose files last, and that several callers share.
+	OpReplace  Op = "replace"  // deletes Paths and imports the input, all or nothing, by way of the directory Dir
+	OpResume   Op = "resume"   // finishes or drops an OpReplace with this Dir that was cut short
+	OpSync     Op = "sync"     // flushes Paths to the disk, or with none the whole root
+	OpPassOver Op = "passOver" // Paths are what a Narrow listing leaves out; with Keep, besides the earlier ones
+	OpActivity Op = "activity" // Result.Ran and Alive
+	OpPause    Op = "pause"    // Started, once the processes of Owners have stopped; they go on when the input ends
+
 	// In a container, where no overlay holds what was written.
 	OpMark   Op = "mark"   // sets the baseline, to the index in the input if Stdin; with Keep, Stdout frames hold it
 	OpPack   Op = "pack"   // Stdout frames hold a layer: what differs from the baseline, up to Limit bytes
@@ -77,6 +85,10 @@ type Request struct {
 	Follow bool   `json:"follow,omitempty"`
 	All    bool   `json:"all,omitempty"` // OpChanged lists directories and .git too
 	Keep   bool   `json:"keep,omitempty"`
+	Narrow bool   `json:"narrow,omitempty"`
+
+	Owner  string   `json:"owner,omitempty"` // of a command
+	Owners []string `json:"owners,omitempty"`
 
 	ID       uint64 `json:"id,omitempty"`
 	Argv     []Raw  `json:"argv,omitempty"`
@@ -102,6 +114,9 @@ type Result struct {
 	Proxy    string `json:"proxy,omitempty"` // the HTTP proxy's address in the box
 	Env      []Raw  `json:"env,omitempty"`   // the image's variables
 	Path     Raw    `json:"path,omitempty"`
+
+	Ran   []string `json:"ran,omitempty"`   // the owners whose processes have run since the last OpActivity
+	Alive []string `json:"alive,omitempty"` // the owners that have a process
 }
 
 // The limits that a Result can name.

@@ -85,7 +85,7 @@ func (p *Provider) start(ctx context.Context, b *box, spec sandbox.Spec) (err er
 		Memory: spec.Limits.Memory, Disk: spec.Limits.Disk, Processes: spec.Limits.Processes,
 		Plan: jail.Plan{
 			State: filepath.Join(b.dir, stateDir), Snapshot: lower, Scratch: filepath.Join(b.dir, scratchDir),
-			Nodes: b.view.Nodes, Shm: spec.Limits.Memory, Cgroups: b.group.Cgroups,
+			Nodes: b.view.Nodes, Shm: spec.Limits.Memory, Cgroups: b.group.Cgroups, Lasting: spec.Name != "",
 		},
 	}
 	for path, dir := range spec.Views {

@@ -29,7 +29,7 @@ import (
 // A container gets no programs of the host, so its image has those of Programs.
 func Run(t *testing.T, provider sandbox.Provider) {
 	const alone = 2 // These groups set variables, or need the machine's processors.
-	for i, group := range [][]func(*Fixture){isolationTests, limitTests, execTests, fileTests, changeTests, inputTests, persistenceTests, networkTests} {
+	for i, group := range [][]func(*Fixture){isolationTests, limitTests, execTests, fileTests, changeTests, inputTests, sharingTests, persistenceTests, networkTests} {
 		for _, test := range group {
 			name := goruntime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 			t.Run(name[strings.LastIndex(name, ".")+1:], func(t *testing.T) {

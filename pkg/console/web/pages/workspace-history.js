@@ -13,6 +13,9 @@ const commitsAtOnce = 50;
 /** A shell's own subject is only the command that started it. @param {API.Commit} c */
 const subject = (c) => (c.operation === "shell" && c.subject.includes("command -v bash") ? "work in a terminal" : c.subject);
 
+/** @param {API.Commit} c */
+const authors = (c) => [c, ...(c.others ?? [])].map((author) => author.agent).join(" or ") + (c.shared ? " (shared)" : "");
+
 /** @param {string} base @param {AbortSignal} signal */
 export async function history(base, signal) {
   const list = h("ul"), shown = h("div");
@@ -30,7 +33,7 @@ export async function history(base, signal) {
     for (const entry of list.querySelectorAll("button")) entry.ariaCurrent = entry.dataset.commit === c.id ? "true" : null;
     fill(shown,
       h("div", { class: "toolbar" },
-        h("div", { class: "grow" }, h("h2", {}, subject(c)), h("div", { class: "sub" }, h("code", {}, c.id.slice(0, 10)), h("span", {}, c.agent), when(c.time))),
+        h("div", { class: "grow" }, h("h2", {}, subject(c)), h("div", { class: "sub" }, h("code", {}, c.id.slice(0, 10)), h("span", {}, authors(c)), when(c.time))),
         may("submit") && c.id !== newest && action("Restore to here", () => restore(c))),
       later(() => diff(base + url`/changes?to=${c.id}&`, c.fileCount, signal, { aside: download(base + url`/diff?to=${c.id}`, "Patch", `${c.id.slice(0, 10)}.patch`) })));
   }
@@ -40,7 +43,7 @@ export async function history(base, signal) {
     /** @type {API.Commit[]} */
     const commits = await get(base + url`/log?limit=${commitsAtOnce}&before=${before}`, signal);
     (before ? add : fill)(list, commits.map((c) => h("li", {}, h("button", { "data-commit": c.id, onclick: () => show(c) },
-      h("span", { class: "subject" }, subject(c)), h("span", { class: "muted" }, `${c.agent} · `, when(c.time))))));
+      h("span", { class: "subject" }, subject(c)), h("span", { class: "muted" }, `${authors(c)} · `, when(c.time))))));
     oldest = commits.at(-1)?.id ?? oldest;
     more.hidden = commits.length < commitsAtOnce;
     if (before || !commits.length) return;

@@ -21,6 +21,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/runtime/jail"
 	"github.com/drydock/drydock/pkg/sandbox"
 )
@@ -82,7 +83,7 @@ func (p Parents) Create(record string, limits sandbox.Limits, owner int) (*Group
 	if len(dirs) == 0 {
 		return g, nil
 	}
-	if err := os.WriteFile(record, []byte(strings.Join(dirs, "\n")), 0o600); err != nil {
+	if err := os.WriteFile(record, []byte(strings.Join(append(dirs, siteLine(record)), "\n")), 0o600); err != nil {
 		return nil, fmt.Errorf("record the sandbox's cgroups: %w", err)
 	}
 	for controller, values := range v1 {
@@ -94,6 +95,14 @@ func (p Parents) Create(record string, limits sandbox.Limits, owner int) (*Group
 		g.createV2(filepath.Join(p.V2, name), p.V2Controllers, v2, owner)
 	}
 	return g, nil
+}
+
+// sitePrefix starts a record's last line, by which a copy of it knows that the groups are not its own.
+const sitePrefix = "site "
+
+func siteLine(record string) string {
+	site, _ := tree.SiteOf(filepath.Dir(record)) // Without its directory, the record cannot be read or written.
+	return fmt.Sprint(sitePrefix, site)
 }
 
 func settings(limits sandbox.Limits) (v1, v2 map[string][]setting) {
@@ -185,6 +194,9 @@ func Remove(record string) error {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("read the list of the sandbox's cgroups: %w", err)
+	}
+	if strings.Contains(string(list), "\n"+sitePrefix) && !strings.HasSuffix(string(list), siteLine(record)) {
+		return os.Remove(record)
 	}
 	deadline := time.Now().Add(5 * time.Second)
 	for dir := range strings.SplitSeq(string(list), "\n") {
