@@ -115,7 +115,7 @@ func TestCommandOpensAShell(t *testing.T) {
 	_ = shell.Wait()
 	equal(t, shell.ProcessState.ExitCode(), 3)
 	log := u.Must("workspace", "exec", "w", "--", "git -C .state log -2 --format='%(trailers:key=Operation,valueonly,separator=)' --name-only")
-	equal(t, strings.Join(strings.Fields(log), " "), "shell file exec other")
+	equal(t, strings.Join(strings.Fields(log), " "), "exec other shell file")
 }
 
 func TestCommandForwardsAPortOfABackgroundProcess(t *testing.T) {

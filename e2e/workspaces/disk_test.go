@@ -42,7 +42,7 @@ func TestACopyOfTheDataDirectoryIsApartFromTheOriginal(t *testing.T) {
 	equal(t, Sh(t, "", `grep -rlF -- "$1" "$1" || true`, home), "")
 	command.Home = filepath.Join(TempDir(t), "moved")
 	equal(t, os.Rename(home, command.Home), nil)
-	Contains(t, command.Must("backup", filepath.Join(TempDir(t), "backup"), "--json"), `"workspaces": 1`)
+	Contains(t, command.Drydock("backup", filepath.Join(TempDir(t), "backup")).Stderr, "1 workspace ")
 	equal(t, original.on(command.Home).sh("cat a ~/note"), "firstkept")
 }
 
@@ -60,7 +60,7 @@ func mount(t *testing.T, image string) (dir string) {
 // spaceOnDisk starts a server whose data directory is alone on a new disk.
 func spaceOnDisk(t *testing.T, files Files) (s *space, image string) {
 	image = filepath.Join(TempDir(t), "disk")
-	Sh(t, "", `truncate -s 2G "$2" && "$1" -q -m 0 -E lazy_itable_init=0 "$2"`, need.Program(t, "mkfs.ext4"), image)
+	Sh(t, "", `truncate -s 16G "$2" && "$1" -q -m 0 -E lazy_itable_init=0 "$2"`, need.Program(t, "mkfs.ext4"), image)
 	u := NewUser(t)
 	u.Home = filepath.Join(mount(t, image), "home")
 	server := u.Serve()
