@@ -66,8 +66,20 @@ func (a *app) summary(r run.Run) {
 	if refused > maxListed {
 		p.line("  and %d more refused; see them with --json", refused-maxListed)
 	}
+	a.retries(r)
 	a.leftOut(r)
 	a.answer(r)
+}
+
+func (a *app) retries(r run.Run) {
+	p, shown := a.out, r.Retries[max(len(r.Retries)-maxListed, 0):]
+	if earlier := r.RetryCount - len(shown); earlier > 0 {
+		p.line("  %s %s before these; see the run's events", p.paint(yellow, "retried"), plural(earlier, "time"))
+	}
+	for _, retry := range shown {
+		task := title(run.Output{Stage: retry.Stage, Attempt: retry.Attempt, Iteration: retry.Iteration})
+		p.line("  %s %s, as try %d: %s", p.paint(yellow, "retried"), task, retry.Try, oneLine(retry.Cause))
+	}
 }
 
 func (a *app) leftOut(r run.Run) {

@@ -22,6 +22,7 @@ import (
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/mcp"
 	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/stall"
 	"github.com/drydock/drydock/pkg/store"
 	"github.com/drydock/drydock/pkg/telemetry"
 	"github.com/drydock/drydock/services/gateway"
@@ -180,18 +181,19 @@ func (s *Server) serveHTTP(listener net.Listener, options ServerOptions) error {
 		BaseContext: func(net.Listener) context.Context { return requests }, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 	}
 	s.URL = "http://" + listener.Addr().String()
+	var secure *tls.Config
 	if options.TLSCert != "" || options.TLSKey != "" {
 		pair, err := tls.LoadX509KeyPair(options.TLSCert, options.TLSKey)
 		if err != nil {
 			endStreams()
 			return input.Refuse("--tls-cert", "%v; give a certificate and --tls-key, both PEM files", err)
 		}
-		s.URL, listener = "https://"+listener.Addr().String(), tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}})
+		s.URL, secure = "https://"+listener.Addr().String(), &tls.Config{Certificates: []tls.Certificate{pair}}
 	}
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := stall.Serve(server, listener, secure); !errors.Is(err, http.ErrServerClosed) {
 			s.Failed <- err
 		}
 	}()

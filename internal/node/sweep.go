@@ -51,38 +51,59 @@ func (n *Node) sweep(ctx context.Context) error {
 		return err
 	}
 	// A process that died while sweeping may hold the files of another's runs, so all files move first.
-	var moved []string
+	// What fails for one process is left for the next sweep, and holds up no other.
+	var failures []error
+	moved := map[string][]string{}
 	for _, id := range dead {
-		if err := host.Sweep(n.worker, n.path(processesDir, id, roamingDir)); err != nil {
-			return fmt.Errorf("sweep up after a killed server: %w", err)
-		}
-		jobs, _ := os.ReadDir(n.path(processesDir, id, workDir))
-		for _, job := range jobs {
-			from, to := n.path(processesDir, id, workDir, job.Name()), filepath.Join(n.worker.Dir, job.Name())
-			if err := errors.Join(n.worker.Reap(from), os.Rename(from, to)); err != nil {
-				return fmt.Errorf("sweep up after a killed command: %w", err)
-			}
-			moved = append(moved, to)
-		}
-	}
-	for _, id := range dead {
-		var runs []string
-		if n.owner != store.ServerOwner { // A dead server's tasks go to others when their leases end.
-			runs, err = n.scheduler.Adopt(ctx, id)
-		}
-		for _, runID := range runs {
-			err = errors.Join(err, n.await(ctx, runID))
-		}
+		jobs, err := n.takeJobs(id)
 		if err != nil {
-			return fmt.Errorf("end the runs of a killed command: %w", err)
+			failures = append(failures, fmt.Errorf("sweep up after %s: %w", id, err))
+			continue
 		}
-		moved = append(moved, n.path(processesDir, id))
+		moved[id] = append(jobs, n.path(processesDir, id))
 	}
-	err = n.worker.Snapshots.Sweep()
-	for _, dir := range moved {
-		err = errors.Join(err, tree.Remove(dir))
+	for _, id := range dead {
+		if err := n.endRuns(ctx, id); err != nil {
+			failures = append(failures, fmt.Errorf("end the runs of a killed command: %w", err))
+			delete(moved, id)
+		}
 	}
-	return err
+	failures = append(failures, n.worker.Snapshots.Sweep())
+	for _, dirs := range moved {
+		for _, dir := range dirs {
+			failures = append(failures, tree.Remove(dir))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// takeJobs moves a dead process's scratch directories among this one's, and returns where they are now.
+func (n *Node) takeJobs(dead string) (moved []string, err error) {
+	failures := []error{host.Sweep(n.worker, n.path(processesDir, dead, roamingDir))}
+	jobs, _ := os.ReadDir(n.path(processesDir, dead, workDir))
+	for _, job := range jobs {
+		from, to := n.path(processesDir, dead, workDir, job.Name()), filepath.Join(n.worker.Dir, job.Name())
+		failures = append(failures, n.worker.Reap(from))
+		if err := os.Rename(from, to); err != nil {
+			failures = append(failures, err)
+			continue
+		}
+		moved = append(moved, to)
+	}
+	return moved, errors.Join(failures...)
+}
+
+// endRuns returns when a dead command's runs have ended.
+func (n *Node) endRuns(ctx context.Context, dead string) error {
+	if n.owner == store.ServerOwner { // A dead server's tasks go to others when their leases end.
+		return nil
+	}
+	runs, err := n.scheduler.Adopt(ctx, dead)
+	failures := []error{err}
+	for _, id := range runs {
+		failures = append(failures, n.await(ctx, id))
+	}
+	return errors.Join(failures...)
 }
 
 // lockDead takes the directories of the processes that hold theirs no more.

@@ -17,7 +17,7 @@ func AsyncAPI() map[string]any {
 		return object{"contentType": contentType, "payload": r.Schema(payload, true, "")}
 	}
 	channel := func(name string) object { return object{"$ref": "#/channels/" + name} }
-	var events []string
+	events := []string{run.Retrying}
 	for _, status := range run.Statuses {
 		if name := status.EventName(); !slices.Contains(events, name) {
 			events = append(events, name)

@@ -131,6 +131,11 @@ func (b *Bus) Publish(ctx context.Context, m Message) error {
 	return nil
 }
 
+// Unsendable reports whether Publish failed for a reason that lies in the message, and so always will.
+func Unsendable(err error) bool {
+	return errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, nats.ErrBadSubject)
+}
+
 // Watch returns a channel that gets a value after each message on subject, and a function that ends
 // the watch. Messages that arrive together may give one value.
 func (b *Bus) Watch(subject string) (<-chan struct{}, func(), error) {

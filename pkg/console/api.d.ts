@@ -17,6 +17,7 @@ declare namespace API {
     id: string; title: string; agent: string; source: string; labels?: Record<string, string>; parent?: string;
     answer: string; baseCommit: string; changedFileCount: number; leftOut?: { path: string; reason: string }[]; leftOutCount?: number; checks: Check[]; reviewFiles?: string[]; artifacts: Artifact[];
     attempts?: (Outcome & { chosen: boolean })[]; kept: boolean; prUrl?: string; prBranch?: string; network?: Decision[];
+    retries?: { stage: string; attempt?: number; iteration?: number; try: number; cause: string; time: string }[]; retryCount?: number;
     createdAt: string; finishedAt?: string; timingsMs: Record<string, number>;
   }
   interface RunPage { runs: Run[]; next?: string }

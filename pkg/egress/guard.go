@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"github.com/drydock/drydock/pkg/stall"
 )
 
 const dialTimeout = 30 * time.Second
@@ -152,8 +154,9 @@ func (g *Guard) Resolve(ctx context.Context, address string) (netip.AddrPort, er
 	return netip.AddrPort{}, err
 }
 
-// Client returns an HTTP client whose every connection, after a redirect too, obeys the rules.
+// Client returns an HTTP client whose every connection, after a redirect too, obeys the rules. It gives up on
+// a server that stalls.
 func (g *Guard) Client() *http.Client {
 	g.once.Do(func() { g.shared = g.Transport(nil) })
-	return &http.Client{Transport: g.shared}
+	return &http.Client{Transport: stall.Transport{Next: g.shared, Limit: stall.ServerLimit}}
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"sync"
+	"sync/atomic"
 )
 
 // Relay is an HTTP proxy on loopback that applies the address rules and nothing else. It puts a
@@ -19,6 +20,7 @@ type Relay struct {
 	transport *Transport
 	stop      func()
 	wg        sync.WaitGroup
+	carried   atomic.Int64
 
 	mu      sync.Mutex
 	failure error
@@ -41,7 +43,7 @@ func (g *Guard) Relay() (*Relay, error) {
 			}
 			r.wg.Go(func() {
 				defer context.AfterFunc(ctx, func() { abort(conn) })()
-				serveHTTP(ctx, conn, func(w http.ResponseWriter, req *http.Request) { r.serve(ctx, w, req) })
+				serveHTTP(ctx, metered{conn, &r.carried}, func(w http.ResponseWriter, req *http.Request) { r.serve(ctx, w, req) })
 			})
 		}
 	})
@@ -79,6 +81,24 @@ func (r *Relay) fail(w http.ResponseWriter, req *http.Request, err error) {
 		r.mu.Unlock()
 	}
 	w.WriteHeader(http.StatusBadGateway)
+}
+
+// Carried returns how many bytes the program has sent and been sent.
+func (r *Relay) Carried() int64 { return r.carried.Load() }
+
+// metered is a connection that counts its bytes, both ways.
+type metered struct {
+	net.Conn
+	total *atomic.Int64
+}
+
+func (c metered) Read(p []byte) (int, error) { return counted{c.Conn, c.total}.Read(p) }
+func (c metered) CloseWrite() error          { return closeWrite(c.Conn) }
+
+func (c metered) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	c.total.Add(int64(n))
+	return n, err
 }
 
 // Failure returns, and forgets, why the relay last failed to connect. The program saw only a 502.

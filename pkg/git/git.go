@@ -18,6 +18,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -89,6 +90,15 @@ var hermetic = []string{
 
 // Run runs git with args. Either stream may be nil. When ctx ends, git and its children are killed.
 func (r Repo) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	return r.run(ctx, stdin, stdout, nil, args)
+}
+
+// run is Run with a watch, which may be nil. That runs beside the command, and ends it by returning an error.
+func (r Repo) run(ctx context.Context, stdin io.Reader, stdout io.Writer, watch func(ctx context.Context, pid int) error, args []string) error {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	cmd, err := r.command(ctx, args)
 	if err != nil {
 		return &Error{Command: subcommand(args), ExitCode: -1, Err: err}
@@ -99,7 +109,13 @@ func (r Repo) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, args .
 	// The parent-death signal follows the thread that started the child, not the process.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	err = cmd.Run()
+	err = cmd.Start()
+	if err == nil {
+		if pid := cmd.Process.Pid; watch != nil {
+			watching.Go(func() { stop(watch(ctx, pid)) })
+		}
+		err = cmd.Wait()
+	}
 	switch {
 	case err == nil:
 		return nil

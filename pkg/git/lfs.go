@@ -21,6 +21,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/drydock/drydock/pkg/stall"
 )
 
 // MaxPointerSize is the size of the largest file that can be an LFS pointer.
@@ -112,7 +114,7 @@ func (r *Remote) newLFSClient(ctx context.Context, isEndpoint bool, operation st
 	if err != nil {
 		return nil, &RemoteError{Unusable, err}
 	}
-	client := &http.Client{Transport: r.guard.Transport(config), CheckRedirect: keepHeadersHome}
+	client := &http.Client{Transport: stall.Transport{Next: r.guard.Transport(config), Limit: r.patience}, CheckRedirect: keepHeadersHome}
 	return &lfsClient{remote: r, operation: operation, endpoint: endpoint, http: client}, nil
 }
 

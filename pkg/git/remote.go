@@ -11,8 +11,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/drydock/drydock/pkg/egress"
+	"github.com/drydock/drydock/pkg/stall"
 )
 
 // Origin is the name by which a Remote's commands refer to it: fetch origin, push origin.
@@ -33,6 +35,8 @@ type Access struct {
 	// Credential, if set, is asked about an address that carries no password. For ssh the password
 	// is a private key. Empty results mean that it knows none.
 	Credential func(ctx context.Context, url string) (user, password string, err error)
+	// Patience is how long the remote may be silent before a command fails with a *stall.Error. Zero is stall.ServerLimit.
+	Patience time.Duration
 }
 
 // Remote is one repository on the network, ready for commands.
@@ -46,11 +50,13 @@ type Remote struct {
 	secrets []string
 	relay   *egress.Relay
 	keyFile string
+
+	patience time.Duration
 }
 
 // Connect prepares the way to a remote, without contacting it. The caller closes it.
 func Connect(ctx context.Context, address Address, access Access) (_ *Remote, err error) {
-	r := &Remote{address: address, guard: access.Guard}
+	r := &Remote{address: address, guard: access.Guard, patience: cmp.Or(access.Patience, stall.ServerLimit)}
 	defer func() {
 		if err != nil {
 			r.Close()
@@ -159,7 +165,10 @@ func (r *Remote) prepareHTTP(ctx context.Context) (target string, err error) {
 	if r.relay, err = r.guard.Relay(); err != nil {
 		return "", err
 	}
-	r.config = slices.Concat(Config{{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "300"}}, r.config, Config{{"remote." + Origin + ".proxy", r.relay.URL}})
+	if !canWatch() { // curl takes a server that is counting objects for silent, so its limit must be long.
+		r.config = slices.Concat(Config{{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "300"}}, r.config)
+	}
+	r.config = append(r.config, Setting{"remote." + Origin + ".proxy", r.relay.URL})
 	if file := r.caFile(); file != "" {
 		r.env = append(r.env, "GIT_SSL_CAINFO="+file)
 	}
@@ -204,7 +213,7 @@ func (r *Remote) Guard() *egress.Guard { return r.guard }
 // Run runs a command in repo that names the remote as Origin; repo must not define that remote
 // itself. A failure that trying again would not cure is a *RemoteError.
 func (r *Remote) Run(ctx context.Context, repo Repo, stdin io.Reader, stdout io.Writer, args ...string) error {
-	err := repo.With(r.env...).Run(ctx, stdin, stdout, args...)
+	err := repo.With(r.env...).run(ctx, stdin, stdout, r.watch, args)
 	var cause error
 	if r.relay != nil {
 		cause = r.relay.Failure()
@@ -216,7 +225,7 @@ func (r *Remote) Run(ctx context.Context, repo Repo, stdin io.Reader, stdout io.
 	for _, secret := range r.secrets {
 		e.Stderr = strings.ReplaceAll(e.Stderr, secret, "***")
 	}
-	if cause != nil {
+	if _, stalled := errors.AsType[*stall.Error](err); cause != nil && !stalled {
 		err = fmt.Errorf("git %s: %w", e.Command, cause)
 	}
 	return Classify(err)

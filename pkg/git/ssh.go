@@ -14,7 +14,7 @@ import (
 // prepareSSH chooses the ssh command. ssh dials by itself, so for a host that the user did not name
 // it is given an address that was checked, and told to expect the name's key there.
 func (r *Remote) prepareSSH(ctx context.Context, user, trusted bool) error {
-	r.ssh = "ssh -F /dev/null -o BatchMode=yes -o ConnectTimeout=30 -o StrictHostKeyChecking=yes -o IdentityAgent=none -o IdentitiesOnly=yes"
+	r.ssh = "ssh -F /dev/null -o BatchMode=yes -o ConnectTimeout=30 -o ServerAliveInterval=15 -o StrictHostKeyChecking=yes -o IdentityAgent=none -o IdentitiesOnly=yes"
 	if user {
 		r.ssh = cmp.Or(os.Getenv("GIT_SSH_COMMAND"), r.config.Get("core.sshcommand"), shellQuote(cmp.Or(os.Getenv("GIT_SSH"), "ssh")))
 	}

@@ -2,19 +2,27 @@ package run
 
 import (
 	"fmt"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
 
-// Finished names the event for any final status. The other events are named for their status.
-const Finished = "finished"
+// The events that are not named for a status.
+const (
+	// Finished is the event for any final status.
+	Finished = "finished"
+	// Retrying says that a task starts again. The run's retries end with it.
+	Retrying = "retrying"
+)
+
+const eventPrefix = "drydock.run."
 
 // Announcement is a run's lifecycle event, as a CloudEvent in structured JSON mode.
 type Announcement struct {
 	SpecVersion     string    `json:"specversion" enum:"1.0"`
 	ID              string    `json:"id" doc:"The same when an event is delivered again."`
 	Source          string    `json:"source"`
-	Type            string    `json:"type" doc:"drydock.run. and then queued, materializing, executing, verifying, collecting or finished."`
+	Type            string    `json:"type" doc:"drydock.run. and then queued, materializing, executing, verifying, collecting, retrying or finished."`
 	Subject         string    `json:"subject" doc:"The run's id."`
 	Time            time.Time `json:"time"`
 	DataContentType string    `json:"datacontenttype"`
@@ -31,11 +39,14 @@ func (s Status) EventName() string {
 	return string(s)
 }
 
-// Announce returns the event for the state's status. sequence grows with each of the run's events.
-func (s State) Announce(sequence int64, now time.Time) Announcement {
+// Name is the last token of the event's type and of its subject.
+func (a Announcement) Name() string { return strings.TrimPrefix(a.Type, eventPrefix) }
+
+// Announce returns the event with a name. sequence grows with each of the run's events.
+func (s State) Announce(name string, sequence int64, now time.Time) Announcement {
 	return Announcement{
 		SpecVersion: "1.0", ID: fmt.Sprintf("%s-%d", s.Run.ID, sequence), Source: "/drydock/projects/" + s.Project,
-		Type: "drydock.run." + s.Run.Status.EventName(), Subject: s.Run.ID, Time: now, DataContentType: "application/json",
+		Type: eventPrefix + name, Subject: s.Run.ID, Time: now, DataContentType: "application/json",
 		Sequence: fmt.Sprintf("%010d", sequence), TraceParent: s.Trace["traceparent"], Data: s.Run,
 	}
 }

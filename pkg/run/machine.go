@@ -7,14 +7,9 @@ import (
 	"github.com/drydock/drydock/pkg/order"
 )
 
-// How the scheduler treats silent and failing workers.
-const (
-	// Lease is how long a claim lasts without a heartbeat, and how long a ticket waits for a worker
-	// before it is sent again.
-	Lease     = 30 * time.Second
-	maxErrors = 3
-	maxTries  = 10
-)
+// Lease is how long a claim lasts without a heartbeat, and how long a ticket waits for a worker
+// before it is sent again.
+const Lease = 30 * time.Second
 
 // Event is something that happens to a run. An event that does not fit the state, such as a repeat
 // or the result of a superseded try, changes nothing.
@@ -28,8 +23,8 @@ type (
 	// Stopped ends a run early. Workers first get the chance to save what they have.
 	Stopped Outcome
 	// Orphaned says that every worker that held one of the run's tasks is dead. The time since
-	// they were last heard of does not count against its limit.
-	Orphaned struct{}
+	// they were last heard of does not count against its limit, nor does Wait, after which the tasks start again.
+	Orphaned struct{ Wait time.Duration }
 	// Tick lets the run act on the time. SpareLeases says that workers had no chance to renew theirs.
 	Tick struct{ SpareLeases bool }
 )
@@ -40,6 +35,7 @@ type Effects struct {
 	Tickets []Ticket
 	Poke    bool // Have the workers send a heartbeat now: the answer has changed.
 	News    bool // The status or the iteration is new.
+	Retried bool // The run's retries have grown.
 }
 
 type machine struct {
@@ -75,14 +71,17 @@ func (c Claimed) apply(m *machine) {
 		return
 	}
 	// Most heartbeats find a fresh lease, and cost no write.
-	if p := &m.Pending[i]; p.Holder == "" || p.Holder == c.Holder && p.Due.Sub(m.now) < Lease*3/4 {
-		p.Holder, p.Due, m.Changed = c.Holder, m.now.Add(Lease), true
+	switch p := &m.Pending[i]; {
+	case p.Holder == "":
+		p.Holder, p.Since, p.Due, m.Changed = c.Holder, m.now, m.now.Add(Lease), true
+	case p.Holder == c.Holder && p.Due.Sub(m.now) < Lease*3/4:
+		p.Due, m.Changed = m.now.Add(Lease), true
 	}
 }
 
 func (s Stopped) apply(m *machine) { m.stop(Outcome(s)) }
 
-func (Orphaned) apply(m *machine) {
+func (o Orphaned) apply(m *machine) {
 	if len(m.Pending) == 0 {
 		return
 	}
@@ -93,12 +92,15 @@ func (Orphaned) apply(m *machine) {
 			alive = renewed
 		}
 	}
-	m.Outage += max(m.now.Sub(alive), 0)
+	m.Outage += max(m.now.Sub(alive), 0) + o.Wait
 	for i := range m.Pending {
-		if p := &m.Pending[i]; p.Holder != "" {
-			m.retry(p, 0)
-		} else {
-			m.offer(p)
+		if p := &m.Pending[i]; p.Holder == "" {
+			m.offerAfter(p, o.Wait)
+		}
+	}
+	for _, p := range slices.Clone(m.Pending) {
+		if p.Holder != "" {
+			m.lose(p.Claim, o.Wait, "the process that carried it out died")
 		}
 	}
 }
@@ -115,12 +117,9 @@ func (t Tick) apply(m *machine) {
 			i--
 		case p.Holder == "":
 			m.offer(p)
-		case p.Try < maxTries:
-			m.retry(p, 0)
 		default:
-			fault := Abort(ReasonInternal, "%d workers in turn took the %s task and never answered", p.Try, p.Stage)
-			Result{Claim: p.Claim, Fault: fault}.apply(m)
-			i = -1 // The result may have removed other tasks too.
+			m.lose(p.Claim, 0, "its worker died or fell silent")
+			i = -1 // That may have removed tasks.
 		}
 	}
 }
@@ -151,14 +150,6 @@ func (m *machine) send(stage Stage, attempt int) {
 func (m *machine) offer(p *Pending) {
 	p.Due, m.Changed = m.now.Add(Lease), true
 	m.Tickets = append(m.Tickets, p.Ticket)
-}
-
-// retry supersedes a try, so that its late result is ignored.
-func (m *machine) retry(p *Pending, after time.Duration) {
-	p.Holder, p.Due, m.Changed = "", m.now.Add(after), true
-	if p.Try++; after == 0 {
-		m.offer(p)
-	}
 }
 
 func (m *machine) waitsFor(stage Stage) bool {

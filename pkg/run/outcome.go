@@ -1,8 +1,11 @@
 package run
 
 import (
+	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/drydock/drydock/pkg/stall"
 )
 
 // Reason says why a run failed, needs review, or could not be carried out.
@@ -64,10 +67,11 @@ func Abort(reason Reason, format string, args ...any) *Fault {
 	return newFault(Error, reason, fmt.Sprintf(format, args...))
 }
 
-// Transient returns the fault for an error that may pass.
+// Transient returns the fault for an error that may pass. A stall is not waited out a second time.
 func Transient(reason Reason, err error) *Fault {
 	f := Abort(reason, "%v", err)
-	f.Retry = true
+	_, stalled := errors.AsType[*stall.Error](err)
+	f.Retry = !stalled
 	return f
 }
 

@@ -18,17 +18,22 @@ func (r Result) apply(m *machine) {
 	p, a := &m.Pending[i], &m.Attempts[r.Attempt]
 	m.Changed = true
 	m.record(r, a)
-	mayRetry := m.Stop == nil || r.Stage == Collect
+	mayRetry := (m.Stop == nil || r.Stage == Collect) && !r.Paid
 	switch {
 	case mayRetry && r.Released:
-		m.retry(p, 0)
+		m.retry(p, 0, "its worker was shut down")
 		return
 	case mayRetry && r.Fault != nil && r.Fault.Retry && p.Errors+1 < maxErrors:
 		p.Errors++
-		m.retry(p, time.Duration(p.Errors*p.Errors)*time.Second)
+		m.retry(p, time.Duration(p.Errors*p.Errors)*time.Second, r.Fault.Message)
 		return
 	}
 	m.Pending = slices.Delete(m.Pending, i, i+1)
+	if r.Paid && r.Released {
+		r.Fault = Abort(ReasonInternal, "the agent finished, but its worker was shut down before its work was saved; raise --drain")
+	} else if r.Paid && r.Fault != nil && r.Fault.Retry {
+		r.Fault = Abort(r.Fault.Reason, "the agent finished, but not all of its work could be saved: %s", r.Fault.Message)
+	}
 	switch r.Stage {
 	case Materialize:
 		m.materialized(r)

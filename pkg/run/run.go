@@ -92,6 +92,8 @@ type Run struct {
 	Usage            Usage      `json:"usage,omitzero"`
 	Attempts         []Summary  `json:"attempts,omitempty" doc:"How each agent did, when several worked side by side."`
 	Kept             bool       `json:"kept" doc:"Whether the workspace can be reopened."`
+	Retries          []Retry    `json:"retries,omitempty" doc:"The tasks that had to start again, oldest first. Only the latest when retryCount is larger."`
+	RetryCount       int        `json:"retryCount,omitempty"`
 
 	Publication
 	Callback *Delivery         `json:"callback,omitempty" doc:"How the order's callback went."`

@@ -63,8 +63,11 @@ type Attempt struct {
 // Pending is a task that has no result yet.
 type Pending struct {
 	Claim            // Holder is empty until a worker claims it.
-	Due    time.Time `json:"due"` // When to send it again, or to give up on its holder.
+	Due    time.Time `json:"due"`            // When to send it again, or to give up on its holder.
+	Since  time.Time `json:"since,omitzero"` // When it was last claimed.
 	Errors int       `json:"errors,omitempty"`
+	Deaths int       `json:"deaths,omitempty"` // Of its holders.
+	Cause  string    `json:"cause,omitempty"`  // What ended the last try.
 }
 
 // New returns the state of an order that was just admitted.
@@ -148,6 +151,9 @@ func (s State) Task(c Claim, o order.Order) Task {
 	t := Task{
 		Claim: c, Project: s.Project, Order: o, Deadline: s.Deadline(), Stop: s.Stop, VerifyOnly: s.Rules.VerifyOnly, Untrusted: s.Rules.Untrusted,
 		Prepared: s.Prepared, Baseline: s.Baseline, Requests: s.Requests, Onto: s.Onto, Work: s.Attempts[c.Attempt].Work,
+	}
+	if i := s.find(c); i >= 0 {
+		t.RetryCause = s.Pending[i].Cause
 	}
 	if c.Stage == Collect {
 		draft, chosen := s.Run, s.Attempts[s.Chosen]

@@ -72,6 +72,8 @@ type Task struct {
 	Order    order.Order `json:"order"`
 	Deadline time.Time   `json:"deadline"`
 	Stop     *Outcome    `json:"stop,omitempty"` // Do no new work; report what can be saved.
+	// RetryCause is what ended the try before this one, if there was one.
+	RetryCause string `json:"retryCause,omitempty"`
 	// VerifyOnly says that the run's change is given, so it needs no agent.
 	VerifyOnly bool `json:"verifyOnly,omitempty"`
 	Untrusted  bool `json:"untrusted,omitempty"` // The source is a stranger's.
@@ -136,6 +138,8 @@ type Result struct {
 	Fault     *Fault `json:"fault,omitempty"`
 	Released  bool   `json:"released,omitempty"` // The worker is shutting down; give the task to another.
 	ElapsedMs int64  `json:"elapsedMs"`
+	// Paid says that the agent finished its turn. Whatever failed after that, it is not run again.
+	Paid bool `json:"paid,omitempty"`
 
 	Logs    []Artifact        `json:"logs,omitempty"`  // Added to those of earlier iterations.
 	Files   []Artifact        `json:"files,omitempty"` // Replace those of this stage's last iteration.

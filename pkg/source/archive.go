@@ -14,6 +14,7 @@ import (
 
 	"github.com/drydock/drydock/pkg/git"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/stall"
 )
 
 // An archive's cache entry is named by its SHA-256. It holds git/, a repository with the archive's
@@ -125,12 +126,15 @@ func (j *job) withArchive(ctx context.Context, u *url.URL, format, sum string, u
 // download saves an archive and returns its SHA-256, which must be want unless that is empty.
 func (j *job) download(ctx context.Context, u *url.URL, file, want string) (string, error) {
 	name := withoutQuery(*u)
+	if err := j.sharedStall(digest(name)); err != nil {
+		return "", stalled("url", name, err)
+	}
 	j.logf("downloading %s", name)
 	guard := j.guard
 	if j.UserCredentials {
 		guard = guard.With(git.Address{Scheme: u.Scheme, Host: u.Hostname(), Port: u.Port()}.HostPort())
 	}
-	transport := guard.Transport(nil)
+	transport := stall.Transport{Next: guard.Transport(nil), Limit: j.patience()}
 	defer transport.CloseIdleConnections()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
@@ -147,7 +151,9 @@ func (j *job) download(ctx context.Context, u *url.URL, file, want string) (stri
 	}
 	response, err := (&http.Client{Transport: transport, CheckRedirect: checkRedirect}).Do(request)
 	if err != nil {
-		return "", j.blame("url", name, git.Classify(err))
+		err = git.Classify(err)
+		j.noteStall(digest(name), err)
+		return "", j.blame("url", name, err)
 	}
 	defer response.Body.Close()
 	switch code := response.StatusCode; {
@@ -166,6 +172,9 @@ func (j *job) download(ctx context.Context, u *url.URL, file, want string) (stri
 	}
 	sum, size, err := saveStream(file, body)
 	switch {
+	case isStall(err):
+		j.noteStall(digest(name), err)
+		return "", stalled("url", name, err)
 	case err != nil:
 		return "", fmt.Errorf("download %s: %w", name, err)
 	case j.maxBytes > 0 && size > j.maxBytes:

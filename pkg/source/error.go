@@ -38,6 +38,9 @@ func tooLarge(maxBytes int64) *Error {
 
 // blame turns a lasting failure of a remote into an *Error with its fix.
 func (j *job) blame(field string, what any, err error) error {
+	if isStall(err) {
+		return stalled(field, what, err)
+	}
 	e, ok := errors.AsType[*git.RemoteError](err)
 	if !ok {
 		if _, ours := errors.AsType[*Error](err); ours || err == nil {

@@ -62,6 +62,7 @@ func (r *remote) withMirror(ctx context.Context, use func(*mirror) error) error 
 	if err = errors.Join(m.repair("git"), m.repair("commits")); err == nil {
 		err = use(m)
 	}
+	r.noteStall(r.entryName(), err)
 	if err != nil && len(r.cachedCommits("")) == 0 {
 		_ = e.discard() // Trim gets what this misses
 		return err

@@ -23,8 +23,11 @@ type remote struct {
 }
 
 func (r *remote) connect(ctx context.Context) (*git.Remote, error) {
+	if err := r.sharedStall(r.entryName()); err != nil {
+		return nil, err
+	}
 	if r.conn == nil {
-		conn, err := git.Connect(ctx, r.address, git.Access{Guard: r.guard, User: r.UserCredentials, Typed: r.typed, Push: r.push, Credential: r.Credential})
+		conn, err := git.Connect(ctx, r.address, git.Access{Guard: r.guard, User: r.UserCredentials, Typed: r.typed, Push: r.push, Credential: r.Credential, Patience: r.Patience})
 		if err != nil {
 			return nil, err
 		}

@@ -21,6 +21,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/blob"
@@ -43,6 +44,11 @@ type Fetcher struct {
 	// Credential, if set, returns the stored credential for a URL, or empty strings. For an ssh
 	// address the password is a private key.
 	Credential func(ctx context.Context, url string) (user, password string, err error)
+	// Patience is how long a server may be silent before a fetch is given up. Zero is stall.ServerLimit.
+	Patience time.Duration
+	// Since, if set, is when the caller's task began. A repository that has stalled another task since
+	// then is not waited for a second time.
+	Since time.Time
 }
 
 // Resolved is a source pinned to its content. Its JSON holds no credentials.

@@ -17,10 +17,22 @@ func (q Queries) AddCallback(ctx context.Context, runID string, due time.Time) e
 	return err
 }
 
-// DueCallbacks lists the runs whose callbacks are due: an owner's, or with "" anyone's.
-func (q Queries) DueCallbacks(ctx context.Context, owner string, now time.Time, limit int) ([]string, error) {
-	return query(ctx, q, plain[string], `SELECT run_id FROM callbacks JOIN runs ON id = run_id
-		WHERE callbacks.due_at <= $2 AND $1 IN ('', owner) ORDER BY callbacks.due_at LIMIT $3`, owner, millis(now), limit)
+// DueCallback is a callback whose time has come.
+type DueCallback struct{ RunID, Project string }
+
+// DueCallbacks lists the oldest due callbacks of each project, up to limit for each: an owner's, or with "" anyone's.
+func (q Queries) DueCallbacks(ctx context.Context, owner string, now time.Time, limit int) ([]DueCallback, error) {
+	return query(ctx, q, func(c *DueCallback) []any { return []any{&c.RunID, &c.Project} },
+		`SELECT run_id, project FROM (
+			SELECT run_id, project, ROW_NUMBER() OVER (PARTITION BY project ORDER BY callbacks.due_at) AS place
+			FROM callbacks CROSS JOIN runs WHERE id = run_id AND callbacks.due_at <= $2 AND $1 IN ('', owner)
+		) due WHERE place <= $3 ORDER BY place`, owner, millis(now), limit)
+}
+
+// ReturnCallback undoes TakeCallback, for a try that was cut short through no fault of the receiver's.
+func (q Queries) ReturnCallback(ctx context.Context, runID string, due time.Time) error {
+	_, err := q.exec(ctx, `UPDATE callbacks SET due_at = $2, tries = tries - 1 WHERE run_id = $1`, runID, millis(due))
+	return err
 }
 
 // TakeCallback takes a due callback until a time, unless another replica was first.

@@ -20,7 +20,7 @@ func (q Queries) Post(ctx context.Context, owner string, p Parcel, now time.Time
 
 // Unsent lists the parcels that an owner posted up to a time, oldest first.
 func (q Queries) Unsent(ctx context.Context, owner string, until time.Time) ([]Parcel, error) {
-	return query(ctx, q, func(p *Parcel) []any { return []any{&p.ID, document{&p.Messages}} },
+	return query(ctx, q, func(p *Parcel) []any { return []any{&p.ID, (*[]byte)(&p.Messages)} },
 		`SELECT id, messages FROM outbox WHERE owner = $1 AND created_at <= $2 ORDER BY created_at, id LIMIT 1000`, owner, millis(until))
 }
 

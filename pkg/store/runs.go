@@ -64,6 +64,19 @@ func (q Queries) Run(ctx context.Context, id string) (Record, error) {
 	return first(rows, err, problem.NotFound("run", id))
 }
 
+// BareRun reads what is known of a run without its state, for when that is unreadable.
+func (q Queries) BareRun(ctx context.Context, id string) (Record, error) {
+	rows, err := query(ctx, q, func(r *Record) []any { return []any{&r.Project, &r.Run.Status, &r.Run.Agent, &r.Owner, &r.Events} },
+		`SELECT project, status, agent, owner, events FROM runs WHERE id = $1`+q.forUpdate, id)
+	r, err := first(rows, err, problem.NotFound("run", id))
+	// A state without a duration could not be read back.
+	standIn := order.Order{Agent: order.Agent{Type: r.Run.Agent}, Limits: order.Limits{Duration: order.Duration(time.Second)}}
+	bare := run.New(id, r.Project, standIn, time.Time{})
+	bare.Run.Status = r.Run.Status
+	r.State = bare
+	return r, err
+}
+
 // ProjectRun reads a run as a project sees it: another project's does not exist.
 func (q Queries) ProjectRun(ctx context.Context, project, id string) (Record, error) {
 	rows, err := query(ctx, q, record, `SELECT `+recordColumns+` FROM runs WHERE id = $1 AND project = $2`+q.forUpdate, id, project)

@@ -9,6 +9,7 @@ import (
 	"database/sql"
 	"embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io/fs"
@@ -158,6 +159,9 @@ func first[T any](rows []T, err, missing error) (T, error) {
 func plain[T any](v *T) []any   { return []any{v} }
 func decoded[T any](v *T) []any { return []any{document{v}} }
 
+// ErrUnreadable is returned, wrapped, for a row whose JSON is not what was stored.
+var ErrUnreadable = errors.New("a stored document cannot be read")
+
 // document scans a JSON column into what it points to.
 type document struct{ into any }
 
@@ -166,7 +170,10 @@ func (d document) Scan(column any) error {
 	if err := text.Scan(column); err != nil {
 		return err
 	}
-	return json.Unmarshal([]byte(text.String), d.into)
+	if err := json.Unmarshal([]byte(text.String), d.into); err != nil {
+		return fmt.Errorf("%w: %w", ErrUnreadable, err)
+	}
+	return nil
 }
 
 func encode(v any) string {

@@ -11,8 +11,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -33,6 +35,8 @@ import (
 
 // saveTimeout bounds the saving that goes on after a task is stopped.
 const saveTimeout = 5 * time.Minute
+
+var errSlowSave = fmt.Errorf("saving went on for more than %s: %w", saveTimeout, context.DeadlineExceeded)
 
 // Worker holds one process's means of doing tasks.
 type Worker struct {
@@ -108,18 +112,31 @@ func (w *Worker) Do(ctx context.Context, task run.Task, lookup Lookup, do func(c
 	if j.Fetcher = w.Fetcher; !j.Fetcher.UserCredentials {
 		j.Fetcher.CacheDir = w.SourceCache(task.Project)
 	}
-	j.Fetcher.Credential = j.gitCredential
+	j.Fetcher.Credential, j.Fetcher.Since = j.gitCredential, time.Now()
 	err := j.begin(ctx)
 	if err == nil {
-		err = do(ctx, j)
+		err = j.contain(ctx, do)
 	}
 	if fault, ok := errors.AsType[*run.Fault](err); ok {
 		fault.Message = j.Secrets.Mask(fault.Message)
+	} else if err != nil && j.Secrets.Mask(err.Error()) != err.Error() { // It is shown as the cause of a retry.
+		err = errors.New(j.Secrets.Mask(err.Error()))
 	}
 	for _, cleanup := range slices.Backward(j.cleanups) {
 		err = errors.Join(err, cleanup())
 	}
 	return j.Result, err
+}
+
+// contain makes a panic the end of this task alone, and not of every other in the process.
+func (j *Job) contain(ctx context.Context, do func(context.Context, *Job) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			slog.ErrorContext(ctx, "task panicked", "run", j.Run, "stage", j.Stage, "stack", string(debug.Stack()))
+			err = run.Abort(run.ReasonInternal, "the %s task met a bug in Drydock: %v", j.Stage, cause)
+		}
+	}()
+	return do(ctx, j)
 }
 
 // SourceCache is where a server keeps what it fetched for a project. What one project's credentials
@@ -135,9 +152,25 @@ func (j *Job) Defer(f func() error) {
 	j.cleanups = append(j.cleanups, f)
 }
 
-// Saving returns a context for saving what a job has made, which must go on when it is stopped.
+// Saving returns a context for saving what a job has made, which must go on when it is stopped. A job
+// with a deadline may save until then, however slow that is, and for saveTimeout once it is stopped.
 func Saving(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+	deadline, limited := ctx.Deadline()
+	if !limited || ctx.Err() != nil {
+		return context.WithTimeoutCause(context.WithoutCancel(ctx), saveTimeout, errSlowSave)
+	}
+	saving, cancel := context.WithDeadlineCause(context.WithoutCancel(ctx), deadline.Add(saveTimeout), errSlowSave)
+	forget := context.AfterFunc(ctx, func() {
+		select {
+		case <-saving.Done():
+		case <-time.After(saveTimeout):
+			cancel()
+		}
+	})
+	return saving, func() {
+		forget()
+		cancel()
+	}
 }
 
 func (j *Job) begin(ctx context.Context) error {
@@ -157,7 +190,13 @@ func (j *Job) begin(ctx context.Context) error {
 	if err := errors.Join(j.underlayTemplate(), j.place(saving), j.loadSecrets(saving)); err != nil {
 		return err
 	}
-	return j.openLog(ctx)
+	if err := j.openLog(ctx); err != nil {
+		return err
+	}
+	if j.RetryCause != "" && j.Stop == nil {
+		j.Log.Printf("starting again, as try %d: %s", j.Try, j.RetryCause)
+	}
+	return nil
 }
 
 // Reap removes what the boxes of a dead process's job left outside its scratch directory.

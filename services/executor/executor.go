@@ -57,9 +57,28 @@ func execute(ctx context.Context, j *worker.Job) error {
 		return it.workInPlace(ctx)
 	}
 	agentErr := it.runAgent(ctx)
-	saveErr := save(ctx, box) // This ends the agent's processes, so its conversation is at rest.
+	return worst(agentErr, it.saveTurn(ctx, agentErr))
+}
+
+// saveTurn saves all that the agent's turn has left. A turn that was finished has been paid for, and is
+// had again only if its box is lost, with the work in it.
+func (it *iteration) saveTurn(ctx context.Context, agentErr error) error {
+	saveErr := save(ctx, it.box) // This ends the agent's processes, so its conversation is at rest.
+	it.Result.Paid = agentErr == nil && (saveErr == nil || answers(ctx, it.box))
+	if _, lasting := errors.AsType[*run.Fault](saveErr); it.Result.Paid && saveErr != nil && !lasting && ctx.Err() == nil {
+		it.Log.Printf("saving the agent's work again, since that failed: %v", saveErr)
+		saveErr = save(ctx, it.box)
+	}
 	it.saveSession(ctx)
-	return worst(agentErr, cmp.Or(saveErr, saveTranscript(ctx, j)))
+	transcriptErr := saveTranscript(ctx, it.Job)
+	return cmp.Or(saveErr, transcriptErr)
+}
+
+// answers reports whether the box is still there. It ends what runs in it.
+func answers(ctx context.Context, box *worker.Box) bool {
+	ctx, cancel := worker.Saving(ctx)
+	defer cancel()
+	return box.KillAll(ctx) == nil
 }
 
 // salvage saves the work of an agent whose worker was killed.

@@ -45,7 +45,12 @@ func (it *iteration) workInPlace(ctx context.Context) (err error) {
 	if it.Order.InPlace.KeepRunning {
 		record = it.box.Record
 	}
-	if err := cmp.Or(blame(ctx, it.box, cmp.Or(record(ctx), it.box.Show(ctx))), saveTranscript(ctx, it.Job)); err != nil {
+	recordErr := record(ctx)
+	showErr := it.box.Show(ctx)
+	saveErr := blame(ctx, it.box, cmp.Or(recordErr, showErr))
+	transcriptErr := saveTranscript(ctx, it.Job)
+	if err := cmp.Or(saveErr, transcriptErr); err != nil {
+		it.Result.Paid = answers(ctx, it.box)
 		return err
 	}
 	transcript, err := openTranscript(it.Job)
@@ -67,7 +72,7 @@ func (it *iteration) workInPlace(ctx context.Context) (err error) {
 			verdict.Outcome = run.Fail(run.ReasonChecks, "the check %s failed: %s", c.Name, result.Message).Outcome
 		}
 	}
-	it.Result.Verdict = verdict
+	it.Result.Verdict, it.Result.Paid = verdict, true
 	return blame(ctx, it.box, cmp.Or(it.box.KillAll(ctx), it.box.Keep(ctx)))
 }
 

@@ -25,6 +25,7 @@ import (
 	"github.com/drydock/drydock/pkg/forge"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/stall"
 	"github.com/drydock/drydock/pkg/store"
 	"github.com/drydock/drydock/pkg/telemetry"
 	"github.com/drydock/drydock/pkg/vault"
@@ -83,7 +84,7 @@ func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) ht
 		},
 		Formats: huma.DefaultFormats, DefaultFormat: "application/json",
 	})
-	g.api.UseMiddleware(guard(identify))
+	g.api.UseMiddleware(guard(identify), g.watchUpload)
 	g.runRoutes()
 	g.streamRoutes()
 	g.uploadRoutes()
@@ -110,6 +111,16 @@ func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) ht
 		}
 		mux.ServeHTTP(w, r.WithContext(telemetry.Continue(r.Context(), r.Header.Get)))
 	})
+}
+
+// watchUpload holds a body that may take any time to keep coming. Commands on the data directory have no limit.
+func (g *Gateway) watchUpload(hc huma.Context, next func(huma.Context)) {
+	if g.Serves && hc.Operation().BodyReadTimeout < 0 {
+		r, w := humago.Unwrap(hc)
+		done := stall.Upload(w, r)
+		defer done()
+	}
+	next(hc)
 }
 
 // noRoute tells a wrong method from a wrong path.
@@ -144,6 +155,9 @@ type none = struct{}
 func route[In, Out any](g *Gateway, scope access.Scope, pattern string, op huma.Operation, handle func(ctx context.Context, project string, in *In) (*Out, error)) {
 	op.Method, op.Path, _ = strings.Cut(pattern, " ")
 	op.MaxBodyBytes, op.BodyReadTimeout = cmp.Or(op.MaxBodyBytes, input.MaxBytes), cmp.Or(op.BodyReadTimeout, time.Minute)
+	if _, streamed := any(new(In)).(interface{ readsOwnBody() }); streamed {
+		op.BodyReadTimeout = -1
+	}
 	if scope != access.Public {
 		op.Security = []map[string][]string{{bearer: {string(scope)}}}
 	}

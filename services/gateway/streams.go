@@ -35,7 +35,7 @@ func (g *Gateway) streamRoutes() {
 	}
 	route(g, access.Read, "GET /v1/runs/{id}/events", huma.Operation{
 		OperationID: "followEvents", Summary: "Follow a run's lifecycle", Responses: responses(),
-		Description: "Each event is a CloudEvent, named queued, materializing, executing, verifying, collecting or finished. The last is named end.",
+		Description: "Each event is a CloudEvent, named queued, materializing, executing, verifying, collecting, retrying or finished. The last is named end.",
 	}, g.events)
 	route(g, access.Read, "GET /v1/runs/{id}/logs", huma.Operation{
 		OperationID: "followLogs", Summary: "Read or follow a run's output", Responses: responses(),
@@ -68,12 +68,10 @@ func (s sse) send(id, name string, v any) error {
 }
 
 func (s sse) write(format string, args ...any) error {
-	control := http.NewResponseController(s.w)
-	_ = control.SetWriteDeadline(time.Time{})
 	if _, err := fmt.Fprintf(s.w, format, args...); err != nil {
 		return err
 	}
-	return control.Flush()
+	return http.NewResponseController(s.w).Flush()
 }
 
 // follow calls catchUp now and after each signal, the last time once the run has ended.
@@ -124,7 +122,7 @@ func (g *Gateway) events(ctx context.Context, project string, in *eventsInput) (
 			events, err := g.Store.Events(ctx, in.ID, in.After)
 			for _, event := range events {
 				in.After++
-				err = errors.Join(err, s.send(strconv.FormatInt(in.After, 10), event.Data.Status.EventName(), event))
+				err = errors.Join(err, s.send(strconv.FormatInt(in.After, 10), event.Name(), event))
 			}
 			return err
 		})

@@ -14,6 +14,7 @@ import (
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/source"
+	"github.com/drydock/drydock/pkg/stall"
 	"github.com/drydock/drydock/pkg/store"
 )
 
@@ -69,6 +70,8 @@ func (s *Stream) Resolve(hc huma.Context) []error {
 	return nil
 }
 
+func (*Stream) readsOwnBody() {}
+
 type blobInput struct {
 	Stream
 	Digest string `path:"digest" pattern:"^[0-9a-f]{64}$" doc:"The SHA-256 of the body."`
@@ -83,6 +86,8 @@ func (g *Gateway) putBlob(ctx context.Context, project string, in *blobInput) (*
 	err = g.Blobs.Put(ctx, blob.Key(in.Digest), blob.Verify(http.MaxBytesReader(in.writer, in.request.Body, int64(limit)), in.Digest))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, problem.New(http.StatusRequestEntityTooLarge, "the upload is larger than the project's ceiling on limits.disk, %s", limit)
+	} else if stalled, ok := errors.AsType[*stall.Error](err); ok {
+		return nil, problem.New(http.StatusRequestTimeout, "%v; send the blob again", stalled)
 	} else if errors.Is(err, blob.ErrDamaged) {
 		return nil, input.Refuse("digest", "is not the SHA-256 of the body")
 	} else if err != nil {

@@ -128,7 +128,7 @@ func (t *transaction) enqueue(ctx context.Context, r store.Record, o order.Order
 	if err := t.InsertRun(ctx, r, o); err != nil {
 		return err
 	}
-	if err := t.announce(ctx, &r); err != nil {
+	if err := t.announce(ctx, &r, r.Run.Status.EventName()); err != nil {
 		return err
 	}
 	return t.SaveRun(ctx, r)

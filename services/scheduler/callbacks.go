@@ -2,59 +2,136 @@ package scheduler
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/drydock/drydock/pkg/callback"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/store"
 )
 
-const maxCallbacks = 32
+const (
+	// A project has so many tries under way to one receiver, and in all. Nothing is shared between
+	// projects, so no receiver that hangs can keep another project waiting.
+	maxPerReceiver, maxPerProject = 16, 128
+	// maxDue is how far one round looks into a project's due callbacks, for those to other receivers.
+	maxDue = 2000
+	// serverGrace is how long a server that stops goes on with callbacks. The next one does the rest.
+	serverGrace = time.Second
+)
 
-// callBack delivers callbacks as they fall due. Its last round is what makes a command's one try.
+// receiver is a host that a project's callbacks go to.
+type receiver struct{ project, host string }
+
+// courier makes the tries. Only callBack's goroutine touches its fields.
+type courier struct {
+	*Scheduler
+	receivers  map[string]receiver // Of the callbacks that were due in the last round, by run.
+	toReceiver map[receiver]int    // Tries under way.
+	ofProject  map[string]int
+	ended      chan receiver
+}
+
+// callBack delivers callbacks as they fall due. After ctx ends it goes on for a while, which is what
+// makes a command's one try.
 func (s *Scheduler) callBack(ctx context.Context) {
-	var tries errgroup.Group
-	tries.SetLimit(maxCallbacks)
-	defer func() { _ = tries.Wait() }()
+	c := courier{Scheduler: s, toReceiver: map[receiver]int{}, ofProject: map[string]int{}, ended: make(chan receiver, maxPerProject)}
+	sending, cutShort := context.WithCancel(context.WithoutCancel(ctx))
+	defer cutShort()
 	ticker := time.NewTicker(tickEvery)
 	defer ticker.Stop()
-	// A server also takes over the retries that commands on its data directory left.
-	owner := s.Owner
-	if s.serves() {
-		owner = ""
-	}
-	for last := false; !last; {
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
-			last = true
 		case <-ticker.C:
 		case <-s.callbackDue:
+		case to := <-c.ended:
+			c.free(to)
 		}
-		ctx := context.WithoutCancel(ctx)
-		due, err := s.Store.DueCallbacks(ctx, owner, time.Now(), 4*maxCallbacks)
-		for _, id := range due {
-			c, taken, takeErr := s.Store.TakeCallback(ctx, id, time.Now(), time.Now().Add(4*callback.Timeout))
-			if err = errors.Join(err, takeErr); taken {
-				tries.Go(func() error {
-					if err := s.deliver(ctx, c); unlessGone(err) != nil {
-						slog.WarnContext(ctx, "callback will be tried again", "run", id, "error", err)
-					}
-					return nil
-				})
-			}
-		}
-		if err != nil {
-			slog.WarnContext(ctx, "could not read the callbacks that are due", "error", err)
-		}
+		c.round(sending)
+	}
+	grace := callback.Timeout + time.Second
+	if s.serves() {
+		grace = serverGrace
+	}
+	defer time.AfterFunc(grace, cutShort).Stop()
+	for c.round(sending); len(c.ofProject) > 0; c.round(sending) {
+		c.free(<-c.ended)
 	}
 }
 
-func (s *Scheduler) deliver(ctx context.Context, c store.Callback) error {
+// round starts the tries that are due and have room. It waits for none of them.
+func (c *courier) round(ctx context.Context) {
+	for len(c.ended) > 0 {
+		c.free(<-c.ended)
+	}
+	owner := c.Owner
+	if c.serves() { // It also takes over the retries that commands on its data directory left.
+		owner = ""
+	}
+	due, err := c.Store.DueCallbacks(ctx, owner, time.Now(), maxDue)
+	warn(ctx, "could not read the callbacks that are due", err)
+	receivers := make(map[string]receiver, len(due))
+	for _, d := range due {
+		to := c.receiverOf(ctx, d)
+		receivers[d.RunID] = to
+		if c.toReceiver[to] < maxPerReceiver && c.ofProject[to.project] < maxPerProject {
+			warn(ctx, "could not take a callback", c.start(ctx, d.RunID, to), "run", d.RunID)
+		}
+	}
+	c.receivers = receivers
+}
+
+// receiverOf leaves the host empty if the order cannot be read. The try then reports that.
+func (c *courier) receiverOf(ctx context.Context, d store.DueCallback) receiver {
+	if to, known := c.receivers[d.RunID]; known {
+		return to
+	}
+	to := receiver{project: d.Project}
+	o, err := c.Store.Order(ctx, d.RunID)
+	if err != nil {
+		return to
+	}
+	if address, err := url.Parse(o.Callback.URL); err == nil {
+		to.host = address.Host
+	}
+	return to
+}
+
+func (c *courier) start(ctx context.Context, runID string, to receiver) error {
+	// A write that is cut short may still happen, and would leave the callback taken by nobody.
+	try, taken, err := c.Store.TakeCallback(context.WithoutCancel(ctx), runID, time.Now(), time.Now().Add(4*callback.Timeout))
+	if !taken {
+		return err
+	}
+	c.toReceiver[to]++
+	c.ofProject[to.project]++
+	go func() { // callBack waits for it, on ended.
+		if err := c.deliver(ctx, try); unlessGone(err) != nil {
+			slog.WarnContext(ctx, "callback will be tried again", "run", runID, "error", err)
+		}
+		c.ended <- to
+	}()
+	return nil
+}
+
+func (c *courier) free(to receiver) {
+	countDown(c.toReceiver, to)
+	countDown(c.ofProject, to.project)
+}
+
+func countDown[K comparable](counts map[K]int, key K) {
+	counts[key]--
+	if counts[key] == 0 {
+		delete(counts, key)
+	}
+}
+
+// deliver makes one try, and stores how it went. If sending ends first, the try does not count.
+func (s *Scheduler) deliver(sending context.Context, c store.Callback) error {
+	ctx := context.WithoutCancel(sending)
 	r, err := s.Store.Run(ctx, c.RunID)
 	if err != nil {
 		return err
@@ -73,7 +150,10 @@ func (s *Scheduler) deliver(ctx context.Context, c store.Callback) error {
 	}
 	sendErr := fmt.Errorf("there is no secret %q to sign it with", o.Callback.Secret)
 	if secret := secrets[o.Callback.Secret]; secret != nil {
-		sendErr = callback.Send(ctx, s.Guard, o.Callback.URL, secret, events[0])
+		sendErr = callback.Send(sending, s.Guard, o.Callback.URL, secret, events[0])
+	}
+	if sendErr != nil && sending.Err() != nil {
+		return s.Store.ReturnCallback(ctx, c.RunID, time.Now())
 	}
 	delivery := run.Delivery{Delivered: sendErr == nil, Tries: c.Tries}
 	if sendErr != nil {
@@ -88,6 +168,9 @@ func (s *Scheduler) deliver(ctx context.Context, c store.Callback) error {
 			return err
 		}
 		r.Run.Callback = &delivery
-		return errors.Join(t.SaveRun(ctx, r), t.SettleCallback(ctx, c.RunID, delivery.NextTry))
+		if err := t.SaveRun(ctx, r); err != nil {
+			return err
+		}
+		return t.SettleCallback(ctx, c.RunID, delivery.NextTry)
 	})
 }

@@ -35,7 +35,7 @@ func (t *transaction) dispatch(ctx context.Context) error {
 			continue
 		}
 		next := slices.MinFunc(lines, func(a, b store.Line) int { return cmp.Or(cmp.Compare(a.Active, b.Active), cmp.Compare(a.Next, b.Next)) })
-		r, err := t.Run(ctx, next.Next)
+		r, err := t.load(ctx, next.Next)
 		if err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/egress"
@@ -39,6 +40,7 @@ type Scheduler struct {
 	found       atomic.Int64 // The places that an elastic scheduler last found.
 	callbackDue chan struct{}
 	apps        forge.Apps
+	beats       heartbeats
 
 	mu   sync.Mutex
 	sent []string // Parcels that were published, and are still in the outbox.
@@ -92,7 +94,11 @@ func (s *Scheduler) takeTask(ctx context.Context, claim run.Claim) (*run.Task, e
 }
 
 func (s *Scheduler) heartbeat(ctx context.Context, claim run.Claim) (bus.Standing, error) {
+	s.beats.arrived(claim, time.Now())
 	r, err := s.step(ctx, claim.Run, run.Claimed(claim))
+	if unlessGone(err) == nil {
+		s.beats.stored(claim)
+	}
 	return bus.Standing{Held: r.Holds(claim), Stop: r.Stop}, unlessGone(err)
 }
 

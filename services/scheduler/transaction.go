@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -62,13 +61,19 @@ func (s *Scheduler) finished(ctx context.Context, r store.Record) {
 	}
 }
 
+// send publishes a parcel. What can never be published is dropped, or it would stay ahead of the rest for
+// good: a ticket is offered again anyway, and an event is in the database.
 func (s *Scheduler) send(ctx context.Context, parcel store.Parcel) error {
 	var messages []bus.Message
 	if err := json.Unmarshal(parcel.Messages, &messages); err != nil {
-		return fmt.Errorf("read outbox: %w", err)
+		slog.ErrorContext(ctx, "dropped unreadable messages from the outbox", "parcel", parcel.ID, "error", err)
+		messages = nil
 	}
 	for _, m := range messages {
-		if err := s.Bus.Publish(ctx, m); err != nil {
+		err := s.Bus.Publish(ctx, m)
+		if bus.Unsendable(err) {
+			slog.ErrorContext(ctx, "dropped a message that NATS will never take", "subject", m.Subject, "error", err)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -81,11 +86,12 @@ func (s *Scheduler) send(ctx context.Context, parcel store.Parcel) error {
 // step applies events to a run in a transaction of their own, and returns the run after them.
 func (s *Scheduler) step(ctx context.Context, id string, events ...run.Event) (r store.Record, err error) {
 	err = s.transact(ctx, func(t *transaction) error {
-		if r, err = t.Run(ctx, id); err != nil {
+		r, err = t.load(ctx, id)
+		if err != nil {
 			return err
 		}
-		active := r.Run.Status != run.Queued && !r.Run.Status.Final()
-		if err := t.step(ctx, &r, events...); err != nil || !active || !r.Run.Status.Final() {
+		queued := r.Run.Status == run.Queued
+		if err := t.step(ctx, &r, events...); err != nil || queued || len(t.finished) == 0 {
 			return err
 		}
 		return t.dispatch(ctx) // Its place is free.
@@ -97,7 +103,7 @@ func (t *transaction) step(ctx context.Context, r *store.Record, events ...run.E
 	changed, before := false, r.Run.Status
 	for _, event := range events {
 		var effects run.Effects
-		r.State, effects = run.Step(r.State, event, t.now)
+		r.State, effects = stepOrAbandon(ctx, r.State, event, t.now)
 		changed = changed || effects.Changed
 		if err := t.effect(ctx, r, effects); err != nil {
 			return err
@@ -123,8 +129,13 @@ func (t *transaction) step(ctx context.Context, r *store.Record, events ...run.E
 
 // effect gathers the messages that one step calls for.
 func (t *transaction) effect(ctx context.Context, r *store.Record, effects run.Effects) error {
+	if effects.Retried {
+		if err := t.announce(ctx, r, run.Retrying); err != nil {
+			return err
+		}
+	}
 	if effects.News {
-		if err := t.announce(ctx, r); err != nil {
+		if err := t.announce(ctx, r, r.Run.Status.EventName()); err != nil {
 			return err
 		}
 	}
@@ -137,10 +148,10 @@ func (t *transaction) effect(ctx context.Context, r *store.Record, effects run.E
 	return nil
 }
 
-func (t *transaction) announce(ctx context.Context, r *store.Record) error {
+func (t *transaction) announce(ctx context.Context, r *store.Record, name string) error {
 	r.Events++
-	event := r.Announce(r.Events, t.now)
+	event := r.Announce(name, r.Events, t.now)
 	header := map[string]string{"Content-Type": "application/cloudevents+json"}
-	t.messages = append(t.messages, bus.NewMessage(bus.EventSubject(r.Run.ID, r.Run.Status.EventName()), header, event))
+	t.messages = append(t.messages, bus.NewMessage(bus.EventSubject(r.Run.ID, name), header, event))
 	return t.AddEvent(ctx, r.Events, event)
 }

@@ -53,6 +53,16 @@ function leftOut({ leftOut: named = [], leftOutCount: count = 0 }) {
     count > named.length && h("span", { class: "muted" }, `The first ${named.length} of ${number(count)}`));
 }
 
+/** The tasks that had to start again. @param {API.Run} r */
+function retries({ retries: named = [], retryCount: count = 0 }) {
+  /** @type {Record<string, string>} */
+  const stages = { materialize: "Workspace", baseline: "Baseline", execute: "Agent", verify: "Checks", collect: "Collect" };
+  return named.length > 0 && card("Retries", table(named, [
+    ["Stage", (t) => [stages[t.stage], t.attempt ? `, attempt ${t.attempt}` : "", (t.iteration ?? 0) > 1 ? `, iteration ${t.iteration}` : ""]],
+    ["Try", (t) => t.try], ["Why", (t) => plain(t.cause), "wide"], ["When", (t) => when(t.time), "end"],
+  ]), count > named.length && h("span", { class: "muted" }, `The last ${named.length} of ${number(count)}`));
+}
+
 /** @param {{status: string, time: string}[]} events @param {number} now */
 function timeline(events, now) {
   const times = [...events.map((e) => Date.parse(e.time)), now];
@@ -120,8 +130,8 @@ export async function run({ params: [id], query, signal }) {
   /** @type {{status: string, time: string}[]} */
   const events = [];
   const [buttons, top, stages, about, side, bottom] = [h("div", { class: "actions" }), h("div", { "aria-live": "polite" }), h("div", { "aria-busy": "true" }), h("div"), h("div"), h("div")];
-  const said = h("div"), lacking = h("div");
-  const drawers = [redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(top, verdict), redrawing(said, answer), redrawing(lacking, leftOut), redrawing(about, details), redrawing(side, attempts)];
+  const said = h("div"), lacking = h("div"), again = h("div");
+  const drawers = [redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(top, verdict), redrawing(said, answer), redrawing(lacking, leftOut), redrawing(again, retries), redrawing(about, details), redrawing(side, attempts)];
   const drawTimeline = () => fill(stages, timeline(events, Date.now()));
   let tab = query.get("tab");
   /** @param {string} name */
@@ -152,6 +162,6 @@ export async function run({ params: [id], query, signal }) {
 
   return [
     pageHeader(r.title || r.id, { back: ["/runs", "Runs"], about: h("code", {}, r.id), actions: buttons }),
-    h("div", { class: "stack" }, top, said, lacking, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
+    h("div", { class: "stack" }, top, said, lacking, again, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
   ];
 }
