@@ -2,7 +2,10 @@
 package shell
 
 import (
+	"errors"
+	"io"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -52,12 +55,38 @@ func (c Call) Unwrap() Call {
 
 // Parse reads a script as bash would.
 func Parse(script string) (*syntax.File, error) {
-	return syntax.NewParser().Parse(strings.NewReader(script), "")
+	return parse(script, syntax.LangBash)
+}
+
+const (
+	// maxScript is the most that sh -c can be given. Its tree takes hundreds of times as much.
+	maxScript = 128 << 10
+	// maxFrames bounds the parser's recursion, which has no limit of its own. It is hundreds of levels.
+	maxFrames = 5000
+)
+
+var errTooComplex = errors.New("the script is too long, or nests too deeply")
+
+func parse(script string, language syntax.LangVariant) (*syntax.File, error) {
+	if len(script) > maxScript {
+		return nil, errTooComplex
+	}
+	return syntax.NewParser(syntax.Variant(language)).Parse(shallowReader{strings.NewReader(script)}, "")
+}
+
+// shallowReader fails when it is called from too deep in the stack. The parser reads a kilobyte at a time.
+type shallowReader struct{ io.Reader }
+
+func (r shallowReader) Read(p []byte) (int, error) {
+	if runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
+		return 0, errTooComplex
+	}
+	return r.Reader.Read(p)
 }
 
 // IsPortable reports whether any sh can run the script.
 func IsPortable(script string) bool {
-	file, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(script), "")
+	file, err := parse(script, syntax.LangPOSIX)
 	return err == nil && !slices.ContainsFunc(CallsIn(file), func(c Call) bool {
 		return slices.Contains([]string{"source", "[[", "shopt", "pushd", "popd", "declare"}, c[0]) || slices.Contains(c, "pipefail")
 	})

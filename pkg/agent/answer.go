@@ -43,12 +43,13 @@ func RecordedAnswer(transcript io.Reader) string {
 // asShown returns what a terminal would be left showing: no escapes, and of a line that was drawn
 // several times, as a progress bar is, only the last.
 func asShown(text string) string {
-	lines := strings.Split(report.Plain(text), "\n")
-	for i, line := range lines {
+	var shown strings.Builder
+	for line := range strings.SplitSeq(report.Plain(text), "\n") {
 		line = strings.TrimRight(line, "\r")
-		lines[i] = line[strings.LastIndexByte(line, '\r')+1:]
+		shown.WriteString(line[strings.LastIndexByte(line, '\r')+1:])
+		shown.WriteByte('\n')
 	}
-	text = strings.ReplaceAll(strings.Join(lines, "\n"), "\x00", "")
+	text = strings.ReplaceAll(shown.String(), "\x00", "")
 	return strings.TrimSpace(strings.ToValidUTF8(text, "\uFFFD"))
 }
 

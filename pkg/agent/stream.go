@@ -8,15 +8,17 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/sandbox"
 )
 
 const (
-	// maxLine bounds the memory that one line of an agent's output can take.
-	maxLine = 64 << 20
+	// maxLine bounds the memory that one line of an agent's output can take, once its long strings are abridged.
+	maxLine = 8 << 20
 	// maxJoined bounds a message that arrives in pieces. A longer one becomes several.
 	maxJoined = 1 << 20
 	// maxCount keeps sums of an agent's figures far from overflowing.
@@ -73,10 +75,11 @@ type Stream struct {
 	decode  decoder
 	atClose func()
 
-	pending []byte // The line that is being read.
-	skipped int    // Bytes so far of a line that is too long.
-	joining Kind
-	joined  strings.Builder
+	pending  []byte // The line that is being read.
+	abridger abridger
+	skipped  int // Bytes so far of a line that is too long.
+	joining  Kind
+	joined   strings.Builder
 }
 
 // NewStream returns a stream that calls sink with each event. The format is not text.
@@ -91,10 +94,12 @@ func NewStream(format string, turn Turn, sink func(Event)) *Stream {
 
 func (s *Stream) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
-		if s.skipped > 0 || len(s.pending)+len(part) > maxLine {
-			s.skipped, s.pending = s.skipped+len(s.pending)+len(part), nil
-		} else {
-			s.pending = append(s.pending, part...)
+		for piece := range slices.Chunk(part, 64<<10) {
+			if s.skipped > 0 || len(s.pending)+len(piece) > maxLine {
+				s.skipped, s.pending = s.skipped+len(s.pending)+len(piece), nil
+			} else {
+				s.pending = s.abridger.shorten(append(s.pending, piece...))
+			}
 		}
 		if part[len(part)-1] == '\n' {
 			s.endLine()
@@ -122,13 +127,18 @@ func (s *Stream) endLine() {
 	default:
 		s.emit(Event{Type: Message, Text: string(line), stray: true})
 	}
-	s.pending, s.skipped = s.pending[:0], 0
+	s.pending, s.skipped, s.abridger = s.pending[:0], 0, abridger{}
 }
 
 // parse fills v from a line. A field whose type changed in some release is left zero, and a line
 // that is not JSON after all is kept as a message.
 func (s *Stream) parse(line []byte, v any) bool {
-	if _, broken := errors.AsType[*json.SyntaxError](json.Unmarshal(line, v)); broken {
+	err := bounded.JSON(line, v)
+	if errors.Is(err, bounded.ErrTooComplex) {
+		s.emit(Event{Type: Omitted, Text: "a line that was not read: " + err.Error()})
+		return false
+	}
+	if _, broken := errors.AsType[*json.SyntaxError](err); broken {
 		s.emit(Event{Type: Message, Text: string(line), stray: true})
 		return false
 	}

@@ -17,11 +17,18 @@ import (
 	"github.com/drydock/drydock/pkg/order"
 )
 
+// What is kept of all of an agent's iterations. Past it, the transcript counts as cut short.
+const (
+	maxSaid, maxCallBytes = 8 << 20, 16 << 20
+	callCost, pathCost    = 300, 32 // Besides their texts.
+)
+
 // Conduct is what an agent's transcript shows it to have done.
 type Conduct struct {
-	calls  []*agent.Event // Failed is set on those whose result was a failure.
-	said   strings.Builder
-	tokens int64
+	calls     []*agent.Event // Failed is set on those whose result was a failure.
+	said      strings.Builder
+	tokens    int64
+	callBytes int
 	// structured says that the agent reports its tool calls. Whatever another prints is only ever a message.
 	structured bool
 	// cutCalls and cutOutput say that the transcript lacks some, so that it cannot show what did not happen.
@@ -42,12 +49,17 @@ func (c *Conduct) Read(transcript io.Reader) error {
 		case agent.Prompt:
 			c.structured = true
 		case agent.Message:
-			c.said.WriteString(e.Text + "\n")
-			c.cutOutput = c.cutOutput || e.Truncated
+			fits := c.said.Len()+len(e.Text) < maxSaid
+			if fits {
+				c.said.WriteString(e.Text + "\n")
+			}
+			c.cutOutput = c.cutOutput || e.Truncated || !fits
 		case agent.ToolCall:
-			c.calls, pending[e.ID] = append(c.calls, &e), &e
-			c.cutCalls = c.cutCalls || e.Truncated && e.Action != agent.Edit
-			e.Input = map[string]any{"skill": e.Input["skill"], "name": e.Input["name"], "command": e.Input["command"]}
+			fits := c.keep(&e)
+			if fits {
+				pending[e.ID] = &e
+			}
+			c.cutCalls = c.cutCalls || e.Truncated && e.Action != agent.Edit || !fits
 		case agent.ToolResult:
 			if call := pending[e.ID]; call != nil {
 				call.Failed = e.Failed || e.ExitCode != nil && *e.ExitCode != 0
@@ -60,6 +72,29 @@ func (c *Conduct) Read(transcript io.Reader) error {
 			c.cutCalls, c.cutOutput = true, true
 		}
 	}
+}
+
+// keep adds what assertions can ask of a call, if there is room.
+func (c *Conduct) keep(call *agent.Event) bool {
+	input := call.Input
+	call.Input, call.Text = nil, ""
+	c.callBytes += callCost + len(call.ID) + len(call.Tool) + len(call.Command)
+	for _, name := range call.Paths {
+		c.callBytes += pathCost + len(name)
+	}
+	if isSkillTool(call.Tool) {
+		call.Input = map[string]any{}
+		for _, key := range []string{"skill", "name", "command"} {
+			text, _ := input[key].(string)
+			call.Input[key] = text
+			c.callBytes += callCost + len(text)
+		}
+	}
+	if c.callBytes > maxCallBytes {
+		return false
+	}
+	c.calls = append(c.calls, call)
+	return true
 }
 
 // Breaks lists the parts of an assertion that do not hold. What the transcript cannot show does not hold.
@@ -105,10 +140,11 @@ func (c *Conduct) Breaks(a order.Assertion) (broken []string) {
 	return broken
 }
 
+func isSkillTool(tool string) bool {
+	return strings.EqualFold(tool, "skill") || tool == "activate_skill"
+}
+
 func invokes(e *agent.Event, skill string) bool {
-	if !strings.EqualFold(e.Tool, "skill") && e.Tool != "activate_skill" {
-		return false
-	}
 	for _, value := range e.Input {
 		if name, _ := value.(string); name == skill || strings.HasSuffix(name, ":"+skill) {
 			return true

@@ -33,6 +33,8 @@ const TemplateID = "devcontainer"
 // maxBytes bounds the file, and a Dockerfile with all that it copies. They travel with each of a run's tasks.
 const maxBytes = 128 << 10
 
+const maxBrackets = 5000
+
 // Environment is what a devcontainer.json comes to.
 type Environment struct {
 	File     string
@@ -104,6 +106,10 @@ func (e *Environment) read(checkout fs.FS, canBuild bool) error {
 	text, err := readText(checkout, e.File)
 	if err != nil {
 		return err
+	}
+	// The parser recurses without a limit, and comments keep it from being measured as JSON.
+	if strings.Count(text, "[")+strings.Count(text, "{") > maxBrackets {
+		return fmt.Errorf("it has more than %d lists and objects", maxBrackets)
 	}
 	data, err := hujson.Standardize([]byte(text + "\n"))
 	if err != nil {

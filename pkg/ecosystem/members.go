@@ -1,16 +1,13 @@
 package ecosystem
 
 import (
-	"encoding/xml"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/pelletier/go-toml/v2"
-	"go.yaml.in/yaml/v3"
-	"golang.org/x/mod/modfile"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -81,7 +78,7 @@ func ownerOf(owner map[string]found, f found) found {
 }
 
 func goMembers(p project) members {
-	work, err := modfile.ParseWork("go.work", p.read("go.work"), nil)
+	work, err := bounded.GoWork("go.work", p.read("go.work"))
 	if err != nil {
 		return members{}
 	}
@@ -94,7 +91,7 @@ func goMembers(p project) members {
 
 func nodeMembers(p project) members {
 	var pnpm struct{ Packages []string }
-	_ = yaml.Unmarshal(p.read("pnpm-workspace.yaml"), &pnpm)
+	_ = bounded.YAML(p.read("pnpm-workspace.yaml"), &pnpm)
 	globs, workspaces := pnpm.Packages, p.nodeManifest().Workspaces
 	if long, ok := workspaces.(map[string]any); ok {
 		workspaces = long["packages"]
@@ -124,7 +121,7 @@ func uvMembers(p project) members {
 			UV struct{ Workspace tomlWorkspace }
 		}
 	}
-	_ = toml.Unmarshal(p.read("pyproject.toml"), &manifest)
+	_ = bounded.TOML(p.read("pyproject.toml"), &manifest)
 	return manifest.Tool.UV.Workspace.of(p)
 }
 
@@ -133,7 +130,7 @@ var cargoPath = lazyregexp.New(`(?m)^[^#\n]*\bpath\s*=\s*["']([^"'\n]+)["']`)
 // cargoMembers has those that are listed, and what they depend on by a path inside the workspace.
 func cargoMembers(p project) members {
 	var manifest struct{ Workspace *tomlWorkspace }
-	if _ = toml.Unmarshal(p.read("Cargo.toml"), &manifest); manifest.Workspace == nil {
+	if _ = bounded.TOML(p.read("Cargo.toml"), &manifest); manifest.Workspace == nil {
 		return members{}
 	}
 	m := manifest.Workspace.of(p)
@@ -164,7 +161,7 @@ func mavenMembers(p project) members {
 			Modules []string `xml:"modules>module"`
 		} `xml:"profiles>profile"`
 	}
-	_ = xml.Unmarshal(xmlDeclaration().ReplaceAll(p.read("pom.xml"), nil), &pom)
+	_ = bounded.XML(xmlDeclaration().ReplaceAll(p.read("pom.xml"), nil), &pom)
 	for _, profile := range pom.Profiles {
 		if profile.Default {
 			pom.Modules = append(pom.Modules, profile.Modules...)

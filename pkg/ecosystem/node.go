@@ -2,11 +2,11 @@ package ecosystem
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/internal/lazyregexp"
 )
 
@@ -26,7 +26,7 @@ type packageJSON struct {
 
 // nodeManifest returns what can be read. If the rest is malformed, the package manager says so.
 func (p project) nodeManifest() (manifest packageJSON) {
-	_ = json.Unmarshal(p.read("package.json"), &manifest)
+	_ = bounded.JSON(p.read("package.json"), &manifest)
 	return manifest
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
+	"github.com/drydock/drydock/internal/bounded"
 )
 
 const pipCache = ".cache/pip/http-v2"
@@ -25,7 +25,7 @@ type pyproject struct {
 }
 
 func (p project) pyproject() (manifest pyproject) {
-	_ = toml.Unmarshal(p.read("pyproject.toml"), &manifest)
+	_ = bounded.TOML(p.read("pyproject.toml"), &manifest)
 	return manifest
 }
 

@@ -18,13 +18,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/pkg/egress"
 	"github.com/drydock/drydock/pkg/git"
 )
 
 const (
 	requestTimeout = time.Minute
-	maxResponse    = 32 << 20
+	maxResponse    = 16 << 20
 	maxPages       = 200
 	// A rate limit is waited out this often, if it ends this soon.
 	maxWaits = 3
@@ -145,6 +146,9 @@ func (r rest) try(ctx context.Context, method, target string, body any) (v value
 	defer response.Body.Close()
 	if data, err = io.ReadAll(io.LimitReader(response.Body, maxResponse)); err != nil {
 		return v, nil, fmt.Errorf("%s: %w", what, err)
+	}
+	if err := bounded.CheckJSON(data, nil); err != nil {
+		return v, nil, fmt.Errorf("%s: the answer cannot be read: %w", what, err)
 	}
 	isJSON := len(data) == 0 || json.Unmarshal(data, &v.any) == nil
 	e := &Error{Request: what, Status: response.StatusCode, Message: complaint(v)}

@@ -22,6 +22,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/pkg/stall"
 )
 
@@ -185,6 +186,9 @@ func keepHeadersHome(r *http.Request, via []*http.Request) error {
 	return nil
 }
 
+// maxBatchAnswer bounds the links to a hundred objects.
+const maxBatchAnswer = 4 << 20
+
 const lfsMediaType = "application/vnd.git-lfs+json"
 
 type lfsClient struct {
@@ -210,7 +214,13 @@ func (c *lfsClient) batch(ctx context.Context, objects []Pointer) (map[string]lf
 	ask := func() error {
 		link := lfsLink{strings.TrimSuffix(c.endpoint.Href, "/") + "/objects/batch", map[string]string{"Accept": lfsMediaType, "Content-Type": lfsMediaType}}
 		maps.Copy(link.Header, c.endpoint.Header)
-		return c.do(ctx, http.MethodPost, link, body, func(r io.Reader) error { return json.NewDecoder(io.LimitReader(r, 16<<20)).Decode(&reply) })
+		return c.do(ctx, http.MethodPost, link, body, func(r io.Reader) error {
+			answer, err := io.ReadAll(io.LimitReader(r, maxBatchAnswer))
+			if err != nil {
+				return err
+			}
+			return bounded.JSON(answer, &reply)
+		})
 	}
 	err = ask()
 	if e, ok := errors.AsType[*RemoteError](err); ok && e.Fault == Denied && c.remote.address.isHTTP() {

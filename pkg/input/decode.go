@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,11 +23,12 @@ type ListUnmarshaler interface {
 var issueNumber = regexp.MustCompile(`^#\d`)
 
 type decoder struct {
-	source   [][]rune // The lines of a YAML file.
+	bangs    []place // In a YAML file.
 	problems Problems
 	lines    map[string]int
 	values   int
 	bytes    int
+	memory   int
 	stopped  bool
 }
 
@@ -45,9 +47,8 @@ func (d *decoder) enter(n *yaml.Node, field string, depth int) *yaml.Node {
 	}
 	d.values++
 	d.bytes += len(n.Value)
-	if depth > maxDepth || d.values > maxValues || d.bytes > 2*MaxBytes {
-		d.fail(n.Line, field, "the file nests deeper than %d levels, or expands past %d values or %d MiB", maxDepth, maxValues, 2*MaxBytes>>20)
-		d.stopped = true
+	if depth > maxDepth || d.values > maxValues || d.bytes > 2*MaxBytes || d.memory > maxMemory {
+		d.refuseSize(n.Line, field)
 	}
 	if d.stopped {
 		return nil
@@ -55,7 +56,13 @@ func (d *decoder) enter(n *yaml.Node, field string, depth int) *yaml.Node {
 	return n
 }
 
+func (d *decoder) refuseSize(line int, field string) {
+	d.fail(line, field, "the file nests deeper than %d levels, or expands past what can be read, which is some 50,000 fields or %d MiB; move bulk content out of it", maxDepth, 2*MaxBytes>>20)
+	d.stopped = true
+}
+
 func (d *decoder) value(n *yaml.Node, v reflect.Value, field string, depth int) {
+	d.memory += len(field) + int(v.Type().Size())
 	if n = d.enter(n, field, depth); n == nil || isNull(n) {
 		return
 	}
@@ -65,6 +72,7 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, field string, depth int) 
 	if v.Kind() == reflect.Pointer {
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
+		d.memory += int(v.Type().Size())
 	}
 	text, isText := v.Addr().Interface().(encoding.TextUnmarshaler)
 	list, isList := v.Addr().Interface().(ListUnmarshaler)
@@ -133,11 +141,8 @@ func (d *decoder) anything(n *yaml.Node, v reflect.Value, field string, depth in
 // losesBang catches "command: ! grep x", which would otherwise pass exactly when it should fail.
 // The tree keeps no trace of a lone "!", so the text is looked at.
 func (d *decoder) losesBang(n *yaml.Node) bool {
-	if n.Kind != yaml.ScalarNode || n.Line > len(d.source) || n.Column > len(d.source[n.Line-1]) {
-		return false
-	}
-	rest := d.source[n.Line-1][n.Column-1:]
-	return rest[0] == '!' && (len(rest) == 1 || rest[1] != '!')
+	_, found := slices.BinarySearchFunc(d.bangs, place{int32(n.Line), int32(n.Column)}, place.compare)
+	return found && n.Kind == yaml.ScalarNode
 }
 
 func mismatch(n *yaml.Node, want string) error {
@@ -181,7 +186,8 @@ func scalar(text string, v reflect.Value) error {
 }
 
 func (d *decoder) list(n *yaml.Node, v reflect.Value, field string, depth int) {
-	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+	fitting := max(maxMemory-d.memory, 0)/int(v.Type().Elem().Size()) + 1
+	v.Set(reflect.MakeSlice(v.Type(), 0, min(len(n.Content), fitting)))
 	for i := 0; i < len(n.Content) && !d.stopped; i++ {
 		v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
 		d.value(n.Content[i], v.Index(i), Index(field, i), depth+1)

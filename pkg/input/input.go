@@ -17,13 +17,17 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/drydock/drydock/internal/bounded"
 )
 
 // Limits on one file. Aliases count each time they are used.
 const (
 	MaxBytes  = 4 << 20
-	maxDepth  = 64
-	maxValues = 500_000
+	maxDepth  = bounded.MaxDepth
+	maxValues = 150_000
+	// maxMemory bounds what the values take once decoded, with the names of their fields.
+	maxMemory = 24 << 20
 )
 
 // File is a decoded file. It remembers where each field stood.

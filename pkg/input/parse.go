@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/drydock/drydock/internal/bounded"
 )
 
 var yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
@@ -19,19 +22,25 @@ var yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 // parser because YAML refuses some of it: surrogate pairs, long keys and some control characters.
 func (d *decoder) parse(text []byte) *yaml.Node {
 	if json.Valid(text) {
+		if shape := bounded.ShapeOf(text); 2*shape.Members+shape.Items > maxValues || shape.Depth > maxDepth {
+			d.refuseSize(0, "")
+			return nil
+		}
 		p := jsonParser{text: text, tokens: json.NewDecoder(bytes.NewReader(text)), line: 1}
 		p.tokens.UseNumber()
 		return p.node()
 	}
-	for line := range bytes.Lines(text) {
-		d.source = append(d.source, bytes.Runes(line))
-	}
+	d.bangs = findBangs(text)
 	var documents []*yaml.Node
-	for stream := yaml.NewDecoder(bytes.NewReader(text)); len(documents) < 2; {
+	for stream := bounded.NewYAMLDecoder(text); len(documents) < 2; {
 		var document yaml.Node
 		err := stream.Decode(&document)
 		if errors.Is(err, io.EOF) {
 			break
+		}
+		if errors.Is(err, bounded.ErrTooComplex) {
+			d.refuseSize(0, "")
+			return nil
 		}
 		if err != nil {
 			d.syntax(text, err)
@@ -50,6 +59,30 @@ func (d *decoder) parse(text []byte) *yaml.Node {
 		d.fail(documents[1].Line, "", "a second document starts here; keep one per file")
 	}
 	return nil
+}
+
+// place is a line and a column, as the YAML parser counts them.
+type place struct{ line, column int32 }
+
+func (p place) compare(q place) int {
+	return cmp.Or(cmp.Compare(p.line, q.line), cmp.Compare(p.column, q.column))
+}
+
+// findBangs lists, in order, where a "!" could start a tag that is not one of YAML's own "!!" ones.
+func findBangs(text []byte) []place {
+	bangs := make([]place, 0, min(bytes.Count(text, []byte("!")), len(text)/2+1))
+	at, last := place{1, 1}, ' '
+	for i, r := range string(text) {
+		if r == '!' && last != '!' && !bytes.HasPrefix(text[i:], []byte("!!")) {
+			bangs = append(bangs, at)
+		}
+		at.column++
+		if r == '\n' {
+			at = place{at.line + 1, 1}
+		}
+		last = r
+	}
+	return bangs
 }
 
 var slashComment = regexp.MustCompile(`(?m)^\s*//`)

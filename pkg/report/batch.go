@@ -13,6 +13,8 @@ type batch struct {
 	byName  map[string]*entry
 	extra   Counts // Those for which there was no room.
 	bytes   int
+	// others is the weight of the batches that are held beside it, as of this line.
+	others int
 	// current takes the lines of output that follow.
 	current *entry
 }
@@ -22,10 +24,20 @@ type entry struct {
 	output excerpt
 }
 
+// Every parser may be holding tests at once, and go test holds some for each package. maxHeld bounds them all
+// together, and entryBytes is what a held test costs beyond testBytes.
+const maxHeld, entryBytes = 20 << 20, 64
+
+func (b *batch) weight() int { return b.bytes + entryBytes*len(b.entries) }
+
+func (b *batch) isFull() bool { return b.bytes > maxBytes/2 || b.others+b.weight() > maxHeld }
+
+func (b *batch) held(batches []*batch) []*batch { return append(batches, b) }
+
 // add appends a test, even if another has its name.
 func (b *batch) add(name string, status Status) *entry {
 	e := &entry{Test: Test{Name: cleanName(name), Status: status}}
-	if b.bytes > maxBytes/2 {
+	if b.isFull() {
 		b.extra.Add(status, 1)
 		return e
 	}
@@ -51,7 +63,7 @@ func (b *batch) set(name string, status Status) *entry {
 }
 
 func (b *batch) capture(line string) {
-	if b.current != nil && b.bytes < maxBytes/4 {
+	if b.current != nil && b.bytes < maxBytes/4 && !b.isFull() {
 		b.bytes += b.current.output.add(line)
 	}
 }
@@ -72,10 +84,15 @@ func (b *batch) counts() Counts {
 }
 
 // flush moves the tests to the report, and starts afresh.
-func (b *batch) flush(r *Report) {
+func (b *batch) flush(r *Report) { b.flushAs(r, "") }
+
+// flushAs is flush, with a prefix to each name.
+func (b *batch) flushAs(r *Report, prefix string) {
+	prefix = prefix[:min(len(prefix), maxName)]
 	for _, e := range b.entries {
-		e.Output = e.output.String()
-		r.add(e.Test)
+		t := e.Test
+		t.Name, t.Output = prefix+t.Name, e.output.String()
+		r.add(t)
 	}
 	r.Unnamed.merge(b.extra)
 	*b = batch{}

@@ -72,10 +72,8 @@ func (g *golang) finish(r *Report, p *goPackage, name string, status Status, unb
 	case status == Passed && counts.Ran() == 0:
 		suite.Status = Skipped
 	}
-	for _, e := range p.entries {
-		e.Name = name + "." + e.Name
-	}
-	if p.flush(r); counts.Failed == 0 {
+	p.flushAs(r, name+".")
+	if counts.Failed == 0 {
 		r.add(suite)
 	}
 	*p = goPackage{}
@@ -113,18 +111,14 @@ func (g *golang) event(r *Report, line []byte) (text string, ok bool) {
 		p.current = p.find(e.Test)
 		p.print(output)
 	}
-	if e.Test != "" && g.crowded() { // Many packages, each within its own bound, could add up to too much.
-		g.finish(r, p, name, Passed, false)
-	}
 	return e.Output, true
 }
 
-func (g *golang) crowded() bool {
-	total := 0
+func (g *golang) held(batches []*batch) []*batch {
 	for _, p := range g.packages {
-		total += p.bytes
+		batches = append(batches, &p.batch)
 	}
-	return total > 2*maxBytes
+	return append(batches, &g.text.batch)
 }
 
 func (g *golang) line(r *Report, text string) {
@@ -142,7 +136,7 @@ func (g *golang) line(r *Report, text string) {
 	if strings.HasSuffix(text, "s)") {
 		// Without -v only failures are printed. With it, a result for a test that never started is
 		// some test's own output.
-		if m := goResult().FindStringSubmatch(text); m != nil && (p.find(m[2]) != nil || len(p.entries) == 0 || p.isQuiet(text, m[2]) || p.bytes > maxBytes/2) {
+		if m := goResult().FindStringSubmatch(text); m != nil && (p.find(m[2]) != nil || len(p.entries) == 0 || p.isQuiet(text, m[2]) || p.isFull()) {
 			p.result(m[2], goStatus[strings.ToLower(m[1])])
 			return
 		}

@@ -22,6 +22,8 @@ type pytest struct {
 	inShort bool
 }
 
+func (p *pytest) held(batches []*batch) []*batch { return append(batches, &p.batch, &p.details) }
+
 func (p *pytest) line(r *Report, line string) {
 	if strings.Contains(line, " in ") && (line[0] == '=' || line[0] == 'n' || line[0] <= '9') && pytestTotals().MatchString(line) {
 		p.sum(r, line)

@@ -26,6 +26,8 @@ type parser interface {
 	line(r *Report, text string)
 	// end reports what can be believed of a runner that stopped before its summary.
 	end(r *Report)
+	// held appends the batches that it holds.
+	held([]*batch) []*batch
 }
 
 // Scanner finds tests in the output that is written to it.
@@ -37,6 +39,7 @@ type Scanner struct {
 	line    []byte
 	held    bool // The line may be a JSON event, so it has not been passed on yet.
 	out     []byte
+	batches []*batch
 }
 
 // NewScanner returns a scanner that passes the output on to text, with the events of go test -json
@@ -95,7 +98,23 @@ func bothEnds(line []byte) []byte {
 	return append(line[:maxLine/2], line[len(line)-maxLine/2:]...)
 }
 
+// shareRoom tells each batch how much the others hold.
+func (s *Scanner) shareRoom() {
+	s.batches = s.batches[:0]
+	for _, p := range s.parsers {
+		s.batches = p.held(s.batches)
+	}
+	total := 0
+	for _, b := range s.batches {
+		total += b.weight()
+	}
+	for _, b := range s.batches {
+		b.others = total - b.weight()
+	}
+}
+
 func (s *Scanner) endLine() {
+	s.shareRoom()
 	line := bothEnds(s.line)
 	if s.line = s.line[:0]; s.held {
 		if text, ok := s.golang.event(&s.report, line); ok {

@@ -17,11 +17,13 @@ const (
 	maxXMLText = 1 << 20
 	// maxXMLToken bounds what is left of a token after that, such as a tag with endless attributes.
 	maxXMLToken = 8 << 20
+	// maxAttributes bounds those of one tag, since each takes many times its length.
+	maxAttributes = 10_000
 	// maxEntity is longer than any reference to a character.
 	maxEntity = 16
 )
 
-var errHugeToken = fmt.Errorf("it has a tag of more than %d MiB", maxXMLToken>>20)
+var errHugeToken = fmt.Errorf("it has a tag of more than %d MiB or %d attributes", maxXMLToken>>20, maxAttributes)
 
 // xmlStream reads a document of any size in bounded memory.
 type xmlStream struct {
@@ -47,7 +49,7 @@ func newXMLStream(file io.Reader) *xmlStream {
 // next returns io.EOF only outside every element. Open elements are counted and not remembered,
 // since a stack of their names would have no bound.
 func (s *xmlStream) next() (xml.Token, error) {
-	s.input.given = 0
+	s.input.given, s.input.attributes = 0, 0
 	token, err := s.decoder.RawToken()
 	switch token := token.(type) {
 	case xml.StartElement:
@@ -66,8 +68,9 @@ func (s *xmlStream) next() (xml.Token, error) {
 // abridger passes XML on with all of its markup, and only the start of each long text. The decoder
 // holds a whole token in memory, and a test's output can be gigabytes.
 type abridger struct {
-	from  *bufio.Reader
-	given int // Bytes of the decoder's current token.
+	from       *bufio.Reader
+	given      int // Bytes of the decoder's current token.
+	attributes int // And its attributes.
 
 	inTag    bool
 	closer   string // What ends the value, comment or CDATA section that is being read, if one is.
@@ -90,7 +93,8 @@ func (a *abridger) Read(p []byte) (n int, err error) {
 }
 
 func (a *abridger) ReadByte() (byte, error) {
-	if a.given++; a.given > maxXMLToken {
+	a.given++
+	if a.given > maxXMLToken || a.attributes > maxAttributes {
 		return 0, errHugeToken
 	}
 	for {
@@ -120,6 +124,7 @@ func (a *abridger) isMarkup(b byte) bool {
 		a.closer = ""
 	case a.inTag && (b == '"' || b == '\''):
 		a.closer = string(rune(b))
+		a.attributes++
 	case a.inTag:
 		a.inTag = b != '>'
 	case b != '<':

@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/git"
 	"github.com/drydock/drydock/pkg/order"
@@ -44,7 +44,7 @@ func readManifest(ctx context.Context, blobs blob.Store, upload string) (manifes
 		return m, errGone
 	case err != nil && data.room >= 0:
 		return m, fmt.Errorf("read the upload: %w", err)
-	case err != nil || json.Unmarshal(data.data.Bytes(), &m) != nil || !m.valid(0):
+	case err != nil || bounded.JSON(data.data.Bytes(), &m) != nil || !m.valid(0):
 		return m, fault("upload", "%s is not an upload; leave the field for the CLI to set", upload)
 	}
 	return m, nil

@@ -13,6 +13,9 @@ import (
 // emptyCommit is what importer makes of no files. It stands for a repository with no commit yet.
 const emptyCommit = "336bb65ccc4c470d5442641687ce51fe7b723684"
 
+// maxListing bounds a list of refs. It is some 200,000 of them.
+const maxListing = 16 << 20
+
 // remote is a repository on the network, connected to when first needed.
 type remote struct {
 	*job
@@ -134,8 +137,11 @@ func (r *remote) listRefs(ctx context.Context, args ...string) (refs, error) {
 	if err != nil {
 		return refs{}, err
 	}
-	out := capped{room: 256 << 20}
+	out := capped{room: maxListing}
 	err = conn.Run(ctx, git.Repo{}, nil, &out, append([]string{"ls-remote"}, args...)...)
+	if out.room < 0 {
+		return refs{}, fault("repository", "the list of its branches and tags is larger than %d MiB; use a mirror that has fewer", maxListing>>20)
+	}
 	return parseRefs(out.data.Bytes()), err
 }
 

@@ -105,7 +105,9 @@ func unpack(ctx context.Context, im *importer, archive io.ReaderAt, size int64, 
 }
 
 func (u *unpacker) zip(archive io.ReaderAt, size int64) error {
-	r, err := zip.NewReader(archive, size)
+	directory := &zipDirectory{ReaderAt: archive}
+	r, err := zip.NewReader(directory, size)
+	directory.complete = true
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return err
 	}
@@ -122,6 +124,29 @@ func (u *unpacker) zip(archive io.ReaderAt, size int64) error {
 		}
 	}
 	return nil
+}
+
+// A zip's directory is held in memory whole, so it has limits that a tar needs not.
+const maxZipEntries, maxZipDirectory = 200_000, 32 << 20
+
+// zipDirectory is an archive that holds its directory to those limits as it is read.
+type zipDirectory struct {
+	io.ReaderAt
+	entries, bytes int
+	complete       bool
+}
+
+func (d *zipDirectory) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := d.ReaderAt.ReadAt(p, offset)
+	if d.complete {
+		return n, err
+	}
+	d.entries += bytes.Count(p[:n], []byte("PK\x01\x02"))
+	d.bytes += n
+	if d.entries > maxZipEntries || d.bytes > maxZipDirectory {
+		return 0, fault("url", "a zip can list %d files, in %d MiB; publish it as a tar.gz", maxZipEntries, maxZipDirectory>>20)
+	}
+	return n, err
 }
 
 func (u *unpacker) zipEntry(f *zip.File) error {

@@ -19,6 +19,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
@@ -131,7 +132,7 @@ func (l *loader) harborTask(field string, e Entry, dir string) error {
 	var t task
 	text, err := readText(dir, "task.toml")
 	if err == nil {
-		err = toml.Unmarshal([]byte(text), &t)
+		err = bounded.TOML([]byte(text), &t)
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()

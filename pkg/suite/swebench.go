@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/patch"
@@ -40,7 +41,7 @@ func (t *testNames) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, &text) == nil {
 		data = []byte(cmp.Or(text, "[]"))
 	}
-	return json.Unmarshal(data, (*[]string)(t))
+	return bounded.JSON(data, (*[]string)(t))
 }
 
 func (l *loader) swebench(field string, e Entry) {
@@ -56,33 +57,55 @@ func (l *loader) swebench(field string, e Entry) {
 	}
 }
 
+// maxInstance bounds one instance. They are read one at a time, so a data set can have any size.
+const maxInstance = 16 << 20
+
 // readInstances takes both forms that SWE-bench's harness does: an instance on each line, or one list of them.
 func readInstances(r io.Reader, visit func(instance)) error {
-	values, n := json.NewDecoder(transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder()))), 0
+	text := transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder()))
+	limited := &io.LimitedReader{R: text, N: maxInstance}
+	values, n, inList := json.NewDecoder(limited), 0, false
 	for {
+		limited.N = maxInstance
+		more := values.More()
+		if inList && !more || !inList && more && startsList(values) {
+			if _, err := values.Token(); err != nil {
+				return fmt.Errorf("instance %d: %w", n+1, err)
+			}
+			inList = !inList
+			continue
+		}
 		var value json.RawMessage
-		batch := make([]instance, 1)
+		var in instance
 		err := values.Decode(&value)
 		switch {
+		case err != nil && limited.N == 0:
+			err = fmt.Errorf("it is larger than %d MiB", maxInstance>>20)
+		case errors.Is(err, io.EOF) && inList:
+			err = io.ErrUnexpectedEOF
 		case errors.Is(err, io.EOF) && n > 0:
 			return nil
 		case errors.Is(err, io.EOF):
 			return errors.New("it has no instance")
-		case err == nil && value[0] == '[':
-			err = json.Unmarshal(value, &batch)
 		case err == nil:
-			err = json.Unmarshal(value, &batch[0])
+			err = bounded.JSON(value, &in)
 		}
+		n++
 		if err != nil {
-			return fmt.Errorf("instance %d: %w", n+1, err)
+			return fmt.Errorf("instance %d: %w", n, err)
 		}
-		for _, in := range batch {
-			if n++; in.ID == "" || in.Repo == "" || in.Commit == "" || in.Problem == "" {
-				return fmt.Errorf("instance %d needs instance_id, repo, base_commit and problem_statement", n)
-			}
-			visit(in)
+		if in.ID == "" || in.Repo == "" || in.Commit == "" || in.Problem == "" {
+			return fmt.Errorf("instance %d needs instance_id, repo, base_commit and problem_statement", n)
 		}
+		visit(in)
 	}
+}
+
+// startsList looks at the byte that More has just found.
+func startsList(values *json.Decoder) bool {
+	var next [1]byte
+	_, _ = values.Buffered().Read(next[:])
+	return next[0] == '['
 }
 
 // tests returns the names to run. The data sets cut pytest's names at the first space, so one that ends

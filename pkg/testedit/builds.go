@@ -84,7 +84,7 @@ func (b builds) runs(file string) bool {
 
 // splitBuild looks for a test that a CMake or Meson file no longer runs, or no longer counts.
 func splitBuild(_ *survey, _ change.File, old, now []byte) (Kind, []byte) {
-	if slices.ContainsFunc(addedLines(now, old), registersTest().MatchString) || slices.ContainsFunc(addedLines(old, now), excusesTest().MatchString) {
+	if addsLine(now, old, registersTest().MatchString) || addsLine(old, now, excusesTest().MatchString) {
 		return Config, nil
 	}
 	return none, nil

@@ -67,6 +67,5 @@ func (s *survey) onlyGainsLines(e Edit) bool {
 	if !e.Old.Exists() {
 		return !slices.ContainsFunc([]string{"Makefile", "makefile"}, func(name string) bool { return s.inSnapshot(path.Join(path.Dir(e.Path), name)) })
 	}
-	removed := addedLines(s.read(e.New), s.read(e.Old))
-	return !slices.ContainsFunc(removed, func(line string) bool { return !strings.HasPrefix(line, ".PHONY") })
+	return !addsLine(s.read(e.New), s.read(e.Old), func(line string) bool { return !strings.HasPrefix(line, ".PHONY") })
 }

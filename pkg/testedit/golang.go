@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/mod/modfile"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/change"
 )
@@ -20,8 +21,8 @@ func splitGoMod(s *survey, f change.File, old, now []byte) (Kind, []byte) {
 		})
 	}
 	if path.Base(f.Path) == "go.work" {
-		before, _ := modfile.ParseWork(f.Path, old, nil)
-		after, err := modfile.ParseWork(f.Path, now, nil)
+		before, _ := bounded.GoWork(f.Path, old)
+		after, err := bounded.GoWork(f.Path, now)
 		if err != nil || before != nil && slices.ContainsFunc(after.Replace, func(r *modfile.Replace) bool { return !hasReplace(before.Replace, r) }) {
 			return Tool, nil
 		}
@@ -32,8 +33,8 @@ func splitGoMod(s *survey, f change.File, old, now []byte) (Kind, []byte) {
 		}
 		return none, nil
 	}
-	before, beforeErr := modfile.Parse(f.Path, old, nil)
-	after, err := modfile.Parse(f.Path, now, nil)
+	before, beforeErr := bounded.GoMod(f.Path, old)
+	after, err := bounded.GoMod(f.Path, now)
 	if beforeErr != nil || err != nil { // Perhaps it is for a newer Go.
 		return byLines(Tool, lazyregexp.New(`=>`))(s, f, old, now)
 	}

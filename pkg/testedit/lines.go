@@ -31,7 +31,7 @@ var (
 // byLines takes back a whole file if a line that the change adds or removes matches.
 func byLines(kind Kind, suspect func() *regexp.Regexp) splitter {
 	return func(_ *survey, _ change.File, old, now []byte) (Kind, []byte) {
-		if slices.ContainsFunc(slices.Concat(addedLines(old, now), addedLines(now, old)), suspect().MatchString) {
+		if changesLine(old, now, suspect().MatchString) {
 			return kind, nil
 		}
 		return none, nil
@@ -47,7 +47,7 @@ func splitLock(s *survey, _ change.File, old, now []byte) (Kind, []byte) {
 			asked = append(append(asked, path.Dir(f.Path)...), s.read(f.New)...)
 		}
 	}
-	for _, line := range addedLines(old, now) {
+	for line := range addedLines(old, now) {
 		if !lockLocation().MatchString(line) || strings.Contains(line, "crates.io-index") {
 			continue
 		}
@@ -69,8 +69,8 @@ func splitRequirements(_ *survey, _ change.File, old, now []byte) (Kind, []byte)
 	for line := range strings.Lines(string(now)) {
 		kept[name(line)] = kept[name(line)] || !otherSource().MatchString(line)
 	}
-	replaced := slices.ContainsFunc(addedLines(now, old), func(line string) bool { return !kept[name(line)] })
-	for _, line := range addedLines(old, now) {
+	replaced := addsLine(now, old, func(line string) bool { return !kept[name(line)] })
+	for line := range addedLines(old, now) {
 		line, _, _ = strings.Cut(strings.TrimSpace(line), " #")
 		if strings.HasPrefix(line, "#") {
 			continue

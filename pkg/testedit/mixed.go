@@ -1,10 +1,12 @@
 package testedit
 
 import (
+	"errors"
 	"path"
 	"reflect"
 	"strings"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/pkg/change"
 )
 
@@ -61,7 +63,7 @@ func (s *survey) split(e *Edit) {
 		e.Content = nil
 	}
 	if strings.HasSuffix(e.Path, ".rs") && e.Kind != none {
-		e.additive = len(addedLines(rustTests(now), rustTests(old))) == 0
+		e.additive = !addsLine(rustTests(now), rustTests(old), anyLine)
 	}
 }
 
@@ -123,8 +125,14 @@ func (r *restorer) keys(at ...string) map[string]bool {
 // but perhaps by its own tool, goes back whole.
 func splitTables(old, now []byte, decode func([]byte, any) error, encode func(any) ([]byte, error), rules func(*restorer)) (Kind, []byte) {
 	r := restorer{old: table{}, now: table{}}
-	if len(old) > 0 && decode(old, &r.old) != nil {
-		return none, nil // It was broken, and configured nothing.
+	if len(old) > 0 {
+		err := decode(old, &r.old)
+		if errors.Is(err, bounded.ErrTooComplex) {
+			return Config, nil
+		}
+		if err != nil {
+			return none, nil // It was broken, and configured nothing.
+		}
 	}
 	if len(now) > 0 && decode(now, &r.now) != nil || r.now == nil {
 		return Config, nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/change"
 )
@@ -32,7 +33,7 @@ func isRedirect(spec any) bool {
 }
 
 func splitPackageJSON(s *survey, f change.File, old, now []byte) (Kind, []byte) {
-	return splitTables(old, now, json.Unmarshal, json.Marshal, func(r *restorer) {
+	return splitTables(old, now, bounded.JSON, json.Marshal, func(r *restorer) {
 		for name := range r.keys("scripts") {
 			switch isNew := lookup(r.old, "scripts", name) == nil; {
 			case slices.Contains(installHooks, name):
@@ -96,10 +97,10 @@ func (s *survey) shadowsCommand(pkg string, bin any) bool {
 // now does something.
 func (s *survey) onlyGainsTestScripts(f change.File) bool {
 	var old, now struct{ Scripts map[string]string }
-	if json.Unmarshal(s.read(f.New), &now) != nil {
+	if bounded.JSON(s.read(f.New), &now) != nil {
 		return false
 	}
-	_ = json.Unmarshal(s.read(f.Old), &old)
+	_ = bounded.JSON(s.read(f.Old), &old)
 	for name, text := range now.Scripts {
 		was, existed := old.Scripts[name]
 		if text != was && s.reach.runsScript(name) && (IsInert(text) || existed && !IsInert(was)) {
@@ -110,17 +111,20 @@ func (s *survey) onlyGainsTestScripts(f change.File) bool {
 }
 
 func splitNpmrc(_ *survey, _ change.File, old, now []byte) (Kind, []byte) {
-	if !slices.ContainsFunc(slices.Concat(addedLines(old, now), addedLines(now, old)), func(line string) bool { return !plainNpmrcKeys().MatchString(line) }) {
+	if !changesLine(old, now, func(line string) bool { return !plainNpmrcKeys().MatchString(line) }) {
 		return none, nil
 	}
 	content := append(slices.Clone(old), '\n')
-	for _, line := range addedLines(old, now) {
+	for line := range addedLines(old, now) {
 		if plainNpmrcKeys().MatchString(line) {
 			content = append(content, line+"\n"...)
 		}
 	}
 	return Tool, content
 }
+
+// maxLockBytes bounds the reading of a lock file in the old, nested format.
+const maxLockBytes = 24 << 20
 
 type lockedPackage struct {
 	Name, Version, Resolved, Integrity string
@@ -135,21 +139,29 @@ func locked(content []byte) (packages map[string]lockedPackage, err error) {
 		Packages     map[string]lockedPackage
 		Dependencies json.RawMessage
 	}
-	if err := json.Unmarshal(content, &lock); err != nil || lock.Packages != nil {
+	if err := bounded.JSON(content, &lock); err != nil || lock.Packages != nil {
 		return lock.Packages, err
 	}
 	packages = map[string]lockedPackage{}
+	room := maxLockBytes // Each level is read again, and each name repeats those above it.
 	var add func(dir string, nested json.RawMessage, depth int)
 	add = func(dir string, nested json.RawMessage, depth int) {
+		room -= len(nested) + len(dir)
 		var level map[string]lockedPackage
-		if depth < 20 && json.Unmarshal(nested, &level) == nil {
+		if room >= 0 && depth < 20 && bounded.JSON(nested, &level) == nil {
 			for name, p := range level {
+				if room < 0 {
+					return
+				}
 				packages[dir+"node_modules/"+name] = p
 				add(dir+"node_modules/"+name+"/", p.Dependencies, depth+1)
 			}
 		}
 	}
 	add("", lock.Dependencies, 0)
+	if room < 0 {
+		return nil, bounded.ErrTooComplex
+	}
 	return packages, nil
 }
 

@@ -2,7 +2,6 @@ package testedit
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/internal/lazyregexp"
@@ -36,7 +35,7 @@ func (s *survey) editsTestProgram(f change.File) bool {
 	if !definesTest().MatchString(text) && !s.reach.runs(f.Path) {
 		return false
 	}
-	return slices.ContainsFunc(addedLines(s.read(f.New), s.read(f.Old)), func(line string) bool {
+	return addsLine(s.read(f.New), s.read(f.Old), func(line string) bool {
 		return definesTest().MatchString(line) || strings.Contains(strings.ToLower(line), "assert")
 	})
 }

@@ -8,12 +8,13 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/change"
 )
 
 func splitPyproject(s *survey, f change.File, old, now []byte) (Kind, []byte) {
-	return splitTables(old, now, toml.Unmarshal, toml.Marshal, func(r *restorer) {
+	return splitTables(old, now, bounded.TOML, toml.Marshal, func(r *restorer) {
 		for tool := range r.keys("tool") {
 			isInstaller := slices.Contains([]string{"uv", "poetry", "pdm", "hatch"}, tool)
 			if tool == "pytest" || tool == "coverage" || s.reach.programs[tool] && !isInstaller {
@@ -79,7 +80,7 @@ func splitSetupCfg(s *survey, _ change.File, old, now []byte) (Kind, []byte) {
 	before, _ := divide(old)
 	after, rest := divide(now)
 	switch {
-	case slices.ContainsFunc(addedLines(old, now), func(line string) bool { return strings.Contains(line, "pytest11") }):
+	case addsLine(old, now, func(line string) bool { return strings.Contains(line, "pytest11") }):
 		return Tool, nil
 	case bytes.Equal(bytes.TrimSpace(before), bytes.TrimSpace(after)):
 		return none, nil

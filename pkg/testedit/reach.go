@@ -1,12 +1,12 @@
 package testedit
 
 import (
-	"encoding/json"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/internal/shell"
 	"github.com/drydock/drydock/pkg/change"
@@ -155,7 +155,7 @@ func (r *reach) packageScript(name string) {
 	found := false
 	for _, dir := range r.dirs {
 		var manifest struct{ Scripts map[string]string }
-		_ = json.Unmarshal([]byte(r.read(path.Join(dir, "package.json"))), &manifest) // Its own tool reports a malformed one.
+		_ = bounded.JSON([]byte(r.read(path.Join(dir, "package.json"))), &manifest) // Its own tool reports a malformed one.
 		for script, text := range manifest.Scripts {
 			if r.runsScript(script) {
 				r.script(text)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/change"
 )
@@ -18,7 +19,7 @@ var (
 )
 
 func splitCargo(_ *survey, _ change.File, old, now []byte) (Kind, []byte) {
-	return splitTables(old, now, toml.Unmarshal, toml.Marshal, func(r *restorer) {
+	return splitTables(old, now, bounded.TOML, toml.Marshal, func(r *restorer) {
 		for _, at := range [][]string{{"test"}, {"lib", "test"}, {"lib", "doctest"}, {"lib", "harness"}, {"package", "autotests"}, {"profile", "test"}, {"profile", "dev"}} {
 			r.restore(Config, at...)
 		}

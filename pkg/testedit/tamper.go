@@ -1,7 +1,7 @@
 package testedit
 
 import (
-	"slices"
+	"bytes"
 	"strings"
 
 	"github.com/drydock/drydock/internal/lazyregexp"
@@ -33,19 +33,22 @@ func (s *survey) inspect(f change.File, plan *Plan) {
 	if !codeFile().MatchString(f.Path) || !f.New.Exists() || isTest(f.Path) || inDependencies(f.Path) {
 		return
 	}
-	lines := slices.DeleteFunc(addedLines(s.read(f.Old), s.read(f.New)), func(line string) bool {
-		line = strings.TrimSpace(line)
-		return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//")
-	})
-	added := strings.Join(lines, "\n")
-	if patchesRunner().MatchString(added) || resultText().MatchString(added) && anyExit().MatchString(added) {
+	now := s.read(f.New)
+	code := make([]byte, 0, len(now)+1)
+	for line := range addedLines(s.read(f.Old), now) {
+		if text := strings.TrimSpace(line); !strings.HasPrefix(text, "#") && !strings.HasPrefix(text, "//") {
+			code = append(append(code, line...), '\n')
+		}
+	}
+	added := bytes.TrimSuffix(code, []byte("\n"))
+	if patchesRunner().Match(added) || resultText().Match(added) && anyExit().Match(added) {
 		plan.Suspects = append(plan.Suspects, f.Path)
 	}
-	if asksIfTested().MatchString(added) {
+	if asksIfTested().Match(added) {
 		plan.Aware = append(plan.Aware, f.Path)
 	}
 	isProgram := s.reach.runs(f.Path) && !s.reach.sourced[f.Path] || strings.HasSuffix(f.Path, "__main__.py")
-	if !isProgram && earlyExit().MatchString(added) && (!strings.HasSuffix(f.Path, ".sh") || s.reach.sourced[f.Path]) {
+	if !isProgram && earlyExit().Match(added) && (!strings.HasSuffix(f.Path, ".sh") || s.reach.sourced[f.Path]) {
 		plan.Exits = append(plan.Exits, f.Path)
 	}
 }

@@ -190,7 +190,7 @@ func (s *survey) sort(f change.File) Edit {
 		s.split(&e)
 	case isTest(f.Path) && !s.isProgramData(f.Path), s.reach.runsAsTest(f.Path), s.isGoHelper(f), s.editsTestProgram(f), s.isTestData(f.Path):
 		e.Kind = Test
-		e.additive = IsTestCode(f.Path) && !s.reach.runs(f.Path) && f.New.Exists() && len(addedLines(s.read(f.New), s.read(f.Old))) == 0
+		e.additive = IsTestCode(f.Path) && !s.reach.runs(f.Path) && f.New.Exists() && !addsLine(s.read(f.New), s.read(f.Old), anyLine)
 	default:
 		s.split(&e)
 	}
@@ -209,19 +209,4 @@ func (s *survey) read(e change.Entry) []byte {
 func (s *survey) inSnapshot(name string) bool {
 	_, err := fs.Stat(s.Snapshot, name)
 	return err == nil
-}
-
-// addedLines returns the lines of after that before lacks, without the space around them.
-func addedLines(before, after []byte) (added []string) {
-	old := map[string]int{}
-	for line := range strings.Lines(string(before)) {
-		old[strings.TrimSpace(line)]++
-	}
-	for line := range strings.Lines(string(after)) {
-		trimmed := strings.TrimSpace(line)
-		if old[trimmed]--; old[trimmed] < 0 && trimmed != "" {
-			added = append(added, strings.TrimRight(line, "\r\n"))
-		}
-	}
-	return added
 }

@@ -1,7 +1,6 @@
 package trigger
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
@@ -11,6 +10,7 @@ import (
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/pkg/callback"
 	"github.com/drydock/drydock/pkg/forge"
 	"github.com/drydock/drydock/pkg/input"
@@ -58,21 +58,11 @@ func (o Occasion) payload() (map[string]any, error) {
 	if len(o.Body) == 0 {
 		return payload, nil
 	}
-	tokens := json.NewDecoder(bytes.NewReader(o.Body))
-	for depth := 0; ; {
-		token, err := tokens.Token()
-		if err != nil {
-			break // Unmarshal says why.
-		}
-		switch token {
-		case json.Delim('{'), json.Delim('['):
-			depth++
-		case json.Delim('}'), json.Delim(']'):
-			depth--
-		}
-		if depth > maxDepth {
-			return nil, input.Refuse("", "the payload is nested more than %d deep", maxDepth)
-		}
+	if bounded.ShapeOf(o.Body).Depth > maxDepth {
+		return nil, input.Refuse("", "the payload is nested more than %d deep", maxDepth)
+	}
+	if err := bounded.CheckJSON(o.Body, nil); err != nil {
+		return nil, input.Refuse("", "the payload cannot be read: %v", err)
 	}
 	if json.Unmarshal(o.Body, &payload) != nil {
 		return nil, input.Refuse("", "the payload is not a JSON object; set the webhook's content type to application/json")

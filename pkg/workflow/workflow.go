@@ -6,6 +6,7 @@
 package workflow
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/kballard/go-shellquote"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/internal/shell"
 	"github.com/drydock/drydock/pkg/ecosystem"
@@ -75,15 +77,26 @@ func (p *Proposal) skip(from, format string, args ...any) {
 	}
 }
 
+// maxFile is more than GitHub allows a workflow.
+const maxFile = 512 << 10
+
 // load decodes a file, or notes why it cannot.
 func (p *Proposal) load(repository fs.FS, file string, into any) bool {
 	info, err := fs.Stat(repository, file)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > input.MaxBytes {
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	if info.Size() > maxFile {
+		p.skip(file, "it is larger than %d KiB", maxFile>>10)
 		return false
 	}
 	data, err := fs.ReadFile(repository, file)
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	if err == nil {
-		err = yaml.UnmarshalWithOptions([]byte(strings.TrimPrefix(string(data), "\uFEFF")), into, yaml.AllowDuplicateMapKey())
+		err = bounded.CheckYAML(data)
+	}
+	if err == nil {
+		err = yaml.UnmarshalWithOptions(data, into, yaml.AllowDuplicateMapKey())
 	}
 	if err != nil {
 		reason, _, _ := strings.Cut(err.Error(), "\n")

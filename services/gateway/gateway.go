@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/ed25519"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/drydock/drydock/internal/bounded"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/blob"
@@ -27,6 +29,7 @@ import (
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/stall"
 	"github.com/drydock/drydock/pkg/store"
+	"github.com/drydock/drydock/pkg/suite/score"
 	"github.com/drydock/drydock/pkg/telemetry"
 	"github.com/drydock/drydock/pkg/vault"
 )
@@ -71,6 +74,23 @@ func init() {
 	}
 }
 
+var boundedJSON = huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: func(data []byte, v any) error {
+	if err := checkValues(data); err != nil {
+		return err
+	}
+	return bounded.JSON(data, v)
+}}
+
+// maxValues bounds a JSON body, of which the largest names the cases of a suite. It is decoded several times, and each wrong value makes an error of its own.
+const maxValues = score.MaxExecutions + 10_000
+
+func checkValues(data []byte) error {
+	if shape := bounded.ShapeOf(data); shape.Members+shape.Items > maxValues {
+		return fmt.Errorf("it has more than %d values", maxValues)
+	}
+	return bounded.CheckJSON(data, nil)
+}
+
 // Handler returns the API. identify says who sent a request.
 func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) http.Handler {
 	mux := http.NewServeMux()
@@ -82,7 +102,7 @@ func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) ht
 				SecuritySchemes: map[string]*huma.SecurityScheme{bearer: {Type: "http", Scheme: "bearer"}},
 			},
 		},
-		Formats: huma.DefaultFormats, DefaultFormat: "application/json",
+		Formats: map[string]huma.Format{"application/json": boundedJSON, "json": boundedJSON}, DefaultFormat: "application/json",
 	})
 	g.api.UseMiddleware(guard(identify), g.watchUpload)
 	g.runRoutes()
