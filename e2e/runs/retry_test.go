@@ -28,12 +28,13 @@ func failGit(t *testing.T, u *User, pattern string, times int) {
 
 func TestAnAgentIsNotRunAgainBecauseSavingFailed(t *testing.T) {
 	t.Parallel()
-	for failures, want := range map[int]run.Outcome{1: {Status: run.Unverified}, 9: {Status: run.Error, Reason: run.ReasonInternal}} {
+	for failures, want := range map[int]run.Outcome{1: {Status: run.Passed}, 9: {Status: run.Error, Reason: run.ReasonInternal}} {
 		u := NewUser(t)
 		failGit(t, u, "*diff-index*--cached*--patch*", failures)
 		u.Run(Script(Repo(t, Files{"a": "1"}), "echo paid; echo 2 >a")).Want(want.Status, want.Reason)
 		log := u.Must("logs", "last")
-		if Contains(t, log, "saving the agent's work again"); strings.Count(log, "paid") != 1 {
+		Contains(t, log, "saving the agent's work again")
+		if strings.Count(log, "paid") != 1 {
 			t.Errorf("after %d failures:\n%s", failures, log)
 		}
 	}

@@ -140,7 +140,7 @@ func readDevcontainer(_ *testing.B, data []byte) {
 func readDataSet(b *testing.B, data []byte) {
 	dir := b.TempDir()
 	_ = os.WriteFile(filepath.Join(dir, "set.json"), data, 0o600)
-	_ = os.WriteFile(filepath.Join(dir, "suite.yaml"), []byte("name: s\ncases: [{swebench: set.json}]\nrunners: {a: {agent: {type: idle}}}"), 0o600)
+	_ = os.WriteFile(filepath.Join(dir, "suite.yaml"), []byte("name: s\ncases: [{swebench: set.json}]\nrunners: {a: {type: idle}}"), 0o600)
 	_, _ = suite.Load(filepath.Join(dir, "suite.yaml"))
 }
 
@@ -222,6 +222,7 @@ var worst = []struct {
 	{"manifest/pyproject", detect("pyproject.toml"), fill("a=[", "{a=1},", "]", 8*mib)},
 	{"manifest/cargo-dots", detect("Cargo.toml"), fill("[", "a.", "a]", 2*mib)},
 	{"manifest/cargo-dots-inside", detect("Cargo.toml"), fill("[", "a.", "a]", 99_000)},
+	{"manifest/cargo-paths", detect("Cargo.toml"), fill("[workspace]\n#", `path="a" `, "", 8*mib)},
 	{"manifest/pom", detect("pom.xml"), fill("<project>", "<a>", "", 8*mib)},
 	{"manifest/go.work", detect("go.work"), fill("", "a\n", "", 8*mib)},
 	{"edit/package.json", edit("package.json", "{}"), fill(`{"a":[`, `{"a":0},`, "0]}", 16*mib)},
@@ -229,6 +230,12 @@ var worst = []struct {
 	{"edit/pyproject", edit("pyproject.toml", "a=1"), fill("a=[", "{a=1},", "]", 16*mib)},
 	{"edit/go.mod", edit("go.mod", "module m"), fill("", "%d\n", "", 16*mib)},
 	{"edit/yarn.lock", edit("yarn.lock", "a"), fill("", "%d\n", "", 32*mib)},
+	{"edit/requirements", edit("requirements.txt", "a"), fill("", "a%d\n", "", 16*mib)},
+	{"edit/setup.cfg", edit("setup.cfg", "a"), fill("", "[%d]\n", "", 16*mib)},
+	{"edit/npmrc", edit(".npmrc", "a"), fill("", "%d\n", "", 16*mib)},
+	{"edit/rust", edit("src/a.rs", "#[test]\nfn a() {}\n"), fill("", "#[test]\nfn a%d() {}\n", "", 16*mib)},
+	{"edit/Makefile", edit("Makefile", "a:"), fill("", "a%d:\n", "", 16*mib)},
+	{"edit/go", edit("a.go", "package a"), fill("package a\nvar a = []int{", "0,", "}", 16*mib)},
 	{"edit/source", edit("a.js", "a"), fill("", "%d\n", "", 32*mib)},
 	{"script/nested", readShell, fill("", "$(", "", mib)},
 	{"script/nested-inside", readShell, fill("", "(", "", 128<<10)},

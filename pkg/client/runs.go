@@ -68,5 +68,5 @@ func (c *Client) Verify(ctx context.Context, id string) (api.Verification, error
 
 // Artifact opens one of a finished run's artifacts. The caller closes it.
 func (c *Client) Artifact(ctx context.Context, id, name string) (io.ReadCloser, error) {
-	return c.request(ctx, http.MethodGet, path("runs", id, "artifacts", name), nil)
+	return c.download(ctx, path("runs", id, "artifacts", name))
 }

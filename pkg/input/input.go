@@ -30,6 +30,12 @@ const (
 	maxMemory = 24 << 20
 )
 
+// largeTurns makes large files take turns, so that many at once cost no more memory than two. Each needs
+// only the processor, and well under a second of it.
+var largeTurns = make(chan struct{}, 2)
+
+const largeFile = 32 << 10
+
 // File is a decoded file. It remembers where each field stood.
 type File struct {
 	name  string
@@ -48,6 +54,10 @@ func ReadFile(path string) ([]byte, error) {
 
 // Decode fills v, a pointer to a struct with json tags. Its error is a Problems.
 func Decode(name string, data []byte, v any) (File, error) {
+	if len(data) > largeFile {
+		largeTurns <- struct{}{}
+		defer func() { <-largeTurns }()
+	}
 	file := File{name: name, lines: map[string]int{}}
 	d := decoder{lines: file.lines}
 	if text, ok := d.text(data); ok {

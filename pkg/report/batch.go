@@ -26,7 +26,7 @@ type entry struct {
 
 // Every parser may be holding tests at once, and go test holds some for each package. maxHeld bounds them all
 // together, and entryBytes is what a held test costs beyond testBytes.
-const maxHeld, entryBytes = 20 << 20, 64
+const maxHeld, entryBytes = 16 << 20, 64
 
 func (b *batch) weight() int { return b.bytes + entryBytes*len(b.entries) }
 

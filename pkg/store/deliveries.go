@@ -51,10 +51,17 @@ func (q Queries) Deliveries(ctx context.Context, project, trigger string, limit 
 	return query(ctx, q, decoded[api.Delivery], `SELECT body FROM deliveries WHERE project = $1 AND trigger_name = $2 ORDER BY id DESC LIMIT $3`, project, trigger, limit)
 }
 
-// DueDeliveries lists the ids of those that have something to do, oldest first.
-func (q Queries) DueDeliveries(ctx context.Context, now time.Time, limit int) ([]string, error) {
-	return query(ctx, q, plain[string], `SELECT id FROM deliveries WHERE due_at > 0 AND due_at <= $1
-		AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = waits_for AND phase <> 'final') ORDER BY id LIMIT $2`, millis(now), limit)
+// DueDelivery is a delivery that has something to do.
+type DueDelivery struct{ ID, Project, Trigger string }
+
+// DueDeliveries lists them oldest first, up to limit for each trigger.
+func (q Queries) DueDeliveries(ctx context.Context, now time.Time, limit int) ([]DueDelivery, error) {
+	return query(ctx, q, func(d *DueDelivery) []any { return []any{&d.ID, &d.Project, &d.Trigger} },
+		`SELECT id, project, trigger_name FROM (
+			SELECT id, project, trigger_name, ROW_NUMBER() OVER (PARTITION BY project, trigger_name ORDER BY id) AS place
+			FROM deliveries WHERE id IN (SELECT id FROM deliveries WHERE due_at > 0 AND due_at <= $1)
+			AND NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = waits_for AND phase <> 'final')
+		) due WHERE place <= $2 ORDER BY id`, millis(now), limit)
 }
 
 // TakeDelivery takes a due delivery until a time, unless another replica was first.

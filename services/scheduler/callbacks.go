@@ -13,8 +13,7 @@ import (
 )
 
 const (
-	// A project has so many tries under way to one receiver, and in all. Nothing is shared between
-	// projects, so no receiver that hangs can keep another project waiting.
+	// A project has so many tries under way to one receiver, and in all.
 	maxPerReceiver, maxPerProject = 16, 128
 	// maxDue is how far one round looks into a project's due callbacks, for those to other receivers.
 	maxDue = 2000
@@ -22,22 +21,17 @@ const (
 	serverGrace = time.Second
 )
 
-// receiver is a host that a project's callbacks go to.
-type receiver struct{ project, host string }
-
 // courier makes the tries. Only callBack's goroutine touches its fields.
 type courier struct {
 	*Scheduler
-	receivers  map[string]receiver // Of the callbacks that were due in the last round, by run.
-	toReceiver map[receiver]int    // Tries under way.
-	ofProject  map[string]int
-	ended      chan receiver
+	*lanes
+	receivers map[string]lane // Of the callbacks that were due in the last round, by run.
 }
 
 // callBack delivers callbacks as they fall due. After ctx ends it goes on for a while, which is what
 // makes a command's one try.
 func (s *Scheduler) callBack(ctx context.Context) {
-	c := courier{Scheduler: s, toReceiver: map[receiver]int{}, ofProject: map[string]int{}, ended: make(chan receiver, maxPerProject)}
+	c := courier{Scheduler: s, lanes: newLanes(maxPerReceiver, maxPerProject)}
 	sending, cutShort := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutShort()
 	ticker := time.NewTicker(tickEvery)
@@ -57,76 +51,58 @@ func (s *Scheduler) callBack(ctx context.Context) {
 		grace = serverGrace
 	}
 	defer time.AfterFunc(grace, cutShort).Stop()
-	for c.round(sending); len(c.ofProject) > 0; c.round(sending) {
+	for c.round(sending); c.busy(); c.round(sending) {
 		c.free(<-c.ended)
 	}
 }
 
 // round starts the tries that are due and have room. It waits for none of them.
 func (c *courier) round(ctx context.Context) {
-	for len(c.ended) > 0 {
-		c.free(<-c.ended)
-	}
 	owner := c.Owner
 	if c.serves() { // It also takes over the retries that commands on its data directory left.
 		owner = ""
 	}
 	due, err := c.Store.DueCallbacks(ctx, owner, time.Now(), maxDue)
 	warn(ctx, "could not read the callbacks that are due", err)
-	receivers := make(map[string]receiver, len(due))
+	receivers := make(map[string]lane, len(due))
 	for _, d := range due {
 		to := c.receiverOf(ctx, d)
 		receivers[d.RunID] = to
-		if c.toReceiver[to] < maxPerReceiver && c.ofProject[to.project] < maxPerProject {
-			warn(ctx, "could not take a callback", c.start(ctx, d.RunID, to), "run", d.RunID)
+		if c.hasRoom(to) {
+			warn(ctx, "could not take a callback", c.try(ctx, d.RunID, to), "run", d.RunID)
 		}
 	}
 	c.receivers = receivers
 }
 
 // receiverOf leaves the host empty if the order cannot be read. The try then reports that.
-func (c *courier) receiverOf(ctx context.Context, d store.DueCallback) receiver {
+func (c *courier) receiverOf(ctx context.Context, d store.DueCallback) lane {
 	if to, known := c.receivers[d.RunID]; known {
 		return to
 	}
-	to := receiver{project: d.Project}
+	receiver := lane{project: d.Project}
 	o, err := c.Store.Order(ctx, d.RunID)
 	if err != nil {
-		return to
+		return receiver
 	}
 	if address, err := url.Parse(o.Callback.URL); err == nil {
-		to.host = address.Host
+		receiver.to = address.Host
 	}
-	return to
+	return receiver
 }
 
-func (c *courier) start(ctx context.Context, runID string, to receiver) error {
+func (c *courier) try(ctx context.Context, runID string, to lane) error {
 	// A write that is cut short may still happen, and would leave the callback taken by nobody.
 	try, taken, err := c.Store.TakeCallback(context.WithoutCancel(ctx), runID, time.Now(), time.Now().Add(4*callback.Timeout))
 	if !taken {
 		return err
 	}
-	c.toReceiver[to]++
-	c.ofProject[to.project]++
-	go func() { // callBack waits for it, on ended.
+	c.start(to, func() {
 		if err := c.deliver(ctx, try); unlessGone(err) != nil {
 			slog.WarnContext(ctx, "callback will be tried again", "run", runID, "error", err)
 		}
-		c.ended <- to
-	}()
+	})
 	return nil
-}
-
-func (c *courier) free(to receiver) {
-	countDown(c.toReceiver, to)
-	countDown(c.ofProject, to.project)
-}
-
-func countDown[K comparable](counts map[K]int, key K) {
-	counts[key]--
-	if counts[key] == 0 {
-		delete(counts, key)
-	}
 }
 
 // deliver makes one try, and stores how it went. If sending ends first, the try does not count.

@@ -9,8 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/forge"
@@ -23,7 +21,8 @@ import (
 )
 
 const (
-	maxDeliveries = 16
+	// A trigger, and a project, have so many deliveries under way.
+	maxPerTrigger, maxDeliveries = 8, 16
 	// deliveryTimeout bounds one try. After twice as long, another replica takes the delivery.
 	deliveryTimeout = time.Minute
 )
@@ -42,9 +41,8 @@ func (s *Scheduler) serveDeliveries(g *bus.Group) {
 		return none, nil
 	})
 	g.Go(func(ctx context.Context) {
-		var tries errgroup.Group
-		tries.SetLimit(maxDeliveries)
-		defer func() { _ = tries.Wait() }()
+		tries := newLanes(maxPerTrigger, maxDeliveries)
+		defer tries.wait()
 		ticker := time.NewTicker(tickEvery)
 		defer ticker.Stop()
 		for {
@@ -53,28 +51,38 @@ func (s *Scheduler) serveDeliveries(g *bus.Group) {
 				return
 			case <-ticker.C:
 			case <-arrived:
+			case ended := <-tries.ended:
+				tries.free(ended)
 			}
-			due, err := s.Store.DueDeliveries(ctx, time.Now(), 16*maxDeliveries)
-			if err != nil && ctx.Err() == nil {
-				slog.WarnContext(ctx, "could not read the deliveries that are due", "error", err)
-			}
-			for _, id := range due {
-				tries.Go(func() error {
-					if err := s.tryDelivery(ctx, id); err != nil && ctx.Err() == nil && !errors.Is(err, store.ErrDeliveryLost) {
-						slog.WarnContext(ctx, "delivery will be tried again", "delivery", id, "error", err)
-					}
-					return nil
-				})
-			}
+			warn(ctx, "could not take the deliveries that are due", s.startDeliveries(ctx, tries))
 		}
 	})
 }
 
-func (s *Scheduler) tryDelivery(ctx context.Context, id string) error {
-	d, taken, err := s.Store.TakeDelivery(ctx, id, time.Now(), time.Now().Add(2*deliveryTimeout))
-	if !taken {
-		return err
+// startDeliveries starts those that are due and have room. It waits for none of them.
+func (s *Scheduler) startDeliveries(ctx context.Context, tries *lanes) error {
+	due, err := s.Store.DueDeliveries(ctx, time.Now(), maxPerTrigger)
+	failures := []error{err}
+	for _, next := range due {
+		in := lane{next.Project, next.Trigger}
+		if !tries.hasRoom(in) {
+			continue
+		}
+		d, taken, err := s.Store.TakeDelivery(ctx, next.ID, time.Now(), time.Now().Add(2*deliveryTimeout))
+		if !taken {
+			failures = append(failures, err)
+			continue
+		}
+		tries.start(in, func() {
+			if err := s.tryDelivery(ctx, d); !errors.Is(err, store.ErrDeliveryLost) {
+				warn(ctx, "delivery will be tried again", err, "delivery", next.ID)
+			}
+		})
 	}
+	return errors.Join(failures...)
+}
+
+func (s *Scheduler) tryDelivery(ctx context.Context, d store.Delivery) error {
 	saving := context.WithoutCancel(ctx)
 	t, err := integration.Triggers.Get(saving, s.Vault, d.Project, d.Trigger)
 	if problem.Is(err, http.StatusNotFound) { // It arrived as its trigger was deleted.
