@@ -117,8 +117,10 @@ func (n *Node) collectBlobs(ctx context.Context, all needs, cutoff time.Time) (f
 		}
 		digest := strings.TrimPrefix(info.Key, blob.ContentPrefix+"/")
 		if err == nil && !keep[info.Key] && !all.blobs[digest] && !all.snapshots[digest] && info.Modified.Before(cutoff) {
-			if info, err = n.blobs.Stat(ctx, info.Key); err == nil && info.Modified.Before(cutoff) { // A listing may be minutes old.
-				freed, err = freed+info.Size, n.blobs.Delete(ctx, info.Key)
+			var removed bool
+			removed, err = n.blobs.Expire(ctx, info.Key, cutoff) // It may have been used since it was listed.
+			if removed {
+				freed += info.Size
 			}
 		}
 		if err != nil && !errors.Is(err, blob.ErrNotFound) {

@@ -31,7 +31,10 @@ type Store interface {
 	// Stat describes a blob.
 	Stat(ctx context.Context, key string) (Info, error)
 	// Touch marks a blob as modified in the last few minutes, which keeps it from the next collection.
+	// Beside an Expire, it either keeps the blob or returns ErrNotFound.
 	Touch(ctx context.Context, key string) error
+	// Expire removes a blob unless it was modified or touched since the cutoff, and reports whether it did.
+	Expire(ctx context.Context, key string, cutoff time.Time) (bool, error)
 	// Delete removes a blob. A missing one is not an error.
 	Delete(ctx context.Context, key string) error
 	// List yields every blob below the directory prefix, which is "." for all.

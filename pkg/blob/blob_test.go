@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/drydock/drydock/internal/backing"
 )
@@ -81,6 +82,14 @@ func contract(t *testing.T, s Store) {
 	var got strings.Builder
 	if err := Copy(ctx, s, ref.SHA256, &got); err != nil || got.String() != "content" {
 		t.Errorf("read %q, %v", &got, err)
+	}
+	if err := s.Put(ctx, "old", strings.NewReader("")); err != nil {
+		t.Fatal(err)
+	}
+	for _, cutoff := range []time.Duration{-time.Hour, time.Hour} {
+		if removed, err := s.Expire(ctx, "old", time.Now().Add(cutoff)); err != nil || removed != (cutoff > 0) {
+			t.Errorf("with a cutoff of %v, removed is %v: %v", cutoff, removed, err)
+		}
 	}
 	var keys []string
 	for info, err := range s.List(ctx, ".") {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/atomicfile"
+	"github.com/drydock/drydock/internal/dirlock"
 )
 
 // Dir is a Store in a directory, which any number of processes may share.
@@ -72,12 +73,31 @@ func (d Dir) Stat(_ context.Context, key string) (Info, error) {
 }
 
 // Touch implements Store.
-func (d Dir) Touch(_ context.Context, key string) error {
+func (d Dir) Touch(ctx context.Context, key string) error {
 	path, err := d.path(key)
 	if err != nil {
 		return err
 	}
+	lock, err := dirlock.Wait(ctx, filepath.Dir(path), dirlock.Shared)
+	if err != nil {
+		return named(key, err)
+	}
+	defer lock.Close()
 	return named(key, os.Chtimes(path, time.Time{}, time.Now()))
+}
+
+// Expire implements Store.
+func (d Dir) Expire(ctx context.Context, key string, cutoff time.Time) (bool, error) {
+	path, err := d.path(key)
+	if err != nil {
+		return false, err
+	}
+	lock, err := dirlock.Wait(ctx, filepath.Dir(path), dirlock.Exclusive)
+	if err != nil {
+		return false, named(key, err)
+	}
+	defer lock.Close()
+	return deleteIfOlder(ctx, d, key, cutoff)
 }
 
 // Delete implements Store.

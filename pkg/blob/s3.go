@@ -21,8 +21,6 @@ import (
 const (
 	// partSize bounds an upload's memory, and with S3's 10,000 parts, a blob at 156 GiB.
 	partSize = 16 << 20
-	// fresh is how lately a blob must have been modified for Touch to leave it, since touching is a copy.
-	fresh = 10 * time.Minute
 	// maxTries outlasts a restart of the store: the client waits up to a second between tries.
 	maxTries = 120
 )
@@ -34,6 +32,8 @@ var ErrBadURL = errors.New("write it like s3://KEY:SECRET@host:9000/bucket, with
 type S3 struct {
 	client         *minio.Client
 	bucket, prefix string
+	// fresh is how lately a blob must have been modified for Touch to leave it, since touching is a copy.
+	fresh time.Duration
 }
 
 // OpenS3 opens the store at s3://[KEY:SECRET@]host[:port]/bucket[/prefix][?tls=false&region=R], and makes
@@ -61,7 +61,7 @@ func OpenS3(ctx context.Context, address string) (*S3, error) {
 	} else {
 		options.Creds = credentials.NewChainCredentials([]credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}, &credentials.IAM{}})
 	}
-	s := &S3{}
+	s := &S3{fresh: 10 * time.Minute}
 	s.bucket, s.prefix, _ = strings.Cut(strings.Trim(u.Path, "/"), "/")
 	if s.client, err = minio.New(u.Host, options); err != nil {
 		return nil, fmt.Errorf("%v; %w", err, ErrBadURL) //nolint:errorlint // One cause is enough to test for.
@@ -205,22 +205,6 @@ func (s *S3) Stat(ctx context.Context, key string) (Info, error) {
 	}
 	info, err := s.client.StatObject(ctx, s.bucket, object, minio.StatObjectOptions{})
 	return Info{Key: key, Size: info.Size, Modified: info.LastModified}, s3Error(key, err)
-}
-
-// Touch implements Store. S3 has no way to set a time but to copy an object onto itself.
-func (s *S3) Touch(ctx context.Context, key string) error {
-	info, err := s.Stat(ctx, key)
-	if err != nil || time.Since(info.Modified) < fresh {
-		return err
-	}
-	return s.rewrite(ctx, key)
-}
-
-func (s *S3) rewrite(ctx context.Context, key string) error {
-	object := path.Join(s.prefix, key)
-	to := minio.CopyDestOptions{Bucket: s.bucket, Object: object, ReplaceMetadata: true, UserMetadata: map[string]string{"Touched": time.Now().UTC().Format(time.RFC3339)}}
-	_, err := s.client.ComposeObject(ctx, to, minio.CopySrcOptions{Bucket: s.bucket, Object: object})
-	return s3Error(key, err)
 }
 
 // Delete implements Store.
