@@ -1,6 +1,8 @@
 package cluster_test
 
 import (
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,4 +75,76 @@ func TestAnInstallationMovesToPostgresAndS3AndBack(t *testing.T) {
 	isWhole(back, "one\nlaptop\nserver\n")
 	back.Must("workspace", "delete", "w")
 	AwaitKeeper(back)
+}
+
+func TestABackupKeepsFilesAsTheyAreAndLeavesNoTrace(t *testing.T) {
+	t.Parallel()
+	host, file := NewUser(t), filepath.Join(t.TempDir(), "backup")
+	u := host.Serve().Remote(AdminToken)
+	u.Must("workspace", "create", "--source", Repo(t, Files{"file": "one\n"}), "--name", "w")
+	fragile := sh(u, makeFragile+"; head -c 8000000 /dev/urandom >~/bulk;"+showFragile)
+	u.Must("workspace", "suspend", "w")
+	blobs := JSON(ReadTree(t, host.Data("blobs")))
+
+	for _, phase := range []string{"suspended", "running"} {
+		// While nothing reads the backup, it stays in the middle of the workspace.
+		backup := host.Command("backup", "-")
+		stream, err := backup.StdoutPipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := backup.Start(); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := io.CopyN(io.Discard, stream, 1<<20); err != nil {
+			t.Fatal(err)
+		}
+		call := u.Start("", "workspace", "exec", "w", "--", "touch", phase)
+		if phase == "running" {
+			call.Wait()
+		}
+		_, err = io.Copy(io.Discard, stream)
+		if err := errors.Join(err, backup.Wait()); err != nil {
+			t.Fatal(err)
+		}
+		if r := call.Wait(); r.Code != 0 {
+			t.Errorf("a call during the backup of a %s workspace: %v", phase, r)
+		}
+		Contains(t, u.Must("workspace", "show", "w"), "running")
+	}
+	u.Must("workspace", "suspend", "w")
+	host.Must("backup", file)
+	Contains(t, u.Must("workspace", "show", "w"), "suspended")
+	if JSON(ReadTree(t, host.Data("blobs"))) != blobs {
+		t.Error("backups changed the blob store")
+	}
+
+	// The second is of a workspace that has not woken since its restore.
+	between, last := NewUser(t), NewUser(t)
+	between.Must("restore", file)
+	between.Must("backup", file+"2")
+	last.Must("restore", file+"2")
+	if got := sh(last, showFragile); got != fragile {
+		t.Errorf("it was\n%s\nand is\n%s", fragile, got)
+	}
+	last.Must("workspace", "delete", "w")
+	AwaitKeeper(last)
+}
+
+// This backup's steps are each one blob, and have no times, links or modes of directories.
+func TestAnOlderCheckpointOpensAndGoesOn(t *testing.T) {
+	t.Parallel()
+	host := NewUser(t)
+	host.Env = []string{"DRYDOCK_BLOB_URL=" + backing.MinIO(t).URL}
+	file, err := filepath.Abs("testdata/whole-steps.backup")
+	if err != nil {
+		t.Fatal(err)
+	}
+	host.Must("restore", file)
+	u := host.Serve().Remote(AdminToken)
+	sh(u, "seq 200000 >new")
+	u.Must("workspace", "suspend", "w")
+	if got := sh(u, "test ! -e old; test -d dir/empty; cat link ~/note; stat -c %a ~/note; tail -n 1 new"); got != "one\ntwo\nhome\n600\n200000\n" {
+		t.Errorf("it has %q", got)
+	}
 }

@@ -23,11 +23,11 @@ func (a *app) gcCommand() *cobra.Command {
 				return input.Refuse("--older-than", "%v", err)
 			}
 			what.OlderThan = time.Duration(age)
-			n, err := a.local(cmd.Context())
+			config, err := node.LoadConfig()
 			if err != nil {
 				return err
 			}
-			done, err := n.Collect(cmd.Context(), what)
+			done, err := node.Collect(cmd.Context(), config, what)
 			if err != nil {
 				return err
 			}

@@ -50,11 +50,14 @@ func (a *app) workspaceCommand() *cobra.Command {
 	suspend := a.onWorkspace("suspend W", "End a workspace's processes. It wakes on the next call", 0, 0, func(ctx context.Context, w client.Workspace, _ []string) error {
 		return w.Suspend(ctx)
 	})
+	discard := a.onWorkspace("discard W", "Give up the work that a cluster's node could not save", 0, 0, func(ctx context.Context, w client.Workspace, _ []string) error {
+		return w.Discard(ctx)
+	})
 	remove := a.onWorkspace("delete W", "Delete a workspace, with its files and its history", 0, 0, func(ctx context.Context, w client.Workspace, _ []string) error {
 		return w.Delete(ctx)
 	})
 	cmd := group("workspace", "Work for days in a sandbox that keeps its files and their history",
-		a.createWorkspace(), a.jsonFlag(list), a.jsonFlag(show), a.jsonFlag(fork), suspend, remove, a.submitWorkspace(), a.copyCommand(), a.sessionCommand())
+		a.createWorkspace(), a.jsonFlag(list), a.jsonFlag(show), a.jsonFlag(fork), suspend, discard, remove, a.submitWorkspace(), a.copyCommand(), a.sessionCommand())
 	cmd.AddCommand(append(a.execCommands(), a.historyCommands()...)...)
 	cmd.Aliases = []string{"ws"}
 	cmd.PersistentFlags().StringVar(&a.session, "session", "", "act as this session, for the history")

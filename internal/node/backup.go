@@ -2,6 +2,7 @@ package node
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,13 +17,14 @@ import (
 
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/pkg/checkpoint"
 	"github.com/drydock/drydock/pkg/library"
 	"github.com/drydock/drydock/pkg/store"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 
 // A backup is a tar, compressed with zstd, and is a stored format. Its members come in this order, and the
-// blobs, under their keys, before the last. Its database is SQLite whatever it was taken from, so an old
+// blobs, under their keys, before or after the database. Its database is SQLite whatever it was taken from, so an old
 // backup is upgraded by the same migrations as a data directory.
 const (
 	formatMember      = "drydock-backup-1" // Holds the fingerprint of the key.
@@ -60,73 +62,157 @@ func (n *Node) Backup(ctx context.Context, w io.Writer) (moved Moved, err error)
 	if err := n.pair(ctx, false); err != nil {
 		return moved, err
 	}
-	path := n.dir(backupScratchFile)
-	db, err := store.OpenSQLite(ctx, path)
-	if err != nil {
-		return moved, err
-	}
-	var all needs
-	if err = errors.Join(n.store.CopyTo(ctx, db, nil), db.Detach(ctx), n.addWorkspaces(ctx, db.Queries, &moved)); err == nil {
-		all, err = n.needs(ctx, db.Queries)
-	}
-	if err := errors.Join(err, db.Close()); err != nil {
-		return moved, err
-	}
 	packer, err := zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest))
 	if err != nil {
 		return moved, err
 	}
-	archive := backupWriter{tar.NewWriter(packer)}
-	err = archive.text(formatMember, n.key.Fingerprint())
-	if moved.HasKey = os.Getenv("DRYDOCK_KEY") == ""; moved.HasKey {
-		err = errors.Join(err, archive.text(keyMember, string(n.key)))
+	b := &backup{Node: n, archive: backupWriter{tar.NewWriter(packer)}, has: map[string]bool{}}
+	if err := b.write(ctx); err != nil {
+		return b.moved, err
 	}
-	if err := errors.Join(err, archive.file(databaseMember, path)); err != nil {
-		return moved, err
+	return b.moved, packer.Close()
+}
+
+// backup is one that is being written.
+type backup struct {
+	*Node
+	archive backupWriter
+	moved   Moved
+	has     map[string]bool // The digests of the blobs so far.
+	shared  []string        // Those of them that the next workspace may have too.
+	broken  error           // Why the archive cannot be added to.
+}
+
+func (b *backup) write(ctx context.Context) error {
+	if err := b.archive.text(formatMember, b.key.Fingerprint()); err != nil {
+		return err
+	}
+	b.moved.HasKey = os.Getenv("DRYDOCK_KEY") == ""
+	if b.moved.HasKey {
+		if err := b.archive.text(keyMember, string(b.key)); err != nil {
+			return err
+		}
+	}
+	path := b.dir(backupScratchFile)
+	db, err := store.OpenSQLite(ctx, path)
+	if err != nil {
+		return err
+	}
+	err = b.fill(ctx, db)
+	if err := errors.Join(err, db.Close()); err != nil {
+		return err
+	}
+	if err := b.archive.file(databaseMember, path); err != nil {
+		return err
+	}
+	if err := b.archive.text(endMember, ""); err != nil {
+		return err
+	}
+	return b.archive.Close()
+}
+
+// fill copies the database to db, and adds all that the copy names to the archive.
+func (b *backup) fill(ctx context.Context, db *store.Store) error {
+	if err := b.store.CopyTo(ctx, db, nil); err != nil {
+		return err
+	}
+	if err := db.Detach(ctx); err != nil {
+		return err
+	}
+	all, err := b.needs(ctx, db.Queries)
+	if err != nil {
+		return err
 	}
 	for _, digest := range slices.Sorted(maps.Keys(all.blobs)) {
-		size, err := archive.blob(ctx, n.blobs, digest)
+		size, err := b.archive.blob(ctx, b.blobs, digest)
 		if errors.Is(err, blob.ErrNotFound) {
-			moved.Missing = append(moved.Missing, "the blob "+digest)
+			b.moved.Missing = append(b.moved.Missing, "the blob "+digest)
 			continue
 		} else if err != nil {
-			return moved, err
+			return err
 		}
-		moved.Blobs, moved.Bytes = moved.Blobs+1, moved.Bytes+size
+		b.count(digest, size)
 	}
-	return moved, errors.Join(archive.text(endMember, ""), archive.Close(), packer.Close())
+	return b.addWorkspaces(ctx, db.Queries)
+}
+
+func (b *backup) count(digest string, size int64) {
+	b.has[digest] = true
+	b.moved.Blobs++
+	b.moved.Bytes += size
 }
 
 // addWorkspaces sees to it that a copy of the database has a checkpoint of each workspace, which no host holds.
-func (n *Node) addWorkspaces(ctx context.Context, db store.Queries, moved *Moved) error {
+func (b *backup) addWorkspaces(ctx context.Context, db store.Queries) error {
 	all, err := library.Workspaces.Everywhere(ctx, db)
 	if err != nil {
 		return err
 	}
-	n.HostWorkspaces()
+	b.HostWorkspaces()
 	for _, w := range all {
 		if w.Value.Phase != workspace.Suspended { // It is being made, or deleted.
 			continue
 		}
-		var t library.Tenancy
-		if n.backends.shared() {
-			t, err = library.Tenancies.Get(ctx, n.vault.In(db), access.DefaultProject, w.Name)
-		} else {
-			t.Checkpoint, err = n.gateway.Checkpoint(ctx, w.Value)
-		}
-		if err != nil {
-			moved.Missing = append(moved.Missing, fmt.Sprintf("the workspace %s: %v", w.Name, err))
+		c, err := b.checkpoint(ctx, db, w.Value)
+		if b.broken != nil {
+			return b.broken
+		} else if err != nil {
+			b.moved.Missing = append(b.moved.Missing, fmt.Sprintf("the workspace %s: %v", w.Name, err))
 			continue
 		}
-		if t.Checkpoint != nil { // A volume that outlasts the backup goes on to be newer than it.
-			t.Checkpoint.Lineage = ""
+		if c.Unsaved != nil {
+			b.moved.Missing = append(b.moved.Missing, fmt.Sprintf("part of the workspace %s: %s", w.Name, c.Unsaved))
 		}
-		if err := library.Tenancies.Put(ctx, n.vault.In(db), access.DefaultProject, w.Name, library.Tenancy{Checkpoint: t.Checkpoint}); err != nil {
+		if err := library.Tenancies.Put(ctx, b.vault.In(db), access.DefaultProject, w.Name, library.Tenancy{Checkpoint: new(c.Detached())}); err != nil {
 			return err
 		}
-		moved.Workspaces++
+		b.moved.Workspaces++
 	}
 	return ctx.Err()
+}
+
+// checkpoint returns a workspace's, whose blobs the archive then has.
+func (b *backup) checkpoint(ctx context.Context, db store.Queries, w workspace.Record) (c checkpoint.Checkpoint, err error) {
+	// On one machine too, a workspace that has not woken since a restore is only a checkpoint.
+	if _, noDir := os.Stat(b.path("workspaces", w.ID)); b.backends.shared() || noDir != nil {
+		t, err := library.Tenancies.Get(ctx, b.vault.In(db), access.DefaultProject, w.ID)
+		if t.Checkpoint != nil {
+			return *t.Checkpoint, nil
+		} else if b.backends.shared() {
+			return c, cmp.Or(err, errors.New("it has no checkpoint"))
+		}
+	}
+	for range 3 { // Its user may suspend it meanwhile.
+		c, err = b.gateway.Checkpoint(ctx, w, b.shared, b.addSent)
+		if err == nil {
+			b.shared = append(append(b.shared, c.Snapshot), c.Large...)
+		}
+		if err == nil || b.broken != nil {
+			break
+		}
+	}
+	return c, err
+}
+
+// addSent adds a blob from a workspace's host. A member must be whole, and its size known, before it is begun.
+func (b *backup) addSent(key string, content io.Reader) error {
+	digest := strings.TrimPrefix(key, blob.ContentPrefix+"/")
+	if b.has[digest] {
+		return nil
+	}
+	f, err := os.CreateTemp(b.dir(), "blob-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	defer f.Close()
+	size, err := io.Copy(f, blob.Verify(io.NopCloser(content), digest))
+	if err != nil {
+		return err
+	}
+	b.broken = b.archive.add(key, size, io.NewSectionReader(f, 0, size))
+	b.count(digest, size)
+	return b.broken
 }
 
 type backupWriter struct{ *tar.Writer }

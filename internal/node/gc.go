@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"strings"
 	"time"
@@ -61,23 +62,30 @@ func (n *Node) Collect(ctx context.Context, c Collection) (done Collected, err e
 	if done.BlobBytes, err = n.collectBlobs(ctx, all, all.since.Add(-grace)); err != nil {
 		return done, err
 	}
-	limit := int64(n.CacheSize)
-	if c.AllCaches {
+	trimmed, trimErr := n.trimCaches(c, n.worker.Snapshots, all.snapshots)
+	done.SnapshotBytes, done.SourceBytes = trimmed.SnapshotBytes, trimmed.SourceBytes
+	providersErr := n.providers.collect(ctx, c.AllCaches)
+	return done, errors.Join(trimErr, providersErr)
+}
+
+// trimCaches needs no database, and writes nothing. It leaves the snapshots whose keys are in spare.
+func (c Config) trimCaches(what Collection, snapshots *snapshot.Cache, spare map[string]bool) (done Collected, err error) {
+	limit := int64(c.CacheSize)
+	if what.AllCaches {
 		limit = 0
 	}
-	if done.SnapshotBytes, err = n.worker.Snapshots.Trim(limit, func(e snapshot.Entry) bool { return all.snapshots[e.Key] }); err != nil {
-		return done, err
-	}
-	projects, err := n.store.Projects(ctx)
-	caches := []string{n.worker.Fetcher.CacheDir}
-	for _, p := range projects {
-		caches = append(caches, n.worker.SourceCache(p.Name))
+	done.SnapshotBytes, err = snapshots.Trim(limit, func(e snapshot.Entry) bool { return spare[e.Key] })
+	caches := []string{c.path("sources")}
+	projects, _ := fs.Glob(os.DirFS(c.path("sources")), "project-*") // The pattern is well formed.
+	for _, name := range projects {
+		caches = append(caches, c.path("sources", name))
 	}
 	for _, dir := range caches {
 		freed, trimErr := source.Trim(dir, limit/2)
 		done.SourceBytes, err = done.SourceBytes+freed, errors.Join(err, trimErr)
 	}
-	return done, errors.Join(err, n.worker.Snapshots.Sweep(), n.providers.collect(ctx, c.AllCaches))
+	sweepErr := snapshots.Sweep()
+	return done, errors.Join(err, sweepErr)
 }
 
 // expire deletes the runs that are past their project's retention, and forgets old uploads.

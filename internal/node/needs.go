@@ -56,9 +56,14 @@ func (n *Node) needs(ctx context.Context, db store.Queries) (needs, error) {
 		keep(w.Value.Blobs...)
 	}
 	for _, t := range tenancies {
-		if t.Checkpoint != nil {
-			keep(t.Checkpoint.Blobs()...)
+		if t.Checkpoint == nil {
+			continue
 		}
+		digests, err := t.Checkpoint.Blobs(ctx, n.blobs)
+		if err != nil {
+			return all, err
+		}
+		keep(digests...)
 	}
 	for _, d := range documents {
 		keep(d.Value.SHA256)

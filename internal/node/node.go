@@ -88,6 +88,7 @@ func start(ctx context.Context, c Config, kind string, b Backends, withDatabase 
 		return nil, err
 	}
 	n.onClose(lock.Close)
+	c.keepReserve()
 	if withDatabase {
 		if err := n.openDatabase(ctx); err != nil {
 			return nil, err

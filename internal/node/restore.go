@@ -39,21 +39,23 @@ func (n *Node) Restore(ctx context.Context, r io.Reader) (moved Moved, err error
 	}
 	fingerprint, err := io.ReadAll(io.LimitReader(archive, 1<<10))
 	var key []byte
+	var keyChecked bool
 	for name := ""; err == nil && name != endMember; {
 		var h *tar.Header
 		if h, err = archive.Next(); err != nil {
 			break
 		}
-		switch name = h.Name; name {
+		name = h.Name
+		if name != keyMember && !keyChecked {
+			if err := n.checkKey(string(fingerprint), key != nil); err != nil {
+				return moved, err
+			}
+			keyChecked = true
+		}
+		switch name {
 		case keyMember:
 			key, err = io.ReadAll(io.LimitReader(archive, 1<<10))
 		case databaseMember:
-			if n.key.Fingerprint() != string(fingerprint) && (key == nil || os.Getenv("DRYDOCK_KEY") != "") {
-				return moved, input.Refuse("DRYDOCK_KEY", "the backup's secrets are sealed with another key; set it to that of the installation that was backed up")
-			}
-			if n.key.Fingerprint() != string(fingerprint) && n.besideServer() {
-				return moved, problem.Conflict("the server that is running has another key than the backup, and would seal secrets that nothing could read afterwards; stop it, restore, and start it again")
-			}
 			err = blob.Dir(n.dir()).Put(ctx, backupScratchFile, archive)
 		case endMember:
 			_, err = io.Copy(io.Discard, unpacker) // Its checksum is at the very end.
@@ -77,6 +79,18 @@ func (n *Node) Restore(ctx context.Context, r io.Reader) (moved Moved, err error
 		return atomicfile.Write(n.path("key"), 0o600, atomicfile.Bytes(append(key, '\n')))
 	})
 	return moved, err
+}
+
+// checkKey refuses a backup whose secrets this installation could not read.
+func (n *Node) checkKey(fingerprint string, hasKey bool) error {
+	switch {
+	case n.key.Fingerprint() == fingerprint:
+	case !hasKey || os.Getenv("DRYDOCK_KEY") != "":
+		return input.Refuse("DRYDOCK_KEY", "the backup's secrets are sealed with another key; set it to that of the installation that was backed up")
+	case n.besideServer():
+		return problem.Conflict("the server that is running has another key than the backup, and would seal secrets that nothing could read afterwards; stop it, restore, and start it again")
+	}
+	return nil
 }
 
 func requireUnused(ctx context.Context, q store.Queries) error {

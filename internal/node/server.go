@@ -94,6 +94,7 @@ func Serve(ctx context.Context, c Config, options ServerOptions) (*Server, error
 		if slices.Contains(options.Services, "scheduler") {
 			n.expires.Store(true)
 			n.workers.Go(s.keepCollecting)
+			n.workers.Go(s.keepStreamsOpen)
 		}
 		if err := s.serveHTTP(listener, options); err != nil || !slices.Contains(options.Services, "gateway") {
 			return err
@@ -211,16 +212,6 @@ func (s *Server) serveHTTP(listener net.Listener, options ServerOptions) error {
 		return err
 	})
 	return nil
-}
-
-func (s *Server) ready(ctx context.Context) error {
-	if s.draining.Load() {
-		return errors.New("the server is shutting down")
-	}
-	if s.store == nil {
-		return s.bus.Ping(ctx)
-	}
-	return errors.Join(s.store.Ping(ctx), s.bus.Ping(ctx))
 }
 
 // probes is all that a server with no gateway answers. It may have no database, so a scheduler checks tokens for it.

@@ -85,12 +85,16 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 			roaming = n.dir(roamingDir)
 		}
 		n.host, err = host.Serve(n.workers, n.worker, executor.Converse, n.path("workspaces"), roaming)
+		if err != nil {
+			return err
+		}
+		n.workers.Go(n.host.KeepSaving)
 	}
 	n.workers.Go(n.keepSweeping)
 	if slices.ContainsFunc(names, func(name string) bool { return name == "materializer" || name == "executor" || name == "verifier" }) {
 		n.workers.Go(n.providers.keepSweeping)
 	}
-	return errors.Join(err, control.Err(), n.workers.Err())
+	return errors.Join(control.Err(), n.workers.Err())
 }
 
 func (n *Node) newScheduler() *scheduler.Scheduler {

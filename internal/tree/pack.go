@@ -12,13 +12,12 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/drydock/drydock/internal/sparse"
 )
 
-// maxHoles is how much of one file may be holes, which an archive holds as zeros.
-const maxHoles = 1 << 30
-
-// Pack writes a directory, which nothing is changing, as a tar for Unpack: with modes, times and hard
-// links, and without owners, special files, and the entries at its top that omit names.
+// Pack writes a directory, which nothing is changing, as a tar for Unpack: with modes, times, holes and
+// hard links, and without owners, special files, and the entries at its top that omit names.
 func Pack(dir string, omit func(name string) bool, w io.Writer) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -89,8 +88,6 @@ func (p packer) add(dir *os.Root, base, name string) (err error) {
 	case p.first[st.Ino] != "":
 		h.Typeflag, h.Linkname = tar.TypeLink, p.first[st.Ino]
 		return p.archive.WriteHeader(h)
-	case info.Size() > 16*512*st.Blocks+maxHoles: // A file system may compress, too.
-		return fmt.Errorf("%q is a sparse file of %d bytes; have setup remove it", name, info.Size())
 	case st.Nlink > 1:
 		p.first[st.Ino] = name
 	}
@@ -100,11 +97,7 @@ func (p packer) add(dir *os.Root, base, name string) (err error) {
 	}
 	defer f.Close()
 	h.Typeflag, h.Size = tar.TypeReg, info.Size()
-	if err := p.archive.WriteHeader(h); err != nil {
-		return err
-	}
-	_, err = io.CopyBuffer(p.archive, struct{ io.Reader }{f}, p.buffer)
-	return err
+	return sparse.Add(p.archive, h, f, p.buffer)
 }
 
 // Unpack fills a directory from what Pack wrote, and reads r to its end.
@@ -170,7 +163,13 @@ func (u *unpacker) add(h *tar.Header, content io.Reader) error {
 		if err != nil {
 			return err
 		}
-		_, err = io.CopyBuffer(struct{ io.Writer }{f}, content, u.buffer)
-		return errors.Join(err, f.Chmod(fs.FileMode(h.Mode).Perm()), f.Close(), dir.Chtimes(base, time.Time{}, h.ModTime))
+		err = sparse.Fill(f, h, content, u.buffer)
+		if err == nil {
+			err = f.Chmod(fs.FileMode(h.Mode).Perm())
+		}
+		if err := errors.Join(err, f.Close()); err != nil {
+			return err
+		}
+		return dir.Chtimes(base, time.Time{}, h.ModTime)
 	}
 }

@@ -13,6 +13,10 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
+// noQuota is what JetStream may set aside for its streams, each of which has a limit of its own. By default
+// that is a share of what is free, and then streams that hold nothing cannot be opened on a small disk.
+const noQuota = 1 << 50
+
 // Embedded is a NATS server inside this process.
 type Embedded struct {
 	server *server.Server
@@ -37,6 +41,7 @@ func Embed(config EmbeddedConfig) (*Embedded, error) {
 	s, err := server.NewServer(&server.Options{
 		ServerName: "drydock", Host: config.Host, Port: config.Port, CustomClientAuthentication: doorkeeper{e},
 		JetStream: true, StoreDir: config.Dir, SyncAlways: config.Mode == Server,
+		JetStreamMaxMemory: noQuota, JetStreamMaxStore: noQuota,
 		MaxPayload: 8 << 20, NoSigs: true,
 	})
 	if err != nil {
@@ -85,6 +90,28 @@ func (e *Embedded) Expel() {
 			_ = e.server.DisconnectClientByID(id.(uint64)) // It may be gone already.
 		}
 	}
+}
+
+// Check returns why a stream takes no messages, or nil. One that has failed to write, as on a full disk,
+// stays so until Reopen.
+func (e *Embedded) Check() error {
+	if !e.server.JetStreamEnabled() {
+		return errors.New("JetStream is stopped")
+	}
+	if health := e.server.Healthz(nil); health.Error != "" {
+		return errors.New(health.Error)
+	}
+	return nil
+}
+
+// Reopen opens the streams again from the disk. Those in memory start empty.
+func (e *Embedded) Reopen() error {
+	if err := e.server.ShutdownJetStream(); err != nil {
+		return err
+	}
+	return e.server.EnableJetStream(&server.JetStreamConfig{
+		StoreDir: e.config.Dir, MaxMemory: noQuota, MaxStore: noQuota, SyncAlways: e.config.Mode == Server, Strict: true,
+	})
 }
 
 // URL is where other processes reach the server.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/drydock/drydock/pkg/run"
@@ -68,6 +69,9 @@ func (b *Bus) stream(ctx context.Context, config jetstream.StreamConfig) (jetstr
 	s, err := b.js.CreateStream(ctx, config)
 	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 		s, err = b.js.Stream(ctx, config.Name)
+	}
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == jetstream.ErrorCode(server.JSStorageResourcesExceededErr) {
+		return nil, fmt.Errorf("open stream %s: NATS will not set aside %d MiB for it; give NATS more disk, or set its max_file_store to 4GB: %w", config.Name, config.MaxBytes>>20, err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open stream %s: %w", config.Name, err)

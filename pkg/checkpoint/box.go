@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -34,7 +35,7 @@ type Box struct {
 	SecretFiles func(context.Context) ([]string, error)
 
 	Omit  []string // Absolute paths of files and directories.
-	Limit int64    // On the bytes of one step, since a sparse file can be larger than the disk.
+	Limit int64    // On the data in one step, since the box could send any amount.
 }
 
 // written returns the box's entries, by absolute path.
@@ -78,56 +79,95 @@ func (c *Copier) SaveBox(ctx context.Context, b Box) error {
 	if err != nil {
 		return err
 	}
-	before, chain := c.box, c.Box
-	if before == nil || len(chain) >= maxChain {
-		before, chain = nil, nil
-	}
-	gone := slices.DeleteFunc(slices.Collect(maps.Keys(before)), func(name string) bool { _, is := now[name]; return is })
-	stamps, changed := make(map[string]int64, len(now)), map[sandbox.Kind][]string{}
-	for _, name := range slices.Sorted(maps.Keys(now)) {
-		e := now[name]
-		if stamps[name] = e.Stamp; e.Stamp >= settled {
-			stamps[name] = unsure
-		}
-		if was, known := before[name]; !known || was != e.Stamp {
-			changed[e.Kind] = append(changed[e.Kind], name)
-		}
-	}
-	if len(gone)+len(changed) == 0 {
-		c.box, c.Box = stamps, chain
+	changed, gone := changedSince(c.box, now), goneFrom(c.box, now)
+	if c.box != nil && len(changed)+len(gone) == 0 {
 		return nil
 	}
-	step, err := c.writeStep(ctx, func(w *tar.Writer) error {
-		err := writeGone(w, append(gone, changed[sandbox.Gone]...))
-		for _, root := range roots {
-			if err == nil {
-				err = b.add(ctx, w, root, below(root, changed[sandbox.Directory]), below(root, append(changed[sandbox.File], changed[sandbox.Symlink]...)))
-			}
-		}
-		return err
-	})
-	if err == nil {
-		c.box, c.Box = stamps, append(slices.Clip(chain), step)
+	chain, known, held, live := c.Box, c.boxPieces, c.BoxBytes+size(changed), size(now)
+	if c.box == nil || outgrown(chain, held, live) {
+		chain, known, held = nil, nil, live
+		changed, gone = now, nil
 	}
-	return err
+	if len(changed)+len(gone) > 0 {
+		step, pieces, err := c.writeStep(ctx, func(w stepWriter) error { return b.addChanges(ctx, w, changed, gone) })
+		if err != nil {
+			return err
+		}
+		chain, known = append(slices.Clip(chain), step), known.with(pieces)
+	}
+	c.Box, c.BoxBytes, c.boxPieces = chain, held, known
+	c.box = make(map[string]int64, len(now))
+	for name, e := range now {
+		c.box[name] = e.Stamp
+		if e.Stamp >= settled {
+			c.box[name] = unsure
+		}
+	}
+	return nil
 }
 
-func (b *Box) add(ctx context.Context, w *tar.Writer, root string, dirs, files []string) error {
-	for _, name := range dirs {
-		if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: root + "/" + name}); err != nil {
-			return err
+func size(entries map[string]sandbox.Entry) (total int64) {
+	for _, e := range entries {
+		total += e.Size
+	}
+	return total
+}
+
+// changedSince returns the entries whose stamps are not as they were. With a file come its other hard
+// links, which have the same stamp: a link can be restored only to a file of its own step.
+func changedSince(before map[string]int64, now map[string]sandbox.Entry) map[string]sandbox.Entry {
+	changed, files := map[string]sandbox.Entry{}, map[int64]bool{}
+	for name, e := range now {
+		if was, known := before[name]; known && was == e.Stamp {
+			continue
+		}
+		changed[name] = e
+		if e.Kind == sandbox.File {
+			files[e.Stamp] = true
 		}
 	}
-	for batch := range slices.Chunk(files, 2000) { // A request has a limit.
-		err := b.Each(ctx, root, batch, func(h *tar.Header, content io.Reader) error {
-			if b.Limit -= h.Size; b.Limit < 0 {
+	for name, e := range now {
+		if e.Kind == sandbox.File && files[e.Stamp] {
+			changed[name] = e
+		}
+	}
+	return changed
+}
+
+// addChanges writes a step. It has every directory above a change too, since restoring the change gives
+// that directory a new time, or removes it for being empty.
+func (b *Box) addChanges(ctx context.Context, w stepWriter, changed map[string]sandbox.Entry, gone []string) error {
+	members := map[string]bool{}
+	include := func(name string) {
+		for ; name != "/" && !members[name]; name = path.Dir(name) {
+			members[name] = true
+		}
+	}
+	for name, e := range changed {
+		if e.Kind == sandbox.Gone {
+			gone = append(gone, name)
+		} else {
+			include(name)
+		}
+	}
+	for _, name := range gone {
+		include(path.Dir(name))
+	}
+	if err := w.addGone(gone); err != nil {
+		return err
+	}
+	names := slices.Sorted(maps.Keys(members))
+	for _, root := range roots {
+		err := b.EachExactly(ctx, root, below(root, names), func(h *tar.Header, content io.Reader) error {
+			if _, asked := changed[root+"/"+h.Name]; !asked && h.Typeflag != tar.TypeDir {
+				return nil // A file to omit has taken the place of a directory.
+			}
+			b.Limit -= h.Size
+			if b.Limit < 0 {
 				return fmt.Errorf("with %q the files are larger than limits.disk; delete some", h.Name)
 			}
-			if err := w.WriteHeader(&tar.Header{Typeflag: h.Typeflag, Name: root + "/" + h.Name, Linkname: h.Linkname, Mode: h.Mode & 0o777, Size: h.Size}); err != nil {
-				return err
-			}
-			_, err := io.Copy(w, content)
-			return err
+			h.Name = root + "/" + h.Name
+			return w.add(h, "", content)
 		})
 		if err != nil {
 			return err
@@ -169,11 +209,15 @@ func (c *Copier) RestoreBox(ctx context.Context, b Box) error {
 	if err := b.WriteFile(ctx, sandbox.Home, markFile, []byte(lineage), 0o400); err != nil {
 		return err
 	}
+	var all []string
 	for _, step := range c.Box {
-		if err := c.readStep(ctx, step, func(r *tar.Reader) error { return b.apply(ctx, r) }); err != nil {
+		pieces, err := c.readStep(ctx, step, func(r *tar.Reader) error { return b.apply(ctx, r) })
+		if err != nil {
 			return fmt.Errorf("restore the workspace's files: %w", err)
 		}
+		all = append(all, pieces...)
 	}
+	c.boxPieces = c.boxPieces.with(all)
 	time.Sleep(racy) // Whatever changes a file from here on gives it another stamp.
 	now, err := b.written(ctx)
 	c.Lineage, c.box = lineage, make(map[string]int64, len(now))
@@ -197,7 +241,8 @@ func (b Box) apply(ctx context.Context, r *tar.Reader) error {
 		}
 		err := b.Put(ctx, root, func(w *tar.Writer) error {
 			for ; readErr == nil && strings.HasPrefix(h.Name, root+"/"); h, readErr = r.Next() {
-				if err := w.WriteHeader(&tar.Header{Typeflag: h.Typeflag, Name: h.Name[len(root)+1:], Linkname: h.Linkname, Mode: h.Mode, Size: h.Size}); err != nil {
+				h.Name, h.Format = h.Name[len(root)+1:], tar.FormatPAX
+				if err := w.WriteHeader(h); err != nil {
 					return err
 				}
 				if _, err := io.Copy(w, r); err != nil {
@@ -213,5 +258,8 @@ func (b Box) apply(ctx context.Context, r *tar.Reader) error {
 	if errors.Is(readErr, io.EOF) {
 		return nil
 	}
-	return fmt.Errorf("a step is malformed: %w", readErr)
+	if readErr == nil {
+		return fmt.Errorf("a step has %q out of order", h.Name)
+	}
+	return readErr
 }

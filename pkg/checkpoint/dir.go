@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -30,7 +31,7 @@ type version struct {
 	mode           fs.FileMode
 }
 
-func survey(dir, omit string) (map[string]version, error) {
+func survey(dir string, omit []string) (map[string]version, error) {
 	files := map[string]version{}
 	return files, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		var info fs.FileInfo
@@ -42,8 +43,9 @@ func survey(dir, omit string) (map[string]version, error) {
 			return nil
 		case err != nil:
 			return err
-		case name == omit:
+		case slices.Contains(omit, name) && info.IsDir():
 			return fs.SkipDir
+		case slices.Contains(omit, name) || name == ".":
 		case info.IsDir():
 			files[name] = version{mode: info.Mode()}
 		case info.Mode().IsRegular():
@@ -53,32 +55,46 @@ func survey(dir, omit string) (map[string]version, error) {
 	})
 }
 
-// SaveDir adds what has changed in a directory, less its subdirectory omit.
-func (c *Copier) SaveDir(ctx context.Context, dir, omit string) error {
+// SaveDir adds what has changed in a directory, less the entries in omit.
+func (c *Copier) SaveDir(ctx context.Context, dir string, omit ...string) error {
 	now, err := survey(dir, omit)
 	if err != nil || maps.Equal(now, c.dir) {
 		return err
 	}
-	before, chain, larges := c.dir, c.Dir, slices.Clone(c.Large)
-	if before == nil || len(chain) >= maxChain {
-		before, chain, larges = nil, nil, nil
+	var changed []string
+	held, live := c.DirBytes, int64(0)
+	for name, v := range now {
+		live += v.size
+		if v != c.dir[name] {
+			changed, held = append(changed, name), held+v.size
+		}
 	}
-	step, err := c.writeStep(ctx, func(w *tar.Writer) error {
-		err := writeGone(w, slices.DeleteFunc(slices.Collect(maps.Keys(before)), func(name string) bool { _, is := now[name]; return is }))
-		for _, name := range slices.Sorted(maps.Keys(now)) {
-			if was, known := before[name]; err == nil && name != "." && (!known || was != now[name]) {
-				err = c.addFile(ctx, w, dir, name, &larges)
+	gone, chain, larges, known := goneFrom(c.dir, now), c.Dir, slices.Clone(c.Large), c.dirPieces
+	if c.dir == nil || outgrown(chain, held, live) {
+		gone, chain, larges, known = nil, nil, nil, nil
+		changed, held = slices.Collect(maps.Keys(now)), live
+	}
+	slices.Sort(changed)
+	step, pieces, err := c.writeStep(ctx, func(w stepWriter) error {
+		if err := w.addGone(gone); err != nil {
+			return err
+		}
+		for _, name := range changed {
+			if err := c.addFile(ctx, w, dir, name, &larges); err != nil {
+				return fmt.Errorf("save %s: %w", name, err)
 			}
 		}
-		return err
+		return nil
 	})
-	if err == nil {
-		c.dir, c.Dir, c.Large = now, append(slices.Clip(chain), step), larges
+	if err != nil {
+		return err
 	}
-	return err
+	c.Dir, c.DirBytes, c.Large = append(slices.Clip(chain), step), held, larges
+	c.dir, c.dirPieces = now, known.with(pieces)
+	return nil
 }
 
-func (c *Copier) addFile(ctx context.Context, w *tar.Writer, dir, name string, larges *[]string) error {
+func (c *Copier) addFile(ctx context.Context, w stepWriter, dir, name string, larges *[]string) error {
 	f, err := os.Open(filepath.Join(dir, name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -94,6 +110,8 @@ func (c *Copier) addFile(ctx context.Context, w *tar.Writer, dir, name string, l
 	switch {
 	case info.IsDir():
 		h.Typeflag = tar.TypeDir
+	case isLargeObject(name, info):
+		return w.addInflated(h, f)
 	case info.Size() >= large && path.Base(path.Dir(name)) == "pack":
 		ref, err := blob.Save(ctx, c.Store, f)
 		if err != nil {
@@ -103,11 +121,7 @@ func (c *Copier) addFile(ctx context.Context, w *tar.Writer, dir, name string, l
 	default:
 		h.Size = info.Size()
 	}
-	if err := w.WriteHeader(h); err != nil || h.Size == 0 {
-		return err
-	}
-	_, err = io.CopyN(w, f, h.Size)
-	return err
+	return w.add(h, "", f)
 }
 
 // RestoreDir fills an empty directory.
@@ -117,29 +131,37 @@ func (c *Copier) RestoreDir(ctx context.Context, dir string) error {
 		return err
 	}
 	defer root.Close()
+	var all []string
 	for _, step := range c.Dir {
-		err := c.readStep(ctx, step, func(r *tar.Reader) (err error) {
-			for err == nil {
-				var h *tar.Header
-				if h, err = r.Next(); errors.Is(err, io.EOF) {
+		pieces, err := c.readStep(ctx, step, func(r *tar.Reader) error {
+			for {
+				h, err := r.Next()
+				if errors.Is(err, io.EOF) {
 					return nil
-				} else if err == nil {
-					err = c.restoreFile(ctx, root, h, r)
+				} else if err != nil {
+					return err
+				}
+				if err := c.restoreFile(ctx, root, h, r); err != nil {
+					return err
 				}
 			}
-			return err
 		})
 		if err != nil {
 			return err
 		}
+		all = append(all, pieces...)
 	}
-	c.dir, err = survey(dir, "")
+	c.dirPieces = c.dirPieces.with(all)
+	c.dir, err = survey(dir, nil)
 	return err
 }
 
 func (c *Copier) restoreFile(ctx context.Context, root *os.Root, h *tar.Header, content io.Reader) error {
 	if h.Typeflag == tar.TypeDir {
-		return errors.Join(root.MkdirAll(h.Name, 0o700), root.Chmod(h.Name, fs.FileMode(h.Mode)))
+		if err := root.MkdirAll(h.Name, 0o700); err != nil {
+			return err
+		}
+		return root.Chmod(h.Name, fs.FileMode(h.Mode))
 	}
 	if err := root.RemoveAll(h.Name); err != nil || h.PAXRecords[goneRecord] != "" {
 		return err
@@ -148,10 +170,16 @@ func (c *Copier) restoreFile(ctx context.Context, root *os.Root, h *tar.Header, 
 	if err != nil {
 		return err
 	}
-	if digest := h.PAXRecords[blobRecord]; digest != "" {
-		err = blob.Copy(ctx, c.Store, digest, f)
-	} else {
+	switch {
+	case h.PAXRecords[blobRecord] != "":
+		err = blob.Copy(ctx, c.Store, h.PAXRecords[blobRecord], f)
+	case h.PAXRecords[inflatedRecord] != "":
+		err = deflate(f, content)
+	default:
 		_, err = io.Copy(f, content)
 	}
-	return errors.Join(err, f.Chmod(fs.FileMode(h.Mode)), f.Close())
+	if err == nil {
+		err = f.Chmod(fs.FileMode(h.Mode))
+	}
+	return errors.Join(err, f.Close())
 }

@@ -67,6 +67,11 @@ func (w Workspace) Suspend(ctx context.Context) error {
 	return send(ctx, w.client, http.MethodPost, w.at("/suspend"), nil)
 }
 
+// Discard gives up the work that a cluster's node could not save, and goes back to the last checkpoint.
+func (w Workspace) Discard(ctx context.Context) error {
+	return send(ctx, w.client, http.MethodPost, w.at("/discard"), nil)
+}
+
 // Fork copies the workspace.
 func (w Workspace) Fork(ctx context.Context, own workspace.Fork) (workspace.Workspace, error) {
 	return call[workspace.Workspace](ctx, w.client, http.MethodPost, w.at("/fork"), own)

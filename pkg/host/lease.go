@@ -1,10 +1,12 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"net/http"
+	"os"
+	"path/filepath"
 	"reflect"
 	"sync"
 	"time"
@@ -22,10 +24,13 @@ type lease struct {
 	lost  context.Context // Ends when another host has taken over, or the lease was given up.
 	lose  context.CancelFunc
 
-	mu     sync.Mutex
-	copier checkpoint.Copier
-	stored checkpoint.Checkpoint
-	saves  int
+	reclaimed bool // The directory was parked on this node, and not made from the checkpoint.
+
+	mu      sync.Mutex
+	copier  checkpoint.Copier
+	stored  checkpoint.Checkpoint
+	saves   int
+	unsaved error // Why the directory has work that the checkpoint lacks.
 }
 
 // lease takes a workspace, and renews that until release. Its checkpoint has no snapshot if there was none.
@@ -64,12 +69,61 @@ func (l *lease) ask(ctx context.Context, r bus.HoldRequest) error {
 	return err
 }
 
-// save makes the checkpoint that of a directory, and of a box if one is given.
-func (l *lease) save(ctx context.Context, dir string, box *checkpoint.Box) error {
+// save makes the checkpoint that of a directory whose box has written nothing new.
+func (l *lease) save(ctx context.Context, dir string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := cmp.Or(saveBox(ctx, &l.copier, box), l.copier.SaveDir(ctx, dir, boxDir)); err != nil || reflect.DeepEqual(l.stored, l.copier.Checkpoint) {
+	return l.copyAndRecord(ctx, dir, nil)
+}
+
+// saveWork makes the checkpoint that of a directory and its box. If it cannot, it marks both as unsaved.
+func (l *lease) saveWork(ctx context.Context, dir string, box *checkpoint.Box) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.copier.Unsaved = nil
+	l.unsaved = l.copyAndRecord(ctx, dir, box)
+	tenure, unsaved := filepath.Join(dir, tenureFile), filepath.Join(dir, unsavedFile)
+	if l.unsaved == nil {
+		return ignoreMissing(os.Rename(unsaved, tenure))
+	}
+	renameErr := ignoreMissing(os.Rename(tenure, unsaved))
+	if l.lost.Err() != nil {
+		return errors.Join(l.unsaved, renameErr)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), bus.HoldTime) // The save may have used up its time.
+	defer cancel()
+	l.copier.Unsaved = &checkpoint.Unsaved{Host: hostname(), Reason: l.unsaved.Error()}
+	recordErr := l.record(ctx)
+	return errors.Join(l.unsaved, renameErr, recordErr)
+}
+
+// failure returns why the last saveWork failed, or nil.
+func (l *lease) failure() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.unsaved
+}
+
+// copyAndRecord builds on no step that the database does not name, since that may be collected.
+func (l *lease) copyAndRecord(ctx context.Context, dir string, box *checkpoint.Box) error {
+	next := l.copier
+	if err := saveBox(ctx, &next, box); err != nil {
 		return err
+	}
+	if err := saveDir(ctx, &next, dir); err != nil {
+		return err
+	}
+	l.copier = next
+	err := l.record(ctx)
+	if err != nil { // The database may have either checkpoint, so the next save starts afresh.
+		l.copier = checkpoint.Copier{Checkpoint: next.Checkpoint, Store: next.Store, Scratch: next.Scratch}
+	}
+	return err
+}
+
+func (l *lease) record(ctx context.Context) error {
+	if reflect.DeepEqual(l.stored, l.copier.Checkpoint) {
+		return nil
 	}
 	l.saves++
 	saving := l.claim
@@ -79,6 +133,10 @@ func (l *lease) save(ctx context.Context, dir string, box *checkpoint.Box) error
 		l.stored = l.copier.Checkpoint
 	}
 	return err
+}
+
+func saveDir(ctx context.Context, c *checkpoint.Copier, dir string) error {
+	return c.SaveDir(ctx, dir, boxDir, tenureFile, unsavedFile)
 }
 
 func saveBox(ctx context.Context, c *checkpoint.Copier, box *checkpoint.Box) (err error) {

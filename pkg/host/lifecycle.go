@@ -195,8 +195,17 @@ func (h *Host) wake(ctx context.Context, c call) (any, error) {
 }
 
 func (h *Host) suspend(ctx context.Context, c call) (any, error) {
+	s, err := h.close(ctx, c.dir)
+	if s == nil || err != nil {
+		return nil, err
+	}
+	return nil, s.errUnsaved()
+}
+
+// close ends the workspace that is open in a directory, if there is one, and returns it once it has closed.
+func (h *Host) close(ctx context.Context, dir string) (*space, error) {
 	h.mu.Lock()
-	s := h.open[c.dir]
+	s := h.open[dir]
 	if s != nil {
 		s.end(errSuspended)
 	}
@@ -206,14 +215,14 @@ func (h *Host) suspend(ctx context.Context, c call) (any, error) {
 	}
 	select {
 	case <-s.closed:
-		return nil, nil
+		return s, nil
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
 }
 
 func (h *Host) delete(ctx context.Context, c call) (any, error) {
-	if _, err := h.suspend(ctx, c); err != nil {
+	if _, err := h.close(ctx, c.dir); err != nil {
 		return nil, err
 	}
 	// A creation that was just given up takes a moment to let go.

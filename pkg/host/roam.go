@@ -9,10 +9,12 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/internal/dirlock"
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/checkpoint"
 	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/sandbox"
 	"github.com/drydock/drydock/pkg/snapshot"
 	"github.com/drydock/drydock/pkg/worker"
 	"github.com/drydock/drydock/pkg/workspace"
@@ -48,7 +50,13 @@ func (h *Host) bring(ctx context.Context, dir string) (_ *lease, err error) {
 		}
 	}()
 	if l.copier.Snapshot == "" {
-		return nil, errNoFiles
+		return nil, errors.Join(errNoFiles, tree.Remove(parked(h.worker, dir)))
+	}
+	if h.roams() {
+		reclaimed, err := h.reclaim(l, dir)
+		if err != nil || reclaimed {
+			return l, err
+		}
 	}
 	site := dir + "." + arrivingFile
 	held, err := dirlock.Create(ctx, site)
@@ -58,21 +66,48 @@ func (h *Host) bring(ctx context.Context, dir string) (_ *lease, err error) {
 	defer held.Close()
 	defer func() { err = errors.Join(err, tree.Remove(site)) }()
 	made := filepath.Join(site, "dir")
-	if err := errors.Join(tree.Remove(made), os.Mkdir(made, 0o700), l.copier.RestoreDir(ctx, made)); err != nil {
+	if err := h.restoreDir(ctx, l, made); err != nil {
 		return nil, err
 	}
-	var d workspace.Definition
-	if err = readJSON(filepath.Join(made, definitionFile), &d); err == nil && d.Prepared.Snapshot != l.copier.Snapshot {
-		d.Prepared.Snapshot = l.copier.Snapshot
-		err = errors.Join(writeJSON(ctx, filepath.Join(made, definitionFile), d), writeJSON(ctx, filepath.Join(made, pinFile), d.Prepared.Snapshot))
-	}
-	if err == nil && !h.roams() {
-		err = os.WriteFile(filepath.Join(made, arrivingFile), nil, 0o600)
-	}
-	if err = errors.Join(err, tree.Remove(dir)); err != nil {
+	if err := tree.Remove(dir); err != nil {
 		return nil, err
 	}
 	return l, os.Rename(made, dir)
+}
+
+// restoreDir makes a directory afresh from a lease's checkpoint.
+func (h *Host) restoreDir(ctx context.Context, l *lease, dir string) error {
+	if err := remake(dir); err != nil {
+		return err
+	}
+	if err := l.copier.RestoreDir(ctx, dir); err != nil {
+		return err
+	}
+	var d workspace.Definition
+	if err := readJSON(filepath.Join(dir, definitionFile), &d); err != nil {
+		return err
+	}
+	if d.Prepared.Snapshot != l.copier.Snapshot {
+		d.Prepared.Snapshot = l.copier.Snapshot
+		if err := writeJSON(ctx, filepath.Join(dir, definitionFile), d); err != nil {
+			return err
+		}
+		if err := writeJSON(ctx, filepath.Join(dir, pinFile), d.Prepared.Snapshot); err != nil {
+			return err
+		}
+	}
+	if !h.roams() {
+		return os.WriteFile(filepath.Join(dir, arrivingFile), nil, 0o600)
+	}
+	l.copier.Tenure = l.claim.Holder
+	return os.WriteFile(filepath.Join(dir, tenureFile), []byte(l.copier.Tenure), 0o600)
+}
+
+func remake(dir string) error {
+	if err := tree.Remove(dir); err != nil {
+		return err
+	}
+	return os.MkdirAll(dir, 0o700)
 }
 
 // fetch starts waking a workspace that is away. Those who ask together share one try.
@@ -90,7 +125,7 @@ func (h *Host) fetch(ctx context.Context, dir string) (*space, error) {
 		h.mu.Lock()
 		s, err = h.start(dir, l)
 		if h.mu.Unlock(); err != nil {
-			_ = l.release(ctx, false)
+			_ = h.vacate(ctx, dir, l)
 		}
 		return s, err
 	})
@@ -103,9 +138,10 @@ func (h *Host) depart(ctx context.Context, dir string, d *workspace.Definition, 
 	if err != nil {
 		return err
 	}
-	c.Snapshot, c.Lineage = d.Prepared.Snapshot, ""
-	l.copier.Checkpoint = c
-	return errors.Join(l.save(ctx, dir, nil), h.worker.Snapshots.Unpin(c.Snapshot, d.ID), tree.Remove(dir), l.release(ctx, false))
+	l.copier.Checkpoint = c.Detached()
+	l.copier.Snapshot = d.Prepared.Snapshot
+	err = l.save(ctx, dir)
+	return errors.Join(err, h.worker.Snapshots.Unpin(d.Prepared.Snapshot, d.ID), tree.Remove(dir), l.release(ctx, false))
 }
 
 // forget deletes a workspace that is away, once no host has it.
@@ -119,10 +155,13 @@ func (h *Host) forget(ctx context.Context, dir string) error {
 			return err
 		}
 		// Its definition says where its volume is. If that cannot be read, it is deleted all the same.
-		if l.copier.Snapshot != "" && errors.Join(tree.Remove(dir), os.MkdirAll(dir, 0o700)) == nil {
+		if l.copier.Snapshot != "" && remake(dir) == nil {
 			_ = l.copier.RestoreDir(ctx, dir)
 		}
 		err = h.erase(context.WithoutCancel(ctx), dir, workspace.Definition{})
+		if err == nil {
+			err = tree.Remove(parked(h.worker, dir))
+		}
 		return errors.Join(err, l.release(ctx, err == nil))
 	}
 }
@@ -143,6 +182,10 @@ func (s *space) arrive(ctx context.Context, j *worker.Job) (*snapshot.Snapshot, 
 	if err := j.Worker.Provider.Adopt(filepath.Join(s.dir, historyDir)); err != nil {
 		return nil, err
 	}
+	if s.lease.reclaimed {
+		s.box, err = s.host.openBox(ctx, j, snap, s.dir, s.Definition)
+		return snap, err
+	}
 	for age := checkpoint.Stale; age != checkpoint.Current; {
 		if s.box, err = s.host.openBox(ctx, j, snap, s.dir, s.Definition); err != nil {
 			return nil, err
@@ -152,22 +195,54 @@ func (s *space) arrive(ctx context.Context, j *worker.Job) (*snapshot.Snapshot, 
 		case err == nil && age == checkpoint.Blank:
 			age, err = checkpoint.Current, c.RestoreBox(ctx, *contents(s.box, s.Definition))
 		case err == nil && age == checkpoint.Stale:
-			err = errors.Join(s.box.Close(), j.Provider.Reap(ctx, filepath.Join(s.dir, boxDir), s.ID), tree.Remove(filepath.Join(s.dir, boxDir)))
+			err = s.dropBox(ctx, j)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	if s.host.roams() { // Until the checkpoint has the box's lineage, its volume would pass for stale.
-		return snap, s.lease.save(ctx, s.dir, nil)
+		return snap, s.lease.save(ctx, s.dir)
 	}
 	if err := j.Snapshots.Pin(snap.Key, s.ID); err != nil {
 		return nil, err
 	}
-	if err := os.Remove(filepath.Join(s.dir, arrivingFile)); err != nil {
+	if err := s.settleIn(ctx); err != nil {
 		return nil, err
 	}
 	return snap, s.lease.release(ctx, true)
+}
+
+// settleIn makes the directory of a restored workspace the truth, so its files must be on the disk first.
+func (s *space) settleIn(ctx context.Context) error {
+	for _, root := range []string{sandbox.Workspace, sandbox.Home} {
+		if err := s.box.Sync(ctx, root); err != nil {
+			return err
+		}
+	}
+	dir, err := os.Open(s.dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := atomicfile.SyncDisk(dir); err != nil {
+		return err
+	}
+	if err := os.Remove(filepath.Join(s.dir, arrivingFile)); err != nil {
+		return err
+	}
+	return dir.Sync()
+}
+
+// dropBox removes the box, with its volumes.
+func (s *space) dropBox(ctx context.Context, j *worker.Job) error {
+	if err := s.box.Close(); err != nil {
+		return err
+	}
+	if err := j.Provider.Reap(ctx, filepath.Join(s.dir, boxDir), s.ID); err != nil {
+		return err
+	}
+	return tree.Remove(filepath.Join(s.dir, boxDir))
 }
 
 // save brings a roaming workspace's checkpoint up to date.
@@ -177,45 +252,43 @@ func (s *space) save(ctx context.Context) error {
 	}
 	ctx, cancel := worker.Saving(ctx)
 	defer cancel()
-	if err := s.lease.save(ctx, s.dir, contents(s.box, s.Definition)); err != nil {
-		return problem.New(http.StatusServiceUnavailable, "the workspace could not be saved, so this call's work may not last: %v", err)
+	if err := s.lease.saveWork(ctx, s.dir, contents(s.box, s.Definition)); err != nil {
+		return problem.New(http.StatusServiceUnavailable, "the workspace could not be saved, so its newest work is only on the node %s: %v", hostname(), err)
 	}
 	return nil
 }
 
 // leaveNode ends the lease of a workspace that has closed.
-func (s *space) leaveNode(ctx context.Context) (err error) {
-	if s.host.roams() {
-		err = tree.Remove(s.dir)
+func (s *space) leaveNode(ctx context.Context) error {
+	if s.lease == nil {
+		return nil
 	}
-	if s.lease != nil && s.lease.lost.Err() == nil {
-		err = errors.Join(err, s.lease.release(ctx, false))
+	return s.host.vacate(ctx, s.dir, s.lease)
+}
+
+// vacate gives a workspace up. The directory of one that roams goes too, but only if the checkpoint has its work.
+func (h *Host) vacate(ctx context.Context, dir string, l *lease) (err error) {
+	if l.failure() != nil {
+		err = park(h.worker, dir)
+	} else if h.roams() {
+		err = tree.Remove(dir)
+	}
+	if l.lost.Err() == nil {
+		err = errors.Join(err, l.release(ctx, false))
 	}
 	return err
 }
 
-// checkpoint saves all of a workspace on one machine, for a backup.
-func (s *space) checkpoint(ctx context.Context, _ call) (any, error) {
-	snap, err := s.job.Snapshots.Open(ctx, s.Prepared.Snapshot)
-	if err != nil {
-		return nil, err
-	}
-	defer snap.Close()
-	archive, err := s.job.Snapshots.Publish(ctx, snap, s.job.Scratch)
-	if err != nil {
-		return nil, err
-	}
-	c := s.host.copier(checkpoint.New(archive))
-	return &c.Checkpoint, s.atRest(ctx, func() error {
-		return errors.Join(saveBox(ctx, &c, contents(s.box, s.Definition)), c.SaveDir(ctx, s.dir, boxDir))
-	})
-}
-
-// Sweep removes what the boxes of a dead host's roaming workspaces left outside its directory. Their volumes stay.
+// Sweep removes what the boxes of a dead host's roaming workspaces left outside its directory. Their volumes
+// stay, and so do the directories that it had failed to save.
 func Sweep(w *worker.Worker, roamingDir string) (err error) {
 	entries, _ := os.ReadDir(roamingDir)
 	for _, e := range entries {
-		err = errors.Join(err, w.Provider.Reap(context.Background(), filepath.Join(roamingDir, e.Name(), boxDir), ""), w.Snapshots.UnpinEverywhere(e.Name()))
+		dir := filepath.Join(roamingDir, e.Name())
+		reapErr := w.Provider.Reap(context.Background(), filepath.Join(dir, boxDir), "")
+		unpinErr := w.Snapshots.UnpinEverywhere(e.Name())
+		parkErr := parkIfUnsaved(w, dir)
+		err = errors.Join(err, reapErr, unpinErr, parkErr)
 	}
 	return err
 }

@@ -278,8 +278,19 @@ func (s *space) run(ctx context.Context, j *worker.Job) error {
 	}
 	ctx, cancel := worker.Saving(ctx)
 	defer cancel()
-	return errors.Join(s.box.KillAll(ctx), s.flush(ctx), s.box.Remove(ctx, sandbox.Workspace, []string{s.TmpPath + "/" + workspace.Direct}),
-		s.box.Withdraw(ctx), s.tracker.Pack(ctx), s.save(ctx))
+	return s.windDown(ctx)
+}
+
+// windDown ends the workspace's processes and saves it. It takes every step whatever came of the last,
+// since the files must be saved even if the history is behind them.
+func (s *space) windDown(ctx context.Context) error {
+	killErr := s.box.KillAll(ctx)
+	flushErr := s.flush(ctx)
+	removeErr := s.box.Remove(ctx, sandbox.Workspace, []string{s.TmpPath + "/" + workspace.Direct})
+	withdrawErr := s.box.Withdraw(ctx)
+	packErr := s.tracker.Pack(ctx)
+	saveErr := s.save(ctx)
+	return errors.Join(killErr, flushErr, removeErr, withdrawErr, packErr, saveErr)
 }
 
 func readJSON(path string, v any) error {

@@ -15,6 +15,15 @@ import (
 // Each exports paths under root, and calls visit for each file and symbolic link among them. The
 // headers come from the box, so visit checks their names and sizes.
 func (b *Box) Each(ctx context.Context, root string, paths []string, visit func(*tar.Header, io.Reader) error) error {
+	return b.eachMember(ctx, root, paths, func(h *tar.Header, content io.Reader) error {
+		if h.Typeflag != tar.TypeReg && h.Typeflag != tar.TypeSymlink {
+			return nil
+		}
+		return visit(h, content)
+	})
+}
+
+func (b *Box) eachMember(ctx context.Context, root string, paths []string, visit func(*tar.Header, io.Reader) error) error {
 	return pipe(func(w io.Writer) error { return b.Export(ctx, root, paths, w) }, func(r io.Reader) error {
 		archive := tar.NewReader(r)
 		for {
@@ -23,7 +32,7 @@ func (b *Box) Each(ctx context.Context, root string, paths []string, visit func(
 				_, err = io.Copy(io.Discard, r)
 				return err
 			}
-			if err == nil && (h.Typeflag == tar.TypeReg || h.Typeflag == tar.TypeSymlink) {
+			if err == nil {
 				err = visit(h, archive)
 			}
 			if err != nil {

@@ -77,7 +77,7 @@ func (g *Gateway) workspaceChanges(ctx context.Context, project string, in *work
 		return nil, err
 	}
 	request.Header.Set(workspace.DirHeader, url.QueryEscape(w.Dir))
-	response, err := g.hostTransport().RoundTrip(request)
+	response, err := g.hostTransport(ctx, w).RoundTrip(request)
 	if err != nil {
 		return nil, problem.New(http.StatusServiceUnavailable, "the workspace's host did not answer: %v", err)
 	}

@@ -19,7 +19,7 @@ type health struct {
 func (g *Gateway) healthRoutes() {
 	route(g, access.Public, "GET /healthz", huma.Operation{OperationID: "health", Summary: "Whether the process is alive"},
 		func(context.Context, string, *none) (*body[health], error) { return reply(health{"ok"}, nil) })
-	route(g, access.Public, "GET /readyz", huma.Operation{OperationID: "ready", Summary: "Whether it has its database and bus, and is not shutting down"},
+	route(g, access.Public, "GET /readyz", huma.Operation{OperationID: "ready", Summary: "Whether it reaches its database, blob store and bus, has disk space, and is not shutting down"},
 		func(ctx context.Context, _ string, _ *none) (*body[health], error) {
 			if err := g.Ready(ctx); err != nil {
 				slog.WarnContext(ctx, "not ready", "error", err) // The cause may name hosts, and anyone can ask.

@@ -78,6 +78,9 @@ func (g *Gateway) workspaceRoutes() {
 	route(g, access.Submit, "POST /v1/workspaces/{id}/fork", huma.Operation{
 		OperationID: "fork", Summary: "Copy a workspace, with its files and its history", DefaultStatus: http.StatusCreated, RequestBody: optional(document[workspace.Fork](g)),
 	}, g.fork)
+	route(g, access.Submit, "POST /v1/workspaces/{id}/discard", huma.Operation{
+		OperationID: "discardUnsaved", Summary: "Give up the work that a cluster's node could not save, and go back to the last checkpoint",
+	}, g.discard)
 	route(g, access.Submit, "POST /v1/workspaces/{id}/submit", huma.Operation{
 		OperationID: "submitWorkspace", Summary: "Start a run that verifies the workspace's change", DefaultStatus: http.StatusAccepted, RequestBody: optional(document[workspace.Submission](g)),
 	}, g.submitWorkspace)
@@ -89,6 +92,7 @@ func (g *Gateway) show(ctx context.Context, w workspace.Record) workspace.Worksp
 	if conn != nil {
 		defer conn.Close()
 	}
+	w.Message = cmp.Or(w.Message, g.unsavedMessage(ctx, w.ID))
 	switch {
 	case w.Phase == workspace.Suspended && conn != nil:
 		w.Phase = workspace.Running

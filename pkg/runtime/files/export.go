@@ -18,12 +18,16 @@ import (
 func (a *Area) Export(paths []string, w io.Writer) error {
 	buffered := bufio.NewWriterSize(w, wire.Chunk)
 	e := exporter{archive: tar.NewWriter(buffered), buf: make([]byte, wire.Chunk)}
+	add := e.add
+	if len(paths) > 0 && paths[0] == Exactly {
+		paths, add = paths[1:], exactExporter{e, map[string]bool{}}.add
+	}
 	for _, name := range paths {
 		name, err := clean(name)
 		if err != nil {
 			return err
 		}
-		if err := a.walkPath(name, e.add); err != nil {
+		if err := a.walkPath(name, add); err != nil {
 			return err
 		}
 	}

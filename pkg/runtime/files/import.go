@@ -19,7 +19,17 @@ import (
 func (a *Area) Import(r io.Reader) error {
 	i := importer{root: a.root, buf: make([]byte, wire.Chunk)}
 	defer i.leave()
-	return eachHeader(r, i.add)
+	exact := exactImporter{importer: &i}
+	err := eachHeader(r, func(h *tar.Header, content io.Reader) error {
+		if h.PAXRecords[ExactRecord] != "" {
+			return exact.add(h, content)
+		}
+		return i.add(h, content)
+	})
+	if err != nil {
+		return err
+	}
+	return exact.finish()
 }
 
 func eachHeader(r io.Reader, add func(*tar.Header, io.Reader) error) error {
