@@ -48,6 +48,12 @@ func splitterFor(file string) splitter {
 	return nil
 }
 
+// isOversizedSettings reports whether a file that people write is far longer than any would.
+func isOversizedSettings(file string, content []byte) bool {
+	const maxSettings = 4 << 20
+	return len(content) > maxSettings && (path.Ext(file) == ".txt" || path.Ext(file) == ".cfg")
+}
+
 func (s *survey) split(e *Edit) {
 	split := splitterFor(e.Path)
 	if split == nil {
@@ -55,7 +61,7 @@ func (s *survey) split(e *Edit) {
 	}
 	old, now := s.read(e.Old), s.read(e.New)
 	// A link, or a file too large to read, could hold anything.
-	if e.New.IsSymlink() || e.New.Exists() && now == nil {
+	if e.New.IsSymlink() || e.New.Exists() && now == nil || isOversizedSettings(e.Path, now) {
 		e.Kind = Tool
 		return
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 
@@ -69,7 +71,25 @@ func compile(expression string, isCondition bool) (cel.Program, error) {
 	if out := ast.OutputType(); isCondition && !out.IsExactType(cel.BoolType) && !out.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("it gives a %s; write a condition, like event.sender == \"ada\"", out)
 	}
-	return env.Program(ast, cel.CostLimit(maxCost), cel.InterruptCheckFrequency(100))
+	return env.Program(ast, cel.CostLimit(maxCost), cel.CostTracking(copies{}), cel.InterruptCheckFrequency(100))
+}
+
+// copies charges for the text that a call makes. CEL does so only where it knew the types beforehand,
+// and it knows none in a payload.
+type copies struct{}
+
+func (copies) CallCost(function, _ string, _ []ref.Val, result ref.Val) *uint64 {
+	if function != operators.Add && function != overloads.TypeConvertBytes && function != overloads.TypeConvertString {
+		return nil
+	}
+	const bytesPerCost = 20
+	switch text := result.(type) {
+	case types.String:
+		return new(1 + uint64(len(text))/bytesPerCost)
+	case types.Bytes:
+		return new(1 + uint64(len(text))/bytesPerCost)
+	}
+	return nil
 }
 
 // scope is what expressions are evaluated in.

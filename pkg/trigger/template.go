@@ -55,6 +55,15 @@ func expand(text string, value func(expression string) (string, error)) (string,
 // fill returns a copy of o with its placeholders replaced. It works on the parsed order, one text at a
 // time, so no value can add a field.
 func fill(ps *input.Problems, o order.Order, value func(field, expression string) (string, error)) (filled order.Order) {
+	room := input.MaxBytes // Far more than an order can hold, so that one a little too large is told so.
+	fillIn := func(field, expression string) (string, error) {
+		text, err := value(field, expression)
+		room -= len(text)
+		if room < 0 {
+			return "", fmt.Errorf("the placeholders give more than %d MiB of text; name smaller parts of the payload", input.MaxBytes>>20)
+		}
+		return text, err
+	}
 	var walk func(field string, v any) any
 	walk = func(field string, v any) any {
 		switch v := v.(type) {
@@ -74,7 +83,7 @@ func fill(ps *input.Problems, o order.Order, value func(field, expression string
 				ps.Add("order."+field, "cannot have a placeholder, since a payload could then choose what is run or reached; use taskPrompt, or a variable of your own in overrides.env")
 				return v
 			}
-			text, err := expand(v, func(expression string) (string, error) { return value(field, expression) })
+			text, err := expand(v, func(expression string) (string, error) { return fillIn(field, expression) })
 			if err != nil {
 				ps.Add("order."+field, "%v", err)
 			}
