@@ -103,6 +103,7 @@ func TestRefusals(t *testing.T) {
 		minimal + "labels: &a {<<: *a}":                                  "nests deeper",
 		minimal + strings.Repeat(" ", 5<<20):                             "larger than 4 MiB",
 		minimal + "labels: " + strings.Repeat("[", 1e5):                  "max depth",
+		minimal + "protect: [" + strings.Repeat("a,", 1<<20) + "}":       "expands past", // Refused before its mistake is reached.
 		minimal + bomb + "]}":                                            "expands past",
 		strings.Replace(minimal, "git,", "git, sha256: x,", 1):           "workspaceSource.sha256: does not apply to a source of type git",
 		strings.Replace(minimal, "git,", "git, commit: main,", 1):        "put a branch or tag in branch",
