@@ -176,3 +176,20 @@ func TestTheFormsYAMLSaysWhatWasTyped(t *testing.T) {
 		t.Errorf("%v: got %q and %q from\n%s", err, o.Overrides.Env, o.Agent.Args, written)
 	}
 }
+
+func TestRetriesAreShown(t *testing.T) {
+	t.Parallel()
+	broken := listen(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	s := serve(t, broken)
+	r := s.Submit(AdminToken, Script("", "true", Order{"workspaceSource": Order{"type": "url", "url": "http://" + broken + "/a.tar"}}))
+	b := newBrowser(t, s.URL)
+	b.signIn(AdminToken)
+	b.open("/runs/" + r.ID)
+	b.see("Retries", "502 Bad Gateway")
+	s.Ended(AdminToken, r.ID, run.Error)
+	events := s.Do(AdminToken, "GET /v1/runs/"+r.ID+"/events", "")
+	if retries := strings.Count(events.Body, "event: retrying\n"); retries != 2 {
+		t.Errorf("%d retries were announced", retries)
+	}
+	b.inspect("run-retried")
+}

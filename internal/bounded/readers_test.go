@@ -93,14 +93,12 @@ func readOutput(_ *testing.B, data []byte) {
 	_, _ = s.Close()
 }
 
-func readStream(format string) reader {
-	return func(_ *testing.B, data []byte) {
-		transcript := agent.NewTranscript(io.Discard, 1, nil)
-		s := agent.NewStream(format, agent.Turn{}, func(e agent.Event) { transcript.Add(e).Render() })
-		pour(s, data)
-		s.Close()
-		transcript.Answer()
-	}
+func readStream(_ *testing.B, data []byte) {
+	transcript := agent.NewTranscript(io.Discard, 1, nil)
+	s := agent.NewStream("claude-code", agent.Turn{}, func(e agent.Event) { transcript.Add(e).Render() })
+	pour(s, data)
+	s.Close()
+	transcript.Answer()
 }
 
 func readConduct(_ *testing.B, data []byte) { _ = new(check.Conduct).Read(bytes.NewReader(data)) }
@@ -210,11 +208,11 @@ var worst = []struct {
 		}
 		return "TAP version 13\nrunning 1 tests\n=== test session starts ===\nPASS a.test.js\n RUN  v1.0.0 /\n" + b.String()
 	}},
-	{"stream/objects", readStream("claude-code"), fill(call, `{"a":0},`, "0]}}]}}\n", 64*mib)},
-	{"stream/objects-inside", readStream("claude-code"), fill(call, `{"a":0},`, "0]}}]}}\n", 400_000)},
-	{"stream/blocks", readStream("claude-code"), fill(`{"type":"assistant","message":{"content":[`, "0,", "0]}}\n", 8*mib)},
-	{"stream/text", readStream("claude-code"), fill(said, `\n`, `"}]}}`+"\n", 64*mib)},
-	{"stream/not-utf8", readStream("claude-code"), fill(call, `"`+strings.Repeat("\xff", 100_000)+`",`, "0]}}]}}\n", 8*mib)},
+	{"stream/objects", readStream, fill(call, `{"a":0},`, "0]}}]}}\n", 64*mib)},
+	{"stream/objects-inside", readStream, fill(call, `{"a":0},`, "0]}}]}}\n", 400_000)},
+	{"stream/blocks", readStream, fill(`{"type":"assistant","message":{"content":[`, "0,", "0]}}\n", 8*mib)},
+	{"stream/text", readStream, fill(said, `\n`, `"}]}}`+"\n", 64*mib)},
+	{"stream/not-utf8", readStream, fill(call, `"`+strings.Repeat("\xff", 100_000)+`",`, "0]}}]}}\n", 8*mib)},
 	{"transcript/inputs", readConduct, times(32, fill(`{"type":"`+string(agent.ToolCall)+`","input":{"name":[`, `{"a":0},`, "0]}}\n", 400_000))},
 	{"transcript/calls", readConduct, fill("", `{"type":"`+string(agent.ToolCall)+`","id":"%d"}`+"\n", "", 32*mib)},
 	{"manifest/package.json", detect("package.json"), fill(`{"workspaces":[`, `{"a":0},`, "0]}", 8*mib)},
