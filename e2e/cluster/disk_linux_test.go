@@ -91,6 +91,9 @@ func TestCollectionWorksOnAFullDisk(t *testing.T) {
 	empty := fill()
 	u.Must("gc", "--all") // With no cache to give room.
 	empty()
+	empty = fill()
+	u.Must("gc", "--all")
+	empty()
 
 	u.Run(Script(Repo(t, Files{"file": strings.Repeat("large\n", 1<<19)}), "echo new >new")).Want(run.Passed, "")
 	if err := os.Remove(u.Data("reserve")); err != nil { // An earlier version made none.

@@ -31,6 +31,14 @@ func LoadBackends() Backends {
 // shared reports whether nodes share no disk, so that snapshots and workspaces go through the blob store.
 func (b Backends) shared() bool { return b.BlobURL != "" }
 
+// blobsAtOnce is how many blobs to work on side by side. In S3 each costs a round trip, and a workspace can have thousands.
+func (n *Node) blobsAtOnce() int {
+	if n.backends.shared() {
+		return 16
+	}
+	return 1
+}
+
 func (n *Node) openBlobs(ctx context.Context) (err error) {
 	if n.blobs = n.Blobs(); n.backends.shared() {
 		n.blobs, err = blob.OpenS3(ctx, n.backends.BlobURL)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -123,17 +124,41 @@ func (b *backup) fill(ctx context.Context, db *store.Store) error {
 	if err != nil {
 		return err
 	}
-	for _, digest := range slices.Sorted(maps.Keys(all.blobs)) {
-		size, err := b.archive.blob(ctx, b.blobs, digest)
-		if errors.Is(err, blob.ErrNotFound) {
+	for batch := range slices.Chunk(slices.Sorted(maps.Keys(all.blobs)), b.blobsAtOnce()) {
+		if err := b.addStored(ctx, batch); err != nil {
+			return err
+		}
+	}
+	return b.addWorkspaces(ctx, db.Queries)
+}
+
+// addStored opens blobs side by side, and adds them in turn.
+func (b *backup) addStored(ctx context.Context, digests []string) error {
+	readers, failures := make([]io.ReadSeekCloser, len(digests)), make([]error, len(digests))
+	var opening sync.WaitGroup
+	for i, digest := range digests {
+		opening.Go(func() { readers[i], failures[i] = b.blobs.Open(ctx, blob.Key(digest)) })
+	}
+	opening.Wait()
+	for i, r := range readers {
+		if failures[i] == nil {
+			defer r.Close()
+		}
+	}
+	for i, digest := range digests {
+		if errors.Is(failures[i], blob.ErrNotFound) {
 			b.moved.Missing = append(b.moved.Missing, "the blob "+digest)
 			continue
-		} else if err != nil {
+		} else if failures[i] != nil {
+			return failures[i]
+		}
+		size, err := b.archive.blob(digest, readers[i])
+		if err != nil {
 			return err
 		}
 		b.count(digest, size)
 	}
-	return b.addWorkspaces(ctx, db.Queries)
+	return nil
 }
 
 func (b *backup) count(digest string, size int64) {
@@ -242,15 +267,13 @@ func (w backupWriter) file(name, path string) error {
 	return w.add(name, info.Size(), f)
 }
 
-func (w backupWriter) blob(ctx context.Context, blobs blob.Store, digest string) (int64, error) {
-	r, err := blobs.Open(ctx, blob.Key(digest))
+func (w backupWriter) blob(digest string, r io.ReadSeekCloser) (int64, error) {
+	size, err := r.Seek(0, io.SeekEnd)
 	if err != nil {
 		return 0, err
 	}
-	defer r.Close()
-	size, err := r.Seek(0, io.SeekEnd)
-	if _, rewindErr := r.Seek(0, io.SeekStart); err != nil || rewindErr != nil {
-		return 0, errors.Join(err, rewindErr)
+	if _, err := r.Seek(0, io.SeekStart); err != nil {
+		return 0, err
 	}
 	return size, w.add(blob.Key(digest), size, blob.Verify(r, digest))
 }

@@ -34,9 +34,6 @@ func (c Config) checkDisk() error {
 		return fmt.Errorf("look at the disk of %s: %w", c.Home, err)
 	}
 	free := st.Bavail * uint64(st.Bsize)
-	if os.Geteuid() == 0 { // Root may use what a file system holds back from others.
-		free = st.Bfree * uint64(st.Bsize)
-	}
 	// A file system with no limit reports a total of zero.
 	if st.Blocks > 0 && free < leastFreeBytes || st.Files > 0 && st.Ffree < leastFreeInodes {
 		return fmt.Errorf("%s: %w, with %s and %d inodes free; run drydock gc --all, or free space there", c.Home, errDiskFull, humanize.IBytes(free), st.Ffree)
@@ -46,10 +43,13 @@ func (c Config) checkDisk() error {
 
 // keepReserve makes the reserve, if it is missing and there is room. Drydock works without one.
 func (c Config) keepReserve() {
-	if _, err := os.Stat(c.path(reserveFile)); err == nil || c.checkDisk() != nil {
-		return
+	if _, err := os.Stat(c.path(reserveFile)); err != nil && c.checkDisk() == nil {
+		c.makeReserve()
 	}
-	// Random bytes, since a file system may store zeros as nothing.
+}
+
+// makeReserve writes random bytes, since a file system may store zeros as nothing.
+func (c Config) makeReserve() {
 	_ = atomicfile.Write(c.path(reserveFile), 0o600, atomicfile.Reader(io.LimitReader(rand.Reader, reserveSize)))
 }
 
@@ -60,6 +60,7 @@ func Collect(ctx context.Context, c Config, what Collection) (done Collected, er
 		if err := os.RemoveAll(c.path(reserveFile)); err != nil {
 			return done, err
 		}
+		defer c.makeReserve() // The disk may fill again before it has room to spare.
 	}
 	n, err := Open(ctx, c)
 	if err != nil && isFull {
@@ -79,7 +80,5 @@ func Collect(ctx context.Context, c Config, what Collection) (done Collected, er
 	more, err := n.Collect(ctx, what)
 	more.SnapshotBytes += done.SnapshotBytes
 	more.SourceBytes += done.SourceBytes
-	err = errors.Join(err, n.Close())
-	c.keepReserve()
-	return more, err
+	return more, errors.Join(err, n.Close())
 }

@@ -6,7 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/drydock/drydock/internal/lazyregexp"
 	"github.com/drydock/drydock/pkg/access"
@@ -119,21 +122,36 @@ func (n *Node) collectBlobs(ctx context.Context, all needs, cutoff time.Time) (f
 			return 0, err
 		}
 	}
+	return n.expireBlobs(ctx, cutoff, func(key string) bool {
+		digest := strings.TrimPrefix(key, blob.ContentPrefix+"/")
+		return keep[key] || all.blobs[digest] || all.snapshots[digest] || n.backends.shared() && !ownKey().MatchString(key)
+	})
+}
+
+// expireBlobs removes the blobs that are not kept, and were last used before the cutoff.
+func (n *Node) expireBlobs(ctx context.Context, cutoff time.Time, isKept func(key string) bool) (int64, error) {
+	var freed atomic.Int64
+	removing, ctx := errgroup.WithContext(ctx)
+	removing.SetLimit(n.blobsAtOnce())
 	for info, err := range n.blobs.List(ctx, ".") {
-		if err == nil && n.backends.shared() && !ownKey().MatchString(info.Key) {
+		if err != nil {
+			removing.Go(func() error { return err })
+			break
+		}
+		if isKept(info.Key) || !info.Modified.Before(cutoff) {
 			continue
 		}
-		digest := strings.TrimPrefix(info.Key, blob.ContentPrefix+"/")
-		if err == nil && !keep[info.Key] && !all.blobs[digest] && !all.snapshots[digest] && info.Modified.Before(cutoff) {
-			var removed bool
-			removed, err = n.blobs.Expire(ctx, info.Key, cutoff) // It may have been used since it was listed.
+		removing.Go(func() error {
+			removed, err := n.blobs.Expire(ctx, info.Key, cutoff) // It may have been used since it was listed.
 			if removed {
-				freed += info.Size
+				freed.Add(info.Size)
 			}
-		}
-		if err != nil && !errors.Is(err, blob.ErrNotFound) {
-			return freed, err
-		}
+			if errors.Is(err, blob.ErrNotFound) {
+				return nil
+			}
+			return err
+		})
 	}
-	return freed, nil
+	err := removing.Wait()
+	return freed.Load(), err
 }

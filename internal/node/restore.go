@@ -2,6 +2,7 @@ package node
 
 import (
 	"archive/tar"
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/internal/dirlock"
@@ -40,6 +42,9 @@ func (n *Node) Restore(ctx context.Context, r io.Reader) (moved Moved, err error
 	fingerprint, err := io.ReadAll(io.LimitReader(archive, 1<<10))
 	var key []byte
 	var keyChecked bool
+	storing, storingCtx := errgroup.WithContext(ctx)
+	storing.SetLimit(n.blobsAtOnce())
+	defer func() { _ = storing.Wait() }()
 	for name := ""; err == nil && name != endMember; {
 		var h *tar.Header
 		if h, err = archive.Next(); err != nil {
@@ -60,10 +65,12 @@ func (n *Node) Restore(ctx context.Context, r io.Reader) (moved Moved, err error
 		case endMember:
 			_, err = io.Copy(io.Discard, unpacker) // Its checksum is at the very end.
 		default:
-			digest := strings.TrimPrefix(name, blob.ContentPrefix+"/")
-			err = n.blobs.Put(ctx, blob.Key(digest), blob.Verify(io.NopCloser(archive), digest))
+			err = n.restoreBlob(storingCtx, storing, h, archive)
 			moved.Blobs, moved.Bytes = moved.Blobs+1, moved.Bytes+h.Size
 		}
+	}
+	if storeErr := storing.Wait(); storeErr != nil {
+		err = storeErr
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, blob.ErrDamaged) || errors.Is(err, zstd.ErrCRCMismatch) {
 		return moved, input.Refuse("FILE", "the backup is cut short or damaged (%v); no run or setting was restored", err)
@@ -79,6 +86,22 @@ func (n *Node) Restore(ctx context.Context, r io.Reader) (moved Moved, err error
 		return atomicfile.Write(n.path("key"), 0o600, atomicfile.Bytes(append(key, '\n')))
 	})
 	return moved, err
+}
+
+// restoreBlob stores a large blob at once, and leaves a small one to storing.
+func (n *Node) restoreBlob(ctx context.Context, storing *errgroup.Group, h *tar.Header, content io.Reader) error {
+	const small = 2 << 20
+	digest := strings.TrimPrefix(h.Name, blob.ContentPrefix+"/")
+	verified := blob.Verify(io.NopCloser(content), digest)
+	if h.Size > small {
+		return n.blobs.Put(ctx, blob.Key(digest), verified)
+	}
+	data, err := io.ReadAll(verified)
+	if err != nil {
+		return err
+	}
+	storing.Go(func() error { return n.blobs.Put(ctx, blob.Key(digest), bytes.NewReader(data)) })
+	return context.Cause(ctx)
 }
 
 // checkKey refuses a backup whose secrets this installation could not read.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/drydock/drydock/internal/dockertest"
 	_ "github.com/drydock/drydock/internal/seeded"
+	"github.com/drydock/drydock/internal/testuser"
 	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/sandbox"
@@ -117,6 +118,8 @@ func TestAChainLetsGoOfAFileThatWasDeleted(t *testing.T) {
 		t.Errorf("it still needs %d bytes", needed)
 	}
 }
+
+func TestAsOrdinaryUser(t *testing.T) { testuser.Rerun(t, "WhatEachStepKeeps|ALocalBox") }
 
 func TestALocalBoxIsRestoredAsItWasSaved(t *testing.T) { restoresTheSame(t, local.New(local.Config{})) }
 
