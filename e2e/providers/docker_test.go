@@ -115,8 +115,24 @@ func dockerServer(t *testing.T, engine *dockertest.Engine, u *User) {
 	})).Want(run.Passed, "")
 
 	outlivesItsContainer(t, admin, func() { removeContainers(t, engine) })
+	copyLeavesTheVolume(t, s)
 	workspaceLives(t, s, "t", func() { s.Stop(syscall.SIGKILL) })
 	if left, err := engine.Client.VolumeList(t.Context(), volume.ListOptions{}); err != nil || len(left.Volumes) > 0 {
 		t.Errorf("volumes left: %v, %v", left.Volumes, err)
 	}
+}
+
+// copyLeavesTheVolume uses a copy of a server's data directory, whose workspace names the original's volume.
+func copyLeavesTheVolume(t *testing.T, s *Server) {
+	original, copied := s.Remote(AdminToken), NewUser(t)
+	original.Must("workspace", "create", "--template", "t", "--name", "original")
+	original.Must("workspace", "exec", "original", "--", "echo mine >a.txt")
+	copied.Env = s.Host.Env
+	Sh(t, "", `cp -a "$1" "$2"`, s.Host.Home, copied.Home)
+	other := copied.Serve()
+	Contains(t, other.Remote(AdminToken).Drydock("workspace", "exec", "original", "--", "rm a.txt").Stderr, "is a copy", "drydock backup")
+	other.Remote(AdminToken).Must("workspace", "delete", "original")
+	other.Stop(syscall.SIGTERM)
+	Contains(t, original.Must("workspace", "exec", "original", "--", "cat a.txt"), "mine")
+	original.Must("workspace", "delete", "original")
 }
