@@ -1,6 +1,7 @@
 package suites_test
 
 import (
+	"cmp"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -65,7 +66,35 @@ cases:
 	if got := read(t, o.Executions[1].Artifacts, "agent.log") + read(t, u.Dir, "work/made/file"); got != "note\nx\n" {
 		t.Errorf("got %q", got)
 	}
-	Contains(t, read(t, u.Dir, "work/.git/config"), "fsmonitor")
+}
+
+func TestTheUsersGitRunsNothingOfTheAgents(t *testing.T) {
+	for name, mode := range map[string]string{"shared": "shared, cwd: work", "kept": "isolated, templateDir: work"} {
+		t.Run(name, func(t *testing.T) { plantIn(t, mode) })
+	}
+}
+
+func plantIn(t *testing.T, mode string) {
+	outside := t.TempDir()
+	u := author(t, Files{"work/file": "", "work/plant.sh": `
+echo edited >file; git -c user.name=a -c user.email=a@b commit -qam "the agent's commit"
+git config core.fsmonitor 'touch ` + outside + `/fsmonitor'
+for dir in .git/hooks own-hooks; do mkdir -p $dir; printf '#!/bin/sh\ntouch ` + outside + `/hook\n' >$dir/post-index-change; chmod +x $dir/*; done
+cp -r .git bare; git config -f bare/config core.worktree .; mkdir pointer; echo 'gitdir: ../bare' >pointer/.git
+cp -r .git bare $DRYDOCK_ARTIFACT_DIR`, "suite.yaml": `
+workspace: {mode: ` + mode + `}
+runners: {r: {type: command, command: sh plant.sh}}
+cases: [{id: a, taskPrompt: Go., checks: [{command: "false"}], maxIterations: 1}]`})
+	Sh(t, u.Dir+"/work", `git init -q; git config core.hooksPath own-hooks; git add -A; git -c user.name=a -c user.email=a@b commit -qm first`)
+	o := runSuite(u, 1)
+	e := o.Executions[0]
+	dir := cmp.Or(e.Workspace, u.Dir+"/work")
+	Sh(t, dir, `touch file; for dir in . bare pointer "$1" "$1"/bare; do (cd "$dir"; git status) >/dev/null 2>&1 || true; done`, e.Artifacts)
+	if ran := ReadTree(t, outside); len(ran) > 0 {
+		t.Errorf("git ran the agent's %v", ran)
+	}
+	Contains(t, Sh(t, dir, "git log -1 --format=%s"), "the agent's commit")
+	Contains(t, o.Result.Stderr, "since git could run it", ".git/config")
 }
 
 func TestAnEditMadeWhileTheAgentWorksIsKept(t *testing.T) {

@@ -137,3 +137,18 @@ func TestKillDuringARestoreLeavesOneStateOrTheOther(t *testing.T) {
 	equal(t, s.sh("cat d/* | uniq -c | xargs; git -C .state diff --stat HEAD "+one), fmt.Sprint(files, " one"))
 	equal(t, s.log()[0].Operation, "restore")
 }
+
+func TestAKilledServersFilesAreSweptThoughItsWorkspaceIsOpenAgain(t *testing.T) {
+	t.Parallel()
+	s := newSpace(t, nil)
+	s.background("echo >started; sleep 1000")
+	s.await("started")
+	killed := Sh(t, s.server.Host.Data("processes"), "echo */work/"+s.id+"*")
+	equal(t, isDir(s.server.Host.Data("processes", killed)), true)
+	s.server.Stop(syscall.SIGKILL)
+	s.server = s.server.Restart()
+	s.sh("true")
+	Eventually(t, "they are gone", func() bool { return !isDir(s.server.Host.Data("processes", killed)) })
+	s.write("still", "works")
+	Lacks(t, s.server.Stop(syscall.SIGTERM).Stderr, "could not sweep")
+}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/worktree"
@@ -137,17 +137,19 @@ func (a *app) applyTarget(ctx context.Context, r run.Run) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	top, _ := worktree.Enclosing(ctx, cwd)
-	own := o.WorkspaceSource.Path
+	here, own := worktree.Around(ctx, cwd), o.WorkspaceSource.Path
+	inside := own != "" && (within(own, cwd) || within(cwd, own) && isDir(own))
 	switch {
-	case o.WorkspaceSource.Type == order.SourceURL:
-		return cwd, nil
-	case own != "" && (within(own, cwd) || within(cwd, own) && isDir(own)):
+	case here == nil && inside:
 		return own, nil
-	case top != "":
-		return top, nil
+	case here == nil:
+		return cwd, nil
+	case inside && here.IsSource(ctx, own):
+		return own, nil
+	case here.IsSource(ctx, r.Source) || here.Has(ctx, r.BaseCommit):
+		return here.Top, nil
 	}
-	return cwd, nil
+	return "", input.Refuse("--dir", "required, since %s is a run of %s, and you are in another repository, %s; say where its change should go", r.ID, r.Source, here.Top)
 }
 
 func within(dir, path string) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/worktree"
 )
 
 // findRun reads a run by its id, by the start of its id, or as "last".
@@ -22,6 +23,11 @@ func (a *app) findRun(ctx context.Context, name string) (run.Run, error) {
 	}
 	query := client.Query{Prefix: id, Limit: 2}
 	if id == "run_last" {
+		if own, err := a.lastHere(ctx); err != nil {
+			return run.Run{}, err
+		} else if own != "" {
+			return a.client.Run(ctx, own)
+		}
 		query = client.Query{Limit: 1}
 	}
 	page, err := a.client.Runs(ctx, query)
@@ -34,6 +40,29 @@ func (a *app) findRun(ctx context.Context, name string) (run.Run, error) {
 		return run.Run{}, problem.Conflict("several runs start with %q; give more of the id", name)
 	}
 	return a.client.Run(ctx, page.Runs[0].ID)
+}
+
+// lastHere returns the newest run of the repository that the user is in, or "" if there is none.
+func (a *app) lastHere(ctx context.Context) (id string, err error) {
+	here := worktree.Around(ctx, ".")
+	if here == nil {
+		return "", nil
+	}
+	for query := (client.Query{Limit: 20}); ; {
+		page, err := a.client.Runs(ctx, query)
+		if err != nil {
+			return "", err
+		}
+		for _, r := range page.Runs {
+			if here.IsSource(ctx, r.Source) {
+				return r.ID, nil
+			}
+		}
+		if page.Next == "" {
+			return "", nil
+		}
+		query = client.Query{Cursor: page.Next, Limit: 500}
+	}
 }
 
 // onRun completes a command whose first argument is a run. do gets the arguments after it.

@@ -8,6 +8,7 @@ import (
 	"path"
 
 	"github.com/drydock/drydock/internal/atomicfile"
+	"github.com/drydock/drydock/pkg/gitguard"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -93,6 +94,7 @@ func (a *app) copyArtifact(ctx context.Context, id string, root *os.Root, name s
 		return err
 	}
 	defer content.Close()
+	name = gitguard.Defuse(name)
 	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}

@@ -54,6 +54,9 @@ func (g *grid) change(e score.Execution) {
 			g.out.line("[%d/%d] %s by %s %s%s", g.done, len(g.index), e.Case, e.Runner, g.out.paint(statusStyle(e.Status), string(e.Status)), why)
 		}
 	}
+	if len(e.Unsafe) > 0 {
+		g.out.line("what %s did to these on %s is left out, since git could run it on this machine: %s", e.Runner, e.Case, check.Some(e.Unsafe))
+	}
 	if len(e.Withheld) > 0 {
 		g.out.line("these were edited while %s worked on %s, and are left as they are: %s", e.Runner, e.Case, check.Some(e.Withheld))
 	}

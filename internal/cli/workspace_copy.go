@@ -18,6 +18,7 @@ import (
 	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/pkg/change"
 	"github.com/drydock/drydock/pkg/client"
+	"github.com/drydock/drydock/pkg/gitguard"
 	"github.com/drydock/drydock/pkg/input"
 )
 
@@ -141,7 +142,7 @@ func copyOut(ctx context.Context, w client.Workspace, from, to string) error {
 			return errors.New("the workspace sent a file that was not asked for")
 		}
 		// Its .git could make git run its commands here, outside any sandbox.
-		if target := path.Join(name, rel); rel != "." && !change.Trackable(rel) {
+		if target := path.Join(name, gitguard.Defuse(rel)); rel != "." && !change.Trackable(rel) {
 			continue
 		} else if h.Typeflag == tar.TypeSymlink {
 			links[target] = h.Linkname

@@ -84,6 +84,9 @@ func (n *Node) takeJobs(dead string) (moved []string, err error) {
 	for _, job := range jobs {
 		from, to := n.path(processesDir, dead, workDir, job.Name()), filepath.Join(n.worker.Dir, job.Name())
 		failures = append(failures, n.worker.Reap(from))
+		if !strings.HasPrefix(job.Name(), "run_") {
+			continue // Nothing of a workspace's is needed, and this process may have it open under the same name.
+		}
 		if err := os.Rename(from, to); err != nil {
 			failures = append(failures, err)
 			continue

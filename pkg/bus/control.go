@@ -66,11 +66,17 @@ type Requester struct {
 	run.Claim
 	Project   string `json:"project"`
 	Workspace bool   `json:"workspace,omitempty"` // Then Run is the workspace's id.
+	// Stranger is the source of a workspace that opens an untrusted run.
+	Stranger string `json:"stranger,omitempty"`
 }
 
 // RequesterOf returns who a task's worker is.
 func RequesterOf(t run.Task) Requester {
-	return Requester{Claim: t.Claim, Project: t.Project, Workspace: t.Stage == run.Host}
+	r := Requester{Claim: t.Claim, Project: t.Project, Workspace: t.Stage == run.Host}
+	if r.Workspace && t.Untrusted {
+		r.Stranger = t.Order.WorkspaceSource.String()
+	}
+	return r
 }
 
 // SecretRequest names the secrets that a task needs.

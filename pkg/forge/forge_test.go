@@ -173,3 +173,28 @@ func FuzzReadEvent(f *testing.F) {
 		}
 	})
 }
+
+func TestTheAPIsAddressFollowsTheForges(t *testing.T) {
+	for _, c := range []struct{ oldAPI, url, api, want string }{
+		{"", "https://new.example", "https://old.example/api/v1", "https://new.example/api/v1"},
+		{"", "https://new.example", "https://api.new.example", "https://api.new.example"},
+		{"https://api.old.example", "https://old.example", "https://api.old.example", "https://api.old.example"},
+		{"https://api.old.example", "https://new.example", "", "https://new.example/api/v1"},
+		{"https://api.old.example", "https://new.example", "https://api.old.example", "api: is still https://api.old.example"},
+	} {
+		old := Integration{Name: "i", Type: Gitea, URL: "https://old.example", API: c.oldAPI, Repositories: []string{"o/*"}, Token: "t"}
+		next := old
+		next.URL, next.API = c.url, c.api
+		if ps := append(old.Complete(), next.Complete()...); len(ps) > 0 {
+			t.Fatal(ps)
+		}
+		ps := next.Follow(old)
+		got := next.API
+		if len(ps) > 0 {
+			got = ps.Error()
+		}
+		if !strings.HasPrefix(got, c.want) {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}

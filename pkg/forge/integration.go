@@ -72,6 +72,22 @@ func (i *Integration) Complete() (ps input.Problems) {
 	return ps
 }
 
+// Follow is for a completed integration that takes the place of old. If its address or type has changed and
+// its API's address has not, that would send the new credential to the old forge.
+func (i *Integration) Follow(old Integration) (ps input.Problems) {
+	if i.Type == Git || old.Type == Git || i.API != old.API || i.URL == old.URL && i.Type == old.Type {
+		return nil
+	}
+	switch {
+	case old.API == dialects[old.Type].api(old.URL):
+		i.API = ""
+		return i.Complete()
+	case !strings.HasPrefix(i.API+"/", i.URL+"/") && i.API != dialects[i.Type].api(i.URL):
+		ps.Add("api", "is still %s, the API of %s; write the new one or leave it out, or to keep it, delete the integration first", old.API, old.URL)
+	}
+	return ps
+}
+
 func (i *Integration) completeCredentials(ps *input.Problems) {
 	i.Token = strings.TrimSpace(i.Token)
 	switch isApp := i.AppID != "" || i.AppKey != ""; {

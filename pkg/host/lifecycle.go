@@ -265,11 +265,18 @@ func (s *space) fork(ctx context.Context, c call) (any, error) {
 	})
 }
 
-// change captures the workspace's change, as a run's is captured.
-func (s *space) change(ctx context.Context, _ call) (any, error) {
+// change captures the workspace's change, as a run's is captured. The body has the globs to protect,
+// besides those of the run that the workspace opens.
+func (s *space) change(ctx context.Context, c call) (any, error) {
+	var more []string
+	if err := json.NewDecoder(c.Body).Decode(&more); err != nil {
+		return nil, err
+	}
 	d := s.Definition
+	d.Order.Protect = slices.Concat(d.Order.Protect, more)
+	protect := func(t *run.Task) { t.Order.Protect = slices.Concat(t.Order.Protect, d.Order.Protect) }
 	return &d, s.atRest(ctx, func() error {
-		result, err := s.subjob(ctx, nil, func(ctx context.Context, j *worker.Job) error {
+		result, err := s.subjob(ctx, protect, func(ctx context.Context, j *worker.Job) error {
 			return s.box.For(j).RecordWithout(ctx, s.tracker.KeptOut())
 		})
 		if err == nil {

@@ -213,7 +213,10 @@ func taskOf(d workspace.Definition) run.Task {
 	if d.Order.Sandbox.Resolved == nil && d.FirstTree != "" { // Its files are here, whatever the worker's default.
 		d.Order.Sandbox.Resolved = &order.Placement{Connection: order.Connection{Type: order.Local}}
 	}
-	return run.Task{Claim: run.Claim{Ticket: run.Ticket{Run: d.ID, Stage: run.Host}}, Project: d.Project, Order: d.Order, Prepared: d.Prepared, Work: run.Work{Change: d.Change}}
+	return run.Task{
+		Claim: run.Claim{Ticket: run.Ticket{Run: d.ID, Stage: run.Host}}, Project: d.Project, Untrusted: d.Untrusted,
+		Order: d.Order, Prepared: d.Prepared, Work: run.Work{Change: d.Change},
+	}
 }
 
 // openBox starts a workspace's box on its files.

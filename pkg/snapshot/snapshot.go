@@ -159,13 +159,16 @@ func (c *Cache) ensureLocal(ctx context.Context, key string, build func(*Snapsho
 			if _, err := readMeta(final); err == nil {
 				return nil // It was built while we waited.
 			}
-			if err := tree.Remove(final); err != nil { // An eviction that was killed leaves its half.
+			if err := removeHalf(ctx, final); err != nil {
 				return err
 			}
 			if err := s.fill(site, build); err != nil {
 				return err
 			}
-			return os.Rename(s.Dir, final)
+			if err := os.Rename(s.Dir, final); !errors.Is(err, fs.ErrExist) {
+				return err
+			}
+			return nil // This process was stopped for a while, and another built it meanwhile.
 		})
 		if err != nil {
 			return nil, err
@@ -173,14 +176,29 @@ func (c *Cache) ensureLocal(ctx context.Context, key string, build func(*Snapsho
 	}
 }
 
-// atSite gives one caller at a time a place to build a key's snapshot.
+// removeHalf removes what an eviction that was killed left of a snapshot.
+func removeHalf(ctx context.Context, dir string) error {
+	lock, err := dirlock.Wait(ctx, dir, dirlock.Shared)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if _, err := readMeta(dir); err == nil {
+		return nil
+	}
+	return tree.Remove(dir)
+}
+
+// atSite gives one running caller at a time a place to build a key's snapshot.
 func (c *Cache) atSite(ctx context.Context, key string, f func(s *Snapshot, site *os.File) error) (err error) {
-	site, err := dirlock.Create(ctx, filepath.Join(c.Dir, key+building))
+	site, err := dirlock.TakeTurn(ctx, filepath.Join(c.Dir, key+building))
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, tree.Remove(site.Name()), site.Close()) }()
-	return f(&Snapshot{Key: key, Dir: filepath.Join(site.Name(), "snapshot")}, site)
+	return f(&Snapshot{Key: key, Dir: filepath.Join(site.Name(), "snapshot")}, site.File)
 }
 
 func (s *Snapshot) fill(site *os.File, build func(*Snapshot) error) (err error) {

@@ -5,14 +5,15 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/drydock/drydock/internal/dirlock"
 	"github.com/drydock/drydock/internal/tree"
 )
 
@@ -27,33 +28,21 @@ const (
 
 type entry struct {
 	dir  string
-	lock *os.File
+	lock io.Closer
 }
 
-var errBusy = errors.New("in use")
-
-// acquire creates an entry if need be, and waits until no one else holds it.
+// acquire creates an entry if need be, and waits until no one else holds it. If a stopped process does, it
+// takes a spare one.
 func acquire(ctx context.Context, cacheDir, name string) (*entry, error) {
 	dir, err := filepath.Abs(filepath.Join(cacheDir, name))
-	for pause := time.Millisecond; err == nil; pause = min(2*pause, 25*time.Millisecond) {
-		if err = os.MkdirAll(dir, 0o700); err != nil {
-			break
-		}
-		var e *entry
-		if e, err = tryLock(dir); err == nil {
-			touch(dir)
-			return e, nil
-		}
-		if errors.Is(err, errBusy) {
-			select {
-			case <-ctx.Done():
-				err = context.Cause(ctx)
-			case <-time.After(pause):
-				err = nil
-			}
-		}
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("lock the source cache: %w", err)
+	turn, err := dirlock.TakeTurn(ctx, dir)
+	if err != nil {
+		return nil, fmt.Errorf("lock the source cache: %w", err)
+	}
+	return &entry{dir: turn.Name(), lock: turn}, nil
 }
 
 // scratch returns an empty entry, for the caller to discard. Trim removes those of the dead.
@@ -62,38 +51,18 @@ func scratch(ctx context.Context, cacheDir string) (*entry, error) {
 }
 
 func tryLock(dir string) (*entry, error) {
-	f, err := os.Open(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errBusy
-	}
+	held, err := dirlock.Try(dir, dirlock.Exclusive)
 	if err != nil {
 		return nil, err
 	}
-	if err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-		// The last holder may have discarded the directory that was opened.
-		held, err1 := f.Stat()
-		named, err2 := os.Stat(dir)
-		if err1 == nil && err2 == nil && os.SameFile(held, named) {
-			return &entry{dir: dir, lock: f}, nil
-		}
-	}
-	f.Close()
-	if err == nil || errors.Is(err, syscall.EWOULDBLOCK) {
-		err = errBusy
-	}
-	return nil, err
+	return &entry{dir: dir, lock: held}, nil
 }
 
 func touch(dir string) { _ = os.Chtimes(dir, time.Time{}, time.Now()) }
 
 func (e *entry) path(parts ...string) string { return filepath.Join(e.dir, filepath.Join(parts...)) }
 
-// release unlocks explicitly: a child between fork and exec shares the descriptor, and would keep
-// the lock after a mere close.
-func (e *entry) release() {
-	_ = syscall.Flock(int(e.lock.Fd()), syscall.LOCK_UN)
-	e.lock.Close()
-}
+func (e *entry) release() { _ = e.lock.Close() }
 
 // discard removes the entry and releases it.
 func (e *entry) discard() error {
@@ -145,7 +114,7 @@ func Trim(cacheDir string, maxBytes int64) (freed int64, err error) {
 			break
 		}
 		e, err := tryLock(c.dir)
-		if errors.Is(err, errBusy) {
+		if errors.Is(err, dirlock.ErrHeld) || errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
 		if err == nil {

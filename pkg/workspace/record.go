@@ -33,6 +33,8 @@ type Definition struct {
 	Idle      order.Duration `json:"idle"`
 	Prepared  run.Prepared   `json:"prepared"`
 	FirstTree string         `json:"firstTree"`
+	// Untrusted is the mark of the run that it opens, whose source is a stranger's.
+	Untrusted bool `json:"untrusted,omitempty"`
 	// Change is a run's, or the workspace's own when it is submitted.
 	Change run.Change `json:"change,omitzero"`
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -50,8 +51,8 @@ func guard(identify func(*http.Request) (access.Token, error)) func(huma.Context
 			if fromBrowser(r) {
 				w.Header().Set("Cache-Control", "no-store")
 			}
-			if fromBrowser(r) && r.Method == http.MethodGet && len(op.Security) > 0 {
-				ctx, done := whileSignedIn(r, identify)
+			if len(op.Security) > 0 {
+				ctx, done := whileAllowed(w, r, identify)
 				defer done()
 				hc = huma.WithContext(hc, ctx)
 			}
@@ -68,6 +69,29 @@ func guard(identify func(*http.Request) (access.Token, error)) func(huma.Context
 			slog.InfoContext(r.Context(), "request", "method", r.Method, "path", r.URL.Path, "status", status, "project", token.Project, "token", token.ID)
 		}
 	}
+}
+
+// whileAllowed returns a context that ends soon after a request's token or session does, so that no shell,
+// stream or download outlasts it. The caller calls done.
+func whileAllowed(w http.ResponseWriter, r *http.Request, identify func(*http.Request) (access.Token, error)) (_ context.Context, done func()) {
+	ctx, cancel := context.WithCancelCause(r.Context())
+	var watcher sync.WaitGroup
+	again := r.Clone(ctx)
+	watcher.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(recheck):
+			}
+			if _, err := identify(again); problem.Refused(err) {
+				// A download does not look at its context. Others get a moment to say why they ended.
+				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Second))
+				cancel(err)
+			}
+		}
+	})
+	return ctx, func() { cancel(nil); watcher.Wait() }
 }
 
 func authorize(r *http.Request, op *huma.Operation, identify func(*http.Request) (access.Token, error)) (token access.Token, err error) {

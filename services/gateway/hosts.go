@@ -178,6 +178,10 @@ func (g *Gateway) pass(w workspace.Record, path string, to http.ResponseWriter, 
 		},
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 		ErrorHandler: func(to http.ResponseWriter, _ *http.Request, err error) {
+			if revoked := context.Cause(from.Context()); problem.Refused(revoked) {
+				problem.Write(to, revoked)
+				return
+			}
 			problem.Write(to, problem.New(http.StatusServiceUnavailable, "the workspace's host did not answer: %v", err))
 		},
 	}).ServeHTTP(to, from)

@@ -80,8 +80,21 @@ func (g *Gateway) saveIntegration(ctx context.Context, project, name string, dat
 		if err := vacant("an integration", i.Name, err); err != nil {
 			return i, err
 		}
+	} else if err := g.followStored(ctx, project, name, &i); err != nil {
+		return i, err
 	}
 	return i.Redacted(), integration.Stored.Put(ctx, g.Vault, project, i.Name, i)
+}
+
+// followStored keeps an integration from taking over the API's address of the one with this name, if there is one.
+func (g *Gateway) followStored(ctx context.Context, project, name string, i *forge.Integration) error {
+	old, err := integration.Stored.Get(ctx, g.Vault, project, name)
+	if problem.Is(err, http.StatusNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return i.Follow(old).Err()
 }
 
 type testIntegrationInput struct {

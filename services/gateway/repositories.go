@@ -19,14 +19,18 @@ const maxRepositories = 1000
 func (g *Gateway) repositoryRoutes() {
 	route(g, access.Admin, "POST /v1/forge-repositories", huma.Operation{
 		OperationID: "tryRepositories", Summary: "List what a credential can reach, before it is stored", RequestBody: document[forge.Integration](g), SkipValidateBody: true,
-	}, func(ctx context.Context, _ string, in *newDocument) (*body[api.Repositories], error) {
+	}, func(ctx context.Context, project string, in *newDocument) (*body[api.Repositories], error) {
 		var i forge.Integration
 		file, err := input.Decode("", in.RawBody, &i)
 		if err != nil {
 			return nil, err
 		}
-		i.Name, i.Repositories = "new", []string{"**"} // Neither has been chosen yet.
+		replaced := i.Name
+		i.Name, i.Repositories = "new", []string{"**"} // Neither need have been chosen yet.
 		if err := file.Locate(i.Complete()); err != nil {
+			return nil, err
+		}
+		if err := g.followStored(ctx, project, replaced, &i); err != nil {
 			return nil, err
 		}
 		return g.reachable(ctx, i)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -129,26 +128,4 @@ func sameOrigin(r *http.Request) error {
 		return problem.New(http.StatusForbidden, "this came from a page that is not the console; if a proxy is in between, have it pass on the Host header")
 	}
 	return nil
-}
-
-// whileSignedIn returns a context that ends soon after a request's session does, so that no terminal
-// or stream outlasts a revoked token. The caller calls done.
-func whileSignedIn(r *http.Request, identify func(*http.Request) (access.Token, error)) (_ context.Context, done func()) {
-	ctx, cancel := context.WithCancel(r.Context())
-	var watcher sync.WaitGroup
-	again := r.Clone(ctx)
-	watcher.Go(func() {
-		defer cancel()
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(recheck):
-			}
-			if _, err := identify(again); problem.Refused(err) {
-				return
-			}
-		}
-	})
-	return ctx, func() { cancel(); watcher.Wait() }
 }

@@ -111,5 +111,6 @@ func (g *Gateway) defineFromRun(ctx context.Context, request workspace.Request, 
 	}
 	d.Order, err = g.Store.Order(ctx, r.Run.ID)
 	d.Order.IdempotencyKey, d.Order.Callback, d.Prepared, d.Change = "", nil, r.Prepared, r.Work().Change
+	d.Untrusted = r.Rules.Untrusted
 	return err
 }

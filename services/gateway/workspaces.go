@@ -13,7 +13,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/drydock/drydock/pkg/access"
-	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/library"
 	"github.com/drydock/drydock/pkg/order"
@@ -236,31 +235,4 @@ func (g *Gateway) fork(ctx context.Context, project string, in *idDocument) (*bo
 	return g.establish(ctx, project, w, own, func(w workspace.Record, base *string) error {
 		return g.ask(ctx, parent, parent.ID+"/fork?id="+w.ID, nil, base)
 	})
-}
-
-func (g *Gateway) submitWorkspace(ctx context.Context, project string, in *idDocument) (*accepted, error) {
-	var s workspace.Submission
-	w, err := g.usable(ctx, project, in.ID)
-	if err = cmp.Or(err, in.decode(&s)); err != nil {
-		return nil, err
-	}
-	var d workspace.Definition
-	if err := g.ask(ctx, w, w.ID+"/change", nil, &d); err != nil {
-		return nil, err
-	}
-	// The rest of the order keeps the documents that the workspace was made with.
-	own := order.Order{Checks: s.Checks}
-	var ps input.Problems
-	order.CompleteSteps(&ps, nil, own.Checks)
-	if err := cmp.Or(ps.Err(), g.library(project).Pin(ctx, &own, &ps), ps.Err()); err != nil {
-		return nil, err
-	}
-	o := d.Order
-	if own.Checks != nil {
-		o.Checks = own.Checks
-	}
-	o.TaskPrompt, o.Protect, o.AllowTestChanges = cmp.Or(s.TaskPrompt, "Work from the workspace "+cmp.Or(w.Name, w.ID)), s.Protect, s.AllowTestChanges
-	o.Artifacts, o.Labels, o.PullRequest = s.Artifacts, s.Labels, s.PullRequest
-	d.Order = order.Order{}
-	return g.admit(ctx, bus.Submission{Project: project, Order: o, Workspace: &d})
 }

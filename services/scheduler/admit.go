@@ -149,6 +149,9 @@ func (t *transaction) parent(ctx context.Context, sub bus.Submission) (store.Rec
 		return parent, order.Order{}, err
 	}
 	o, err := t.Order(ctx, sub.Parent)
+	if err == nil && sub.Request == "" && o.InPlace != nil {
+		return parent, o, problem.Conflict("%s has checks that run only in its agent's sandbox, so it cannot be checked again", sub.Parent)
+	}
 	if o.IdempotencyKey = sub.Order.IdempotencyKey; sub.Request == "" { // Checking again has no effect outside.
 		o.Callback, o.PullRequest = nil, nil
 	} else if err == nil {

@@ -24,15 +24,19 @@ func (s *Scheduler) grant(ctx context.Context, request bus.GrantRequest) (*forge
 	if err := s.trust(ctx, request.Requester); err != nil {
 		return nil, err
 	}
+	stranger := request.Stranger
 	if !request.Workspace {
 		r, err := s.Store.Run(ctx, request.Run)
 		if err != nil {
 			return nil, err
 		}
-		// A stranger's submodules could name any private repository.
-		if own, _ := i.Covers(r.Run.Source); r.Rules.Untrusted && !strings.EqualFold(own, repository) {
-			return nil, nil
+		if r.Rules.Untrusted {
+			stranger = r.Run.Source
 		}
+	}
+	// A stranger's submodules could name any private repository.
+	if own, _ := i.Covers(stranger); stranger != "" && !strings.EqualFold(own, repository) {
+		return nil, nil
 	}
 	grant, err := i.Grant(ctx, s.Guard, &s.apps, repository)
 	return &grant, integration.Problem(i, err)

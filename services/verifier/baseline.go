@@ -46,13 +46,12 @@ func measure(ctx context.Context, j *worker.Job) error {
 
 // measureOnce lets one of a node's jobs with this key do the work, while the others wait for its result.
 func (v *verifier) measureOnce(ctx, limited context.Context, key string) error {
-	turn := filepath.Join(v.snap.Dir, "baseline-"+key)
-	lock, err := dirlock.Create(limited, turn)
+	turn, err := dirlock.TakeTurn(limited, filepath.Join(v.snap.Dir, "baseline-"+key))
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
-	defer os.Remove(turn)
+	defer turn.Close()
+	defer os.Remove(turn.Name())
 	if v.Result.Baseline, err = baseline.Cached(ctx, v.Blobs, key); err != nil || v.Result.Baseline.SHA256 != "" {
 		return err
 	}

@@ -72,7 +72,14 @@ func (p *Provider) findBase(ctx context.Context) (*base, error) {
 
 // pulled pulls an image only if the engine lacks it.
 func (p *Provider) pulled(ctx context.Context, name string) (image.InspectResponse, string, error) {
+	refusal, err := p.markRegistry(ctx, name)
+	if err != nil {
+		return image.InspectResponse{}, "", err
+	}
 	found, err := p.ensure(ctx, name, func() error {
+		if refusal != nil {
+			return fmt.Errorf("pull the image %s: %w", name, refusal)
+		}
 		login, err := p.login(ctx, name)
 		if err != nil {
 			return err
@@ -91,7 +98,10 @@ func (p *Provider) pulled(ctx context.Context, name string) (image.InspectRespon
 		}
 		return nil
 	})
-	return found, found.ID, err
+	if err != nil {
+		return found, "", err
+	}
+	return found, found.ID, p.mayUse(ctx, name, found)
 }
 
 // built builds the Dockerfile once for each content of it and its context.
@@ -109,6 +119,11 @@ func (p *Provider) built(ctx context.Context, _ string) (found image.InspectResp
 			if err != nil {
 				return err
 			}
+			if refusal, err := p.markRegistry(ctx, from); err != nil {
+				return err
+			} else if refusal != nil { // It may be the name of an earlier stage.
+				continue
+			}
 			// A bare password is for one registry: the first that is not Docker Hub, if there is such.
 			if p.bareLogin() && len(logins) > 0 {
 				if _, toHub := logins[hub]; !toHub {
@@ -118,12 +133,17 @@ func (p *Provider) built(ctx context.Context, _ string) (found image.InspectResp
 			}
 			logins[server(from)] = login
 		}
+		pullParents, err := p.mustPullParents(ctx)
+		if err != nil {
+			return err
+		}
 		files, feed := io.Pipe()
 		defer files.Close()
 		go func() { feed.CloseWithError(p.writeContext(ctx, feed)) }()
 		p.supplies.Report("building the Dockerfile")
 		started, err := p.client.ImageBuild(ctx, files, build.ImageBuildOptions{
-			Tags: []string{tag}, Dockerfile: dockerfileName, Labels: p.labels(roleBuild), AuthConfigs: logins, Remove: true, ForceRemove: true,
+			Tags: []string{tag}, Dockerfile: dockerfileName, Labels: p.labels(roleBuild), AuthConfigs: logins, PullParent: pullParents,
+			Remove: true, ForceRemove: true,
 		})
 		if err == nil {
 			err = p.follow(started.Body)

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/image"
 
 	"github.com/drydock/drydock/internal/dockertest"
 	"github.com/drydock/drydock/pkg/order"
@@ -39,7 +40,8 @@ func TestEngine(t *testing.T) {
 	s.engine = connect(t, s.daemon, "test")
 	t.Run("container", s.container)
 	t.Run("sweep", s.sweep)
-	for name, test := range map[string]func(*testing.T){"bare image": s.bareImage, "wilful image": s.wilfulImage, "root": s.root, "fork bomb": s.forkBomb, "pull": s.pull, "over TCP": s.overTCP} {
+	t.Run("pull", s.pull) // Alone, since builds pull their parents while a registry is marked.
+	for name, test := range map[string]func(*testing.T){"bare image": s.bareImage, "wilful image": s.wilfulImage, "root": s.root, "fork bomb": s.forkBomb, "over TCP": s.overTCP} {
 		t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 	}
 }
@@ -169,6 +171,48 @@ func (s site) pull(t *testing.T) {
 		if got := fmt.Sprint(said.String(), err); !strings.Contains(got, c.want) || strings.Contains(got, c.secret) {
 			t.Errorf("with %q: got %s, want %q", c.secret, got, c.want)
 		}
+	}
+	s.keepsPrivate(t, host+"/private1:1")
+}
+
+// keepsPrivate has another project name an image that was pulled with a password.
+func (s site) keepsPrivate(t *testing.T, name string) {
+	defer s.removeMarks(t)
+	pulled, err := s.engine.client.ImageInspect(t.Context(), name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const refused = "did not let this project in"
+	for _, c := range []struct {
+		order.Container
+		secret, want string
+	}{
+		{order.Container{Image: name}, "", refused},
+		{order.Container{Image: name, RegistrySecret: "LOGIN"}, "me:guess", refused},
+		{order.Container{Image: pulled.RepoDigests[0]}, "", refused},
+		{order.Container{Image: pulled.ID}, "", refused},
+		{order.Container{Image: pulled.ID[len("sha256:"):][:4]}, "", "only the start of an image's id"},
+		{order.Container{Dockerfile: "ARG NAME=" + name + "\nFROM $NAME\nLABEL a=b"}, "", "no basic auth credentials"},
+		{order.Container{Dockerfile: "FROM scratch\nCOPY --from=" + name + " /pulled /"}, "", "no basic auth credentials"},
+		{order.Container{Image: dockertest.Busybox}, "", "<nil>"},
+		{order.Container{Dockerfile: "FROM " + name + "\nLABEL a=b", RegistrySecret: "LOGIN"}, "me:p:w", "<nil>"},
+		{order.Container{Image: name, RegistrySecret: "LOGIN"}, "me:p:w", "<nil>"},
+	} {
+		supplies := sandbox.Supplies{Project: "other", Secret: func(string) []byte { return []byte(c.secret) }}
+		_, err := s.engine.Provider(order.Sandbox{Container: c.Container}, supplies).Fingerprint(t.Context())
+		if !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+}
+
+func (s site) removeMarks(t *testing.T) {
+	marks, err := s.engine.client.ImageInspect(t.Context(), marksRepository+":empty")
+	if err == nil {
+		_, err = s.engine.client.ImageRemove(t.Context(), marks.ID, image.RemoveOptions{Force: true})
+	}
+	if err != nil {
+		t.Error(err)
 	}
 }
 

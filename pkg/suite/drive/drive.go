@@ -218,13 +218,13 @@ func (d *Driver) conclude(ctx context.Context, o order.Order, r run.Run, last bo
 	}
 	e := score.Of(r)
 	if d.shared != nil && e.Settled() {
-		e.Withheld, err = d.shared.receive(left)
+		err = d.shared.receive(ctx, left, &e)
 	}
 	if err == nil {
 		e.Artifacts, err = d.download(ctx, r, e.Cell)
 	}
 	if err == nil && d.shared == nil {
-		e.Workspace, err = d.keep(left, r, e)
+		err = d.keep(ctx, left, r, &e)
 	}
 	d.note(e)
 	return err

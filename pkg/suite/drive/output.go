@@ -18,6 +18,7 @@ import (
 	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/internal/dirlock"
 	"github.com/drydock/drydock/internal/tree"
+	"github.com/drydock/drydock/pkg/gitguard"
 	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
@@ -142,9 +143,10 @@ func (d *Driver) download(ctx context.Context, r run.Run, cell score.Cell) (stri
 	}
 	defer dir.Close()
 	for _, artifact := range r.Artifacts {
-		_ = dir.MkdirAll(path.Dir(artifact.Name), 0o755)
+		saved := gitguard.Defuse(artifact.Name)
+		_ = dir.MkdirAll(path.Dir(saved), 0o755)
 		// The agent chose these names. One that this disk cannot have is still in its run.
-		f, err := dir.Create(artifact.Name)
+		f, err := dir.Create(saved)
 		if err != nil {
 			continue
 		}
@@ -196,14 +198,17 @@ func (d *Driver) recall(ctx context.Context, e score.Execution) (err error) {
 }
 
 // keep makes a real directory of a workspace that its order wants kept.
-func (d *Driver) keep(left *remains, r run.Run, e score.Execution) (string, error) {
+func (d *Driver) keep(ctx context.Context, left *remains, r run.Run, e *score.Execution) error {
 	name := place(workspacesDir, e.Cell)
 	dir := filepath.Join(d.OutputDir, name)
 	if err := tree.Remove(dir); err != nil || left.snapshot == nil || !r.Kept || r.Status == run.Canceled {
-		return "", err
+		return err
 	}
-	if err := cmp.Or(d.out.MkdirAll(name, 0o755), d.out.WriteFile(path.Join(workspacesDir, ".gitignore"), []byte("*\n"), 0o644)); err != nil {
-		return "", err
+	if err := d.out.MkdirAll(name, 0o755); err != nil {
+		return err
+	}
+	if err := d.out.WriteFile(path.Join(workspacesDir, ".gitignore"), []byte("*\n"), 0o644); err != nil {
+		return err
 	}
 	chosen := 0
 	for i, a := range r.Attempts {
@@ -211,7 +216,9 @@ func (d *Driver) keep(left *remains, r run.Run, e score.Execution) (string, erro
 			chosen = i
 		}
 	}
-	return dir, left.rebuild(dir, chosen)
+	unsafe, err := left.rebuild(ctx, dir, chosen)
+	e.Workspace, e.Unsafe = dir, unsafe
+	return err
 }
 
 // templates lists the directory that each case starts from, where it has one.

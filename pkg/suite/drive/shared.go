@@ -13,6 +13,7 @@ import (
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/suite"
 	"github.com/drydock/drydock/pkg/suite/layer"
+	"github.com/drydock/drydock/pkg/suite/score"
 	"github.com/drydock/drydock/pkg/worker"
 )
 
@@ -90,18 +91,19 @@ func (s *sharedDir) prepare(ctx context.Context, o *order.Order) (err error) {
 }
 
 // receive writes what a run's bootstrap and agent did, but over nothing that someone has edited meanwhile:
-// the agent never saw that edit. It returns the paths that it left alone for that reason.
-func (s *sharedDir) receive(left *remains) (withheld []string, err error) {
+// the agent never saw that edit. It notes in e what it left out.
+func (s *sharedDir) receive(ctx context.Context, left *remains, e *score.Execution) error {
 	edited, err := s.Edited(s.given)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, key := range []int{bootstrapLayer, 0} {
-		names, err := left.apply(s.Directory, key, edited)
-		if withheld = append(withheld, names...); err != nil {
-			return nil, err
+		withheld, err := left.apply(ctx, s.Directory, key, edited)
+		if err != nil {
+			return err
 		}
+		e.Withheld, e.Unsafe = append(e.Withheld, withheld.Edited...), append(e.Unsafe, withheld.Unsafe...)
 	}
 	s.driver.state.Bootstrapped = true
-	return withheld, s.driver.saveState()
+	return s.driver.saveState()
 }

@@ -91,27 +91,31 @@ func (s *Stage) take(id string) *remains {
 	return left
 }
 
-func (r *remains) apply(dir layer.Directory, key int, spare []string) (withheld []string, err error) {
+func (r *remains) apply(ctx context.Context, dir layer.Directory, key int, spare []string) (layer.Withheld, error) {
 	f := r.layers[key]
 	if f == nil {
-		return nil, nil
+		return layer.Withheld{}, nil
 	}
 	if _, err := f.Seek(0, io.SeekStart); err != nil {
-		return nil, err
+		return layer.Withheld{}, err
 	}
-	return dir.Apply(f, spare)
+	if key == bootstrapLayer {
+		return dir.Apply(f, spare)
+	}
+	return dir.ApplyAgents(context.WithoutCancel(ctx), f, spare)
 }
 
-// rebuild fills an empty directory with the workspace as an attempt left it.
-func (r *remains) rebuild(dir string, attempt int) error {
-	err := layer.Pipe(func(w io.Writer) error {
+// rebuild fills an empty directory with the workspace as an attempt left it, and returns what was unsafe to put there.
+func (r *remains) rebuild(ctx context.Context, dir string, attempt int) (unsafe []string, err error) {
+	err = layer.Pipe(func(w io.Writer) error {
 		return tree.Pack(r.snapshot.Workspace(), func(string) bool { return false }, w)
 	},
 		func(archive io.Reader) error { return tree.Unpack(archive, dir) })
-	if err == nil {
-		_, err = r.apply(layer.Directory{Path: dir}, attempt, nil)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	withheld, err := r.apply(ctx, layer.Directory{Path: dir}, attempt, nil)
+	return withheld.Unsafe, err
 }
 
 // discard lets go of everything, and with evict removes the snapshot, which was this run's alone.

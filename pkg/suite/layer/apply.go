@@ -2,7 +2,9 @@ package layer
 
 import (
 	"archive/tar"
+	"bufio"
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drydock/drydock/pkg/gitguard"
 	"github.com/drydock/drydock/pkg/runtime/files"
 )
 
@@ -49,25 +52,67 @@ func Pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
 	return producer.Wait()
 }
 
-// Apply lays a layer on the directory, but for its entries that would change a path in spare, which it returns.
-func (d Directory) Apply(layer io.Reader, spare []string) (withheld []string, err error) {
+// Withheld lists the entries of a layer that were not applied.
+type Withheld struct {
+	Edited []string // They would have changed a path that was to be spared.
+	Unsafe []string // They could have made git run the agent's code.
+}
+
+// Apply lays a layer of the user's own on the directory, but for its entries that would change a path in spare.
+func (d Directory) Apply(layer io.Reader, spare []string) (Withheld, error) {
+	return d.applyIf(layer, spare, func(member) bool { return true })
+}
+
+// ApplyAgents is Apply for a layer that an agent wrote.
+func (d Directory) ApplyAgents(ctx context.Context, layer io.Reader, spare []string) (Withheld, error) {
+	root, err := os.OpenRoot(d.Path)
+	if err != nil {
+		return Withheld{}, err
+	}
+	defer root.Close()
+	guard := gitguard.New(ctx, root)
+	kinds := map[byte]gitguard.Kind{tar.TypeDir: gitguard.Directory, tar.TypeSymlink: gitguard.Link, tar.TypeLink: gitguard.Link, gone: gitguard.Nothing}
+	return d.applyIf(layer, spare, func(m member) bool { return guard.Allows(m.Name, kinds[m.Typeflag], m.start) })
+}
+
+func (d Directory) applyIf(layer io.Reader, spare []string, safe func(member) bool) (withheld Withheld, err error) {
 	private, spared := touches(d.private()), touches(spare)
-	err = d.apply(layer, func(h *tar.Header, old fs.FileInfo) bool {
-		if private(h.Name) || !spared(h.Name) {
-			return !private(h.Name)
-		}
-		if h.Typeflag != tar.TypeDir && (h.Typeflag != gone || old != nil) {
-			withheld = append(withheld, h.Name)
+	err = d.apply(layer, func(m member) bool {
+		changes := m.Typeflag != tar.TypeDir && (m.Typeflag != gone || m.old != nil)
+		switch {
+		case private(m.Name):
+		case spared(m.Name):
+			if changes {
+				withheld.Edited = append(withheld.Edited, m.Name)
+			}
+		case !safe(m):
+			if changes {
+				withheld.Unsafe = append(withheld.Unsafe, m.Name)
+			}
+		default:
+			return true
 		}
 		return false
 	})
 	return withheld, err
 }
 
+// member is an entry of a layer, with what is now at its path.
+type member struct {
+	*tar.Header
+	old     fs.FileInfo
+	content *bufio.Reader
+}
+
+func (m member) start() []byte {
+	text, _ := m.content.Peek(gitguard.MaxContent) // Most files are shorter.
+	return text
+}
+
 // Add is Apply for the paths that the directory lacks.
 func (d Directory) Add(layer io.Reader) error {
 	private := touches(d.private())
-	return d.apply(layer, func(h *tar.Header, old fs.FileInfo) bool { return old == nil && !private(h.Name) })
+	return d.apply(layer, func(m member) bool { return m.old == nil && !private(m.Name) })
 }
 
 // touches returns a test of whether a path is one of these, lies in one, or holds one.
@@ -88,8 +133,8 @@ func touches(names []string) func(string) bool {
 	}
 }
 
-// apply asks of each entry, and of what is now at its path, whether it is wanted.
-func (d Directory) apply(layer io.Reader, wanted func(*tar.Header, fs.FileInfo) bool) error {
+// apply asks of each entry whether it is wanted.
+func (d Directory) apply(layer io.Reader, wanted func(member) bool) error {
 	root, err := os.OpenRoot(d.Path)
 	if err != nil {
 		return err
@@ -103,10 +148,11 @@ func (d Directory) apply(layer io.Reader, wanted func(*tar.Header, fs.FileInfo) 
 	var written []string
 	before := map[string]fs.FileInfo{}
 	err = Pipe(func(w io.Writer) error {
-		archive := tar.NewWriter(w)
-		err := each(layer, func(h *tar.Header, content io.Reader) error {
+		archive, content := tar.NewWriter(w), bufio.NewReaderSize(nil, gitguard.MaxContent)
+		err := each(layer, func(h *tar.Header, raw io.Reader) error {
+			content.Reset(raw)
 			old, _ := root.Lstat(h.Name)
-			if !wanted(h, old) {
+			if !wanted(member{h, old, content}) {
 				return nil
 			}
 			if err := archive.WriteHeader(h); err != nil || h.Typeflag == gone {

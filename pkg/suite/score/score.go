@@ -68,6 +68,7 @@ type Execution struct {
 	Artifacts  string    `json:"artifacts,omitempty" doc:"From the command line: the directory of its run's artifacts."`
 	Workspace  string    `json:"workspace,omitempty" doc:"From the command line: its workspace, if that was kept."`
 	Withheld   []string  `json:"withheld,omitempty" doc:"What it wrote that was not put in the shared directory, since someone edited the same there meanwhile."`
+	Unsafe     []string  `json:"unsafe,omitempty" doc:"What it wrote that was not put in the shared directory or its kept workspace, since git could run it."`
 }
 
 // Judged reports whether the execution counts towards a pass rate.

@@ -1,0 +1,68 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/runtime/wire"
+	"github.com/drydock/drydock/pkg/workspace"
+)
+
+func (g *Gateway) submitWorkspace(ctx context.Context, project string, in *idDocument) (*accepted, error) {
+	w, err := g.usable(ctx, project, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	var s workspace.Submission
+	if err := in.decode(&s); err != nil {
+		return nil, err
+	}
+	if s.Checks, err = g.completeChecks(ctx, project, s.Checks); err != nil {
+		return nil, err
+	}
+	var d workspace.Definition
+	if err := g.ask(ctx, w, w.ID+"/change", s.Protect, &d); err != nil {
+		return nil, err
+	}
+	s.TaskPrompt = cmp.Or(s.TaskPrompt, "Work from the workspace "+cmp.Or(w.Name, w.ID))
+	o, err := submitted(d.Order, s)
+	if err != nil {
+		return nil, err
+	}
+	d.Order = order.Order{}
+	return g.admit(ctx, bus.Submission{Project: project, Order: o, Workspace: &d, Untrusted: d.Untrusted})
+}
+
+// completeChecks pins only their documents: the rest of the order keeps those that the workspace was made with.
+func (g *Gateway) completeChecks(ctx context.Context, project string, checks []order.Check) ([]order.Check, error) {
+	own := order.Order{Checks: checks}
+	var ps input.Problems
+	order.CompleteSteps(&ps, nil, own.Checks)
+	if len(ps) > 0 {
+		return nil, ps
+	}
+	if err := g.library(project).Pin(ctx, &own, &ps); err != nil {
+		return nil, err
+	}
+	return own.Checks, ps.Err()
+}
+
+// submitted returns the order that checks a workspace's change. No agent runs, so checks that ran in the
+// agent's sandbox run in a fresh one, if they can.
+func submitted(o order.Order, s workspace.Submission) (order.Order, error) {
+	if s.Checks != nil {
+		o.Checks = s.Checks
+	} else if o.InPlace != nil && (cmp.Or(o.InPlace.Dir, wire.Workspace) != wire.Workspace || slices.ContainsFunc(o.Checks, needsAgentsSandbox)) {
+		return o, input.Refuse("checks", "required, since those of the run that this workspace opens can run only in its agent's sandbox")
+	}
+	o.InPlace = nil
+	o.TaskPrompt, o.AllowTestChanges = s.TaskPrompt, s.AllowTestChanges
+	o.Artifacts, o.Labels, o.PullRequest = s.Artifacts, s.Labels, s.PullRequest
+	return o, nil
+}
+
+func needsAgentsSandbox(c order.Check) bool { return c.Reward }
