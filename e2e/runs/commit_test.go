@@ -128,3 +128,13 @@ func TestAnLFSFileIsCommittedAsItsPointer(t *testing.T) {
 		"checks": Checks(clean + ` && git diff --exit-code && for f in x z; do git show HEAD:$f.dat | grep $(sha256sum <$f.dat | cut -c-64) || exit; done`),
 	})).Want(run.Passed, "")
 }
+
+func TestALargeFileIsCommittedForTheChecks(t *testing.T) {
+	t.Parallel()
+	repo := Repo(t, Files{".gitattributes": "*.bin filter=lfs\n"})
+	checks := Checks(
+		"git fsck --no-progress && git show HEAD:plain | cmp - plain",
+		`git show HEAD:large.bin | grep "oid sha256:$(sha256sum large.bin | cut -c1-64)"`,
+	)
+	NewUser(t).Run(Script(repo, "seq 1500000 >plain; cp plain twin; cp plain large.bin", Order{"checks": checks})).Want(run.Passed, "")
+}

@@ -259,23 +259,17 @@ func (k *committer) add(r *repository, f File) (index.Entry, error) {
 	if !f.New.Exists() {
 		return index.Entry{Path: r.relative(f.Path)}, nil
 	}
-	content, err := k.Read(f.New, MaxBytes)
+	id, err := k.storeBlob(r, f)
 	if err != nil {
 		return index.Entry{}, err
 	}
-	if k.filters[f.Path] == LFS {
-		if pointer, ok := PointerFor(content); ok {
-			content = pointer.Bytes()
-		}
-	}
-	blob := k.format.Object("blob", content)
-	e := newIndexEntry(r.relative(f.Path), Entry{f.New.Mode, blob.ID})
+	e := newIndexEntry(r.relative(f.Path), Entry{f.New.Mode, id})
 	if size, sent := k.sizes[f.Path]; sent {
 		e.Date(k.dateOf(f.Path), size)
 	} else if info := k.snapshot.stat(f.Path); info != nil {
 		e.Date(info.ModTime(), info.Size())
 	}
-	return e, k.store(r, blob)
+	return e, nil
 }
 
 // commitIndex moves r's head to a commit of its index, unless it is one.

@@ -57,24 +57,34 @@ func readObjects(ctx context.Context, repo git.Repo, root string) *objectReader 
 	}
 }
 
-func (r *objectReader) read(id string, limit int64) ([]byte, error) {
+func (r *objectReader) read(id string, limit int64) (content []byte, err error) {
+	err = r.stream(id, func(size int64, from io.Reader) error {
+		if size > limit {
+			return fmt.Errorf("object %s: %w", id, ErrTooLarge)
+		}
+		content = make([]byte, size)
+		_, err := io.ReadFull(from, content)
+		return err
+	})
+	return content, err
+}
+
+// stream hands an object to use, which need not read all of it.
+func (r *objectReader) stream(id string, use func(size int64, content io.Reader) error) error {
 	_, sendErr := fmt.Fprintln(r.requests, id)
 	header, err := r.replies.ReadString('\n')
 	if err = cmp.Or(err, sendErr); err != nil {
-		return nil, fmt.Errorf("read object %s: %w", id, err)
+		return fmt.Errorf("read object %s: %w", id, err)
 	}
 	var kind string
 	var size int64
 	if _, err := fmt.Sscanf(header, id+" %s %d", &kind, &size); err != nil {
-		return nil, fmt.Errorf("the snapshot lacks object %s", id)
+		return fmt.Errorf("the snapshot lacks object %s", id)
 	}
-	if size > limit {
-		_, err := io.CopyN(io.Discard, r.replies, size+1)
-		return nil, cmp.Or(err, fmt.Errorf("object %s: %w", id, ErrTooLarge))
-	}
-	content := make([]byte, size+1) // A newline follows.
-	_, err = io.ReadFull(r.replies, content)
-	return content[:size], err
+	content := &io.LimitedReader{R: r.replies, N: size}
+	useErr := use(size, content)
+	_, err = io.CopyN(io.Discard, r.replies, content.N+1) // A newline follows.
+	return cmp.Or(err, useErr)
 }
 
 // at returns a reader of another tree, through the same git.
