@@ -15,13 +15,14 @@ import (
 type effort struct {
 	own     int64 // The bytes that git itself read and wrote, and its processor time.
 	carried int64 // The bytes of ssh, curl and the relay, whose buffers can take long to drain.
+	delayed bool  // Git is waiting for this machine's processor or disk, and so not for the remote.
 }
 
 // chatter is how many bytes a transport may carry with no progress, in keep-alives of its own.
 const chatter = 2 << 10
 
 func (e effort) movedFrom(before effort) bool {
-	return e.own != before.own || e.carried < before.carried || e.carried > before.carried+chatter
+	return e.delayed || e.own != before.own || e.carried < before.carried || e.carried > before.carried+chatter
 }
 
 // watch returns an error when the command with this process id has done nothing for the remote's

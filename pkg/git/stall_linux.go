@@ -20,7 +20,7 @@ func effortOf(session int) (e effort, known bool) {
 		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 		end := bytes.LastIndexByte(stat, ')') // Of its name.
 		fields := strings.Fields(string(stat[end+1:]))
-		const sessionField, userTimeField, systemTimeField = 3, 11, 12
+		const stateField, sessionField, userTimeField, systemTimeField = 0, 3, 11, 12
 		if len(fields) <= systemTimeField || fields[sessionField] != strconv.Itoa(session) {
 			continue
 		}
@@ -32,6 +32,7 @@ func effortOf(session int) (e effort, known bool) {
 			e.carried += read + written
 			continue
 		}
+		e.delayed = e.delayed || fields[stateField] == "R" || fields[stateField] == "D"
 		user, _ := strconv.ParseInt(fields[userTimeField], 10, 64)
 		system, _ := strconv.ParseInt(fields[systemTimeField], 10, 64)
 		e.own += read + written + user + system
