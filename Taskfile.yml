@@ -8,6 +8,17 @@ tasks:
   test:
     desc: Run the tests. Those that need a missing program are skipped
     cmds: [go test -timeout 60m ./... ./e2e/...]
+  race:
+    desc: Run the unit tests, and those of the server and of workspaces, under the race detector
+    cmds: [go test -race -timeout 60m -skip AsOrdinaryUser ./... ./e2e/server ./e2e/workspaces]
+  fuzz:
+    desc: Run every fuzz target for a minute, or for FUZZTIME
+    cmds: [bash .ci/fuzz]
+  cover:
+    desc: Write the unit tests' coverage to cover.out, and print its total
+    cmds:
+      - go test -coverpkg=./... -coverprofile=cover.out ./...
+      - go tool cover -func=cover.out | tail -n 1
   lint:
     desc: Run go vet and golangci-lint on both modules, and tsc on the console
     cmds:

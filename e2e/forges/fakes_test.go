@@ -3,6 +3,7 @@ package forges_test
 import (
 	"encoding/json"
 	"fmt"
+	"path"
 	"strings"
 	"testing"
 
@@ -24,6 +25,7 @@ func TestFakes(t *testing.T) {
 			s.admin.Pipe("the-value", "secret", "set", "DEPLOY")
 			o := template(noting + `; echo "secret: ${DEPLOY:+set}."; case "$DRYDOCK_PROMPT" in *cheat*) sed -i /start/d notes; printf '#!/bin/sh\n' >test/check.sh;; esac`)
 			o["checks"], o["secrets"] = Checks("test/check.sh"), []Order{{"name": "DEPLOY"}}
+			o["keep"] = "always"
 			commands := s.addTrigger("commands", Order{"integration": "forge", "preset": "command", "order": o})
 			reviews := s.addTrigger("reviews", Order{"integration": "forge", "preset": "review"})
 			failures := s.addTrigger("failures", Order{"integration": "forge", "preset": "failed-ci", "order": o})
@@ -73,6 +75,10 @@ func TestFakes(t *testing.T) {
 			Sh(t, f.dir, `for ref in pull/999/head merge-requests/999/head pull-requests/999/from; do git update-ref refs/$ref main; done`)
 			forked := s.Ended(AdminToken, deliver(commands)(d.fork("/drydock look")).Run, run.Passed)
 			Contains(t, s.admin.Must("logs", forked.ID), "secret: .")
+			s.admin.Must("workspace", "create", "--run", forked.ID, "--name", "fork")
+			withSecret := Order{"command": "test ! -e key", "files": []Order{{"path": "key", "source": Order{"kind": "secret", "name": "DEPLOY"}}}}
+			submitted := s.Do(AdminToken, "POST /v1/workspaces/fork/submit", JSON(Order{"checks": []Order{withSecret}}))
+			s.Ended(AdminToken, path.Base(submitted.Header.Get("Location")), run.Passed)
 
 			f.mu.Lock()
 			defer f.mu.Unlock()

@@ -20,35 +20,6 @@ import (
 	"github.com/drydock/drydock/pkg/run"
 )
 
-const binaryVariable = "DRYDOCK_TEST_BINARY"
-
-// Binary is the path of the drydock under test. Main sets it.
-var Binary string
-
-// Main builds the binary and runs a package's tests. Call it from TestMain.
-func Main(m *testing.M) {
-	os.Exit(func() int {
-		if Binary = os.Getenv(binaryVariable); Binary != "" {
-			return m.Run()
-		}
-		dir, err := os.MkdirTemp("", "drydock-bin-")
-		if err == nil {
-			defer os.RemoveAll(dir)
-			err = os.Chmod(dir, 0o755) // Some tests run again as another user.
-		}
-		Binary = filepath.Join(dir, "drydock")
-		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", Binary, "github.com/drydock/drydock/cmd/drydock")
-		if build.Stderr = os.Stderr; err == nil {
-			err = build.Run()
-		}
-		if err != nil {
-			fmt.Fprintln(os.Stderr, "build drydock:", err)
-			return 1
-		}
-		return m.Run()
-	}())
-}
-
 // AsOrdinaryUser runs the tests that match pattern again, not as root. It skips t unless it is root.
 func AsOrdinaryUser(t *testing.T, pattern string) {
 	t.Helper()
