@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
+	"github.com/drydock/drydock/internal/backing"
 	"github.com/drydock/drydock/internal/dockertest"
 	"github.com/drydock/drydock/internal/need"
 	"github.com/drydock/drydock/pkg/client"
@@ -84,21 +86,24 @@ func BenchmarkWorkspace(b *testing.B) {
 // BenchmarkIgnored writes one line in a workspace that has ignored files: in a directory that a rule
 // names, and by their suffix among files that count.
 func BenchmarkIgnored(b *testing.B) {
-	for _, rule := range []string{"build/", "*.o"} {
+	for _, setting := range []struct{ name, rule, blobs string }{{"directory", "build/", ""}, {"suffix", "*.o", ""}, {"directory with S3", "build/", backing.MinIO(b).URL}} {
 		for _, files := range []int{0, 5_000, 50_000} {
-			s := NewUser(b).Serve()
+			u := NewUser(b)
+			u.Env = []string{"DRYDOCK_BLOB_URL=" + strings.Replace(setting.blobs, "/drydock?", fmt.Sprintf("/drydock%d?", files), 1)}
+			s := u.Serve()
 			c, ctx := s.Client(AdminToken), b.Context()
-			s.Do(AdminToken, "POST /v1/templates", JSON(Order{"id": "t", "initCommands": []string{"echo '" + rule + "' >.gitignore"}}))
+			s.Do(AdminToken, "POST /v1/templates", JSON(Order{"id": "t", "initCommands": []string{"echo '" + setting.rule + "' >.gitignore"}}))
 			made, err := c.CreateWorkspace(ctx, workspace.Request{Template: "t"})
 			check(err)
 			w, turn := c.Workspace(made.ID, ""), 0
 			_, err = w.Exec(ctx, workspace.Exec{Command: order.Shell(fmt.Sprintf(`for d in $(seq %d); do mkdir -p build/$d; for f in $(seq 500); do : >build/$d/$f.o; done; done`, files/500))})
 			check(err)
-			timed(b, fmt.Sprint(files, " by ", strings.TrimSuffix(rule, "/")), func() error {
+			timed(b, fmt.Sprint(files, " by ", setting.name), func() error {
 				turn++
 				_, err := w.Write(ctx, "note", strings.NewReader(fmt.Sprint(turn)))
 				return err
 			})
+			s.Stop(syscall.SIGKILL)
 		}
 	}
 }

@@ -34,6 +34,9 @@ type Box struct {
 	// SecretFiles, if set, returns more to omit, which depends on what the files hold just now.
 	SecretFiles func(context.Context) ([]string, error)
 
+	// Only, if set, is the absolute path of a regular file in the workspace, which is all that was written since the last save.
+	// Then the box is not walked.
+	Only  string
 	Omit  []string // Absolute paths of files and directories.
 	Limit int64    // On the data in one step, since the box could send any amount.
 }
@@ -74,6 +77,9 @@ func below(root string, names []string) (paths []string) {
 
 // SaveBox adds what the box has written since it was last saved.
 func (c *Copier) SaveBox(ctx context.Context, b Box) error {
+	if b.Only != "" && c.box != nil && len(c.Box) < maxChain {
+		return c.saveOnly(ctx, b)
+	}
 	settled := time.Now().Add(-racy).UnixNano()
 	now, err := b.written(ctx)
 	if err != nil {
@@ -103,6 +109,23 @@ func (c *Copier) SaveBox(ctx context.Context, b Box) error {
 			c.box[name] = unsure
 		}
 	}
+	return nil
+}
+
+func (c *Copier) saveOnly(ctx context.Context, b Box) error {
+	file, err := b.Resolve(ctx, sandbox.Workspace, strings.TrimPrefix(b.Only, sandbox.Workspace+"/"), false)
+	if err != nil {
+		return err
+	}
+	// The next walk saves these again if they are there, and notes that they are gone if not.
+	for name := b.Only; name != sandbox.Workspace; name = path.Dir(name) {
+		c.box[name] = unsure
+	}
+	step, pieces, err := c.writeStep(ctx, func(w stepWriter) error { return b.addChanges(ctx, w, map[string]sandbox.Entry{b.Only: file}, nil) })
+	if err != nil {
+		return err
+	}
+	c.Box, c.BoxBytes, c.boxPieces = append(slices.Clip(c.Box), step), c.BoxBytes+file.Size, c.boxPieces.with(pieces)
 	return nil
 }
 

@@ -50,6 +50,12 @@ func edits(t *rapid.T) string {
 	return "set +e; exec 2>/dev/null\n" + strings.Join(rapid.SliceOfN(edit, 1, 6).Draw(t, "edits"), "\n") + "\ntrue"
 }
 
+// takesAWrite reports whether a file call could write a file by this very name.
+func takesAWrite(t *rapid.T, box *sandboxtest.Box, name string) bool {
+	e, err := box.Resolve(t.Context(), sandbox.Workspace, name, true)
+	return err == nil && e.Path == name && e.Kind != sandbox.Directory
+}
+
 func restoresTheSame(t *testing.T, provider sandbox.Provider) {
 	f := sandboxtest.NewFixture(t, provider)
 	snapshot := f.Snapshot(base)
@@ -60,6 +66,10 @@ func restoresTheSame(t *testing.T, provider sandbox.Provider) {
 			for _, script := range rapid.SliceOfN(rapid.Custom(edits), 2, 6).Draw(t, "turns") {
 				box.Sh(script)
 				f.Must(c.SaveBox(t.Context(), Box{Box: box.Box, Limit: 1 << 20}))
+				if name := rapid.SampledFrom([]string{"", "", "a", "b/a", "c/new/a"}).Draw(t, "written"); takesAWrite(t, box, name) {
+					f.Must(box.WriteFile(t.Context(), sandbox.Workspace, name, []byte("only"), 0o600))
+					f.Must(c.SaveBox(t.Context(), Box{Box: box.Box, Only: sandbox.Workspace + "/" + name, Limit: 1 << 20}))
+				}
 			}
 			want := box.Sh(describe)
 			f.Must(box.Close())

@@ -160,8 +160,22 @@ func (l Log) Diff(ctx context.Context, from, to string, w io.Writer) (err error)
 	return l.repo.Run(ctx, nil, w, args...)
 }
 
-// Pack gathers loose objects, if there are many.
+// maxLoose bounds the size of the loose objects, in KiB. Each version of a file is whole among those.
+const maxLoose = 256 << 10
+
+// Pack gathers loose objects, if they are many or large.
 func (l Log) Pack(ctx context.Context) error {
+	counted, err := l.repo.Line(ctx, "count-objects")
+	if err != nil {
+		return err
+	}
+	var objects, size int64
+	if _, err := fmt.Sscanf(counted, "%d objects, %d kilobytes", &objects, &size); err != nil {
+		return fmt.Errorf("read git's count %q: %w", counted, err)
+	}
+	if size > maxLoose {
+		return l.repo.Run(ctx, nil, nil, "-c", "pack.windowMemory=128m", "-c", "pack.threads=1", "repack", "-d", "-q")
+	}
 	return l.repo.Run(ctx, nil, nil, "-c", "gc.auto=2000", "-c", "gc.autoDetach=false", "-c", "gc.bigPackThreshold=1m", "-c", "gc.packRefs=false", "gc", "--auto", "--quiet")
 }
 

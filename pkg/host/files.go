@@ -77,6 +77,9 @@ func (s *space) writing(ctx context.Context, c call, operation, summary string, 
 		for _, name := range paths {
 			own.wrote[name] = true
 		}
+		if err == nil && (operation == "write" || operation == "edit") {
+			own.putFile = paths[0]
+		}
 		return err
 	})
 	return workspace.Written{Commit: commit}, err

@@ -7,12 +7,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/drydock/drydock/internal/atomicfile"
 	"github.com/drydock/drydock/internal/dirlock"
 	"github.com/drydock/drydock/internal/tree"
 	"github.com/drydock/drydock/pkg/checkpoint"
+	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/sandbox"
 	"github.com/drydock/drydock/pkg/snapshot"
@@ -246,13 +248,33 @@ func (s *space) dropBox(ctx context.Context, j *worker.Job) error {
 }
 
 // save brings a roaming workspace's checkpoint up to date.
-func (s *space) save(ctx context.Context) error {
+func (s *space) save(ctx context.Context) error { return s.saveFiles(ctx, "") }
+
+// saveTurn is save at the end of a turn. If all that has happened since the last is that one file was
+// written, it does not look at the others, however many they are.
+func (s *space) saveTurn(ctx context.Context, own *turn) error {
+	if !s.host.roams() {
+		return nil
+	}
+	secret := slices.ContainsFunc(s.Order.Overrides.Files, func(f order.File) bool { return f.Path == own.putFile }) // It may be one to omit.
+	only := ""
+	if s.turns.savedAll && own.putFile != "" && !secret {
+		only = sandbox.Workspace + "/" + own.putFile
+	}
+	err := s.saveFiles(ctx, only)
+	s.turns.savedAll = err == nil
+	return err
+}
+
+func (s *space) saveFiles(ctx context.Context, only string) error {
 	if !s.host.roams() {
 		return nil
 	}
 	ctx, cancel := worker.Saving(ctx)
 	defer cancel()
-	if err := s.lease.saveWork(ctx, s.dir, contents(s.box, s.Definition)); err != nil {
+	box := contents(s.box, s.Definition)
+	box.Only = only
+	if err := s.lease.saveWork(ctx, s.dir, box); err != nil {
 		return problem.New(http.StatusServiceUnavailable, "the workspace could not be saved, so its newest work is only on the node %s: %v", hostname(), err)
 	}
 	return nil

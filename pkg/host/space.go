@@ -291,9 +291,10 @@ func (s *space) windDown(ctx context.Context) error {
 	flushErr := s.flush(ctx)
 	removeErr := s.box.Remove(ctx, sandbox.Workspace, []string{s.TmpPath + "/" + workspace.Direct})
 	withdrawErr := s.box.Withdraw(ctx)
+	syncErr := s.box.Sync(ctx, sandbox.Workspace)
 	packErr := s.tracker.Pack(ctx)
 	saveErr := s.save(ctx)
-	return errors.Join(killErr, flushErr, removeErr, withdrawErr, packErr, saveErr)
+	return errors.Join(killErr, flushErr, removeErr, withdrawErr, syncErr, packErr, saveErr)
 }
 
 func readJSON(path string, v any) error {

@@ -100,7 +100,7 @@ func (s *space) take(ctx context.Context, own *turn, p pace, work func() error) 
 		err = s.await(saving, p, done)
 	}
 	commitErr := s.commit(saving, own)
-	saveErr := s.save(saving)
+	saveErr := s.saveTurn(saving, own)
 	return own.commit, cmp.Or(commitErr, saveErr, err)
 }
 

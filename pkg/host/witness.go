@@ -14,6 +14,7 @@ type turn struct {
 	history.Turn
 	isCommand bool
 	wrote     map[string]bool // For a file call: the files and directories that it changed.
+	putFile   string          // For a write or an edit that succeeded: its file.
 	commit    string          // The last that has some of its work.
 }
 
@@ -33,6 +34,7 @@ type witness struct {
 	commands map[string]history.Turn // Each session's last, which stands for what its processes do afterwards.
 	suspects map[string]bool         // The sessions whose processes have run since the last commit.
 	alive    []string                // Those that had a process at the last look.
+	savedAll bool                    // No process has run since the checkpoint was last brought up to date.
 }
 
 func newWitness(last history.Turn) witness {
@@ -62,7 +64,7 @@ func (w *witness) saw(activity sandbox.Activity) (ran []string) {
 	w.alive = slices.DeleteFunc(activity.Alive, unknown)
 	ran = slices.DeleteFunc(activity.Ran, unknown)
 	for _, session := range ran {
-		w.suspects[session] = true
+		w.suspects[session], w.savedAll = true, false
 	}
 	return ran
 }

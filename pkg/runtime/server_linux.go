@@ -184,6 +184,8 @@ func (s *server) serveFiles(area *files.Area, req *wire.Request, in io.Reader, o
 		return sendListing(out, func(emit files.Emit) error { return area.Glob(paths, emit) })
 	case req.Op == wire.OpExport:
 		return area.Export(paths, out)
+	case req.Op == wire.OpExportExactly:
+		return area.ExportExactly(paths, out)
 	case req.Op == wire.OpImport:
 		return area.Import(in)
 	case req.Op == wire.OpMark:

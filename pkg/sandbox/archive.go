@@ -15,7 +15,7 @@ import (
 // Each exports paths under root, and calls visit for each file and symbolic link among them. The
 // headers come from the box, so visit checks their names and sizes.
 func (b *Box) Each(ctx context.Context, root string, paths []string, visit func(*tar.Header, io.Reader) error) error {
-	return b.eachMember(ctx, root, paths, func(h *tar.Header, content io.Reader) error {
+	return b.eachMember(ctx, wire.OpExport, root, paths, func(h *tar.Header, content io.Reader) error {
 		if h.Typeflag != tar.TypeReg && h.Typeflag != tar.TypeSymlink {
 			return nil
 		}
@@ -23,8 +23,8 @@ func (b *Box) Each(ctx context.Context, root string, paths []string, visit func(
 	})
 }
 
-func (b *Box) eachMember(ctx context.Context, root string, paths []string, visit func(*tar.Header, io.Reader) error) error {
-	return pipe(func(w io.Writer) error { return b.Export(ctx, root, paths, w) }, func(r io.Reader) error {
+func (b *Box) eachMember(ctx context.Context, op wire.Op, root string, paths []string, visit func(*tar.Header, io.Reader) error) error {
+	return pipe(func(w io.Writer) error { return b.export(ctx, op, root, paths, w) }, func(r io.Reader) error {
 		archive := tar.NewReader(r)
 		for {
 			h, err := archive.Next()

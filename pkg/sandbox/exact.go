@@ -8,6 +8,7 @@ import (
 
 	"github.com/drydock/drydock/internal/sparse"
 	"github.com/drydock/drydock/pkg/runtime/files"
+	"github.com/drydock/drydock/pkg/runtime/wire"
 )
 
 // pathsAtOnce keeps a request below its limit.
@@ -19,7 +20,7 @@ const pathsAtOnce = 2000
 func (b *Box) EachExactly(ctx context.Context, root string, paths []string, visit func(*tar.Header, io.Reader) error) error {
 	firstNames := map[string]string{} // By inode.
 	for batch := range slices.Chunk(paths, pathsAtOnce) {
-		err := b.eachMember(ctx, root, append([]string{files.Exactly}, batch...), func(sent *tar.Header, content io.Reader) error {
+		err := b.eachMember(ctx, wire.OpExportExactly, root, batch, func(sent *tar.Header, content io.Reader) error {
 			h := &tar.Header{
 				Format: tar.FormatPAX, Typeflag: sent.Typeflag, Name: sent.Name, Linkname: sent.Linkname, Size: sent.Size,
 				Mode: sent.Mode & 0o7777, ModTime: sent.ModTime, PAXRecords: map[string]string{files.ExactRecord: "1"},

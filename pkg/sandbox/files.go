@@ -155,7 +155,11 @@ func (l *listing) sorted() []Entry {
 // plain files, and missing paths and special files are skipped. The tar comes
 // from the box: whoever reads it checks its names and bounds its size.
 func (b *Box) Export(ctx context.Context, root string, paths []string, w io.Writer) error {
-	req := wire.Request{Op: wire.OpExport, Root: root, Paths: wire.Strings[wire.Raw](paths)}
+	return b.export(ctx, wire.OpExport, root, paths, w)
+}
+
+func (b *Box) export(ctx context.Context, op wire.Op, root string, paths []string, w io.Writer) error {
+	req := wire.Request{Op: op, Root: root, Paths: wire.Strings[wire.Raw](paths)}
 	if _, err := b.call(ctx, req, nil, copyTo(w)); err != nil {
 		return fmt.Errorf("export from %s: %w", root, err)
 	}

@@ -19,14 +19,16 @@ import (
 
 // An exact copy keeps what a plain one does not: every mode bit, times, holes and hard links.
 const (
-	// Exactly, which is no valid path, comes first in the paths of an exact Export. That has nothing
-	// of what is below a directory.
-	Exactly = "/exactly"
 	// InodeRecord is the same PAX record in all names of one file. Only the first has the content.
 	InodeRecord = "DRYDOCK.inode"
 	// ExactRecord is the PAX record of a member that Import is to copy exactly.
 	ExactRecord = "DRYDOCK.exact"
 )
+
+// ExportExactly is Export for an exact copy. It has nothing of what is below a directory.
+func (a *Area) ExportExactly(paths []string, w io.Writer) error {
+	return a.export(paths, w, func(e exporter) visitor { return exactExporter{e, map[string]bool{}}.add })
+}
 
 type exactExporter struct {
 	exporter
@@ -184,10 +186,5 @@ func date(parent *os.Root, base string, h *tar.Header) error {
 }
 
 func withDescriptor(dir *os.Root, use func(int) error) error {
-	f, err := dir.Open(".")
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return use(int(f.Fd()))
+	return withOpen(dir, func(f *os.File) error { return use(int(f.Fd())) })
 }

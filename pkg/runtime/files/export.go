@@ -16,12 +16,13 @@ import (
 
 // Export writes paths, and everything below them, to w as a tar.
 func (a *Area) Export(paths []string, w io.Writer) error {
+	return a.export(paths, w, func(e exporter) visitor { return e.add })
+}
+
+func (a *Area) export(paths []string, w io.Writer, adder func(exporter) visitor) error {
 	buffered := bufio.NewWriterSize(w, wire.Chunk)
 	e := exporter{archive: tar.NewWriter(buffered), buf: make([]byte, wire.Chunk)}
-	add := e.add
-	if len(paths) > 0 && paths[0] == Exactly {
-		paths, add = paths[1:], exactExporter{e, map[string]bool{}}.add
-	}
+	add := adder(e)
 	for _, name := range paths {
 		name, err := clean(name)
 		if err != nil {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"strconv"
@@ -202,12 +201,7 @@ func (s step) place(i *importer, staging *os.Root, staged string) error {
 			return err
 		}
 	}
-	return withOpen(staging, func(from *os.File) error {
-		return withOpen(i.dir.Root, func(to *os.File) error {
-			if err := unix.Renameat(int(from.Fd()), staged, int(to.Fd()), name); err != nil {
-				return &fs.PathError{Op: "rename", Path: name, Err: err}
-			}
-			return nil
-		})
+	return withDescriptor(staging, func(from int) error {
+		return withDescriptor(i.dir.Root, func(to int) error { return os.NewSyscallError("rename", unix.Renameat(from, staged, to, name)) })
 	})
 }

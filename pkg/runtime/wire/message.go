@@ -41,24 +41,25 @@ type Op string
 
 // The calls.
 const (
-	OpHello   Op = "hello"   // opens the network on Ports; Paths are views; Result.Proxy and Env
-	OpExec    Op = "exec"    // input is stdin; Started, then Stdout and Stderr frames
-	OpStop    Op = "stop"    // ends the command with this ID
-	OpResize  Op = "resize"  // resizes the terminal of the command with this ID
-	OpKillAll Op = "killAll" // ends every process
-	OpChanged Op = "changed" // Entries frames; Paths are directories to pass over
-	OpGlob    Op = "glob"    // Paths are patterns; Entries frames
-	OpExport  Op = "export"  // Stdout frames hold a tar
-	OpImport  Op = "import"  // input is a tar
-	OpRemove  Op = "remove"  // deletes Paths
-	OpRead    Op = "read"    // Stdout frames hold Paths[0], from Offset, up to Limit bytes
-	OpResolve Op = "resolve" // one Entry, for where Paths[0] leads
-	OpList    Op = "list"    // Entries frames, for the directory Paths[0]
-	OpMove    Op = "move"    // renames Paths[0] to Paths[1]
-	OpDelete  Op = "delete"  // deletes Paths[0] alone
-	OpForward Op = "forward" // input and Stdout frames are a connection to Ports[0]
-	OpWatch   Op = "watch"   // Started; when the input ends, Entries frames for what was opened meanwhile
-	OpFind    Op = "find"    // Result.Path is where the program Argv[0] is on the image's PATH
+	OpHello         Op = "hello"         // opens the network on Ports; Paths are views; Result.Proxy and Env
+	OpExec          Op = "exec"          // input is stdin; Started, then Stdout and Stderr frames
+	OpStop          Op = "stop"          // ends the command with this ID
+	OpResize        Op = "resize"        // resizes the terminal of the command with this ID
+	OpKillAll       Op = "killAll"       // ends every process
+	OpChanged       Op = "changed"       // Entries frames; Paths are directories to pass over
+	OpGlob          Op = "glob"          // Paths are patterns; Entries frames
+	OpExport        Op = "export"        // Stdout frames hold a tar
+	OpExportExactly Op = "exportExactly" // the same with modes, times, holes and links, and nothing below a directory
+	OpImport        Op = "import"        // input is a tar
+	OpRemove        Op = "remove"        // deletes Paths
+	OpRead          Op = "read"          // Stdout frames hold Paths[0], from Offset, up to Limit bytes
+	OpResolve       Op = "resolve"       // one Entry, for where Paths[0] leads
+	OpList          Op = "list"          // Entries frames, for the directory Paths[0]
+	OpMove          Op = "move"          // renames Paths[0] to Paths[1]
+	OpDelete        Op = "delete"        // deletes Paths[0] alone
+	OpForward       Op = "forward"       // input and Stdout frames are a connection to Ports[0]
+	OpWatch         Op = "watch"         // Started; when the input ends, Entries frames for what was opened meanwhile
+	OpFind          Op = "find"          // Result.Path is where the program Argv[0] is on the image's PATH
 
 	// For a box whose files last, and that several callers share.
 	OpReplace  Op = "replace"  // deletes Paths and imports the input, all or nothing, by way of the directory Dir
