@@ -232,6 +232,7 @@ var worst = []struct {
 	{"edit/setup.cfg", edit("setup.cfg", "a"), fill("", "[%d]\n", "", 16*mib)},
 	{"edit/npmrc", edit(".npmrc", "a"), fill("", "%d\n", "", 16*mib)},
 	{"edit/rust", edit("src/a.rs", "#[test]\nfn a() {}\n"), fill("", "#[test]\nfn a%d() {}\n", "", 16*mib)},
+	{"edit/rust-code", edit("src/a.rs", "#[test]\nfn a() {}\n"), fill("// test\n", "fn a%d() {}\n", "", 16*mib)},
 	{"edit/Makefile", edit("Makefile", "a:"), fill("", "a%d:\n", "", 16*mib)},
 	{"edit/go", edit("a.go", "package a"), fill("package a\nvar a = []int{", "0,", "}", 16*mib)},
 	{"edit/source", edit("a.js", "a"), fill("", "%d\n", "", 32*mib)},

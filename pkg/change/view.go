@@ -1,7 +1,9 @@
 package change
 
 import (
+	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -9,35 +11,58 @@ import (
 )
 
 // View returns the snapshot's files with some of the change laid over them. Only files for which
-// wanted is true have their content; the others read as empty.
+// wanted is true have their content; the others read as empty. It can be read until c is closed.
 func (c *Change) View(snapshot fs.FS, files []File, wanted func(path string) bool) (fs.FS, error) {
-	v := view{below: snapshot, above: fstest.MapFS{}, gone: map[string]bool{}}
+	if len(files) == 0 {
+		return snapshot, nil
+	}
+	dir, err := os.MkdirTemp(c.bench.dir, "view-")
+	if err != nil {
+		return nil, err
+	}
+	v := view{below: snapshot, above: fstest.MapFS{}, contents: os.DirFS(dir), whole: map[string]bool{}, gone: map[string]bool{}}
 	for _, f := range files {
 		if f.isPointer() {
 			continue
 		}
-		if v.gone[f.Path] = !f.New.Exists(); v.gone[f.Path] {
+		if !f.New.Exists() {
+			v.gone[f.Path] = true
 			continue
 		}
 		v.above[f.Path] = &fstest.MapFile{}
-		if wanted(f.Path) {
-			content, err := c.Read(f.New, MaxBytes)
-			if err != nil {
-				return nil, err
-			}
-			v.above[f.Path].Data = content
+		if !wanted(f.Path) {
+			continue
 		}
+		if err := c.copyBelow(dir, f); err != nil {
+			return nil, err
+		}
+		v.whole[f.Path] = true
 	}
 	return v, nil
 }
 
+// copyBelow writes a file's new content at its path in dir, as a plain file even if it is a link.
+func (c *Change) copyBelow(dir string, f File) error {
+	file, err := createBelow(dir, f.Path)
+	if err != nil {
+		return err
+	}
+	_, err = c.copyTo(file, f.New)
+	return errors.Join(err, file.Close())
+}
+
 type view struct {
-	below fs.FS
-	above fstest.MapFS
-	gone  map[string]bool
+	below    fs.FS
+	above    fstest.MapFS // The change's files, all empty.
+	contents fs.FS        // Those of them that are whole, on the disk.
+	whole    map[string]bool
+	gone     map[string]bool
 }
 
 func (v view) layer(name string) fs.FS {
+	if v.whole[name] {
+		return v.contents
+	}
 	if _, err := v.above.Stat(name); err == nil || v.gone[name] {
 		return v.above
 	}

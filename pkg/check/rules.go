@@ -1,9 +1,9 @@
 package check
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"regexp"
 	"slices"
@@ -17,8 +17,8 @@ import (
 // maxViolations is how many lines are listed for one pattern.
 const maxViolations = 20
 
-// Content reads one side of a changed file, as change.Change.Read does.
-type Content func(e change.Entry, limit int64) ([]byte, error)
+// Content gives use one side of a changed file, as change.Change.Use does.
+type Content func(e change.Entry, use func(*io.SectionReader) error) error
 
 // Rules returns each way in which a change breaks a check's require and forbid. snapshot is the
 // workspace without the change.
@@ -46,12 +46,10 @@ func Rules(c order.Check, snapshot fs.FS, files []change.File, read Content) (br
 			return nil, err
 		}
 	}
-	err = addedLines(files, read, func(line []byte) bool {
-		return slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.Match(line) })
-	}, func(file string, number int, line []byte) {
-		i := slices.IndexFunc(patterns, func(p *regexp.Regexp) bool { return p.Match(line) })
-		if found[i]++; found[i] <= maxViolations {
-			broken = append(broken, fmt.Sprintf("%s:%d adds a line that matches the forbidden %s", file, number, patterns[i]))
+	err = addedLines(files, read, patterns, func(file string, m match) {
+		found[m.pattern]++
+		if found[m.pattern] <= maxViolations {
+			broken = append(broken, fmt.Sprintf("%s:%d adds a line that matches the forbidden %s", file, m.number, patterns[m.pattern]))
 		}
 	})
 	return broken, err
@@ -73,50 +71,4 @@ func exists(glob string, snapshot fs.FS, files []change.File) bool {
 			return errFound
 		}, doublestar.WithNoFollow()), errFound)
 	})
-}
-
-// addedLines visits the wanted lines that the change adds. A line that only moved, within its file or
-// out of a deleted one, is not added. Files are read whole, so being "binary" hides nothing.
-func addedLines(files []change.File, read Content, wanted func([]byte) bool, visit func(file string, number int, line []byte)) error {
-	each := func(e change.Entry, do func(number int, line []byte)) error {
-		content, err := read(e, change.MaxBytes)
-		if errors.Is(err, change.ErrTooLarge) { // Only a file of the base can be.
-			return nil
-		}
-		number := 0
-		for line := range bytes.Lines(content) {
-			if number, line = number+1, bytes.TrimRight(line, "\r\n"); wanted(line) {
-				do(number, line)
-			}
-		}
-		return err
-	}
-	deleted := map[string]int{}
-	for _, f := range files {
-		if !f.New.Exists() {
-			if err := each(f.Old, func(_ int, line []byte) { deleted[string(line)]++ }); err != nil {
-				return err
-			}
-		}
-	}
-	for _, f := range files {
-		if !f.New.Exists() {
-			continue
-		}
-		old := deleted
-		if f.Old.Exists() {
-			old = map[string]int{}
-		}
-		err := errors.Join(each(f.Old, func(_ int, line []byte) { old[string(line)]++ }), each(f.New, func(number int, line []byte) {
-			if old[string(line)] > 0 {
-				old[string(line)]--
-			} else {
-				visit(f.Path, number, line)
-			}
-		}))
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

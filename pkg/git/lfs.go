@@ -214,7 +214,7 @@ func (c *lfsClient) batch(ctx context.Context, objects []Pointer) (map[string]lf
 	ask := func() error {
 		link := lfsLink{strings.TrimSuffix(c.endpoint.Href, "/") + "/objects/batch", map[string]string{"Accept": lfsMediaType, "Content-Type": lfsMediaType}}
 		maps.Copy(link.Header, c.endpoint.Header)
-		return c.do(ctx, http.MethodPost, link, body, func(r io.Reader) error {
+		return c.do(ctx, http.MethodPost, link, bytes.NewReader(body), func(r io.Reader) error {
 			answer, err := io.ReadAll(io.LimitReader(r, maxBatchAnswer))
 			if err != nil {
 				return err
@@ -256,7 +256,7 @@ func (c *lfsClient) download(ctx context.Context, link lfsLink, save func(io.Rea
 	if link.Href == "" {
 		return &RemoteError{NotFound, errors.New("the server does not have it")}
 	}
-	return c.do(ctx, http.MethodGet, c.signed(link), nil, save)
+	return c.do(ctx, http.MethodGet, c.signed(link), bytes.NewReader(nil), save)
 }
 
 // signed gives a link the endpoint's credentials, if it leads to the same server and brings none.
@@ -269,10 +269,21 @@ func (c *lfsClient) signed(link lfsLink) lfsLink {
 	return link
 }
 
-func (c *lfsClient) do(ctx context.Context, method string, link lfsLink, body []byte, read func(io.Reader) error) error {
-	request, err := http.NewRequestWithContext(ctx, method, link.Href, bytes.NewReader(body))
+// requestBody can be read again, as it must be after a redirect.
+type requestBody interface {
+	io.ReaderAt
+	Size() int64
+}
+
+func (c *lfsClient) do(ctx context.Context, method string, link lfsLink, body requestBody, read func(io.Reader) error) error {
+	request, err := http.NewRequestWithContext(ctx, method, link.Href, http.NoBody)
 	if err != nil {
 		return &RemoteError{Unusable, errors.New("the server gave a malformed URL")}
+	}
+	if body.Size() > 0 {
+		open := func() io.ReadCloser { return io.NopCloser(io.NewSectionReader(body, 0, body.Size())) }
+		request.Body, request.ContentLength = open(), body.Size()
+		request.GetBody = func() (io.ReadCloser, error) { return open(), nil }
 	}
 	for name, value := range link.Header {
 		request.Header.Set(name, value)

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,9 +10,12 @@ import (
 	"slices"
 )
 
+// LFSContent gives use an object's content, which can be read until use returns.
+type LFSContent func(object Pointer, use func(*io.SectionReader) error) error
+
 // UploadLFS gives the server those of the objects that it lacks, whose content comes from read. The
 // remote is as for DownloadLFS.
-func (r *Remote) UploadLFS(ctx context.Context, isEndpoint bool, objects []Pointer, read func(Pointer) ([]byte, error)) error {
+func (r *Remote) UploadLFS(ctx context.Context, isEndpoint bool, objects []Pointer, read LFSContent) error {
 	c, err := r.newLFSClient(ctx, isEndpoint, "upload")
 	if err != nil {
 		return err
@@ -31,7 +35,7 @@ func (r *Remote) UploadLFS(ctx context.Context, isEndpoint bool, objects []Point
 	return nil
 }
 
-func (c *lfsClient) upload(ctx context.Context, object Pointer, answer lfsObject, read func(Pointer) ([]byte, error)) error {
+func (c *lfsClient) upload(ctx context.Context, object Pointer, answer lfsObject, read LFSContent) error {
 	switch {
 	case answer.Error != nil:
 		return &RemoteError{Denied, fmt.Errorf("the server refused it: %.300s", answer.Error.Message)}
@@ -40,11 +44,10 @@ func (c *lfsClient) upload(ctx context.Context, object Pointer, answer lfsObject
 	case answer.Actions.Upload.Href == "": // It has the object already.
 		return nil
 	}
-	content, err := read(object)
+	err := read(object, func(content *io.SectionReader) error {
+		return c.send(ctx, http.MethodPut, answer.Actions.Upload, "application/octet-stream", content)
+	})
 	if err != nil {
-		return err
-	}
-	if err := c.send(ctx, http.MethodPut, answer.Actions.Upload, "application/octet-stream", content); err != nil {
 		return err
 	}
 	if answer.Actions.Verify.Href == "" {
@@ -54,10 +57,10 @@ func (c *lfsClient) upload(ctx context.Context, object Pointer, answer lfsObject
 	if err != nil {
 		return err
 	}
-	return c.send(ctx, http.MethodPost, answer.Actions.Verify, lfsMediaType, claim)
+	return c.send(ctx, http.MethodPost, answer.Actions.Verify, lfsMediaType, bytes.NewReader(claim))
 }
 
-func (c *lfsClient) send(ctx context.Context, method string, link lfsLink, contentType string, body []byte) error {
+func (c *lfsClient) send(ctx context.Context, method string, link lfsLink, contentType string, body requestBody) error {
 	header := map[string]string{"Content-Type": contentType}
 	if contentType == lfsMediaType {
 		header["Accept"] = lfsMediaType

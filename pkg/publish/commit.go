@@ -15,7 +15,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/object"
-	"github.com/go-git/go-git/v5/plumbing/storer"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
 	"github.com/drydock/drydock/pkg/blob"
@@ -84,7 +83,7 @@ func commitPatch(ctx context.Context, repo git.Repo, large lfsServer, scratch st
 
 // storeFiles stores the change's files, and returns them as they are committed: a file that LFS keeps
 // goes to its server, and the commit gets its pointer.
-func storeFiles(ctx context.Context, objects storer.EncodedObjectStorer, large lfsServer, applied *change.Change) ([]change.File, error) {
+func storeFiles(ctx context.Context, objects *filesystem.Storage, large lfsServer, applied *change.Change) ([]change.File, error) {
 	filters, err := applied.Filters(ctx, applied.Files)
 	if err != nil {
 		return nil, err
@@ -94,37 +93,48 @@ func storeFiles(ctx context.Context, objects storer.EncodedObjectStorer, large l
 		if !f.New.Exists() || f.New.IsSubmodule() {
 			continue
 		}
-		content, err := readFile(applied, f, filters[f.Path])
-		if err != nil {
-			return nil, err
+		filter := filters[f.Path]
+		if filter != "" && filter != change.LFS {
+			return nil, refuseFiltered(f.Path, filter)
 		}
-		if filters[f.Path] == change.LFS {
-			if pointer, ok := change.PointerFor(content); ok {
-				uploads[pointer], content = f.New, pointer.Bytes()
+		if filter == change.LFS {
+			pointer, ok, err := applied.LFSPointer(f.New)
+			if err != nil {
+				return nil, err
+			}
+			if ok {
+				id, err := put(objects, rawBlob(pointer.Bytes()))
+				if err != nil {
+					return nil, err
+				}
+				uploads[pointer], files[i].New.ID = f.New, id.String()
+				continue
 			}
 		}
-		id, err := put(objects, rawBlob(content))
+		err := applied.Use(f.New, func(content *io.SectionReader) error { return storeFile(objects, f.Path, content) })
 		if err != nil {
 			return nil, err
 		}
-		files[i].New.ID = id.String()
 	}
 	if len(uploads) == 0 {
 		return files, nil
 	}
-	return files, large.Upload(ctx, slices.Collect(maps.Keys(uploads)), func(p git.Pointer) ([]byte, error) { return applied.Read(uploads[p], p.Size) })
+	content := func(p git.Pointer, use func(*io.SectionReader) error) error { return applied.Use(uploads[p], use) }
+	return files, large.Upload(ctx, slices.Collect(maps.Keys(uploads)), content)
 }
 
-func readFile(applied *change.Change, f change.File, filter string) ([]byte, error) {
-	switch filter {
-	case change.LFS:
-		return applied.Read(f.New, change.MaxBytes)
-	case "":
-		content, err := applied.Read(f.New, maxFile)
-		if errors.Is(err, change.ErrTooLarge) {
-			return nil, refuse("%s is larger than %d MiB, which forges refuse", f.Path, maxFile>>20)
-		}
-		return content, err
+// storeFile stores a blob without holding it in memory.
+func storeFile(objects *filesystem.Storage, name string, content *io.SectionReader) error {
+	if content.Size() > maxFile {
+		return refuse("%s is larger than %d MiB, which forges refuse", name, maxFile>>20)
 	}
-	return nil, refuseFiltered(f.Path, filter)
+	w, writeHeader, err := objects.LazyWriter()
+	if err != nil {
+		return err
+	}
+	err = writeHeader(plumbing.BlobObject, content.Size())
+	if err == nil {
+		_, err = io.Copy(w, content)
+	}
+	return errors.Join(err, w.Close())
 }

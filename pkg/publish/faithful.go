@@ -24,7 +24,7 @@ import (
 // lfsServer is source.LargeFiles.
 type lfsServer interface {
 	Import(ctx context.Context, objects []git.Pointer) (ids []string, err error)
-	Upload(ctx context.Context, objects []git.Pointer, read func(git.Pointer) ([]byte, error)) error
+	Upload(ctx context.Context, objects []git.Pointer, read git.LFSContent) error
 }
 
 // lfsFile is a file of the base commit whose content LFS keeps.

@@ -135,5 +135,7 @@ func asFault(err error) error {
 	case isSource || forge.Lasting(err):
 		return refuse("%v", err)
 	}
-	return run.Transient(run.ReasonForge, err)
+	fault := run.Transient(run.ReasonForge, err)
+	fault.Retry = true // Even after a stall: the agent's work has been paid for, and this is all that it lacks.
+	return fault
 }

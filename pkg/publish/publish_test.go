@@ -2,6 +2,8 @@ package publish
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,6 +22,7 @@ import (
 	"github.com/drydock/drydock/pkg/git"
 	"github.com/drydock/drydock/pkg/git/gittest"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/stall"
 )
 
 // largeFiles is an LFS server that holds nothing, and takes anything.
@@ -29,22 +32,26 @@ func (largeFiles) Import(context.Context, []git.Pointer) ([]string, error) {
 	return nil, os.ErrNotExist
 }
 
-func (largeFiles) Upload(context.Context, []git.Pointer, func(git.Pointer) ([]byte, error)) error {
+func (largeFiles) Upload(context.Context, []git.Pointer, git.LFSContent) error {
 	return nil
 }
 
 // commitDiff publishes the difference between two revisions, on the first.
 func commitDiff(t *testing.T, r gittest.Repo, from, to string) (string, error) {
-	scratch := t.TempDir()
-	r.Git("diff", "--binary", "--full-index", "--output="+filepath.Join(scratch, "patch"), from, to)
-	patch, err := os.Open(filepath.Join(scratch, "patch"))
+	file := filepath.Join(t.TempDir(), "patch")
+	r.Git("diff", "--binary", "--full-index", "--output="+file, from, to)
+	return commitFile(t, r, from, file)
+}
+
+func commitFile(t *testing.T, r gittest.Repo, from, file string) (string, error) {
+	patch, err := os.Open(file)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer patch.Close()
 	author := object.Signature{Name: "Drydock", Email: "d@example.com", When: time.Unix(1e9, 0).UTC()}
 	c := &object.Commit{Author: author, Committer: author, Message: "Change\n", ParentHashes: []plumbing.Hash{plumbing.NewHash(from)}}
-	return commitPatch(t.Context(), git.Repo{GitDir: filepath.Join(r.Dir, ".git")}, largeFiles{}, scratch, patch, c)
+	return commitPatch(t.Context(), git.Repo{GitDir: filepath.Join(r.Dir, ".git")}, largeFiles{}, t.TempDir(), patch, c)
 }
 
 func TestTheCommitHasTheTreeThatGitWouldMake(t *testing.T) {
@@ -79,6 +86,37 @@ func TestTheCommitHasTheTreeThatGitWouldMake(t *testing.T) {
 		}
 	})
 	r.Git("fsck", "--strict", "--no-dangling")
+}
+
+func TestAFileTooLargeToHoldIsCommitted(t *testing.T) {
+	r := gittest.Init(t, t.TempDir())
+	base := r.Commit("a", "a")
+	to := r.Commit("large", strings.Repeat("a line\n", 1_500_000))
+	r.Git("diff", "--binary", "--output=patch", base, to)
+	blob := r.Git("rev-parse", to+":large")
+	made := commitWithout(t, r, base, blob)
+	if got := r.Git("rev-parse", made+":large"); got != blob || r.Git("cat-file", "-s", blob) != "10500000" {
+		t.Errorf("got %s, want %s", got, blob)
+	}
+}
+
+// commitWithout publishes the repository's file "patch", once the blob that it adds is gone.
+func commitWithout(t *testing.T, r gittest.Repo, base, blob string) string {
+	if err := os.Remove(filepath.Join(r.Dir, ".git/objects", blob[:2], blob[2:])); err != nil {
+		t.Fatal(err)
+	}
+	made, err := commitFile(t, r, base, filepath.Join(r.Dir, "patch"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return made
+}
+
+func TestAForgeThatStallsIsTriedAgain(t *testing.T) {
+	fault, _ := errors.AsType[*run.Fault](asFault(fmt.Errorf("open the pull request: %w", &stall.Error{})))
+	if !fault.Retry {
+		t.Errorf("got %+v", fault)
+	}
 }
 
 func TestFilteredFilesAreRefused(t *testing.T) {

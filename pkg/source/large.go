@@ -44,7 +44,7 @@ func (l LargeFiles) Import(ctx context.Context, objects []git.Pointer) (ids []st
 }
 
 // Upload gives the server those of the objects that it lacks.
-func (l LargeFiles) Upload(ctx context.Context, objects []git.Pointer, read func(git.Pointer) ([]byte, error)) error {
+func (l LargeFiles) Upload(ctx context.Context, objects []git.Pointer, read git.LFSContent) error {
 	b, p, err := l.open(true)
 	if err != nil {
 		return err

@@ -69,7 +69,7 @@ func (s *survey) split(e *Edit) {
 		e.Content = nil
 	}
 	if strings.HasSuffix(e.Path, ".rs") && e.Kind != none {
-		e.additive = !addsLine(rustTests(now), rustTests(old), anyLine)
+		e.additive = !removesRustTestLine(old, now)
 	}
 }
 

@@ -107,15 +107,18 @@ func (p *project) testCode(file string) string {
 	if path.Ext(file) != ".rs" || isTest(file) {
 		return p.code(file)
 	}
-	return withoutComments(string(rustTests([]byte(p.raw(file)))))
+	var tests strings.Builder
+	writeRustTests(&tests, []byte(p.raw(file)))
+	return withoutComments(tests.String())
 }
 
 func (p *project) programCode(file string) string {
 	if path.Ext(file) != ".rs" {
 		return p.code(file)
 	}
-	_, code := divideRust([]byte(p.raw(file)))
-	return withoutComments(string(code))
+	var code strings.Builder
+	writeRustCode(&code, []byte(p.raw(file)))
+	return withoutComments(code.String())
 }
 
 func withoutComments(text string) string {

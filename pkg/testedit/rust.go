@@ -2,7 +2,9 @@ package testedit
 
 import (
 	"bytes"
-	"slices"
+	"crypto/sha256"
+	"io"
+	"iter"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -39,41 +41,104 @@ func splitCargo(_ *survey, _ change.File, old, now []byte) (Kind, []byte) {
 
 // splitRust gives the new code the old file's tests, which Rust keeps beside the code that they test.
 func splitRust(_ *survey, _ change.File, old, now []byte) (Kind, []byte) {
-	before, _ := divideRust(old)
-	after, code := divideRust(now)
-	switch {
-	case bytes.Equal(before, after):
+	before, after := digestRustTests(old), digestRustTests(now)
+	switch before {
+	case after:
 		return none, nil
-	case len(before) == 0:
-		return NewTest, append(code, '\n')
+	case digestRustTests(nil):
+		return NewTest, spliceRust(now, nil)
 	}
-	return Test, slices.Concat(code, []byte("\n"), before)
+	return Test, spliceRust(now, old)
 }
 
-func rustTests(source []byte) []byte {
-	tests, _ := divideRust(source)
-	return tests
+func digestRustTests(source []byte) string {
+	sum := sha256.New()
+	writeRustTests(sum, source)
+	return string(sum.Sum(nil))
 }
 
-// divideRust sorts a file's outermost items into those that exist only for tests, and the rest.
-func divideRust(source []byte) (tests, code []byte) {
-	if !bytes.Contains(source, []byte("test")) {
-		return nil, slices.Clone(source)
+// spliceRust returns the code of one file, and below it the tests of another.
+func spliceRust(codeFrom, testsFrom []byte) []byte {
+	write := func(w io.Writer) {
+		writeRustCode(w, codeFrom)
+		_, _ = io.WriteString(w, "\n")
+		writeRustTests(w, testsFrom)
 	}
-	for len(source) > 0 {
-		length, head := rustItem(source)
-		if item := source[:length]; testAttribute().Match(head) {
-			tests = append(append(tests, bytes.TrimSpace(item)...), '\n')
-		} else {
-			code = append(code, item...)
+	var size byteCount // A buffer that grew would take several times the room.
+	write(&size)
+	spliced := bytes.NewBuffer(make([]byte, 0, size))
+	write(spliced)
+	return spliced.Bytes()
+}
+
+type byteCount int
+
+func (c *byteCount) Write(p []byte) (int, error) {
+	*c += byteCount(len(p))
+	return len(p), nil
+}
+
+// writeRustCode and writeRustTests are for writers that cannot fail.
+func writeRustCode(w io.Writer, source []byte) {
+	for item, forTests := range rustItems(source) {
+		if !forTests {
+			_, _ = w.Write(item)
 		}
-		source = source[length:]
 	}
-	return tests, code
 }
 
-// rustItem returns the length of the first item, and what it has before its body, less comments and strings.
-func rustItem(source []byte) (length int, head []byte) {
+func writeRustTests(w io.Writer, source []byte) {
+	newline := []byte("\n")
+	for item, forTests := range rustItems(source) {
+		if forTests {
+			_, _ = w.Write(bytes.TrimSpace(item))
+			_, _ = w.Write(newline)
+		}
+	}
+}
+
+// removesRustTestLine reports whether the old file's tests have a line that the new one's lack.
+func removesRustTestLine(old, now []byte) bool {
+	for range linesBeyond(rustTestLines(now), rustTestLines(old)) {
+		return true
+	}
+	return false
+}
+
+func rustTestLines(source []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for item, forTests := range rustItems(source) {
+			if !forTests {
+				continue
+			}
+			for line := range bytes.Lines(item) {
+				if !yield(line) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// rustItems yields a file's outermost items, and whether each exists only for tests. None is a copy.
+func rustItems(source []byte) iter.Seq2[[]byte, bool] {
+	return func(yield func([]byte, bool) bool) {
+		if !bytes.Contains(source, []byte("test")) {
+			yield(source, false)
+			return
+		}
+		var head []byte
+		for rest, length := source, 0; len(rest) > 0; rest = rest[length:] {
+			length, head = rustItem(rest, head[:0])
+			if !yield(rest[:length], testAttribute().Match(head)) {
+				return
+			}
+		}
+	}
+}
+
+// rustItem returns the length of the first item, and appends to head what it has before its body, less comments and strings.
+func rustItem(source, head []byte) (int, []byte) {
 	depth, inBody := 0, false
 	for i := 0; i < len(source); i++ {
 		if n := rustSkip(source[i:]); n > 0 {

@@ -112,8 +112,7 @@ func (s *survey) testsAlone(edits []Edit) (alone []Edit) {
 			continue
 		}
 		if e.Content != nil { // Only Rust keeps tests in a file with code.
-			_, code := divideRust(s.read(e.Old))
-			e.Content = slices.Concat(code, []byte("\n"), rustTests(s.read(e.New)))
+			e.Content = spliceRust(s.read(e.Old), s.read(e.New))
 		}
 		alone = append(alone, e)
 	}

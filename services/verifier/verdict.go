@@ -23,7 +23,7 @@ func (v *verifier) applyRules(ctx context.Context, findings []check.Finding) err
 		return err
 	}
 	for i, c := range v.checks {
-		broken, err := check.Rules(c, v.workspace.FS(), v.change.Files, v.change.Read)
+		broken, err := check.Rules(c, v.workspace.FS(), v.change.Files, v.change.Use)
 		if err != nil {
 			return fmt.Errorf("apply the rules of the check %s: %w", c.Name, err)
 		}
