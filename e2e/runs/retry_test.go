@@ -40,6 +40,15 @@ func TestAnAgentIsNotRunAgainBecauseSavingFailed(t *testing.T) {
 	}
 }
 
+func TestWorkThatIsCheckedInPlaceIsSavedAgainToo(t *testing.T) {
+	t.Parallel()
+	u := NewUser(t)
+	failGit(t, u, "*diff-index*--cached*--patch*", 1)
+	inPlace := Order{"inPlace": Order{"keepRunning": true}, "checks": Checks("grep 2 a", `kill -0 "$(cat /tmp/pid)"`)}
+	u.Run(Script(Repo(t, Files{"a": "1"}), "echo 2 >a; tail -f /dev/null >/dev/null 2>&1 & echo $! >/tmp/pid", inPlace)).Want(run.Passed, "")
+	Contains(t, u.Must("logs", "last"), "saving the agent's work again")
+}
+
 func TestARetryIsShown(t *testing.T) {
 	t.Parallel()
 	u := NewUser(t)

@@ -50,7 +50,8 @@ func TOML(data []byte, v any) error {
 	if err := toml.Unmarshal(data, &tree); err != nil {
 		return err
 	}
-	if room := maxPathBytes; !pathsFit(tree, 0, 0, &room) {
+	room := maxPathBytes
+	if !pathsFit(tree, 0, 0, &room) {
 		return ErrTooComplex
 	}
 	return toml.Unmarshal(data, v)

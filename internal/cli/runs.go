@@ -23,9 +23,11 @@ func (a *app) findRun(ctx context.Context, name string) (run.Run, error) {
 	}
 	query := client.Query{Prefix: id, Limit: 2}
 	if id == "run_last" {
-		if own, err := a.lastHere(ctx); err != nil {
+		own, err := a.lastHere(ctx)
+		if err != nil {
 			return run.Run{}, err
-		} else if own != "" {
+		}
+		if own != "" {
 			return a.client.Run(ctx, own)
 		}
 		query = client.Query{Limit: 1}

@@ -142,9 +142,11 @@ func copyOut(ctx context.Context, w client.Workspace, from, to string) error {
 			return errors.New("the workspace sent a file that was not asked for")
 		}
 		// Its .git could make git run its commands here, outside any sandbox.
-		if target := path.Join(name, gitguard.Defuse(rel)); rel != "." && !change.Trackable(rel) {
+		if rel != "." && !change.Trackable(rel) {
 			continue
-		} else if h.Typeflag == tar.TypeSymlink {
+		}
+		target := path.Join(name, gitguard.Defuse(rel))
+		if h.Typeflag == tar.TypeSymlink {
 			links[target] = h.Linkname
 		} else if err := unpack(root, target, h, archive); err != nil {
 			return err

@@ -130,7 +130,8 @@ var cargoPath = lazyregexp.New(`(?m)^[^#\n]*\bpath\s*=\s*["']([^"'\n]+)["']`)
 // cargoMembers has those that are listed, and what they depend on by a path inside the workspace.
 func cargoMembers(p project) members {
 	var manifest struct{ Workspace *tomlWorkspace }
-	if _ = bounded.TOML(p.read("Cargo.toml"), &manifest); manifest.Workspace == nil {
+	_ = bounded.TOML(p.read("Cargo.toml"), &manifest)
+	if manifest.Workspace == nil {
 		return members{}
 	}
 	m := manifest.Workspace.of(p)

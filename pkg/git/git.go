@@ -111,7 +111,8 @@ func (r Repo) run(ctx context.Context, stdin io.Reader, stdout io.Writer, watch 
 	defer runtime.UnlockOSThread()
 	err = cmd.Start()
 	if err == nil {
-		if pid := cmd.Process.Pid; watch != nil {
+		pid := cmd.Process.Pid
+		if watch != nil {
 			watching.Go(func() { stop(watch(ctx, pid)) })
 		}
 		err = cmd.Wait()

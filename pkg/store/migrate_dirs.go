@@ -41,7 +41,8 @@ func makeDirsRelative(ctx context.Context, q Queries) error {
 		var dir, provider string
 		_ = json.Unmarshal(w.Value["dir"], &dir) // What is missing stays empty.
 		_ = json.Unmarshal(w.Value["provider"], &provider)
-		if w.Value["dir"], err = json.Marshal(relativeDir(dir, provider, roots)); err != nil {
+		w.Value["dir"], err = json.Marshal(relativeDir(dir, provider, roots))
+		if err != nil {
 			return err
 		}
 		if err := workspaces.Put(ctx, q, w.Project, w.Name, w.Value); err != nil {

@@ -65,13 +65,21 @@ func execute(ctx context.Context, j *worker.Job) error {
 func (it *iteration) saveTurn(ctx context.Context, agentErr error) error {
 	saveErr := save(ctx, it.box) // This ends the agent's processes, so its conversation is at rest.
 	it.Result.Paid = agentErr == nil && (saveErr == nil || answers(ctx, it.box))
-	if _, lasting := errors.AsType[*run.Fault](saveErr); it.Result.Paid && saveErr != nil && !lasting && ctx.Err() == nil {
-		it.Log.Printf("saving the agent's work again, since that failed: %v", saveErr)
+	if it.Result.Paid && maySaveAgain(ctx, saveErr) {
+		it.Log.Printf(savingAgain, saveErr)
 		saveErr = save(ctx, it.box)
 	}
 	it.saveSession(ctx)
 	transcriptErr := saveTranscript(ctx, it.Job)
 	return cmp.Or(saveErr, transcriptErr)
+}
+
+const savingAgain = "saving the agent's work again, since that failed: %v"
+
+// maySaveAgain reports whether saving failed for a reason that may pass.
+func maySaveAgain(ctx context.Context, saveErr error) bool {
+	_, lasting := errors.AsType[*run.Fault](saveErr)
+	return saveErr != nil && !lasting && ctx.Err() == nil
 }
 
 // answers reports whether the box is still there. It ends what runs in it.
@@ -111,7 +119,9 @@ func save(ctx context.Context, box *worker.Box) error {
 	ctx, cancel := worker.Saving(ctx)
 	defer cancel()
 	captureErr := box.Capture(ctx)
-	return blame(ctx, box, cmp.Or(captureErr, box.Keep(ctx), box.Show(ctx)))
+	keepErr := box.Keep(ctx)
+	showErr := box.Show(ctx)
+	return blame(ctx, box, cmp.Or(captureErr, keepErr, showErr))
 }
 
 // blame turns a failure to save into the agent's own, if its box still answers and yet cannot list what

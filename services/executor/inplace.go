@@ -39,15 +39,15 @@ func (it *iteration) workInPlace(ctx context.Context) (err error) {
 	if fault, ok := errors.AsType[*run.Fault](err); errors.Is(err, errTimeUp) || ok && fault.Reason == run.ReasonAgent {
 		it.Log.Printf("the agent stopped, and its work is checked as it stands: %v", err)
 	} else if err != nil {
-		return worst(err, cmp.Or(save(ctx, it.box), saveTranscript(ctx, it.Job)))
+		saveErr := save(ctx, it.box)
+		transcriptErr := saveTranscript(ctx, it.Job)
+		return worst(err, cmp.Or(saveErr, transcriptErr))
 	}
-	record := it.box.Capture
-	if it.Order.InPlace.KeepRunning {
-		record = it.box.Record
+	saveErr := it.recordInPlace(ctx)
+	if maySaveAgain(ctx, saveErr) {
+		it.Log.Printf(savingAgain, saveErr)
+		saveErr = it.recordInPlace(ctx)
 	}
-	recordErr := record(ctx)
-	showErr := it.box.Show(ctx)
-	saveErr := blame(ctx, it.box, cmp.Or(recordErr, showErr))
 	transcriptErr := saveTranscript(ctx, it.Job)
 	if err := cmp.Or(saveErr, transcriptErr); err != nil {
 		it.Result.Paid = answers(ctx, it.box)
@@ -73,7 +73,25 @@ func (it *iteration) workInPlace(ctx context.Context) (err error) {
 		}
 	}
 	it.Result.Verdict, it.Result.Paid = verdict, true
-	return blame(ctx, it.box, cmp.Or(it.box.KillAll(ctx), it.box.Keep(ctx)))
+	saving, done := worker.Saving(ctx) // A worker that is shut down now must not lose the verdict.
+	defer done()
+	if err := it.box.KillAll(saving); err != nil {
+		return blame(saving, it.box, err)
+	}
+	return blame(saving, it.box, it.box.Keep(saving))
+}
+
+// recordInPlace saves the agent's change, before the checks add theirs.
+func (it *iteration) recordInPlace(ctx context.Context) error {
+	ctx, cancel := worker.Saving(ctx)
+	defer cancel()
+	record := it.box.Capture
+	if it.Order.InPlace.KeepRunning {
+		record = it.box.Record
+	}
+	recordErr := record(ctx)
+	showErr := it.box.Show(ctx)
+	return blame(ctx, it.box, cmp.Or(recordErr, showErr))
 }
 
 func (it *iteration) checkInPlace(ctx context.Context, c order.Check, conduct *check.Conduct) (run.Check, error) {

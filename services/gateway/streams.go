@@ -120,11 +120,16 @@ func (g *Gateway) events(ctx context.Context, project string, in *eventsInput) (
 	return stream(func(s sse) error {
 		return g.follow(ctx, s, r, nil, func() error {
 			events, err := g.Store.Events(ctx, in.ID, in.After)
+			if err != nil {
+				return err
+			}
 			for _, event := range events {
 				in.After++
-				err = errors.Join(err, s.send(strconv.FormatInt(in.After, 10), event.Name(), event))
+				if err := s.send(strconv.FormatInt(in.After, 10), event.Name(), event); err != nil {
+					return err
+				}
 			}
-			return err
+			return nil
 		})
 	}), err
 }

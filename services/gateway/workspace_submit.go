@@ -21,7 +21,8 @@ func (g *Gateway) submitWorkspace(ctx context.Context, project string, in *idDoc
 	if err := in.decode(&s); err != nil {
 		return nil, err
 	}
-	if s.Checks, err = g.completeChecks(ctx, project, s.Checks); err != nil {
+	s.Checks, err = g.completeChecks(ctx, project, s.Checks)
+	if err != nil {
 		return nil, err
 	}
 	var d workspace.Definition

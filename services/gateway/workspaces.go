@@ -91,7 +91,9 @@ func (g *Gateway) show(ctx context.Context, w workspace.Record) workspace.Worksp
 	if conn != nil {
 		defer conn.Close()
 	}
-	w.Message = cmp.Or(w.Message, g.unsavedMessage(ctx, w.ID))
+	if w.Message == "" {
+		w.Message = g.unsavedMessage(ctx, w.ID)
+	}
 	switch {
 	case w.Phase == workspace.Suspended && conn != nil:
 		w.Phase = workspace.Running

@@ -29,7 +29,8 @@ func All(dir string, r score.Results) (err error) {
 	for name, write := range map[string]func(io.Writer, score.Results) error{
 		ResultsFile: JSON, "junit.xml": JUnit, "report.md": Markdown, "results.csv": CSV, PageFile: HTML,
 	} {
-		err = errors.Join(err, atomicfile.Write(filepath.Join(dir, name), 0o666, func(w io.Writer) error { return write(w, r) }))
+		writeErr := atomicfile.Write(filepath.Join(dir, name), 0o666, func(w io.Writer) error { return write(w, r) })
+		err = errors.Join(err, writeErr)
 	}
 	return err
 }
