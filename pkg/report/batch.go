@@ -30,14 +30,18 @@ const maxHeld, entryBytes = 16 << 20, 64
 
 func (b *batch) weight() int { return b.bytes + entryBytes*len(b.entries) }
 
-func (b *batch) isFull() bool { return b.bytes > maxBytes/2 || b.others+b.weight() > maxHeld }
+func (b *batch) isFull() bool { return b.exceeds(0) }
+
+func (b *batch) exceeds(spare int) bool {
+	return b.bytes > maxBytes/2+spare || b.others+b.weight() > maxHeld+spare
+}
 
 func (b *batch) held(batches []*batch) []*batch { return append(batches, b) }
 
-// add appends a test, even if another has its name.
+// add appends a test, even if another has its name. As in a report, there is spare room for failures.
 func (b *batch) add(name string, status Status) *entry {
 	e := &entry{Test: Test{Name: cleanName(name), Status: status}}
-	if b.isFull() {
+	if b.isFull() && (status != Failed || b.exceeds(spareBytes)) {
 		b.extra.Add(status, 1)
 		return e
 	}

@@ -37,10 +37,12 @@ type goPackage struct {
 }
 
 func (p *goPackage) start(name string) {
-	if !strings.HasPrefix(name, "Benchmark") { // They report no result.
-		uncounted := p.extra // One that finds no room is counted when it ends.
+	switch {
+	case strings.HasPrefix(name, "Benchmark"): // They report no result.
+	case p.isFull(): // It is counted when it ends.
+		p.current = &entry{}
+	default:
 		p.current = p.add(name, Failed)
-		p.extra = uncounted
 	}
 }
 

@@ -23,6 +23,18 @@ func TestAllBatchesShareOneBoundAndEveryTestIsCounted(t *testing.T) {
 	}
 }
 
+func TestAFailurePastTheBoundKeepsItsName(t *testing.T) {
+	s, name := NewScanner(io.Discard), "Test"+strings.Repeat("n", 200)
+	for i := range 50_000 {
+		fmt.Fprintf(s, "=== RUN   %s%d\n--- PASS: %[1]s%[2]d (0.00s)\n", name, i)
+	}
+	fmt.Fprint(s, "=== RUN   TestLate\n--- FAIL: TestLate (0.00s)\nFAIL\nFAIL\tp\t1.0s\n")
+	r, err := s.Close()
+	if failed := r.Failures(); err != nil || r.Unnamed.Passed == 0 || len(failed) != 1 || failed[0].Name != "p.TestLate" {
+		t.Fatalf("failures %v, and unnamed %+v: %v", failed, r.Unnamed, err)
+	}
+}
+
 func TestATagWithEndlessAttributesIsRefused(t *testing.T) {
 	err := new(Report).ReadJUnit(strings.NewReader("<testsuite><a " + strings.Repeat(`a="" `, maxAttributes+1) + "/></testsuite>"))
 	if err == nil || !strings.Contains(err.Error(), "attributes") {
