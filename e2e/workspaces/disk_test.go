@@ -109,6 +109,15 @@ func TestAFullDiskLeavesTheOldFiles(t *testing.T) {
 	equal(t, os.Remove(filler), nil)
 	equal(t, s.sh(listing), before)
 	Lacks(t, s.log()[0].Operation, "restore", "write")
+
+	s.sh("for d in $(seq 400); do mkdir -p $d/a/b/c/d; echo >$d/a/b/c/d/file; done")
+	deep := s.log()[0].ID
+	s.sh("rm -r [0-9]*")
+	leave(6) // Enough for the files, and not for their directories.
+	_, err = s.Restore(t.Context(), deep)
+	Contains(t, fmt.Sprint(err), "no space left")
+	equal(t, os.Remove(filler), nil)
+	equal(t, s.sh(listing), before)
 }
 
 func TestKillDuringARestoreLeavesOneStateOrTheOther(t *testing.T) {

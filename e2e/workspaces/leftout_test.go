@@ -23,7 +23,7 @@ func TestHistoryNeitherRecordsNorRemovesWhatWasIgnored(t *testing.T) {
 	s.sh(`printf '.env\nout/\n' >.gitignore; echo pw >.env; mkdir -p out/deep; echo pw >out/deep/key`)
 	ruled := s.log()[0].ID
 	s.restore(first)
-	s.sh("test ! -e .gitignore; echo more >>.env; echo 1 >a")
+	s.sh("test ! -e .gitignore; echo more >>.env; echo 1 >a; git add -A")
 	s.server.Stop(syscall.SIGKILL)
 	s.server = s.server.Restart()
 
@@ -51,6 +51,21 @@ func TestHistoryFollowsTheIgnoreRules(t *testing.T) {
 	equal(t, s.sh("git -C .state ls-tree -r --name-only HEAD | xargs"), "a.o/in build logs/keep logs/x old/tracked old/untracked")
 }
 
+func TestHistoryLeavesOutWhatWasDeletedAndThenIgnored(t *testing.T) {
+	t.Parallel()
+	s := newSpace(t, Files{"config": "sample"})
+	s.sh("rm config; echo config >.gitignore; echo private >>.git/info/exclude")
+	s.sh("echo password | tee config private")
+	Lacks(t, s.sh("git -C .state log -p"), "password")
+}
+
+func TestHistoryTakesAllOfALargeTurn(t *testing.T) {
+	t.Parallel()
+	s := newSpace(t, nil)
+	s.sh("truncate -s 130M one two; truncate -s 257M too-large")
+	equal(t, s.sh(everRecorded), "one two")
+}
+
 func TestHistoryAndTemplatesKeepModes(t *testing.T) {
 	t.Parallel()
 	server := NewUser(t).Serve()
@@ -76,20 +91,20 @@ func TestAnEditToASecretFileIsKept(t *testing.T) {
 	fromSecret := func(path string) Order {
 		return Order{"path": path, "source": Order{"kind": "secret", "name": "TOKEN"}}
 	}
-	saveTemplate(t, server, Order{"id": "t", "files": []Order{fromSecret(".env"), fromSecret("~/.netrc"), fromSecret("untouched")}})
+	saveTemplate(t, server, Order{"id": "t", "files": []Order{fromSecret(".env"), fromSecret("~/.netrc"), fromSecret("untouched"), fromSecret("dir/key")}})
 	s := create(t, server, Order{"template": "t", "workspaceSource": Order{"type": "template", "templateId": "t"}})
 	state := func() string {
 		return s.sh("cp ~/.netrc /tmp/netrc; for f in .env /tmp/netrc untouched; do tr -d - <$f; echo; done; rm /tmp/netrc")
 	}
 	s.write(".env", "mine")
-	s.sh("printf +more >>~/.netrc")
+	s.sh("printf +more >>~/.netrc; rm -r dir; echo flat >dir")
 	admin.Pipe("the-second-value", "secret", "set", "TOKEN")
 	s.server.Stop(syscall.SIGKILL)
 	s.server = s.server.Restart()
-	equal(t, state(), "mine\nthefirstvalue+more\nthesecondvalue")
+	equal(t, state(), "mine\nthesecondvalue+more\nthesecondvalue")
 	s.sh("rm .env")
 	equal(t, s.Suspend(t.Context()), nil)
-	Lacks(t, JSON(ReadTree(t, server.Host.Data("workspaces"))), "second")
-	equal(t, state(), "thesecondvalue\nthefirstvalue+more\nthesecondvalue")
-	equal(t, s.sh(everRecorded), "")
+	admin.Pipe("the-third-value", "secret", "set", "TOKEN")
+	equal(t, state(), "thethirdvalue\nthethirdvalue+more\nthethirdvalue")
+	equal(t, s.sh("cat dir; "+everRecorded), "flat\ndir")
 }

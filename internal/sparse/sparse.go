@@ -47,7 +47,8 @@ func stretches(f *os.File, size int64) []stretch {
 	return all
 }
 
-// Add writes the member of a regular file, whose length is h.Size.
+// Add writes the member of a regular file, whose length is h.Size. What the file loses meanwhile is written as
+// zeros, so that a program which keeps rewriting one file does not keep all the others from being copied.
 func Add(archive *tar.Writer, h *tar.Header, f *os.File, buffer []byte) error {
 	data := stretches(f, h.Size)
 	hasHoles := len(data) != 1 || data[0].Length < h.Size
@@ -73,11 +74,18 @@ func Add(archive *tar.Writer, h *tar.Header, f *os.File, buffer []byte) error {
 		if err != nil {
 			return err
 		}
-		if n < s.Length {
-			return errors.New("it shrank meanwhile")
+		if _, err := io.CopyN(archive, zeros{}, s.Length-n); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+type zeros struct{}
+
+func (zeros) Read(p []byte) (int, error) {
+	clear(p)
+	return len(p), nil
 }
 
 // Fill writes the content of a member, with holes or without, to an empty file.

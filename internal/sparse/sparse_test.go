@@ -66,3 +66,13 @@ func FuzzFill(f *testing.F) {
 		}
 	})
 }
+
+func TestAFileThatShrankStillMakesAWholeMember(t *testing.T) {
+	from := create(t)
+	_, err := from.WriteString("left")
+	must(t, err)
+	var packed bytes.Buffer
+	archive := tar.NewWriter(&packed)
+	must(t, Add(archive, &tar.Header{Name: "file", Size: 100}, from, nil))
+	must(t, archive.Close())
+}

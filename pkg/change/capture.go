@@ -23,6 +23,8 @@ type Rules struct {
 	Generated []string // Globs of directories that tools fill. They count only where the base has no such directory.
 	Ignored   []string // Files that count as ignored, though no rule names them.
 	Secrets   *secret.Set
+	// Deleted, if set, tells the files of the base that have been removed from it since, and so can be ignored.
+	Deleted func(name string) bool
 	// FilesOnly takes the files as they are, whatever tool made them and whatever the box's git was told.
 	FilesOnly bool
 }
@@ -110,7 +112,7 @@ func Capture(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scra
 	if entries, err = c.choose(ctx, entries); err != nil {
 		return Report{}, err
 	}
-	files, err := c.store(ctx, entries)
+	files, err := c.store(ctx, c.withinLimit(entries))
 	if err != nil {
 		return c.Report, err
 	}

@@ -73,7 +73,7 @@ func (c *capture) choose(ctx context.Context, entries []sandbox.Entry) ([]sandbo
 		switch {
 		case ignored[e.Path] && !c.staged[e.Path]:
 			c.hidden[e.Path] = true
-		case c.hidden[e.Path] && !c.staged[e.Path]:
+		case c.hidden[e.Path]: // It is staged only because git add -A took it too.
 			c.leaveOut(e.Path, "it was ignored until a restore took the rule away")
 		case occupied[e.Path]:
 			c.leaveOut(e.Path, "it replaces a directory with protected files")
@@ -89,7 +89,7 @@ func (c *capture) choose(ctx context.Context, entries []sandbox.Entry) ([]sandbo
 	if err := c.nameOmitted(ctx, s.omitted, ignored); err != nil {
 		return nil, err
 	}
-	return c.withinLimit(s.chosen), nil
+	return s.chosen, nil
 }
 
 // probeOf returns a path that is ignored only if all of an omission is.
@@ -170,7 +170,7 @@ func (c *capture) sortFile(s *sorting, e sandbox.Entry) error {
 		if written {
 			c.Protected = append(c.Protected, e.Path)
 		}
-	case old.Exists():
+	case old.Exists() && (c.rules.Deleted == nil || !c.rules.Deleted(e.Path)):
 		s.chosen = append(s.chosen, e)
 	case venv != "":
 		c.omit(s, e, LeftOut{path.Join(venv, venvConfig), sharedVenv}, e.Path)
@@ -193,9 +193,9 @@ func (c *capture) ignoredInBox(ctx context.Context, paths []string) (map[string]
 		return nil, nil
 	}
 	// The user's patterns hold even if the agent has removed them.
-	exclude := c.snapshot.read(excludeFile, maxRules)
-	if c.isWritten(excludeFile) {
-		own, err := c.readFile(ctx, excludeFile, maxRules)
+	exclude := c.snapshot.read(ExcludeFile, maxRules)
+	if c.isWritten(ExcludeFile) {
+		own, err := c.readFile(ctx, ExcludeFile, maxRules)
 		if err != nil {
 			return nil, err
 		}

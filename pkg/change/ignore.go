@@ -13,8 +13,8 @@ import (
 
 const (
 	ignoreFile = ".gitignore"
-	// excludeFile holds, in a snapshot, the patterns of the user's own exclude files.
-	excludeFile = ".git/info/exclude"
+	// ExcludeFile holds, in a snapshot, the patterns of the user's own exclude files.
+	ExcludeFile = ".git/info/exclude"
 )
 
 // ignored asks git which of these paths the ignore files that read gives would exclude, with the patterns

@@ -44,7 +44,7 @@ func (k *committer) forced(ctx context.Context, files []File) ([]File, error) {
 			added = append(added, f.Path)
 		}
 	}
-	ignored, err := k.bench.ignored(ctx, added, k.snapshot.read(excludeFile, maxRules), func(name string) ([]byte, error) {
+	ignored, err := k.bench.ignored(ctx, added, k.snapshot.read(ExcludeFile, maxRules), func(name string) ([]byte, error) {
 		f, changed := k.find(name)
 		if !changed {
 			return k.snapshot.read(name, maxRules), nil

@@ -24,7 +24,7 @@ type View struct {
 	// Hidden are the files, there or gone, that stay out until a file that Steers changes.
 	Hidden []string
 	// These directories hold some of them, and the base has none of these. All that could ever be in a
-	// Generated one stays out. The same goes for IgnoredDirs, which are sorted, until a file that Steers changes.
+	// Generated one stays out. The same goes for IgnoredDirs, until a file that Steers changes.
 	Generated, IgnoredDirs []string
 }
 
@@ -45,7 +45,9 @@ func Visible(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scra
 		if err != nil {
 			return view, err
 		}
-		view.Files = append(view.Files, Candidate{e, old})
+		if e.Size <= MaxBytes {
+			view.Files = append(view.Files, Candidate{e, old})
+		}
 	}
 	for dir, in := range c.scratch {
 		if in.path == dir && in.reason == generatedByTools {
@@ -81,7 +83,7 @@ func (c *capture) ignoredDirs(ctx context.Context, files []string) ([]string, er
 		}
 	}
 	ignored, err := c.ignoredInBox(ctx, questions)
-	return slices.Sorted(maps.Keys(ignored)), err
+	return slices.Collect(maps.Keys(ignored)), err
 }
 
 // Diff lists the files that differ between two trees or commits of a repository.

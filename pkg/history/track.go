@@ -15,10 +15,11 @@ import (
 // Tracker records a running box in its history. It is not safe for concurrent use.
 type Tracker struct {
 	Log
-	box     *sandbox.Box
-	base    change.Base
-	rules   change.Rules
-	scratch string
+	box       *sandbox.Box
+	base      change.Base
+	rules     change.Rules
+	scratch   string
+	maxCommit int64
 
 	head     string
 	delta    map[string]change.Entry // Where the head differs from the first commit.
@@ -31,14 +32,22 @@ type Tracker struct {
 	taints, keptOut, modes *notebook
 }
 
-// Track returns the tracker of a box. first is what Create returned, and own are the workspace's own
-// directories, which are not part of its history.
-func (l Log) Track(ctx context.Context, box *sandbox.Box, workspaceDir, first string, rules change.Rules, own []string, scratch string) (*Tracker, error) {
+// Scope says what of a box belongs in its history.
+type Scope struct {
+	Snapshot  string // The directory that the workspace started as.
+	FirstTree string // What Create returned.
+	Rules     change.Rules
+	Own       []string // The workspace's own directories, which are left out.
+	MaxCommit int64    // On the bytes that one commit reads, in which the holes of sparse files count.
+}
+
+// Track returns the tracker of a box.
+func (l Log) Track(ctx context.Context, box *sandbox.Box, scope Scope, scratch string) (*Tracker, error) {
 	t := &Tracker{
-		Log: l, box: box, base: change.Base{GitDir: l.repo.GitDir, Tree: first, Workspace: workspaceDir}, rules: rules, scratch: scratch,
+		Log: l, box: box, base: change.Base{GitDir: l.repo.GitDir, Tree: scope.FirstTree, Workspace: scope.Snapshot}, rules: scope.Rules, maxCommit: scope.MaxCommit, scratch: scratch,
 		delta: map[string]change.Entry{}, restored: map[string]change.Entry{}, seen: map[string]int64{}, withheld: map[string]bool{},
 	}
-	for _, dir := range own {
+	for _, dir := range scope.Own {
 		t.never = append(t.never, dir+"/")
 	}
 	// Only a workspace's one host writes here, so a lock is that of a host that was killed.
@@ -54,7 +63,7 @@ func (l Log) Track(ctx context.Context, box *sandbox.Box, workspaceDir, first st
 	if t.head, err = l.repo.Line(ctx, "rev-parse", branch); err != nil {
 		return nil, err
 	}
-	files, err := change.Diff(ctx, l.repo, first, t.head)
+	files, err := change.Diff(ctx, l.repo, scope.FirstTree, t.head)
 	if err != nil {
 		return nil, err
 	}
@@ -75,27 +84,32 @@ func (t *Tracker) reconsider(ctx context.Context) error {
 
 // list returns the box's changed paths, less those that are known to be ignored.
 func (t *Tracker) list(ctx context.Context) ([]sandbox.Entry, error) {
-	entries, err := t.box.ChangedNarrowly(ctx, sandbox.Workspace)
-	if err != nil || slices.Equal(steering(entries), t.ignores) {
+	entries, ignores, err := t.listNarrowly(ctx)
+	if err != nil || slices.Equal(ignores, t.ignores) {
 		return entries, err
 	}
 	if err := t.reconsider(ctx); err != nil {
 		return nil, err
 	}
-	if entries, err = t.box.ChangedNarrowly(ctx, sandbox.Workspace); err != nil {
-		return nil, err
-	}
-	t.ignores = steering(entries)
-	return entries, nil
+	entries, t.ignores, err = t.listNarrowly(ctx)
+	return entries, err
 }
 
-func steering(entries []sandbox.Entry) (ignores []sandbox.Entry) {
-	for _, e := range entries {
-		if change.Steers(e.Path) {
+// listNarrowly also returns the changed files that have a say in what is ignored.
+func (t *Tracker) listNarrowly(ctx context.Context) (entries, ignores []sandbox.Entry, err error) {
+	if entries, err = t.box.ChangedNarrowly(ctx, sandbox.Workspace); err != nil {
+		return nil, nil, err
+	}
+	info, err := t.box.List(ctx, sandbox.Workspace, path.Dir(change.ExcludeFile))
+	if err != nil && !sandbox.Refused(err) {
+		return nil, nil, err
+	}
+	for _, e := range slices.Concat(entries, info) {
+		if change.Steers(e.Path) || e.Path == change.ExcludeFile {
 			ignores = append(ignores, e)
 		}
 	}
-	return ignores
+	return entries, ignores, nil
 }
 
 // dirty lists what may have changed since it was last committed.
@@ -140,7 +154,12 @@ func (t *Tracker) sort(ctx context.Context, dirty []sandbox.Entry) (current map[
 	if len(unknown) == 0 {
 		return current, view, nil
 	}
-	view, err = change.Visible(ctx, t.box, t.base, t.rules, t.scratch, slices.Concat(unknown, t.ignores))
+	rules := t.rules
+	rules.Deleted = func(name string) bool {
+		recorded, differs := t.delta[name]
+		return differs && !recorded.Exists()
+	}
+	view, err = change.Visible(ctx, t.box, t.base, rules, t.scratch, slices.Concat(unknown, t.ignores))
 	for _, c := range view.Files {
 		recorded, differs := t.delta[c.Path]
 		if !differs {
@@ -162,10 +181,13 @@ func (t *Tracker) passOver(ctx context.Context, view change.View) error {
 	whole := map[string]bool{}
 	var paths []string
 	for _, dir := range view.Generated {
+		if whole[dir] {
+			continue
+		}
 		whole[dir] = true
 		t.never, paths = append(t.never, dir+"/"), append(paths, dir+"/")
 	}
-	for _, dir := range view.IgnoredDirs { // Parents come first.
+	for _, dir := range slices.Sorted(slices.Values(view.IgnoredDirs)) { // Parents come first.
 		if !watched[dir] && !isBelow(dir, whole) {
 			whole[dir], paths = true, append(paths, dir+"/")
 		}

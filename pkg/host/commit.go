@@ -14,11 +14,20 @@ func (s *space) commit(ctx context.Context, own *turn) error {
 		s.lease.mu.Lock()
 		defer s.lease.mu.Unlock()
 	}
-	draft, err := s.stillDraft(ctx)
-	if err != nil {
+	if unfinished := s.turns.unfinished; unfinished != nil { // Half of a write is no state to commit.
+		if err := s.staging().Resume(ctx); err != nil {
+			return err
+		}
+		s.turns.unfinished = nil
+		if unfinished != own {
+			s.turns.suspect(unfinished)
+		}
+	}
+	draft := s.tracker.NewDraft()
+	defer draft.Close()
+	if err := s.readStill(ctx, draft); err != nil {
 		return err
 	}
-	defer draft.Close()
 	authors := s.turns.authors(own, draft.Paths())
 	commit, err := draft.Commit(ctx, joint(authors))
 	if commit != "" || err == nil {
@@ -27,43 +36,38 @@ func (s *space) commit(ctx context.Context, own *turn) error {
 	return err
 }
 
-// stillDraft reads the changed files as they were at one moment. Reading takes time, so if any process ran
-// meanwhile, it reads them again with that session's processes paused.
-func (s *space) stillDraft(ctx context.Context) (*history.Draft, error) {
+// readStill makes a draft the files as they were at one moment. Reading takes time, so if any process ran
+// meanwhile, it pauses that session's processes and reads what has changed since.
+func (s *space) readStill(ctx context.Context, draft *history.Draft) error {
 	var paused []string
 	for {
-		var draft *history.Draft
 		var ran []string
 		err := s.box.Paused(ctx, paused, func() (err error) {
-			draft, ran, err = s.watchedDraft(ctx)
+			ran, err = s.readWatched(ctx, draft)
 			return err
 		})
 		ran = slices.DeleteFunc(ran, func(session string) bool { return slices.Contains(paused, session) })
-		if len(ran) == 0 && err == nil {
-			return draft, nil
-		}
-		draft.Close()
 		if len(ran) == 0 {
-			return nil, err
+			return err
 		}
 		paused = append(paused, ran...)
 	}
 }
 
-// watchedDraft also returns the sessions whose processes may have spoiled the draft, or made it fail.
-func (s *space) watchedDraft(ctx context.Context) (draft *history.Draft, ran []string, err error) {
+// readWatched returns the sessions whose processes may have spoiled the reading, or made it fail.
+func (s *space) readWatched(ctx context.Context, draft *history.Draft) (ran []string, err error) {
 	if _, err := s.look(ctx); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	draft, err = s.tracker.Draft(ctx)
+	err = draft.Read(ctx)
 	if err == nil && len(draft.Paths()) == 0 || err != nil && !sandbox.Refused(err) {
-		return draft, nil, err
+		return nil, err
 	}
 	ran, lookErr := s.look(ctx)
 	if lookErr != nil {
-		return draft, nil, lookErr
+		return nil, lookErr
 	}
-	return draft, ran, err
+	return ran, err
 }
 
 // look returns the sessions whose processes have run since the last look.

@@ -77,7 +77,9 @@ func (s *space) writing(ctx context.Context, c call, operation, summary string, 
 		for _, name := range paths {
 			own.wrote[name] = true
 		}
-		if err == nil && (operation == "write" || operation == "edit") {
+		if err != nil {
+			s.turns.unfinished = own
+		} else if operation == "write" || operation == "edit" {
 			own.putFile = paths[0]
 		}
 		return err

@@ -259,7 +259,9 @@ func (s *space) run(ctx context.Context, j *worker.Job) error {
 	}
 	rules := change.Rules{Protect: j.Protected(snap), Generated: snap.Detected.Generated, Secrets: j.Secrets}
 	s.job, s.generated = j, snap.Detected.Generated
-	s.tracker, err = history.At(filepath.Join(s.dir, historyDir)).Track(ctx, s.box.Box, snap.Workspace(), s.FirstTree, rules, []string{s.StatePath, s.TmpPath}, j.Scratch)
+	s.tracker, err = history.At(filepath.Join(s.dir, historyDir)).Track(ctx, s.box.Box, history.Scope{
+		Snapshot: snap.Workspace(), FirstTree: s.FirstTree, Rules: rules, Own: []string{s.StatePath, s.TmpPath}, MaxCommit: int64(s.Order.Limits.Disk),
+	}, j.Scratch)
 	if err != nil {
 		return err
 	}
@@ -289,7 +291,10 @@ func (s *space) run(ctx context.Context, j *worker.Job) error {
 func (s *space) windDown(ctx context.Context) error {
 	killErr := s.box.KillAll(ctx)
 	flushErr := s.flush(ctx)
-	removeErr := s.box.Remove(ctx, sandbox.Workspace, []string{s.TmpPath + "/" + workspace.Direct})
+	var removeErr error
+	if s.turns.unfinished == nil { // The rest of its write is in there.
+		removeErr = s.box.Remove(ctx, sandbox.Workspace, []string{s.TmpPath + "/" + workspace.Direct})
+	}
 	withdrawErr := s.box.Withdraw(ctx)
 	syncErr := s.box.Sync(ctx, sandbox.Workspace)
 	packErr := s.tracker.Pack(ctx)

@@ -28,7 +28,9 @@ type turns struct {
 	lock    chan struct{}
 	waiting atomic.Int64
 
-	witness // It is guarded by lock.
+	// These are guarded by lock.
+	witness
+	unfinished *turn // One whose write may have stopped halfway.
 }
 
 // pace is how a turn shares the lock.
@@ -63,11 +65,11 @@ func (s *space) recover(ctx context.Context) error {
 	last := history.Turn{Workspace: s.ID, Session: workspace.Direct, Agent: "drydock", Operation: "recover"}
 	_ = readJSON(filepath.Join(s.dir, turnFile), &last) // There may be none.
 	s.turns = turns{lock: make(chan struct{}, 1), witness: newWitness(last)}
-	s.tolerate(ctx, s.staging().Resume(ctx))
+	s.turns.unfinished = &turn{Turn: last}
 	if err := s.hideOwn(ctx); err != nil {
 		return err
 	}
-	s.tolerate(ctx, s.commit(ctx, &turn{Turn: last}))
+	s.tolerate(ctx, s.commit(ctx, s.turns.unfinished))
 	return nil
 }
 

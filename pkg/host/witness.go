@@ -69,6 +69,11 @@ func (w *witness) saw(activity sandbox.Activity) (ran []string) {
 	return ran
 }
 
+// suspect counts a turn that has ended among the authors of the next commit.
+func (w *witness) suspect(t *turn) {
+	w.suspects[t.Session], w.commands[t.Session], w.savedAll = true, t.Turn, false
+}
+
 // authors returns a turn for each session that could have changed these files. own is the turn that is
 // ending, or nil, and comes first if it is one of them.
 func (w *witness) authors(own *turn, paths []string) []*turn {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -17,7 +18,6 @@ type task struct {
 	progress int64
 	running  bool // A thread is on a processor, waits for one, or is in the middle of a call to the disk.
 	halted   bool // Every thread is stopped or dead.
-	traced   bool
 	owners   []string
 }
 
@@ -60,17 +60,32 @@ func readTask(pid int) *task {
 	t.session, _ = strconv.Atoi(string(columns[sessionColumn]))
 	for _, thread := range readNames(dir + "/task") {
 		status, _ := os.ReadFile(dir + "/task/" + thread + "/status")
-		_, state, found := bytes.Cut(status, []byte("\nState:\t"))
-		if !found {
+		state := stateIn(status)
+		if state == 0 {
 			continue
 		}
 		t.progress += field(status, "voluntary_ctxt_switches:") + field(status, "nonvoluntary_ctxt_switches:")
-		t.running = t.running || bytes.ContainsAny(state[:1], "RD")
-		t.halted = t.halted && bytes.ContainsAny(state[:1], "TtZX")
-		t.traced = t.traced || field(status, "TracerPid:") != 0
+		t.running = t.running || state == 'R' || state == 'D'
+		t.halted = t.halted && isHalt(state)
 	}
 	return t
 }
+
+func threadStatus(thread int) []byte {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(thread) + "/status") // It may have gone.
+	return status
+}
+
+// stateIn returns the letter of a thread's state, or zero if it has gone.
+func stateIn(status []byte) byte {
+	_, state, found := bytes.Cut(status, []byte("\nState:\t"))
+	if !found {
+		return 0
+	}
+	return state[0]
+}
+
+func isHalt(state byte) bool { return strings.IndexByte("TtZX", state) >= 0 }
 
 // activity knows whose processes have run. A file system does not say which process wrote a file, but one
 // that has not run has written nothing.

@@ -27,7 +27,7 @@ func (s Staging) Replace(ctx context.Context, gone []string, fill func(*tar.Writ
 	})
 }
 
-// Resume finishes or drops the Replace that an earlier box on the same files was killed in.
+// Resume finishes or drops the Replace that an earlier box on the same files was killed in, or that ran out of room halfway.
 func (s Staging) Resume(ctx context.Context) error {
 	if _, err := s.Box.call(ctx, wire.Request{Op: wire.OpResume, Root: s.Root, Dir: wire.Raw(s.Dir)}, nil, nil); err != nil {
 		return fmt.Errorf("finish an interrupted write in %s: %w", s.Root, err)

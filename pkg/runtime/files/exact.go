@@ -27,11 +27,12 @@ const (
 
 // ExportExactly is Export for an exact copy. It has nothing of what is below a directory.
 func (a *Area) ExportExactly(paths []string, w io.Writer) error {
-	return a.export(paths, w, func(e exporter) visitor { return exactExporter{e, map[string]bool{}}.add })
+	return a.export(paths, w, func(e exporter) visitor { return exactExporter{e, a, map[string]bool{}}.add })
 }
 
 type exactExporter struct {
 	exporter
+	area *Area
 	sent map[string]bool // By InodeRecord.
 }
 
@@ -70,7 +71,7 @@ func (e exactExporter) addFile(parent *os.Root, h *tar.Header) error {
 		return ignoreMissing(err)
 	}
 	defer f.Close()
-	if st := info.Sys().(*syscall.Stat_t); st.Nlink > 1 {
+	if st := e.area.inodeOf(h.Name, info); st.Nlink > 1 {
 		inode := fmt.Sprint(st.Dev, st.Ino, info.Size(), info.ModTime().UnixNano()) // A number can be used again.
 		h.PAXRecords = map[string]string{InodeRecord: inode}
 		if e.sent[inode] {
@@ -83,6 +84,17 @@ func (e exactExporter) addFile(parent *os.Root, h *tar.Header) error {
 		return fmt.Errorf("read %q: %w", h.Name, err)
 	}
 	return nil
+}
+
+// inodeOf asks the upper layer, since an overlay gives a file that it copied up another number than its new links.
+func (a *Area) inodeOf(name string, info fs.FileInfo) *syscall.Stat_t {
+	if st := info.Sys().(*syscall.Stat_t); st.Nlink <= 1 || a.upper == nil {
+		return st
+	}
+	if upper, err := a.upper.Lstat(path.Join(a.layerDir, name)); err == nil {
+		info = upper
+	}
+	return info.Sys().(*syscall.Stat_t)
 }
 
 // exactImporter writes files in place, since a box that was restored in part is thrown away.

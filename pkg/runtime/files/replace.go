@@ -3,13 +3,16 @@ package files
 import (
 	"archive/tar"
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path"
+	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -25,6 +28,9 @@ const (
 	// goneFile lists what to remove. It goes when that is done, since new files may then stand there.
 	goneFile = "gone"
 	maxList  = 512 << 20
+	// roomFile holds the space for new directories and names, until the plan is carried out.
+	roomFile = "room"
+	maxName  = 255
 )
 
 // step is one member of the archive.
@@ -44,21 +50,16 @@ type replacement struct {
 
 // Replace is Remove and then Import, all or nothing, and lasting. Every new file is first written to the
 // directory staging, so a full disk or an archive that breaks off changes no path. If the runtime is killed
-// after that, Resume finishes the work.
+// after that, or others fill the disk just then, Resume finishes the work.
 func (a *Area) Replace(staging string, gone []string, archive io.Reader) error {
-	staging, err := clean(staging)
-	if err != nil {
+	if err := a.Resume(staging); err != nil {
 		return err
 	}
-	r := &replacement{Area: a, staging: staging, gone: wire.Strings[wire.Raw](gone)}
-	if err := r.discard(); err != nil {
-		return err
+	r := &replacement{Area: a, staging: path.Clean(staging), gone: wire.Strings[wire.Raw](gone)}
+	if err := r.stage(archive); err != nil {
+		return errors.Join(err, r.discard())
 	}
-	err = r.stage(archive)
-	if err == nil {
-		err = r.carryOut()
-	}
-	return errors.Join(err, r.discard())
+	return r.finish()
 }
 
 // Resume finishes a Replace that was cut short after it had begun to change paths, and drops any other.
@@ -67,18 +68,27 @@ func (a *Area) Resume(staging string) error {
 	if err != nil {
 		return err
 	}
-	r := &replacement{Area: a, staging: staging}
 	if _, err := a.lstat(staging); err != nil {
 		return ignoreMissing(err)
 	}
+	r := &replacement{Area: a, staging: staging}
 	err = r.readList(planFile, &r.plan)
 	if err == nil {
 		err = ignoreMissing(r.readList(goneFile, &r.gone))
 	}
-	if err == nil {
-		err = r.carryOut()
+	if err != nil {
+		return errors.Join(ignoreMissing(err), r.discard())
 	}
-	return errors.Join(ignoreMissing(err), r.discard())
+	return r.finish()
+}
+
+// finish carries out the plan, and keeps it only if that may work later.
+func (r *replacement) finish() error {
+	err := r.carryOut()
+	if _, noPlan := r.lstat(path.Join(r.staging, planFile)); noPlan == nil && (errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT)) {
+		return fmt.Errorf("%w; the rest is written as soon as there is room", err)
+	}
+	return errors.Join(err, r.discard())
 }
 
 func (r *replacement) discard() error {
@@ -102,8 +112,8 @@ func (r *replacement) stage(archive io.Reader) error {
 		if err != nil {
 			return err
 		}
-		if name == "." {
-			return errors.New("the root can't be replaced")
+		if err := checkName(name); err != nil {
+			return err
 		}
 		numbered := *h
 		numbered.Name = path.Join(r.staging, strconv.Itoa(len(r.plan)))
@@ -123,10 +133,50 @@ func (r *replacement) stage(archive io.Reader) error {
 	if len(r.gone) == 0 && len(r.plan) <= 1 { // One rename is all or nothing by itself.
 		return nil
 	}
+	if err := r.holdRoom(&i); err != nil {
+		return err
+	}
 	if err := r.writeList(goneFile, r.gone); err != nil {
 		return err
 	}
 	return r.writeList(planFile, r.plan)
+}
+
+// checkName refuses now what the file system would refuse halfway.
+func checkName(name string) error {
+	switch {
+	case name == ".":
+		return errors.New("the root can't be replaced")
+	case len(name) > maxPath:
+		return errTooLong(name)
+	case slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > maxName }):
+		return fmt.Errorf("a name is longer than %d bytes", maxName)
+	}
+	return nil
+}
+
+// holdRoom fails unless the disk has a block for each directory that may be made or copied up, and room for each name.
+func (r *replacement) holdRoom(i *importer) error {
+	const perDirectory, perName = 4096, 512
+	dirs := map[string]bool{".": true}
+	add := func(dir string) {
+		for ; !dirs[dir]; dir = path.Dir(dir) {
+			dirs[dir] = true
+		}
+	}
+	for _, name := range r.gone {
+		add(path.Dir(string(name)))
+	}
+	for _, s := range r.plan {
+		if s.Dir {
+			add(string(s.Path))
+		} else {
+			add(path.Dir(string(s.Path)))
+		}
+	}
+	size := int64(len(dirs)*perDirectory + (len(r.gone)+len(r.plan))*perName)
+	room := &tar.Header{Typeflag: tar.TypeReg, Name: path.Join(r.staging, roomFile), Mode: 0o600}
+	return i.add(room, io.LimitReader(rand.Reader, size)) // Zeros would take no space on a disk that compresses.
 }
 
 func (r *replacement) writeList(name string, list any) error {
@@ -143,6 +193,9 @@ func (r *replacement) readList(name string, list any) error {
 
 // carryOut can be run again from any point.
 func (r *replacement) carryOut() error {
+	if err := r.remove(path.Join(r.staging, roomFile)); err != nil {
+		return err
+	}
 	if err := r.removeGone(); err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // These are what a persistent workspace needs, whose box several callers share.
-var sharingTests = []func(*Fixture){activityNamesWhoRan, pauseHoldsFilesStill, pauseIsNotSeenByAShell, passOverLeavesOut, replaceIsAllOrNothing}
+var sharingTests = []func(*Fixture){activityNamesWhoRan, pauseHoldsFilesStill, pauseIsNotSeenByAShell, pauseSendsAndLosesNoSignal, passOverLeavesOut, replaceIsAllOrNothing}
 
 func (b *Box) shAs(owner, script string) {
 	b.f.Helper()
@@ -83,6 +83,22 @@ func pauseIsNotSeenByAShell(f *Fixture) {
 	f.Equal(<-exit, "7 <nil>")
 }
 
+// The loop ends only if each signal arrives, and no other does.
+func pauseSendsAndLosesNoSignal(f *Fixture) {
+	b := f.openOn(nil)
+	cmd := Script(`trap 'exit 1' CONT; trap 'got=$((got+1))' USR1; sent=0; got=0; echo >started
+		until test -e end; do kill -USR1 $$; sent=$((sent+1)); test $got = $sent || exit 2; done`)
+	cmd.Owner = "shell"
+	exit := make(chan string)
+	go func() { exit <- fmt.Sprint(b.Exec(f.Context(), cmd)) }()
+	b.Sh("until test -e started; do sleep 0.01; done")
+	for range 200 {
+		f.Must(b.Paused(f.Context(), []string{"shell"}, func() error { return nil }))
+	}
+	b.Sh("touch end")
+	f.Equal(<-exit, "0 <nil>")
+}
+
 func passOverLeavesOut(f *Fixture) {
 	b := f.openOn(Files{"made/old": "", "cleaned/old": "", "src/old.o": "", "kept": ""})
 	narrowly := func() string {
@@ -107,18 +123,22 @@ func passOverLeavesOut(f *Fixture) {
 func replaceIsAllOrNothing(f *Fixture) {
 	b := f.openOn(Files{"a": "old", "dir/file": "old", "flat": "old"})
 	staging := sandbox.Staging{Box: b.Box, Root: sandbox.Workspace, Dir: ".tmp/staging"}
-	replace := func(last error) error {
+	replace := func(last error, more ...string) error {
 		return staging.Replace(f.Context(), []string{"dir/file", "flat"}, func(w *tar.Writer) error {
-			for _, name := range []string{"a", "dir", "flat/in"} {
-				f.Must(w.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: 3}))
-				_, err := io.WriteString(w, "new")
-				f.Must(err)
+			for _, name := range append([]string{"a", "dir", "flat/in"}, more...) {
+				if err := w.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: 3}); err != nil {
+					return err
+				}
+				if _, err := io.WriteString(w, "new"); err != nil {
+					return err
+				}
 			}
 			return last
 		})
 	}
 	broken := errors.New("the sender hung up")
 	f.Equal(errors.Is(replace(broken), broken), true)
+	f.Equal(sandbox.Refused(replace(nil, strings.Repeat("x", 256))), true)
 	f.Equal(b.Sh("cat a dir/file flat"), "oldoldold")
 	f.Must(replace(nil))
 	f.Equal(b.Sh("cat a dir flat/in; stat -c %a a; ls -A .tmp"), "newnewnew600")
