@@ -73,14 +73,14 @@ func TestHistoryAndTemplatesKeepModes(t *testing.T) {
 	private["mode"] = "0600"
 	saveTemplate(t, server, Order{"id": "t", "files": []Order{private}})
 	s := create(t, server, Order{"template": "t"})
-	const modes = "stat -c %a shipped edited deleted script | xargs"
-	s.sh("umask 077; echo 1 >edited; echo 1 >deleted; echo 1 >script; chmod u+x script")
-	equal(t, s.sh(modes), "600 600 600 700")
+	const modes = "stat -c %a shipped edited deleted script dir | xargs"
+	s.sh("umask 077; echo 1 >edited; echo 1 >deleted; echo 1 >script; chmod u+x script; mkdir dir; echo 1 >dir/file")
+	equal(t, s.sh(modes), "600 600 600 700 700")
 	before := s.log()[0].ID
-	s.sh("echo 2 >edited; rm shipped deleted; chmod -x script")
+	s.sh("echo 2 >edited; rm -r shipped deleted dir; chmod -x script")
 	equal(t, s.Suspend(t.Context()), nil)
 	s.restore(before)
-	equal(t, s.sh(modes), "600 600 600 700")
+	equal(t, s.sh(modes), "600 600 600 700 700")
 }
 
 func TestAnEditToASecretFileIsKept(t *testing.T) {

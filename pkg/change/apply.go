@@ -20,14 +20,19 @@ func (c *Change) Apply(ctx context.Context, box *sandbox.Box, files []File) erro
 	return c.write(ctx, box, files, nil)
 }
 
-// Replace is Apply for all of c.Files, all or nothing. perm gives each regular file's permissions.
-func (c *Change) Replace(ctx context.Context, through sandbox.Staging, perm func(File) int64) error {
+// Replace is Apply for all of c.Files, all or nothing. dirs are made first, and perm gives each regular file's permissions.
+func (c *Change) Replace(ctx context.Context, through sandbox.Staging, dirs []*tar.Header, perm func(File) int64) error {
 	gone, written := split(c.Files)
 	temporaries, err := c.checkOut(ctx, written)
 	if err != nil {
 		return fmt.Errorf("check out the files: %w", err)
 	}
 	return through.Replace(ctx, gone, func(w *tar.Writer) error {
+		for _, dir := range dirs {
+			if err := w.WriteHeader(dir); err != nil {
+				return err
+			}
+		}
 		for i, temporary := range temporaries {
 			if err := send(w, written[i], temporary, func(h *tar.Header) { h.Mode = perm(written[i]) }); err != nil {
 				return err

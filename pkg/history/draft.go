@@ -103,10 +103,15 @@ func (d *Draft) Close() {
 // Commit records the draft. Once it returns, the commit and its files outlast a power cut. It returns ""
 // if nothing had really changed.
 func (d *Draft) Commit(ctx context.Context, turn Turn) (commit string, err error) {
+	paths := d.Paths()
+	// A process may be removing one just now, which is no reason to lose the commit.
+	if err := d.noteDirs(ctx, paths); err != nil && !sandbox.Refused(err) {
+		return "", err
+	}
 	if err := d.saveNotes(); err != nil {
 		return "", err
 	}
-	if paths := d.Paths(); len(paths) > 0 {
+	if len(paths) > 0 {
 		if commit, err = d.write(ctx, paths, turn); err != nil {
 			return "", err
 		}

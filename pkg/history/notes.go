@@ -22,7 +22,7 @@ const (
 	// keptOutFile lists the files that were ignored until a restore took the rule away. Each stays out
 	// until it is deleted, or a rule ignores it again.
 	keptOutFile = "kept-out.json"
-	// modesFile has the permissions that a file last had, where git's two modes do not give them.
+	// modesFile has the permissions that a file or directory last had, where git's two modes do not give them.
 	modesFile = "modes.json"
 )
 

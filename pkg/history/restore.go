@@ -33,11 +33,21 @@ func (t *Tracker) Restore(ctx context.Context, commit string, through sandbox.St
 	if err := t.readyFor(ctx, c.Files); err != nil {
 		return nil, err
 	}
-	if err := c.Replace(ctx, through, t.permOf); err != nil {
+	var written []string
+	for _, f := range c.Files {
+		paths = append(paths, f.Path)
+		if f.New.Exists() {
+			written = append(written, f.Path)
+		}
+	}
+	if err := t.noteDirs(ctx, paths); err != nil { // A chmod alone makes no commit.
+		return nil, err
+	}
+	if err := c.Replace(ctx, through, t.dirsFor(written), t.permOf); err != nil {
 		return nil, err
 	}
 	for _, f := range c.Files {
-		t.restored[f.Path], paths = f.Old, append(paths, f.Path)
+		t.restored[f.Path] = f.Old
 	}
 	return paths, nil
 }
