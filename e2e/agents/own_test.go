@@ -99,9 +99,8 @@ func TestAttemptsShareTheBudget(t *testing.T) {
 
 func TestHugeAndUnknownLines(t *testing.T) {
 	u := impostor(t, sayInit+`say '{"type": "hologram", "message": 7}'
-for size in 20000000 70000000; do
-  printf '{"type": "assistant", "message": {"content": [{"type": "text", "text": "'; head -c $size /dev/zero | tr '\0' x; say '"}]}}'
-done
+printf '{"type": "assistant", "message": {"content": [{"type": "text", "text": "'; head -c 70000000 /dev/zero | tr '\0' x; say '"}]}}'
+printf '{"type": "assistant", "message": {"content": ['; yes 0, | head -n 10000000 | tr -d '\n'; say '0]}}'
 `+rightFix+"\n"+sayCall+sayDone)
 	files := u.Run(u.order(claude.agent)).Want(run.Passed, "").Files()
 	got := events(t, files, agent.Message, agent.Omitted, agent.ToolCall)
