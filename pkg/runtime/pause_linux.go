@@ -3,8 +3,11 @@ package runtime
 import (
 	"errors"
 	"io"
+	"os"
 	goruntime "runtime"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unsafe"
 
@@ -14,8 +17,8 @@ import (
 )
 
 const (
-	// haltTimeout bounds the wait for threads to stop. One that waits in vfork for a stopped child never does.
-	haltTimeout = 500 * time.Millisecond
+	// haltTimeout bounds the wait for threads to stop. One does so only when its call to the disk has returned.
+	haltTimeout = 30 * time.Second
 	haltPoll    = 200 * time.Microsecond
 )
 
@@ -26,8 +29,17 @@ const (
 func (s *server) pause(owners []string, in io.Reader, out *wire.Writer) error {
 	s.starting.Lock()
 	defer s.starting.Unlock()
-	done := make(chan error)
+	// A thread that the last pause has yet to let go would pass for stopped, and then go on.
+	if s.released != nil {
+		select {
+		case <-s.released:
+		case <-time.After(haltTimeout):
+		}
+	}
+	done, released := make(chan error), make(chan struct{})
+	s.released = released
 	go func() {
+		defer close(released)
 		goruntime.LockOSThread() // Only the thread that attached can detach.
 		defer goruntime.UnlockOSThread()
 		held := s.seize(owners)
@@ -44,36 +56,46 @@ func (s *server) pause(owners []string, in io.Reader, out *wire.Writer) error {
 	return <-done
 }
 
-// seize returns the threads that it has told to stop. It goes on until it finds no new one.
+// seize returns the threads that it has told to stop, once all of them have and there is no other.
 func (s *server) seize(owners []string) (held []int) {
-	tried := map[int]bool{}
-	for {
-		var fresh []int
-		for pid, t := range s.activity.ownedBy(owners) {
+	tried, tasks := map[int]bool{}, map[int]*task{}
+	for deadline := time.Now().Add(haltTimeout); time.Now().Before(deadline); time.Sleep(haltPoll) {
+		// This comes before the look, since a thread that is still moving can start another.
+		still := !slices.ContainsFunc(held, func(thread int) bool { return !isHalted(thread) && !awaitsChild(thread, tasks) })
+		known := len(held)
+		tasks = s.activity.ownedBy(owners)
+		for pid, t := range tasks {
 			for _, name := range readNames("/proc/" + strconv.Itoa(pid) + "/task") {
 				thread, _ := strconv.Atoi(name)
 				if !t.halted && !tried[thread] && unix.PtraceSeize(thread) == nil {
 					_ = unix.PtraceInterrupt(thread) // It may have just ended.
-					fresh = append(fresh, thread)
+					held = append(held, thread)
 				}
 				tried[thread] = true
 			}
 		}
-		if len(fresh) == 0 {
-			return held
+		if still && len(held) == known {
+			break
 		}
-		held = append(held, fresh...)
-		awaitHalt(fresh)
 	}
+	return held
 }
 
-func awaitHalt(threads []int) {
-	deadline := time.Now().Add(haltTimeout)
-	for _, thread := range threads {
-		for !isHalted(thread) && time.Now().Before(deadline) {
-			time.Sleep(haltPoll)
+// awaitsChild reports whether a thread is in vfork. It cannot stop there, nor go on while its child is stopped.
+func awaitsChild(thread int, tasks map[int]*task) bool {
+	const vfork = 58                                                     // Only x86-64 has it as a call of its own.
+	call, _ := os.ReadFile("/proc/" + strconv.Itoa(thread) + "/syscall") // It may have gone.
+	number, _, _ := strings.Cut(string(call), " ")
+	if n, _ := strconv.Atoi(number); n != vfork && n != unix.SYS_CLONE && n != unix.SYS_CLONE3 {
+		return false
+	}
+	process := int(field(threadStatus(thread), "Tgid:"))
+	for _, t := range tasks {
+		if t.parent == process && t.halted {
+			return true
 		}
 	}
+	return false
 }
 
 // release lets threads go on. It returns those that have yet to stop, which can be let go only then.

@@ -26,7 +26,8 @@ type server struct {
 	gateway  *gateway
 	commands sync.Map // by Request.ID, a *command
 	activity *activity
-	starting sync.RWMutex // A pause holds it, and a command shares it while it starts.
+	starting sync.RWMutex  // A pause holds it, and a command shares it while it starts.
+	released chan struct{} // Closed when the last pause has let every thread go. It is guarded by starting.
 
 	container *container // nil in a box of namespaces
 }
