@@ -118,7 +118,7 @@ func (b *bench) index(ctx context.Context, files []File, side func(File) Entry) 
 
 // stageAttributes gives the work tree the base's attributes for these paths, and so hides the agent's.
 func (b *bench) stageAttributes(paths []string) error {
-	for dir := range directories(paths) {
+	for dir := range Directories(paths) {
 		name := path.Join(dir, attributesFile)
 		e, err := b.objects.lookup(name)
 		if err != nil {
@@ -142,8 +142,8 @@ func hasAttributesName(name string) bool {
 	return strings.Contains("/"+name+"/", "/"+attributesFile+"/")
 }
 
-// directories returns every directory that holds one of the paths, at any depth, with "." for the top.
-func directories(paths []string) map[string]bool {
+// Directories returns every directory that holds one of the paths, at any depth, with "." for the top.
+func Directories(paths []string) map[string]bool {
 	dirs := map[string]bool{}
 	for _, name := range paths {
 		for dir := path.Dir(name); !dirs[dir]; dir = path.Dir(dir) {

@@ -65,7 +65,7 @@ func (c *capture) choose(ctx context.Context, entries []sandbox.Entry) ([]sandbo
 	s.chosen = c.dropUnstaged(s.chosen, ignored)
 
 	// A new file cannot stand where a protected file's directory does.
-	occupied := directories(c.Protected)
+	occupied := Directories(c.Protected)
 	for _, name := range c.rules.Ignored {
 		c.hidden[name] = true
 	}

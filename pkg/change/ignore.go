@@ -29,7 +29,7 @@ func (b *bench) ignored(ctx context.Context, paths []string, exclude []byte, rea
 	if err := os.Mkdir(repo.WorkTree, 0o700); err != nil {
 		return nil, err
 	}
-	for dir := range directories(paths) {
+	for dir := range Directories(paths) {
 		name := path.Join(dir, ignoreFile)
 		content, err := read(name)
 		if err != nil {

@@ -40,7 +40,7 @@ func (c *Change) Filters(ctx context.Context, files []File) (map[string]string, 
 
 // stageFilters writes the attributes files for these paths below dir, and reports whether any names a filter.
 func (c *Change) stageFilters(dir string, paths []string) (named bool, err error) {
-	for parent := range directories(paths) {
+	for parent := range Directories(paths) {
 		name := path.Join(parent, attributesFile)
 		e, err := c.after(name)
 		if err != nil {

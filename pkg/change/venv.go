@@ -50,7 +50,7 @@ func (c *capture) findVenvs(ctx context.Context, entries []sandbox.Entry) error 
 	for i, e := range entries {
 		paths[i] = e.Path
 	}
-	for dir := range directories(paths) {
+	for dir := range Directories(paths) {
 		shared, err := c.sharesWithVenv(dir)
 		if err != nil {
 			return err

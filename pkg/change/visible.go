@@ -70,7 +70,7 @@ func Visible(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scra
 // ignoredDirs returns those of these files' directories that a rule ignores whole, and the base lacks.
 func (c *capture) ignoredDirs(ctx context.Context, files []string) ([]string, error) {
 	var questions []string
-	for dir := range directories(files) {
+	for dir := range Directories(files) {
 		if !Trackable(dir) || c.scratch[dir].reason == generatedByTools {
 			continue
 		}

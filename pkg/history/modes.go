@@ -76,11 +76,7 @@ func (t *Tracker) firstDirPerm(name string) int64 {
 }
 
 func dirsOf(files []string) []string {
-	dirs := map[string]bool{}
-	for _, name := range files {
-		for dir := path.Dir(name); dir != "." && !dirs[dir]; dir = path.Dir(dir) {
-			dirs[dir] = true
-		}
-	}
+	dirs := change.Directories(files)
+	delete(dirs, ".")
 	return slices.Sorted(maps.Keys(dirs))
 }

@@ -80,11 +80,7 @@ func (p *Provider) pulled(ctx context.Context, name string) (image.InspectRespon
 		if refusal != nil {
 			return fmt.Errorf("pull the image %s: %w", name, refusal)
 		}
-		login, err := p.login(ctx, name)
-		if err != nil {
-			return err
-		}
-		encoded, err := registry.EncodeAuthConfig(login)
+		encoded, err := p.encodedLogin(ctx, name)
 		if err != nil {
 			return err
 		}

@@ -84,6 +84,15 @@ func (p *Provider) login(ctx context.Context, image string) (registry.AuthConfig
 	return registry.AuthConfig{Username: found.Username, Password: found.Secret, ServerAddress: at}, nil
 }
 
+// encodedLogin is login, as the engine takes it in a header.
+func (p *Provider) encodedLogin(ctx context.Context, image string) (string, error) {
+	login, err := p.login(ctx, image)
+	if err != nil {
+		return "", err
+	}
+	return registry.EncodeAuthConfig(login)
+}
+
 // bareLogin reports whether the order's secret is a password that names no registry.
 func (p *Provider) bareLogin() bool {
 	name := p.settings.RegistrySecret

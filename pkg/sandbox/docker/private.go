@@ -11,7 +11,6 @@ import (
 	"github.com/distribution/reference"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
-	"github.com/docker/docker/api/types/registry"
 )
 
 // An engine keeps one set of images for all who use it, and asks for no password for one that it has. So
@@ -72,11 +71,7 @@ func (p *Provider) markRegistry(ctx context.Context, name string) (refusal, err 
 
 // askRegistry returns nil if the registry would let the project pull an image.
 func (p *Provider) askRegistry(ctx context.Context, name string) error {
-	login, err := p.login(ctx, name)
-	if err != nil {
-		return err
-	}
-	encoded, err := registry.EncodeAuthConfig(login)
+	encoded, err := p.encodedLogin(ctx, name)
 	if err != nil {
 		return err
 	}
