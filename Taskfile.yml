@@ -24,7 +24,7 @@ tasks:
     cmds:
       - go vet ./... ./e2e/...
       - golangci-lint run ./... ./e2e/...
-      - tsc -p pkg/console
+      - tsc -p services/gateway/console
   schemas:
     desc: Write schemas/ from the Go types
     cmds: [go test ./schemas -update]

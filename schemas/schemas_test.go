@@ -9,12 +9,12 @@ import (
 	"os"
 	"testing"
 
+	"github.com/drydock/drydock/internal/suite"
+	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/receipt"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/suite"
-	"github.com/drydock/drydock/pkg/suite/score"
 	"github.com/drydock/drydock/pkg/template"
 	"github.com/drydock/drydock/services/gateway"
 )

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/drydock/drydock/pkg/runtime"
+	"github.com/drydock/drydock/internal/sandbox/guest"
 )
 
 func main() {
-	runtime.Main()
+	guest.Main()
 	fmt.Fprintln(os.Stderr, "drydock-runtime is started by Drydock, inside a sandbox")
 	os.Exit(2)
 }

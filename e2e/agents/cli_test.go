@@ -13,7 +13,7 @@ import (
 
 	"github.com/drydock/drydock/e2e/agents/model"
 	"github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/pkg/agent"
+	"github.com/drydock/drydock/internal/agent"
 	"github.com/drydock/drydock/pkg/run"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/drydock/drydock/e2e/agents/model"
 	"github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/need"
+	"github.com/drydock/drydock/internal/testkit/need"
 	"github.com/drydock/drydock/pkg/run"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/pkg/agent"
+	"github.com/drydock/drydock/internal/agent"
 	"github.com/drydock/drydock/pkg/run"
 )
 

@@ -10,13 +10,13 @@ import (
 	"time"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/need"
+	"github.com/drydock/drydock/internal/sandbox/guest"
+	"github.com/drydock/drydock/internal/testkit/need"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/runtime"
 )
 
 func TestMain(m *testing.M) {
-	runtime.Main()
+	guest.Main()
 	Main(m)
 }
 

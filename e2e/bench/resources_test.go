@@ -15,14 +15,14 @@ import (
 	"time"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/need"
-	"github.com/drydock/drydock/internal/tree"
+	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/sandbox/local"
+	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/internal/testkit/need"
 	"github.com/drydock/drydock/pkg/client"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/sandbox"
-	"github.com/drydock/drydock/pkg/sandbox/local"
-	"github.com/drydock/drydock/pkg/store"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 

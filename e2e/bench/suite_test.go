@@ -8,7 +8,7 @@ import (
 	"time"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/need"
+	"github.com/drydock/drydock/internal/testkit/need"
 )
 
 // BenchmarkSuite runs isolated executions on a template of 10,000 files, from an empty data directory, beside

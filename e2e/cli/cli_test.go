@@ -13,7 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/tree"
+	"github.com/drydock/drydock/internal/base/tree"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/backing"
+	"github.com/drydock/drydock/internal/testkit/backing"
 	"github.com/drydock/drydock/pkg/run"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/backing"
+	"github.com/drydock/drydock/internal/testkit/backing"
 )
 
 const natsConfigVariable = "DRYDOCK_TEST_NATS_CONFIG"

@@ -14,8 +14,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/backing"
-	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/testkit/backing"
 	"github.com/drydock/drydock/pkg/run"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/tree"
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/pkg/client"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"

@@ -13,8 +13,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	. "github.com/drydock/drydock/e2e/harness"
+	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/blob"
 	"github.com/drydock/drydock/pkg/run"
 )
 

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/backing"
-	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/testkit/backing"
 )
 
 // These make and describe what a copy could easily lose.

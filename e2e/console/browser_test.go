@@ -17,7 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/need"
+	"github.com/drydock/drydock/internal/testkit/need"
 )
 
 //go:embed testdata/user.js

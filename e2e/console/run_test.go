@@ -8,8 +8,8 @@ import (
 	"time"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/need"
-	"github.com/drydock/drydock/pkg/agent"
+	"github.com/drydock/drydock/internal/agent"
+	"github.com/drydock/drydock/internal/testkit/need"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/need"
+	"github.com/drydock/drydock/internal/testkit/need"
 )
 
 func TestASuiteIsWatchedLive(t *testing.T) {

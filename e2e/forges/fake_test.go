@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/pkg/git/gittest"
+	"github.com/drydock/drydock/internal/git/gittest"
 )
 
 // fake is a forge with one private repository. It is awkward in the ways that real ones are: each page

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
+	"github.com/drydock/drydock/internal/forge/trigger"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/trigger"
 )
 
 func TestFakes(t *testing.T) {

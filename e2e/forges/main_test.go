@@ -9,8 +9,8 @@ import (
 	"time"
 
 	. "github.com/drydock/drydock/e2e/harness"
+	"github.com/drydock/drydock/internal/forge/trigger"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/trigger"
 )
 
 func TestMain(m *testing.M) { Main(m) }

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	. "github.com/drydock/drydock/e2e/harness"
+	"github.com/drydock/drydock/internal/forge/callback"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/callback"
 	"github.com/drydock/drydock/pkg/run"
 )
 

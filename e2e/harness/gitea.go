@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/drydock/drydock/internal/need"
+	"github.com/drydock/drydock/internal/testkit/need"
 )
 
 const giteaConfig = `RUN_USER = %s

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	_ "github.com/drydock/drydock/internal/cli" // So that a change to the binary is a change to every test, for go test's cache.
-	"github.com/drydock/drydock/internal/testuser"
-	"github.com/drydock/drydock/internal/tree"
+	"github.com/drydock/drydock/internal/testkit/testuser"
 	"github.com/drydock/drydock/pkg/run"
 )
 

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/drydock/drydock/internal/dirlock"
+	"github.com/drydock/drydock/internal/base/dirlock"
 )
 
 // AwaitKeeper returns once the process that keeps a user's workspaces open has left, as it does when none is.

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/drydock/drydock/internal/git/gittest"
 	"github.com/drydock/drydock/pkg/client"
-	"github.com/drydock/drydock/pkg/git/gittest"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )

@@ -23,7 +23,7 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/need"
+	"github.com/drydock/drydock/internal/testkit/need"
 )
 
 // apiServer is kube-apiserver and etcd on loopback, with RBAC and Pod Security, and no controllers.

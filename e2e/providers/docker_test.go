@@ -11,7 +11,7 @@ import (
 	"github.com/docker/docker/api/types/volume"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/dockertest"
+	"github.com/drydock/drydock/internal/testkit/dockertest"
 	"github.com/drydock/drydock/pkg/run"
 )
 

@@ -14,13 +14,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/dockertest"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/sandbox/kubernetes"
+	"github.com/drydock/drydock/internal/sandbox/portable"
+	"github.com/drydock/drydock/internal/sandbox/sandboxtest"
+	"github.com/drydock/drydock/internal/testkit/dockertest"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/sandbox"
-	"github.com/drydock/drydock/pkg/sandbox/kubernetes"
-	"github.com/drydock/drydock/pkg/sandbox/portable"
-	"github.com/drydock/drydock/pkg/sandbox/sandboxtest"
 )
 
 const (

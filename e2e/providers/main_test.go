@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/pkg/sandbox/sandboxtest"
+	"github.com/drydock/drydock/internal/sandbox/sandboxtest"
 )
 
 func TestMain(m *testing.M) {

@@ -28,7 +28,7 @@ import (
 	"k8s.io/cri-streaming/pkg/streaming/portforward"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/dockertest"
+	"github.com/drydock/drydock/internal/testkit/dockertest"
 )
 
 const (

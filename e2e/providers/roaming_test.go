@@ -14,8 +14,8 @@ import (
 	"github.com/docker/docker/api/types/volume"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/backing"
-	"github.com/drydock/drydock/internal/dockertest"
+	"github.com/drydock/drydock/internal/testkit/backing"
+	"github.com/drydock/drydock/internal/testkit/dockertest"
 )
 
 // outlivesItsContainer has lose end the container of an open workspace of the template t, under a command.

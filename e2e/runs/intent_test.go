@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/need"
-	"github.com/drydock/drydock/pkg/git/gittest"
+	"github.com/drydock/drydock/internal/git/gittest"
+	"github.com/drydock/drydock/internal/testkit/need"
 	"github.com/drydock/drydock/pkg/run"
 )
 

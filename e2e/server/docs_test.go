@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/need"
+	"github.com/drydock/drydock/internal/testkit/need"
 )
 
 // TestTheDocsExamples runs each shell block of docs/api.md that uses the program.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/dockertest"
+	"github.com/drydock/drydock/internal/testkit/dockertest"
 	"github.com/drydock/drydock/pkg/run"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/creack/pty"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/need"
+	"github.com/drydock/drydock/internal/testkit/need"
 	"github.com/drydock/drydock/pkg/run"
 )
 

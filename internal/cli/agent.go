@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drydock/drydock/pkg/agent"
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/agent"
+	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/pkg/order"
 )
 

@@ -18,13 +18,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/telemetry"
 	"github.com/drydock/drydock/internal/node"
+	"github.com/drydock/drydock/internal/sandbox/guest"
 	"github.com/drydock/drydock/pkg/client"
-	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/runtime"
-	"github.com/drydock/drydock/pkg/telemetry"
 )
 
 const exitRefused = 2
@@ -53,7 +53,7 @@ type app struct {
 
 // Main runs the command line, and returns its exit code.
 func Main() int {
-	runtime.Main() // The same binary is the first process of every sandbox.
+	guest.Main() // The same binary is the first process of every sandbox.
 	a := &app{out: newPrinter(os.Stdout), err: newPrinter(os.Stderr)}
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: logLevel(slog.LevelError)})))
 	// A reader that goes away, as head does, must not kill a run half way.

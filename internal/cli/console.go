@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drydock/drydock/internal/node"
-	"github.com/drydock/drydock/pkg/console"
+	"github.com/drydock/drydock/services/gateway/console"
 )
 
 const linkTerms = "It works once, within 10 minutes"

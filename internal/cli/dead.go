@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/input"
 )
 
 func (a *app) deadCommand() *cobra.Command {

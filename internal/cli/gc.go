@@ -6,8 +6,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/node"
-	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/build/ciconfig"
 	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/workflow"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -29,7 +29,7 @@ func (a *app) writeDefaults(force bool) error {
 		return err
 	}
 	defer root.Close()
-	proposal := workflow.Propose(root.FS())
+	proposal := ciconfig.Propose(root.FS())
 	content := proposal.YAML()
 	if _, err := order.ParseDefaults(content); err != nil {
 		return input.Refuse("", "the workflows give a command that %s cannot hold, so write that file by hand: %v", order.DefaultsFile, err)

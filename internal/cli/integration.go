@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drydock/drydock/pkg/forge"
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/forge"
 )
 
 func (a *app) integrationCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drydock/drydock/pkg/input"
-	"github.com/drydock/drydock/pkg/mcp"
+	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/services/gateway/mcp"
 )
 
 func (a *app) mcpCommand() *cobra.Command {

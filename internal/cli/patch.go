@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/change/worktree"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/worktree"
 )
 
 func (a *app) diffCommand() *cobra.Command {

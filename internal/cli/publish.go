@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/build/source"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/source"
 )
 
 // pullFlags are the fields of an order's pullRequest that the command line can set.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/build/source"
 	"github.com/drydock/drydock/internal/node"
-	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/source"
 )
 
 // orderFlags are the fields of an order that the command line can set. They win over a file's.

@@ -8,11 +8,11 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/change/worktree"
 	"github.com/drydock/drydock/pkg/client"
-	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/worktree"
 )
 
 // findRun reads a run by its id, by the start of its id, or as "last".

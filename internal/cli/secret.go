@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/state/vault"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/input"
-	"github.com/drydock/drydock/pkg/vault"
 )
 
 func (a *app) secretCommand() *cobra.Command {

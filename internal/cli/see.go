@@ -7,9 +7,9 @@ import (
 	"os"
 	"path"
 
-	"github.com/drydock/drydock/internal/atomicfile"
-	"github.com/drydock/drydock/pkg/gitguard"
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/atomicfile"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/change/gitguard"
 	"github.com/drydock/drydock/pkg/run"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/telemetry"
 	"github.com/drydock/drydock/internal/node"
-	"github.com/drydock/drydock/pkg/input"
-	"github.com/drydock/drydock/pkg/telemetry"
 )
 
 func (a *app) serveCommand() *cobra.Command {

@@ -12,12 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/node"
-	"github.com/drydock/drydock/pkg/input"
-	"github.com/drydock/drydock/pkg/suite"
-	"github.com/drydock/drydock/pkg/suite/drive"
-	"github.com/drydock/drydock/pkg/suite/render"
-	"github.com/drydock/drydock/pkg/suite/score"
+	"github.com/drydock/drydock/internal/suite"
+	"github.com/drydock/drydock/internal/suite/drive"
+	"github.com/drydock/drydock/internal/suite/render"
+	"github.com/drydock/drydock/internal/suite/score"
 )
 
 func (a *app) suiteCommand() *cobra.Command {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/suite/render"
+	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/suite/render"
-	"github.com/drydock/drydock/pkg/suite/score"
 )
 
 func (a *app) suiteCompareCommand() *cobra.Command {

@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/internal/suite/render"
+	"github.com/drydock/drydock/internal/suite/score"
+	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/suite/render"
-	"github.com/drydock/drydock/pkg/suite/score"
 )
 
 // grid shows a suite's progress: a line for each execution that ends, and on a terminal the matrix below

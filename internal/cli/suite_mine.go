@@ -11,16 +11,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drydock/drydock/internal/atomicfile"
-	"github.com/drydock/drydock/internal/tree"
-	"github.com/drydock/drydock/pkg/check"
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/atomicfile"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/suite"
+	"github.com/drydock/drydock/internal/suite/drive"
+	"github.com/drydock/drydock/internal/suite/mine"
+	"github.com/drydock/drydock/internal/suite/score"
+	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/suite"
-	"github.com/drydock/drydock/pkg/suite/drive"
-	"github.com/drydock/drydock/pkg/suite/mine"
-	"github.com/drydock/drydock/pkg/suite/score"
 )
 
 func (a *app) suiteMineCommand() *cobra.Command {

@@ -10,10 +10,10 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/forge/trigger"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/problem"
-	"github.com/drydock/drydock/pkg/trigger"
 )
 
 func (a *app) triggerCommand() *cobra.Command {

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/build/source"
 	"github.com/drydock/drydock/internal/node"
 	"github.com/drydock/drydock/pkg/client"
-	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/source"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 

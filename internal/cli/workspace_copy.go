@@ -15,11 +15,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drydock/drydock/internal/atomicfile"
-	"github.com/drydock/drydock/pkg/change"
+	"github.com/drydock/drydock/internal/base/atomicfile"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/change"
+	"github.com/drydock/drydock/internal/change/gitguard"
 	"github.com/drydock/drydock/pkg/client"
-	"github.com/drydock/drydock/pkg/gitguard"
-	"github.com/drydock/drydock/pkg/input"
 )
 
 func (a *app) copyCommand() *cobra.Command {

@@ -5,9 +5,9 @@ import (
 	"context"
 	"path/filepath"
 
-	"github.com/drydock/drydock/pkg/access"
-	"github.com/drydock/drydock/pkg/agent"
-	"github.com/drydock/drydock/pkg/library"
+	"github.com/drydock/drydock/internal/agent"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/catalog"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/template"
 )
@@ -47,7 +47,7 @@ func (n *Node) bringsImage(ctx context.Context, o order.Order) bool {
 	if id == "" {
 		return false
 	}
-	t, _ := library.Library{Queries: n.store.Queries, Project: access.DefaultProject}.Template(ctx, id) // Admission reports one that is missing.
+	t, _ := catalog.Library{Queries: n.store.Queries, Project: access.DefaultProject}.Template(ctx, id) // Admission reports one that is missing.
 	return t.ProviderID != template.Local || t.Backend.Image != "" || t.Backend.Dockerfile != ""
 }
 

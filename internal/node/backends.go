@@ -9,10 +9,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/input"
-	"github.com/drydock/drydock/pkg/store"
-	"github.com/drydock/drydock/pkg/vault"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/internal/state/vault"
 )
 
 // ownerKey is the blob that names the database whose blobs these are. A data directory's own need none.

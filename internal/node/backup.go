@@ -16,11 +16,11 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/drydock/drydock/pkg/access"
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/checkpoint"
-	"github.com/drydock/drydock/pkg/library"
-	"github.com/drydock/drydock/pkg/store"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/internal/state/checkpoint"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 
@@ -169,7 +169,7 @@ func (b *backup) count(digest string, size int64) {
 
 // addWorkspaces sees to it that a copy of the database has a checkpoint of each workspace, which no host holds.
 func (b *backup) addWorkspaces(ctx context.Context, db store.Queries) error {
-	all, err := library.Workspaces.Everywhere(ctx, db)
+	all, err := catalog.Workspaces.Everywhere(ctx, db)
 	if err != nil {
 		return err
 	}
@@ -188,7 +188,7 @@ func (b *backup) addWorkspaces(ctx context.Context, db store.Queries) error {
 		if c.Unsaved != nil {
 			b.moved.Missing = append(b.moved.Missing, fmt.Sprintf("part of the workspace %s: %s", w.Name, c.Unsaved))
 		}
-		if err := library.Tenancies.Put(ctx, b.vault.In(db), access.DefaultProject, w.Name, library.Tenancy{Checkpoint: new(c.Detached())}); err != nil {
+		if err := catalog.Tenancies.Put(ctx, b.vault.In(db), access.DefaultProject, w.Name, catalog.Tenancy{Checkpoint: new(c.Detached())}); err != nil {
 			return err
 		}
 		b.moved.Workspaces++
@@ -200,7 +200,7 @@ func (b *backup) addWorkspaces(ctx context.Context, db store.Queries) error {
 func (b *backup) checkpoint(ctx context.Context, db store.Queries, w workspace.Record) (c checkpoint.Checkpoint, err error) {
 	// On one machine too, a workspace that has not woken since a restore is only a checkpoint.
 	if _, noDir := os.Stat(b.path("workspaces", w.ID)); b.backends.shared() || noDir != nil {
-		t, err := library.Tenancies.Get(ctx, b.vault.In(db), access.DefaultProject, w.ID)
+		t, err := catalog.Tenancies.Get(ctx, b.vault.In(db), access.DefaultProject, w.ID)
 		if t.Checkpoint != nil {
 			return *t.Checkpoint, nil
 		} else if b.backends.shared() {

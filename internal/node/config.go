@@ -11,15 +11,15 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/egress"
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/build/source"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/internal/sandbox/local"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/vault"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/sandbox/local"
-	"github.com/drydock/drydock/pkg/source"
-	"github.com/drydock/drydock/pkg/vault"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 // Config is a node's settings, all of which come from the environment.
@@ -31,7 +31,7 @@ type Config struct {
 	Elastic     bool // Nobody chose Concurrency.
 	Room        run.Size
 	Sandboxes   order.Connection // The node's own provider. Without a type, it finds one.
-	Witness     worker.Witness   // Set by a command that wants its runs' workspaces.
+	Witness     job.Witness      // Set by a command that wants its runs' workspaces.
 }
 
 // LoadConfig reads the environment, and makes the data directory. Its error is an input.Problems.

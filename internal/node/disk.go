@@ -11,8 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
-	"github.com/drydock/drydock/internal/atomicfile"
-	"github.com/drydock/drydock/pkg/snapshot"
+	"github.com/drydock/drydock/internal/base/atomicfile"
+	"github.com/drydock/drydock/internal/build/snapshot"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drydock/drydock/pkg/git"
-	"github.com/drydock/drydock/pkg/registry"
+	"github.com/drydock/drydock/internal/build/mirrors"
+	"github.com/drydock/drydock/internal/git"
 )
 
 // Finding is one line of a diagnosis.
@@ -38,6 +38,6 @@ func Diagnose(ctx context.Context, c Config) []Finding {
 	version, err := git.Repo{}.Line(ctx, "version")
 	findings = append(findings, finding("git", version, err))
 	findings = slices.Concat(findings, c.newProviders(true).diagnose(ctx), agents)
-	mirrors, err := registry.Learn()
+	mirrors, err := mirrors.Learn()
 	return append(findings, finding("mirrors", cmp.Or(strings.Join(mirrors.Downloads, ", "), "none; the public registries are used"), err))
 }

@@ -11,12 +11,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drydock/drydock/internal/lazyregexp"
-	"github.com/drydock/drydock/pkg/access"
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/snapshot"
-	"github.com/drydock/drydock/pkg/source"
-	"github.com/drydock/drydock/pkg/store"
+	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/build/source"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/store"
 )
 
 const (

@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drydock/drydock/internal/backing"
-	"github.com/drydock/drydock/pkg/access"
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/checkpoint"
-	"github.com/drydock/drydock/pkg/library"
-	"github.com/drydock/drydock/pkg/snapshot"
+	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/internal/state/checkpoint"
+	"github.com/drydock/drydock/internal/testkit/backing"
 )
 
 func must(t *testing.T, err error) {
@@ -37,7 +37,7 @@ func TestCollectionOnS3RemovesOnlyWhatIsOursAndUnneeded(t *testing.T) {
 	must(t, n.pair(ctx, false))
 	digest := func(c string) string { return strings.Repeat(c, 64) }
 	saved := checkpoint.Checkpoint{Snapshot: digest("1"), Dir: []string{digest("2")}, Box: []string{digest("3")}, Large: []string{digest("4")}}
-	must(t, library.Tenancies.Put(ctx, n.vault, access.DefaultProject, "ws_a", library.Tenancy{Checkpoint: &saved}))
+	must(t, catalog.Tenancies.Put(ctx, n.vault, access.DefaultProject, "ws_a", catalog.Tenancy{Checkpoint: &saved}))
 	kept := []string{
 		blob.Key(digest("1")), blob.Key(digest("2")), blob.Key(digest("3")), blob.Key(digest("4")),
 		snapshot.PointerPrefix + "/" + digest("a"), blob.Key(digest("5")),
@@ -73,11 +73,11 @@ func TestARestoreKeepsWhatWasStoredWhileItRan(t *testing.T) {
 	_, err := stored(t, Backends{}).Backup(ctx, backup)
 	must(t, err)
 	n := stored(t, Backends{})
-	meanwhile := onRead(func() { must(t, library.Names.Put(ctx, n.store.Queries, access.DefaultProject, "mine", "ws_a")) })
+	meanwhile := onRead(func() { must(t, catalog.Names.Put(ctx, n.store.Queries, access.DefaultProject, "mine", "ws_a")) })
 	if _, err := n.Restore(ctx, io.MultiReader(meanwhile, strings.NewReader(backup.String()))); err == nil || !strings.Contains(err.Error(), "already has") {
 		t.Errorf("the restore ended with %v", err)
 	}
-	_, err = library.Names.Get(ctx, n.store.Queries, access.DefaultProject, "mine")
+	_, err = catalog.Names.Get(ctx, n.store.Queries, access.DefaultProject, "mine")
 	must(t, err)
 	if key, err := n.Config.key(); err != nil || key != n.key {
 		t.Errorf("the key was replaced: %v", err)

@@ -12,10 +12,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/drydock/drydock/internal/dirlock"
-	"github.com/drydock/drydock/internal/tree"
-	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/store"
+	"github.com/drydock/drydock/internal/base/dirlock"
+	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/store"
 )
 
 const (

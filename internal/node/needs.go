@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"github.com/drydock/drydock/pkg/access"
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/library"
-	"github.com/drydock/drydock/pkg/source"
-	"github.com/drydock/drydock/pkg/store"
+	"github.com/drydock/drydock/internal/build/source"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/internal/state/store"
 )
 
 // needs is what a database refers to outside itself.
@@ -45,9 +45,9 @@ func (n *Node) needs(ctx context.Context, db store.Queries) (needs, error) {
 			}
 		}
 	}
-	workspaces, err := library.Workspaces.Everywhere(ctx, db)
-	tenancies, tenanciesErr := library.Tenancies.List(ctx, n.vault.In(db), access.DefaultProject)
-	documents, documentsErr := library.Documents.Everywhere(ctx, db)
+	workspaces, err := catalog.Workspaces.Everywhere(ctx, db)
+	tenancies, tenanciesErr := catalog.Tenancies.List(ctx, n.vault.In(db), access.DefaultProject)
+	documents, documentsErr := catalog.Documents.Everywhere(ctx, db)
 	if err := errors.Join(err, tenanciesErr, documentsErr); err != nil {
 		return all, err
 	}

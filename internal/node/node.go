@@ -17,17 +17,17 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/drydock/drydock/internal/dirlock"
-	"github.com/drydock/drydock/internal/tree"
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/host"
-	"github.com/drydock/drydock/pkg/sandbox/local"
-	"github.com/drydock/drydock/pkg/store"
-	"github.com/drydock/drydock/pkg/vault"
-	"github.com/drydock/drydock/pkg/worker"
+	"github.com/drydock/drydock/internal/base/dirlock"
+	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/sandbox/local"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/internal/state/vault"
 	"github.com/drydock/drydock/services/gateway"
 	"github.com/drydock/drydock/services/scheduler"
+	"github.com/drydock/drydock/services/workspaces"
 )
 
 // Node is the services of one process.
@@ -38,7 +38,7 @@ type Node struct {
 	backends  Backends
 	key       vault.Key
 	embedded  *bus.Embedded
-	host      *host.Host
+	host      *workspaces.Host
 	hosts     atomic.Bool // It needs no keeper.
 	expires   atomic.Bool // It lives long enough to watch for workspaces whose time is up.
 	workers   *bus.Group
@@ -47,7 +47,7 @@ type Node struct {
 	bus       *bus.Bus
 	vault     *vault.Vault
 	boxes     *local.Provider
-	worker    *worker.Worker
+	worker    *job.Worker
 	providers *providers
 	scheduler *scheduler.Scheduler
 	gateway   *gateway.Gateway

@@ -10,10 +10,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/drydock/drydock/internal/tree"
-	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/problem"
-	"github.com/drydock/drydock/pkg/store"
 )
 
 const (

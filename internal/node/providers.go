@@ -18,14 +18,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drydock/drydock/internal/lazyregexp"
-	"github.com/drydock/drydock/internal/tree"
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/sandbox/docker"
+	"github.com/drydock/drydock/internal/sandbox/kubernetes"
+	"github.com/drydock/drydock/internal/state/vault"
 	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/sandbox"
-	"github.com/drydock/drydock/pkg/sandbox/docker"
-	"github.com/drydock/drydock/pkg/sandbox/kubernetes"
-	"github.com/drydock/drydock/pkg/vault"
 )
 
 const (

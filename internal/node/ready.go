@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/internal/state/blob"
 )
 
 // readyTimeout is below a probe's own, so that a store which hangs gives an answer and a line in the log.

@@ -12,13 +12,13 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drydock/drydock/internal/atomicfile"
-	"github.com/drydock/drydock/internal/dirlock"
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/input"
-	"github.com/drydock/drydock/pkg/library"
+	"github.com/drydock/drydock/internal/base/atomicfile"
+	"github.com/drydock/drydock/internal/base/dirlock"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/problem"
-	"github.com/drydock/drydock/pkg/store"
 )
 
 // Restore fills an installation that nobody has used from a backup. The database is written last, in one
@@ -138,10 +138,10 @@ func (n *Node) restoreDatabase(ctx context.Context, fingerprint string, guard fu
 		return 0, err
 	}
 	defer db.Close()
-	all, err := library.Workspaces.Everywhere(ctx, db.Queries)
+	all, err := catalog.Workspaces.Everywhere(ctx, db.Queries)
 	for _, w := range all { // Whichever host first wakes one makes its directory.
 		w.Value.Dir = w.Name
-		err = errors.Join(err, library.Workspaces.Put(ctx, db.Queries, w.Project, w.Name, w.Value))
+		err = errors.Join(err, catalog.Workspaces.Put(ctx, db.Queries, w.Project, w.Name, w.Value))
 	}
 	own, ownErr := n.store.Installation(ctx, fingerprint)
 	own.Key = fingerprint

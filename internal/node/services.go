@@ -8,21 +8,21 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/egress"
-	"github.com/drydock/drydock/pkg/host"
-	"github.com/drydock/drydock/pkg/registry"
-	"github.com/drydock/drydock/pkg/sandbox/local"
-	"github.com/drydock/drydock/pkg/snapshot"
-	"github.com/drydock/drydock/pkg/source"
-	"github.com/drydock/drydock/pkg/store"
-	"github.com/drydock/drydock/pkg/worker"
+	"github.com/drydock/drydock/internal/build/mirrors"
+	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/build/source"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/internal/sandbox/local"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/services/collector"
 	"github.com/drydock/drydock/services/executor"
 	"github.com/drydock/drydock/services/gateway"
 	"github.com/drydock/drydock/services/materializer"
 	"github.com/drydock/drydock/services/scheduler"
 	"github.com/drydock/drydock/services/verifier"
+	"github.com/drydock/drydock/services/workspaces"
 )
 
 // maxAttempts is how many tasks of one stage a run can have at once.
@@ -39,13 +39,13 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 	n.onClose(n.providers.close)
 	n.boxes = local.New(local.Config{Hide: []string{n.Home}, KeepSpares: !personal})
 	n.onClose(n.boxes.Close)
-	n.worker = &worker.Worker{
+	n.worker = &job.Worker{
 		Bus: n.bus, Blobs: n.blobs, Provider: n.boxes, Containers: n.providers, Guard: n.Guard, Dir: n.dir(workDir),
 		Snapshots:  &snapshot.Cache{Dir: n.path("snapshots"), MaxBytes: int64(n.CacheSize), Blobs: n.blobs, Shared: n.backends.shared()},
 		Fetcher:    source.Fetcher{CacheDir: n.path("sources"), Blobs: n.blobs, Guard: n.Guard, UserCredentials: personal},
 		Capacity:   bus.Capacity{Tasks: n.Concurrency * maxAttempts, Drain: drain, Room: &bus.Room{Total: n.room()}},
 		Authority:  sync.OnceValues(func() (*egress.Authority, error) { return egress.LoadAuthority(n.path("authority")) }),
-		Registries: sync.OnceValues(registry.Learn),
+		Registries: sync.OnceValues(mirrors.Learn),
 		Agents:     n.catalog(personal),
 		Witness:    n.Witness,
 	}
@@ -84,7 +84,7 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 		if n.backends.shared() {
 			roaming = n.dir(roamingDir)
 		}
-		n.host, err = host.Serve(n.workers, n.worker, executor.Converse, n.path("workspaces"), roaming)
+		n.host, err = workspaces.Serve(n.workers, n.worker, executor.Converse, n.path("workspaces"), roaming)
 		if err != nil {
 			return err
 		}

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drydock/drydock/internal/dirlock"
-	"github.com/drydock/drydock/internal/tree"
-	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/host"
-	"github.com/drydock/drydock/pkg/store"
+	"github.com/drydock/drydock/internal/base/dirlock"
+	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/services/workspaces"
 )
 
 const sweepEvery = 3 * time.Second
@@ -79,7 +79,7 @@ func (n *Node) sweep(ctx context.Context) error {
 
 // takeJobs moves a dead process's scratch directories among this one's, and returns where they are now.
 func (n *Node) takeJobs(dead string) (moved []string, err error) {
-	failures := []error{host.Sweep(n.worker, n.path(processesDir, dead, roamingDir))}
+	failures := []error{workspaces.Sweep(n.worker, n.path(processesDir, dead, roamingDir))}
 	jobs, _ := os.ReadDir(n.path(processesDir, dead, workDir))
 	for _, job := range jobs {
 		from, to := n.path(processesDir, dead, workDir, job.Name()), filepath.Join(n.worker.Dir, job.Name())

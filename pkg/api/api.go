@@ -5,7 +5,7 @@ package api
 import (
 	"time"
 
-	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )

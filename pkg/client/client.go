@@ -17,8 +17,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/telemetry"
 	"github.com/drydock/drydock/pkg/problem"
-	"github.com/drydock/drydock/pkg/telemetry"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/drydock/drydock/internal/forge"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/forge"
 	"github.com/drydock/drydock/pkg/run"
 )
 

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/drydock/drydock/internal/forge/trigger"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/trigger"
 )
 
 // AddTrigger stores a trigger. Unless replace is set, its name must be new. If a secret was made for

@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/drydock/drydock/internal/build/source"
+	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/source"
 )
 
 // Upload sends the server what it lacks of an upload that source.Upload made in blobs.

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/drydock/drydock/pkg/egress"
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/sandbox/egress"
 )
 
 // Complete fills in the defaults, and returns what is wrong with the order.

@@ -1,6 +1,6 @@
 package order
 
-import "github.com/drydock/drydock/pkg/input"
+import "github.com/drydock/drydock/internal/base/input"
 
 // DefaultsFile is where a repository keeps its defaults, at its top.
 const DefaultsFile = "drydock.yaml"

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
 )
 
 // GivenDir is where a bootstrap, and an execution's agent, find the files that only they are given.

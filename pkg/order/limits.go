@@ -11,7 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
 )
 
 // Limits bound a run. Zero means the default; for Tokens, Steps and Cost, no limit.

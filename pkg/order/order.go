@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
 )
 
 // MaxBytes bounds an order as compact JSON, so that it fits in one bus message with room to spare.

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	_ "github.com/drydock/drydock/internal/seeded"
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
+	_ "github.com/drydock/drydock/internal/testkit/seeded"
 	"github.com/drydock/drydock/pkg/order"
 )
 

@@ -3,7 +3,7 @@ package order
 import (
 	"strings"
 
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
 )
 
 // PullRequest asks for the change to be pushed to the source's repository, and proposed there.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/distribution/reference"
 
-	"github.com/drydock/drydock/internal/lazyregexp"
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/lazyregexp"
 )
 
 // The types of provider.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
 )
 
 var placeholder = regexp.MustCompile(`\{\{ ?([A-Za-z_]\w*) ?\}\}`)

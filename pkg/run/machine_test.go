@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/drydock/drydock/internal/seeded"
-	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/internal/state/blob"
+	_ "github.com/drydock/drydock/internal/testkit/seeded"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )

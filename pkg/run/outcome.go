@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/drydock/drydock/pkg/stall"
+	"github.com/drydock/drydock/internal/base/stall"
 )
 
 // Reason says why a run failed, needs review, or could not be carried out.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drydock/drydock/pkg/egress"
+	"github.com/drydock/drydock/internal/sandbox/egress"
 )
 
 const maxDecisions = 200

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )

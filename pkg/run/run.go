@@ -16,8 +16,8 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/egress"
+	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/internal/state/blob"
 )
 
 // Status is where a run is, or how it ended.

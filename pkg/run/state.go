@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/order"
 )
 

@@ -1,6 +1,6 @@
 package template
 
-import "github.com/drydock/drydock/pkg/blob"
+import "github.com/drydock/drydock/internal/state/blob"
 
 // MaxDocument bounds one document.
 const MaxDocument = 64 << 20

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/pkg/order"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/pkg/order"
 )
 

@@ -4,19 +4,19 @@ package collector
 import (
 	"context"
 
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/internal/forge/publish"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/publish"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 // Serve starts the service in g.
-func Serve(g *bus.Group, w *worker.Worker) { w.Serve(g, run.Collect, collect) }
+func Serve(g *bus.Group, w *job.Worker) { w.Serve(g, run.Collect, collect) }
 
-func collect(ctx context.Context, j *worker.Job) error {
-	saving, cancel := worker.Saving(ctx) // A canceled run keeps what it has.
+func collect(ctx context.Context, j *job.Job) error {
+	saving, cancel := job.Saving(ctx) // A canceled run keeps what it has.
 	defer cancel()
 	if patch := j.Work.Change.Patch; patch.SHA256 != "" {
 		j.Result.Files = append(j.Result.Files, run.Artifact{Name: run.PatchFile, Ref: patch})
@@ -35,7 +35,7 @@ func collect(ctx context.Context, j *worker.Job) error {
 }
 
 // joinParts makes one artifact of the parts that share a name, such as each iteration's agent.log.
-func joinParts(ctx context.Context, j *worker.Job) error {
+func joinParts(ctx context.Context, j *job.Job) error {
 	var names []string
 	parts := map[string][]run.Artifact{}
 	for _, part := range j.Parts {

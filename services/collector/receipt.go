@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"context"
 
-	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/pkg/receipt"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 // sign adds the run's receipt. A run that never reached its agent has no change to speak of.
-func sign(ctx context.Context, j *worker.Job) error {
+func sign(ctx context.Context, j *job.Job) error {
 	if j.Work.Change.Patch.SHA256 == "" {
 		return nil
 	}

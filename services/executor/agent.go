@@ -13,10 +13,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drydock/drydock/pkg/agent"
+	"github.com/drydock/drydock/internal/agent"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/sandbox"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 const (
@@ -32,8 +32,8 @@ var errLingered = errors.New("the agent did not exit after its last answer")
 
 // iteration is one spell of an agent's work, in one box.
 type iteration struct {
-	*worker.Job
-	box        *worker.Box
+	*job.Job
+	box        *job.Box
 	plan       *agent.Plan
 	transcript *agent.Transcript
 	resident   bool        // The box is a workspace's, which other agents share, and which keeps the conversation.
@@ -177,7 +177,7 @@ func (it *iteration) runStream(ctx context.Context, turn agent.Turn, budget budg
 		}
 	})
 	// Masked apart, since the events that come between its pieces could split a secret in the log.
-	lastWords := &worker.Tail{Max: maxLastWords}
+	lastWords := &job.Tail{Max: maxLastWords}
 	stderr := it.Secrets.Masking(io.MultiWriter(it.Log, lastWords))
 	if cmd.Stdout, cmd.Stderr = stream, stderr; stream.Stdin != nil {
 		cmd.Stdin = stream.Stdin

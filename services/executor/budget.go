@@ -3,9 +3,9 @@ package executor
 import (
 	"fmt"
 
+	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 // budget is one attempt's part of the run's limits on tokens, steps and cost. Attempts can't see one
@@ -16,7 +16,7 @@ type budget struct {
 	spent  run.Usage // In earlier iterations.
 }
 
-func budgetOf(j *worker.Job) budget {
+func budgetOf(j *job.Job) budget {
 	return budget{limits: j.Order.Limits, shares: max(j.Order.Attempts, 1), spent: j.Work.Usage}
 }
 

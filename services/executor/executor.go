@@ -13,12 +13,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/drydock/drydock/pkg/agent"
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/internal/agent"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/sandbox"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 const (
@@ -28,9 +28,9 @@ const (
 )
 
 // Serve starts the service in g.
-func Serve(g *bus.Group, w *worker.Worker) { w.Serve(g, run.Execute, execute) }
+func Serve(g *bus.Group, w *job.Worker) { w.Serve(g, run.Execute, execute) }
 
-func execute(ctx context.Context, j *worker.Job) error {
+func execute(ctx context.Context, j *job.Job) error {
 	if j.Work.Change.Patch.SHA256 == "" { // However this ends, the run has a patch.
 		empty, err := blob.Save(context.WithoutCancel(ctx), j.Blobs, strings.NewReader(""))
 		if err != nil {
@@ -45,7 +45,7 @@ func execute(ctx context.Context, j *worker.Job) error {
 	if err != nil {
 		return err
 	}
-	box, err := j.Resume(ctx, boxName, worker.Access{Programs: plan.Programs, Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private})
+	box, err := j.Resume(ctx, boxName, job.Access{Programs: plan.Programs, Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private})
 	if err != nil {
 		return err
 	}
@@ -83,14 +83,14 @@ func maySaveAgain(ctx context.Context, saveErr error) bool {
 }
 
 // answers reports whether the box is still there. It ends what runs in it.
-func answers(ctx context.Context, box *worker.Box) bool {
-	ctx, cancel := worker.Saving(ctx)
+func answers(ctx context.Context, box *job.Box) bool {
+	ctx, cancel := job.Saving(ctx)
 	defer cancel()
 	return box.KillAll(ctx) == nil
 }
 
 // salvage saves the work of an agent whose worker was killed.
-func salvage(ctx context.Context, j *worker.Job) error {
+func salvage(ctx context.Context, j *job.Job) error {
 	if _, err := os.Stat(filepath.Join(j.Scratch, startedFile)); err != nil {
 		return context.Cause(ctx)
 	}
@@ -101,22 +101,22 @@ func salvage(ctx context.Context, j *worker.Job) error {
 	if j.InContainer() { // It went with its worker.
 		return cmp.Or(saveTranscript(ctx, j), context.Cause(ctx))
 	}
-	saving, cancel := worker.Saving(ctx)
+	saving, cancel := job.Saving(ctx)
 	defer cancel()
 	snap, err := j.Snapshots.Open(saving, j.Prepared.Snapshot)
 	if err != nil {
 		return err
 	}
 	j.Defer(snap.Close)
-	box, err := j.Open(saving, boxName, snap, worker.Access{})
+	box, err := j.Open(saving, boxName, snap, job.Access{})
 	if err != nil {
 		return err
 	}
 	return cmp.Or(save(ctx, box), saveTranscript(ctx, j))
 }
 
-func save(ctx context.Context, box *worker.Box) error {
-	ctx, cancel := worker.Saving(ctx)
+func save(ctx context.Context, box *job.Box) error {
+	ctx, cancel := job.Saving(ctx)
 	defer cancel()
 	captureErr := box.Capture(ctx)
 	keepErr := box.Keep(ctx)
@@ -126,7 +126,7 @@ func save(ctx context.Context, box *worker.Box) error {
 
 // blame turns a failure to save into the agent's own, if its box still answers and yet cannot list what
 // it wrote. Otherwise an agent could have an error, and another try, in place of a verdict.
-func blame(ctx context.Context, box *worker.Box, err error) error {
+func blame(ctx context.Context, box *job.Box, err error) error {
 	if _, known := errors.AsType[*run.Fault](err); err == nil || known {
 		return err
 	}
@@ -138,8 +138,8 @@ func blame(ctx context.Context, box *worker.Box, err error) error {
 	return err
 }
 
-func saveTranscript(ctx context.Context, j *worker.Job) error {
-	ctx, cancel := worker.Saving(ctx)
+func saveTranscript(ctx context.Context, j *job.Job) error {
+	ctx, cancel := job.Saving(ctx)
 	defer cancel()
 	f, err := openTranscript(j)
 	if err != nil {
@@ -154,7 +154,7 @@ func saveTranscript(ctx context.Context, j *worker.Job) error {
 }
 
 // openTranscript opens the file by a fixed name, under which it outlives a worker that is killed.
-func openTranscript(j *worker.Job) (*os.File, error) {
+func openTranscript(j *job.Job) (*os.File, error) {
 	return os.OpenFile(filepath.Join(j.Scratch, run.TranscriptFile), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 }
 

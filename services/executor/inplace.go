@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/sandbox"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 // rewardDir, below the artifact directory, is where a check leaves its reward.
@@ -73,7 +73,7 @@ func (it *iteration) workInPlace(ctx context.Context) (err error) {
 		}
 	}
 	it.Result.Verdict, it.Result.Paid = verdict, true
-	saving, done := worker.Saving(ctx) // A worker that is shut down now must not lose the verdict.
+	saving, done := job.Saving(ctx) // A worker that is shut down now must not lose the verdict.
 	defer done()
 	if err := it.box.KillAll(saving); err != nil {
 		return blame(saving, it.box, err)
@@ -83,7 +83,7 @@ func (it *iteration) workInPlace(ctx context.Context) (err error) {
 
 // recordInPlace saves the agent's change, before the checks add theirs.
 func (it *iteration) recordInPlace(ctx context.Context) error {
-	ctx, cancel := worker.Saving(ctx)
+	ctx, cancel := job.Saving(ctx)
 	defer cancel()
 	record := it.box.Capture
 	if it.Order.InPlace.KeepRunning {
@@ -129,7 +129,7 @@ func (it *iteration) checkInPlace(ctx context.Context, c order.Check, conduct *c
 }
 
 // readReward reads reward.json, or else reward.txt. Of several figures, "reward" counts, or else their mean.
-func readReward(ctx context.Context, box *worker.Box) (reward float64, err error) {
+func readReward(ctx context.Context, box *job.Box) (reward float64, err error) {
 	if data, missing := box.ReadFile(ctx, sandbox.Artifacts, rewardDir+"/reward.json", 1<<20); missing == nil {
 		var figures map[string]float64
 		err = json.Unmarshal(data, &figures)

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/drydock/drydock/pkg/sandbox"
-	"github.com/drydock/drydock/pkg/worker"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/sandbox"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 )
 
 // fullPrompt is for an agent that remembers nothing: the task, what people added, and what failed.
-func fullPrompt(j *worker.Job) string {
+func fullPrompt(j *job.Job) string {
 	parts := []string{j.Order.TaskPrompt}
 	for _, request := range j.Requests {
 		parts = append(parts, "Work on this is already in the workspace. A reviewer then asked:\n\n"+request)
@@ -27,7 +27,7 @@ func fullPrompt(j *worker.Job) string {
 }
 
 // followUp is for an agent that remembers: only what is new since its last turn.
-func followUp(j *worker.Job) string {
+func followUp(j *job.Job) string {
 	text := j.Work.Feedback
 	if j.Iteration == 1 && len(j.Requests) > 0 {
 		text = j.Requests[len(j.Requests)-1]
@@ -36,7 +36,7 @@ func followUp(j *worker.Job) string {
 }
 
 // givePrompt writes the prompt in the box, and returns as much of it as a variable or an argument holds.
-func givePrompt(ctx context.Context, box *worker.Box, file, prompt string) (string, error) {
+func givePrompt(ctx context.Context, box *job.Box, file, prompt string) (string, error) {
 	err := box.WriteFile(ctx, sandbox.Control, file, []byte(prompt), 0o644)
 	if len(prompt) > maxVariable {
 		prompt = strings.ToValidUTF8(prompt[:maxVariable], "") + "\n\n[This is cut short. Read all of it in " + sandbox.Control + "/" + file + ".]"

@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/drydock/drydock/pkg/blob"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/sandbox"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 // What a saved conversation can hold, before it is compressed.
@@ -56,7 +56,7 @@ func (it *iteration) saveSession(ctx context.Context) {
 	if !it.plan.CanResume(session.ID) || it.Secrets.Mask(session.ID) != session.ID {
 		return
 	}
-	ctx, cancel := worker.Saving(ctx)
+	ctx, cancel := job.Saving(ctx)
 	defer cancel()
 	var err error
 	if session.Files, err = it.packSession(ctx); err != nil {

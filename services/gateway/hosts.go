@@ -15,8 +15,8 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/checkpoint"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/checkpoint"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/workspace"
 )

@@ -10,14 +10,14 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/drydock/drydock/pkg/access"
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/input"
-	"github.com/drydock/drydock/pkg/library"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/sandbox/kubernetes"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
-	"github.com/drydock/drydock/pkg/sandbox/kubernetes"
-	"github.com/drydock/drydock/pkg/store"
 	"github.com/drydock/drydock/pkg/template"
 )
 
@@ -40,7 +40,7 @@ func (g *Gateway) libraryRoutes() {
 			if err != nil {
 				return nil, err
 			}
-			return reply(p, library.Providers.Put(ctx, g.Store.Queries, access.DefaultProject, p.ID, p))
+			return reply(p, catalog.Providers.Put(ctx, g.Store.Queries, access.DefaultProject, p.ID, p))
 		})
 	route(g, access.Operator, "DELETE /v1/providers/{name}", huma.Operation{OperationID: "deleteProvider", Summary: "Delete a provider that nothing uses"}, g.deleteProvider)
 
@@ -68,12 +68,12 @@ func (g *Gateway) libraryRoutes() {
 
 	route(g, access.Read, "GET /v1/documents", huma.Operation{OperationID: "listDocuments", Summary: "List the documents"},
 		func(ctx context.Context, project string, _ *none) (*body[[]template.Document], error) {
-			all, err := library.Documents.Values(ctx, g.Store.Queries, project)
+			all, err := catalog.Documents.Values(ctx, g.Store.Queries, project)
 			return reply(slices.DeleteFunc(all, isAttachment), err)
 		})
 	route(g, access.Read, "GET /v1/documents/{name}", huma.Operation{OperationID: "getDocument", Summary: "Download a document"},
 		func(ctx context.Context, project string, in *NamePath) (*huma.StreamResponse, error) {
-			d, err := library.Documents.Get(ctx, g.Store.Queries, project, in.Name)
+			d, err := catalog.Documents.Get(ctx, g.Store.Queries, project, in.Name)
 			if err != nil {
 				return nil, err
 			}
@@ -83,24 +83,24 @@ func (g *Gateway) libraryRoutes() {
 	route(g, access.Admin, "DELETE /v1/documents/{name}", huma.Operation{OperationID: "deleteDocument", Summary: "Delete a document that no template names"},
 		func(ctx context.Context, project string, in *NamePath) (*none, error) {
 			return nil, g.deleteUnused(ctx, project, order.FileSource{Kind: order.FileDocument, ID: in.Name}, func(q store.Queries) error {
-				return library.Documents.Delete(ctx, q, project, in.Name)
+				return catalog.Documents.Delete(ctx, q, project, in.Name)
 			})
 		})
 }
 
-func (g *Gateway) library(project string) library.Library {
-	return library.Library{Queries: g.Store.Queries, Project: project}
+func (g *Gateway) library(project string) catalog.Library {
+	return catalog.Library{Queries: g.Store.Queries, Project: project}
 }
 
 func (g *Gateway) providers(ctx context.Context, q store.Queries) ([]template.Provider, error) {
-	added, err := library.Providers.Values(ctx, q, access.DefaultProject)
+	added, err := catalog.Providers.Values(ctx, q, access.DefaultProject)
 	return append([]template.Provider{{ID: template.Local, Connection: order.Connection{Type: order.Local}, RootPath: g.WorkspaceRoot}}, added...), err
 }
 
 // home returns the directory in which a template's workspaces go. One in the data directory is relative
 // to WorkspaceRoot, so that it follows a move or a copy.
 func (g *Gateway) home(ctx context.Context, q store.Queries, t template.Template) (string, error) {
-	p, err := library.Library{Queries: q}.Provider(ctx, "providerId", t.ProviderID)
+	p, err := catalog.Library{Queries: q}.Provider(ctx, "providerId", t.ProviderID)
 	if err != nil {
 		return "", err
 	}
@@ -124,7 +124,7 @@ func (g *Gateway) saveTemplate(ctx context.Context, project, id string, text []b
 		if _, err := g.home(ctx, q, t); err != nil {
 			return err
 		}
-		p, err := library.Library{Queries: q}.Provider(ctx, "providerId", t.ProviderID)
+		p, err := catalog.Library{Queries: q}.Provider(ctx, "providerId", t.ProviderID)
 		if err != nil {
 			return err
 		}
@@ -139,7 +139,7 @@ func (g *Gateway) saveTemplate(ctx context.Context, project, id string, text []b
 			}
 		}
 		for field, f := range t.AllFiles {
-			_, err := library.Documents.Get(ctx, q, project, f.Source.ID)
+			_, err := catalog.Documents.Get(ctx, q, project, f.Source.ID)
 			if f.Source.Kind == order.FileDocument && problem.Refused(err) {
 				ps.Add(field+".source.id", "%v; store it with: drydock document add %s FILE", err, f.Source.ID)
 			}
@@ -147,7 +147,7 @@ func (g *Gateway) saveTemplate(ctx context.Context, project, id string, text []b
 				ps.Add(field+".source.name", "there is no secret %q; store it with: drydock secret set %[1]s", f.Source.Name)
 			}
 		}
-		return cmp.Or(ps.Err(), library.Templates.Put(ctx, q, project, t.ID, t))
+		return cmp.Or(ps.Err(), catalog.Templates.Put(ctx, q, project, t.ID, t))
 	}))
 }
 
@@ -163,8 +163,8 @@ func (g *Gateway) deleteProvider(ctx context.Context, _ string, in *NamePath) (*
 		return nil, problem.Conflict("the provider %q is built in", template.Local)
 	}
 	return nil, g.Store.Transact(ctx, func(q store.Queries) error {
-		templates, err := library.Templates.Everywhere(ctx, q)
-		workspaces, workspacesErr := library.Workspaces.Everywhere(ctx, q)
+		templates, err := catalog.Templates.Everywhere(ctx, q)
+		workspaces, workspacesErr := catalog.Workspaces.Everywhere(ctx, q)
 		var users []string
 		for _, t := range templates {
 			if t.Value.ProviderID == in.Name {
@@ -176,20 +176,20 @@ func (g *Gateway) deleteProvider(ctx context.Context, _ string, in *NamePath) (*
 				users = append(users, "the workspace "+w.Name+" of "+w.Project)
 			}
 		}
-		return cmp.Or(err, workspacesErr, inUse("provider", in.Name, users), library.Providers.Delete(ctx, q, access.DefaultProject, in.Name))
+		return cmp.Or(err, workspacesErr, inUse("provider", in.Name, users), catalog.Providers.Delete(ctx, q, access.DefaultProject, in.Name))
 	})
 }
 
 func (g *Gateway) deleteTemplate(ctx context.Context, project string, in *NamePath) (*none, error) {
 	return nil, g.Store.Transact(ctx, func(q store.Queries) error {
-		workspaces, err := library.Workspaces.Values(ctx, q, project)
+		workspaces, err := catalog.Workspaces.Values(ctx, q, project)
 		var users []string
 		for _, w := range workspaces {
 			if w.Template == in.Name {
 				users = append(users, "the workspace "+cmp.Or(w.Name, w.ID))
 			}
 		}
-		deleteErr := library.Templates.Delete(ctx, q, project, in.Name)
+		deleteErr := catalog.Templates.Delete(ctx, q, project, in.Name)
 		if deleteErr != nil && slices.ContainsFunc(template.Shipped(), func(t template.Template) bool { return t.ID == in.Name }) {
 			return problem.Conflict("the template %q is built in", in.Name)
 		}
@@ -206,14 +206,14 @@ func (g *Gateway) putDocument(ctx context.Context, project string, in *namedByte
 	if d.Ref, err = blob.Save(ctx, g.Blobs, bytes.NewReader(in.RawBody)); err != nil {
 		return nil, err
 	}
-	return reply(d, library.Documents.Put(ctx, g.Store.Queries, project, d.ID, d))
+	return reply(d, catalog.Documents.Put(ctx, g.Store.Queries, project, d.ID, d))
 }
 
 // deleteUnused deletes a document or a secret, unless a template names it, or a workspace needs it to wake.
 func (g *Gateway) deleteUnused(ctx context.Context, project string, source order.FileSource, remove func(store.Queries) error) error {
 	return g.Store.Transact(ctx, func(q store.Queries) error {
-		templates, err := library.Templates.Values(ctx, q, project)
-		workspaces, workspacesErr := library.Workspaces.Values(ctx, q, project)
+		templates, err := catalog.Templates.Values(ctx, q, project)
+		workspaces, workspacesErr := catalog.Workspaces.Values(ctx, q, project)
 		var users []string
 		for _, t := range templates {
 			if source.Name != "" && t.Backend.RegistrySecret == source.Name {

@@ -5,11 +5,11 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/internal/state/vault"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/store"
-	"github.com/drydock/drydock/pkg/vault"
 )
 
 // NamePath names a stored thing. It is exported, as embedded parameters must be.

@@ -11,11 +11,11 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/console"
-	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/services/gateway/console"
 )
 
 // A session's secret is in two halves: a cookie, which no script can read, and a key, which only the

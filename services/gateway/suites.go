@@ -9,15 +9,15 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/input"
-	"github.com/drydock/drydock/pkg/library"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
-	"github.com/drydock/drydock/pkg/store"
-	"github.com/drydock/drydock/pkg/suite/score"
 	"github.com/drydock/drydock/pkg/template"
 )
 
@@ -102,7 +102,7 @@ func (g *Gateway) attach(ctx context.Context, project string, in *attachInput) (
 		return nil, err
 	}
 	d := template.Document{ID: api.AttachmentPrefix + in.Digest, Ref: blob.Ref{SHA256: in.Digest, Size: info.Size}}
-	return nil, library.Documents.Put(ctx, g.Store.Queries, project, d.ID, d)
+	return nil, catalog.Documents.Put(ctx, g.Store.Queries, project, d.ID, d)
 }
 
 func isAttachment(d template.Document) bool {
@@ -112,10 +112,10 @@ func isAttachment(d template.Document) bool {
 
 // ExpireAttachments forgets those that no suite has sent of late.
 func (g *Gateway) ExpireAttachments(ctx context.Context, project string) error {
-	all, err := library.Documents.List(ctx, g.Store.Queries, project)
+	all, err := catalog.Documents.List(ctx, g.Store.Queries, project)
 	for _, d := range all {
 		if err == nil && isAttachment(d.Value) && time.Since(d.UpdatedAt) > attachmentLife {
-			err = library.Documents.Delete(ctx, g.Store.Queries, project, d.Name)
+			err = catalog.Documents.Delete(ctx, g.Store.Queries, project, d.Name)
 		}
 	}
 	return err

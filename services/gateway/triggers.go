@@ -9,16 +9,16 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/integration"
+	"github.com/drydock/drydock/internal/forge/trigger"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/forge"
-	"github.com/drydock/drydock/pkg/input"
-	"github.com/drydock/drydock/pkg/integration"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
-	"github.com/drydock/drydock/pkg/store"
-	"github.com/drydock/drydock/pkg/trigger"
 )
 
 func (g *Gateway) triggerRoutes() {

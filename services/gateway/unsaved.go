@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/drydock/drydock/pkg/access"
-	"github.com/drydock/drydock/pkg/library"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/problem"
-	"github.com/drydock/drydock/pkg/store"
 )
 
 // unsavedMessage says where a workspace has work that its checkpoint lacks, or is empty.
@@ -17,7 +17,7 @@ func (g *Gateway) unsavedMessage(ctx context.Context, id string) string {
 	if !g.Hosts.Roam() {
 		return ""
 	}
-	t, err := library.Tenancies.Get(ctx, g.Vault, access.DefaultProject, id)
+	t, err := catalog.Tenancies.Get(ctx, g.Vault, access.DefaultProject, id)
 	if err != nil || t.Checkpoint == nil {
 		return ""
 	}
@@ -40,13 +40,13 @@ func (g *Gateway) discard(ctx context.Context, project string, in *IDPath) (*non
 		}
 	}
 	return nil, g.Store.TransactOn(ctx, w.ID, func(q store.Queries) error {
-		t, err := library.Tenancies.Get(ctx, g.Vault.In(q), access.DefaultProject, w.ID)
+		t, err := catalog.Tenancies.Get(ctx, g.Vault.In(q), access.DefaultProject, w.ID)
 		switch {
 		case err != nil || t.Checkpoint == nil || t.Checkpoint.Unsaved == nil: // It was saved after all.
 			return err
 		case time.Now().Before(t.Until):
 			return problem.Conflict("a node still holds the workspace; try again in 15 seconds")
 		}
-		return library.Tenancies.Put(ctx, g.Vault.In(q), access.DefaultProject, w.ID, library.Tenancy{Checkpoint: new(t.Checkpoint.Detached())})
+		return catalog.Tenancies.Put(ctx, g.Vault.In(q), access.DefaultProject, w.ID, catalog.Tenancy{Checkpoint: new(t.Checkpoint.Detached())})
 	})
 }

@@ -8,14 +8,14 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/stall"
+	"github.com/drydock/drydock/internal/build/source"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/input"
 	"github.com/drydock/drydock/pkg/problem"
-	"github.com/drydock/drydock/pkg/source"
-	"github.com/drydock/drydock/pkg/stall"
-	"github.com/drydock/drydock/pkg/store"
 )
 
 func (g *Gateway) uploadRoutes() {

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
-	"github.com/drydock/drydock/pkg/store"
 	"github.com/drydock/drydock/pkg/template"
 	"github.com/drydock/drydock/pkg/workspace"
 )

@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/input"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/sandbox/guest/wire"
+	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/runtime/wire"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 

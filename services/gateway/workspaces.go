@@ -12,12 +12,12 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/drydock/drydock/pkg/access"
-	"github.com/drydock/drydock/pkg/input"
-	"github.com/drydock/drydock/pkg/library"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
-	"github.com/drydock/drydock/pkg/store"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 
@@ -46,7 +46,7 @@ func (g *Gateway) workspaceRoutes() {
 	}, g.createWorkspace)
 	route(g, access.Read, "GET /v1/workspaces", huma.Operation{OperationID: "listWorkspaces", Summary: "List the workspaces, oldest first"},
 		func(ctx context.Context, project string, _ *none) (*body[[]workspace.Workspace], error) {
-			records, err := library.Workspaces.Values(ctx, g.Store.Queries, project)
+			records, err := catalog.Workspaces.Values(ctx, g.Store.Queries, project)
 			all := []workspace.Workspace{}
 			for _, w := range records {
 				if !doomed(w) || g.erase(ctx, project, w) != nil {
@@ -125,7 +125,7 @@ func (g *Gateway) usable(ctx context.Context, project, name string) (workspace.R
 func (g *Gateway) erase(ctx context.Context, project string, w workspace.Record) error {
 	ctx = context.WithoutCancel(ctx)
 	w.Phase = workspace.Deleting
-	if err := library.Workspaces.Put(ctx, g.Store.Queries, project, w.ID, w); err != nil {
+	if err := catalog.Workspaces.Put(ctx, g.Store.Queries, project, w.ID, w); err != nil {
 		return err
 	}
 	host := workspace.AnyHost // There is no need to wake it.
@@ -136,12 +136,12 @@ func (g *Gateway) erase(ctx context.Context, project string, w workspace.Record)
 		return err
 	}
 	return g.Store.Transact(ctx, func(q store.Queries) error {
-		if id, _ := library.Names.Get(ctx, q, project, w.Name); id == w.ID {
-			if err := library.Names.Delete(ctx, q, project, w.Name); err != nil {
+		if id, _ := catalog.Names.Get(ctx, q, project, w.Name); id == w.ID {
+			if err := catalog.Names.Delete(ctx, q, project, w.Name); err != nil {
 				return err
 			}
 		}
-		if err := library.Workspaces.Delete(ctx, q, project, w.ID); !problem.Refused(err) {
+		if err := catalog.Workspaces.Delete(ctx, q, project, w.ID); !problem.Refused(err) {
 			return err
 		}
 		return nil // Another call was first.
@@ -153,7 +153,7 @@ func doomed(w workspace.Record) bool { return w.Expired() || w.Phase == workspac
 
 // ExpireWorkspaces deletes those that are doomed.
 func (g *Gateway) ExpireWorkspaces(ctx context.Context) error {
-	all, err := library.Workspaces.Everywhere(ctx, g.Store.Queries)
+	all, err := catalog.Workspaces.Everywhere(ctx, g.Store.Queries)
 	for _, w := range all {
 		if doomed(w.Value) {
 			err = errors.Join(err, g.erase(ctx, w.Project, w.Value))
@@ -186,14 +186,14 @@ func (g *Gateway) establish(ctx context.Context, project string, w workspace.Rec
 			return err
 		}
 		if w.Name != "" {
-			if other, err := library.Names.Get(ctx, q, project, w.Name); !problem.Refused(err) {
+			if other, err := catalog.Names.Get(ctx, q, project, w.Name); !problem.Refused(err) {
 				return cmp.Or(err, error(problem.Conflict("name: %s is already called %q", other, w.Name)))
 			}
-			if err := library.Names.Put(ctx, q, project, w.Name, w.ID); err != nil {
+			if err := catalog.Names.Put(ctx, q, project, w.Name, w.ID); err != nil {
 				return err
 			}
 		}
-		return library.Workspaces.Put(ctx, q, project, w.ID, w)
+		return catalog.Workspaces.Put(ctx, q, project, w.ID, w)
 	})
 	if err != nil {
 		return nil, err
@@ -202,7 +202,7 @@ func (g *Gateway) establish(ctx context.Context, project string, w workspace.Rec
 		if w.Phase = workspace.Suspended; own.TTL > 0 {
 			w.ExpiresAt = time.Now().UTC().Add(time.Duration(own.TTL))
 		}
-		err = library.Workspaces.Put(context.WithoutCancel(ctx), g.Store.Queries, project, w.ID, w)
+		err = catalog.Workspaces.Put(context.WithoutCancel(ctx), g.Store.Queries, project, w.ID, w)
 	}
 	if err != nil {
 		return nil, errors.Join(err, g.erase(ctx, project, w))
@@ -218,7 +218,7 @@ func (g *Gateway) hasRoom(ctx context.Context, q store.Queries, project string) 
 	if err != nil || !g.Serves {
 		return err
 	}
-	count, err := library.Workspaces.Count(ctx, q, project)
+	count, err := catalog.Workspaces.Count(ctx, q, project)
 	if limit := cmp.Or(p.Quota.Workspaces, access.DefaultWorkspaces); count >= limit {
 		return problem.Conflict("the project has its quota of %d workspaces; delete one first", limit)
 	}

@@ -4,19 +4,19 @@ package materializer
 import (
 	"context"
 
-	"github.com/drydock/drydock/pkg/baseline"
-	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/check"
-	"github.com/drydock/drydock/pkg/publish"
+	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/forge/publish"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/verdict/baseline"
+	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/snapshot"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 // Serve starts the service in g.
-func Serve(g *bus.Group, w *worker.Worker) { w.Serve(g, run.Materialize, materialize) }
+func Serve(g *bus.Group, w *job.Worker) { w.Serve(g, run.Materialize, materialize) }
 
-func materialize(ctx context.Context, j *worker.Job) error {
+func materialize(ctx context.Context, j *job.Job) error {
 	if !j.VerifyOnly { // An agent that can't start is better known before minutes of setup.
 		if _, err := j.Agent(ctx); err != nil {
 			return err
@@ -47,7 +47,7 @@ func materialize(ctx context.Context, j *worker.Job) error {
 	return err
 }
 
-func prepare(ctx context.Context, j *worker.Job) (*snapshot.Snapshot, run.Prepared, error) {
+func prepare(ctx context.Context, j *job.Job) (*snapshot.Snapshot, run.Prepared, error) {
 	if j.Prepared.Snapshot != "" { // The run goes on from another's change, so it needs the same base.
 		snap, err := j.Snapshot(ctx)
 		return snap, j.Prepared, err

@@ -10,15 +10,15 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 
-	"github.com/drydock/drydock/pkg/access"
-	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/input"
-	"github.com/drydock/drydock/pkg/library"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/telemetry"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/store"
-	"github.com/drydock/drydock/pkg/telemetry"
 )
 
 func (s *Scheduler) submit(ctx context.Context, sub bus.Submission) (admitted run.Run, err error) {
@@ -71,7 +71,7 @@ func (t *transaction) admit(ctx context.Context, sub bus.Submission) (_ run.Run,
 	}
 	ps := o.Complete()
 	if len(ps) == 0 && sub.Parent == "" && sub.Workspace == nil {
-		if _, err := (library.Library{Queries: t.Queries, Project: sub.Project}).Resolve(ctx, &o); err != nil {
+		if _, err := (catalog.Library{Queries: t.Queries, Project: sub.Project}).Resolve(ctx, &o); err != nil {
 			return run.Run{}, false, err
 		}
 		ps = o.Complete()

@@ -7,9 +7,9 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/drydock/drydock/pkg/callback"
+	"github.com/drydock/drydock/internal/forge/callback"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/store"
 )
 
 const (

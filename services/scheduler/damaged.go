@@ -7,8 +7,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/store"
 )
 
 // load reads a run. One that is unreadable and unfinished is ended, or it would keep its place, or stay

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/store"
 )
 
 // dispatch starts queued runs while there is room. The project with the fewest active runs goes

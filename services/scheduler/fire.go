@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/forge/trigger"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/api"
-	"github.com/drydock/drydock/pkg/bus"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/store"
-	"github.com/drydock/drydock/pkg/trigger"
 )
 
 // fire starts the run that a trigger decided on, or notes in d why not, or not yet.

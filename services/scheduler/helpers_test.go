@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drydock/drydock/pkg/access"
-	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/egress"
+	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/internal/state/vault"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/store"
-	"github.com/drydock/drydock/pkg/vault"
 )
 
 // bench is a server's scheduler on a real database and bus. None of its loops runs until a test starts one.

@@ -4,19 +4,19 @@ import (
 	"context"
 	"time"
 
-	"github.com/drydock/drydock/pkg/access"
-	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/checkpoint"
-	"github.com/drydock/drydock/pkg/library"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/internal/state/checkpoint"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/problem"
-	"github.com/drydock/drydock/pkg/store"
 )
 
 // hold gives a workspace to one host at a time. A host that lost its lease can save nothing more.
 func (s *Scheduler) hold(ctx context.Context, r bus.HoldRequest) (taken *checkpoint.Checkpoint, err error) {
 	err = s.Store.TransactOn(ctx, r.Workspace, func(q store.Queries) error {
 		sealed, now := s.Vault.In(q), time.Now()
-		t, err := library.Tenancies.Get(ctx, sealed, access.DefaultProject, r.Workspace)
+		t, err := catalog.Tenancies.Get(ctx, sealed, access.DefaultProject, r.Workspace)
 		switch {
 		case unlessGone(err) != nil:
 			return err
@@ -35,11 +35,11 @@ func (s *Scheduler) hold(ctx context.Context, r bus.HoldRequest) (taken *checkpo
 			t.Checkpoint, t.Serial = r.Save, r.Serial
 		}
 		if r.Release {
-			if t = (library.Tenancy{Checkpoint: t.Checkpoint}); r.Forget || t.Checkpoint == nil {
-				return unlessGone(library.Tenancies.Delete(ctx, sealed, access.DefaultProject, r.Workspace))
+			if t = (catalog.Tenancy{Checkpoint: t.Checkpoint}); r.Forget || t.Checkpoint == nil {
+				return unlessGone(catalog.Tenancies.Delete(ctx, sealed, access.DefaultProject, r.Workspace))
 			}
 		}
-		return library.Tenancies.Put(ctx, sealed, access.DefaultProject, r.Workspace, t)
+		return catalog.Tenancies.Put(ctx, sealed, access.DefaultProject, r.Workspace, t)
 	})
 	return taken, err
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/internal/state/bus"
 )
 
 // places returns how many runs may be out of the queue at once.

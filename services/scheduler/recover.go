@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/store"
 )
 
 const (

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/store"
 )
 
 func TestOneBadRunHoldsUpNoOther(t *testing.T) {

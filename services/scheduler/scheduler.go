@@ -14,16 +14,16 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/egress"
-	"github.com/drydock/drydock/pkg/forge"
-	"github.com/drydock/drydock/pkg/input"
-	"github.com/drydock/drydock/pkg/library"
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/internal/state/vault"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/store"
 	"github.com/drydock/drydock/pkg/template"
-	"github.com/drydock/drydock/pkg/vault"
 )
 
 // Scheduler is the service. Replicas share one Owner.
@@ -128,7 +128,7 @@ func (s *Scheduler) template(ctx context.Context, request bus.TemplateRequest) (
 	if err := s.trust(ctx, request.Requester); err != nil {
 		return t, err
 	}
-	own := library.Library{Queries: s.Store.Queries, Project: request.Project}
+	own := catalog.Library{Queries: s.Store.Queries, Project: request.Project}
 	if t, err = own.Template(ctx, request.ID); err != nil {
 		return t, err
 	}
@@ -140,7 +140,7 @@ func (s *Scheduler) template(ctx context.Context, request bus.TemplateRequest) (
 // trust refuses a worker that has no business with the project that it names.
 func (s *Scheduler) trust(ctx context.Context, who bus.Requester) error {
 	if who.Workspace {
-		_, err := library.Workspaces.Get(ctx, s.Store.Queries, who.Project, who.Run)
+		_, err := catalog.Workspaces.Get(ctx, s.Store.Queries, who.Project, who.Run)
 		return err
 	}
 	r, err := s.Store.ProjectRun(ctx, who.Project, who.Run)

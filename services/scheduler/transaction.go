@@ -7,10 +7,10 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/drydock/drydock/pkg/bus"
+	"github.com/drydock/drydock/internal/base/telemetry"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/store"
-	"github.com/drydock/drydock/pkg/telemetry"
 )
 
 // transaction gathers the messages that its changes call for.

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drydock/drydock/internal/dirlock"
-	"github.com/drydock/drydock/pkg/baseline"
-	"github.com/drydock/drydock/pkg/check"
-	"github.com/drydock/drydock/pkg/report"
-	"github.com/drydock/drydock/pkg/worker"
+	"github.com/drydock/drydock/internal/base/dirlock"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/verdict/baseline"
+	"github.com/drydock/drydock/internal/verdict/check"
+	"github.com/drydock/drydock/internal/verdict/testreport"
 )
 
 // baselineShare is the part of a run's duration that its baseline may take, since the verdict waits for it.
@@ -22,7 +22,7 @@ var errBaselineSlow = errors.New("it used up its third of limits.duration")
 
 // measure runs the checks on the untouched snapshot. If they hang or hit a limit, that may be the very
 // bug to fix, so the run goes on with what was seen until then.
-func measure(ctx context.Context, j *worker.Job) error {
+func measure(ctx context.Context, j *job.Job) error {
 	v, err := begin(ctx, j)
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (v *verifier) runBaseline(ctx context.Context, name string, n int) ([]check
 	for i, result := range results {
 		// The names in the output are not those that a report will have.
 		if v.checks[i].JUnit != "" && (result.BadReport != "" || result.ExitCode < 0) {
-			results[i].Report = report.Report{}
+			results[i].Report = testreport.Report{}
 		}
 	}
 	return results, err

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/drydock/drydock/pkg/blob"
-	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/order"
 )
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/drydock/drydock/pkg/baseline"
-	"github.com/drydock/drydock/pkg/change"
-	"github.com/drydock/drydock/pkg/check"
-	"github.com/drydock/drydock/pkg/ecosystem"
+	"github.com/drydock/drydock/internal/build/ecosystem"
+	"github.com/drydock/drydock/internal/change"
+	"github.com/drydock/drydock/internal/verdict/baseline"
+	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 // A test that the change adds may hang without the rest of it. The tests alone get this many times as long
@@ -77,7 +77,7 @@ func (v *verifier) addsFailingTest(ctx context.Context, findings []check.Finding
 	defer cancel()
 	v.Log.Printf("\nsome tests still fail as before, so the change's tests run without the rest of it, to see if they need it")
 	results, err := v.runChecks(limited, alone, len(v.checks))
-	_, brokeSetup := errors.AsType[*worker.SetupError](err)
+	_, brokeSetup := errors.AsType[*job.SetupError](err)
 	switch {
 	case err == nil:
 	case !didNotFinish(ctx, limited, err):

@@ -10,9 +10,9 @@ import (
 	"path"
 	"slices"
 
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/sandbox"
-	"github.com/drydock/drydock/pkg/testedit"
 )
 
 func (t *trial) protects() bool { return len(t.Order.Protect)+len(t.snap.Defaults.Protect) > 0 }

@@ -11,13 +11,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drydock/drydock/pkg/change"
-	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/internal/change"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/verdict/check"
+	"github.com/drydock/drydock/internal/verdict/testreport"
 	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/report"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/sandbox"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 // maxShelved bounds the copy of an earlier check's report, which counts towards the box's disk.
@@ -55,7 +55,7 @@ func (t *trial) eachMatch(ctx context.Context, c order.Check, visit func(file st
 func (t *trial) clearReports(ctx context.Context, c order.Check) error {
 	var stale []string
 	err := t.eachMatch(ctx, c, func(file string, content io.Reader) {
-		if report.IsJUnit(content) {
+		if testreport.IsJUnit(content) {
 			stale = append(stale, file)
 		}
 	})
@@ -70,11 +70,11 @@ func (t *trial) readReports(ctx context.Context, c order.Check, result *check.Re
 	if c.JUnit == "" {
 		return nil
 	}
-	var junit report.Report
+	var junit testreport.Report
 	var others []string
 	err := t.eachMatch(ctx, c, func(file string, content io.Reader) {
 		err := junit.ReadJUnit(content)
-		if errors.Is(err, report.ErrNotJUnit) || errors.Is(err, report.ErrNotXML) && !t.isMeantAsReport(file) {
+		if errors.Is(err, testreport.ErrNotJUnit) || errors.Is(err, testreport.ErrNotXML) && !t.isMeantAsReport(file) {
 			others = append(others, file)
 			return
 		}
@@ -83,7 +83,7 @@ func (t *trial) readReports(ctx context.Context, c order.Check, result *check.Re
 		}
 	})
 	if len(others) > 0 {
-		t.Log.Printf("not read, since they match %s but are not JUnit reports: %s", c.JUnit, worker.Some(others))
+		t.Log.Printf("not read, since they match %s but are not JUnit reports: %s", c.JUnit, job.Some(others))
 	}
 	if err != nil {
 		return err
@@ -169,7 +169,7 @@ func (t *trial) shelve(ctx context.Context, files []string) error {
 // keepArtifacts saves what the checks wrote, however they ended. It lists the box's own writes, so
 // its cost does not grow with the repository.
 func (t *trial) keepArtifacts(ctx context.Context) error {
-	saving, cancel := worker.Saving(ctx)
+	saving, cancel := job.Saving(ctx)
 	defer cancel()
 	err := t.box.KillAll(saving)
 	var entries []sandbox.Entry

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/verdict/check"
+	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/testedit"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 func canBeFooled(c order.Check) bool { return !testedit.IsInert(c.Command.String()) }
@@ -90,7 +90,7 @@ func doubt(f *check.Finding, format string, args ...any) {
 func (v *verifier) tryOriginals(ctx context.Context, findings []check.Finding, decides bool) (files []string, err error) {
 	// A new TestMain or conftest.py may work through the new files beside it, so all are named.
 	edited := slices.Concat(v.edits.Paths(testedit.Test, testedit.Config, testedit.Tool), v.edits.Paths(testedit.NewTest))
-	v.Log.Printf("\nchecking again with the original tests, without the change to %s", worker.Some(edited))
+	v.Log.Printf("\nchecking again with the original tests, without the change to %s", job.Some(edited))
 	originals, err := v.try(ctx, version{name: "originals", files: v.edits.Kept, parts: v.edits.Mixed(), original: true}, len(findings))
 	if err != nil && !isTheChangesFault(ctx, err) {
 		return nil, err
@@ -98,7 +98,7 @@ func (v *verifier) tryOriginals(ctx context.Context, findings []check.Finding, d
 	for i := range findings {
 		var original check.Finding
 		var why string
-		switch _, setup := errors.AsType[*worker.SetupError](err); {
+		switch _, setup := errors.AsType[*job.SetupError](err); {
 		case !canBeFooled(v.checks[i]):
 			continue
 		case setup:

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drydock/drydock/pkg/change"
-	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/internal/change"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/verdict/check"
+	"github.com/drydock/drydock/internal/verdict/testedit"
+	"github.com/drydock/drydock/internal/verdict/testreport"
 	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/report"
-	"github.com/drydock/drydock/pkg/sandbox"
-	"github.com/drydock/drydock/pkg/testedit"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 const tailBytes = 32 << 10 // Enough to hold what a runner says before a long table of coverage.
@@ -33,7 +33,7 @@ type version struct {
 type trial struct {
 	*verifier
 	version
-	box     *worker.Box
+	box     *job.Box
 	written map[string]bool // The files that the order puts in the workspace, and the snapshot lacks.
 	reports []string        // The JUnit files that checks have written.
 	shelves int             // How often some of those were moved out of a later check's way.
@@ -46,7 +46,7 @@ func (v *verifier) runChecks(ctx context.Context, ver version, n int) (results [
 		t.written[f.Path] = f.Source.Kind == order.FileSecret
 	}
 	if t.box, v.ready = v.ready, nil; t.box == nil {
-		if t.box, err = v.Open(ctx, ver.name, v.snap, worker.Access{}); err != nil {
+		if t.box, err = v.Open(ctx, ver.name, v.snap, job.Access{}); err != nil {
 			return nil, err
 		}
 	}
@@ -119,8 +119,8 @@ func (t *trial) run(ctx context.Context, c order.Check) (result check.Result, er
 		t.written[f.Path] = true
 	}
 	t.Log.Printf("$ %s", c.Command)
-	tail, started := &worker.Tail{Max: tailBytes}, time.Now()
-	scanner := report.NewScanner(io.MultiWriter(t.Log, tail))
+	tail, started := &job.Tail{Max: tailBytes}, time.Now()
+	scanner := testreport.NewScanner(io.MultiWriter(t.Log, tail))
 	output := t.Secrets.Masking(scanner)
 	code, execErr := t.box.Exec(ctx, "the check "+c.Name, sandbox.Command{Argv: c.Command.Argv(), Env: t.runnerSettings(c), Stdout: output, Stderr: output})
 	maskErr := output.Close()
@@ -137,7 +137,7 @@ func (t *trial) run(ctx context.Context, c order.Check) (result check.Result, er
 	if err := t.readReports(ctx, c, &result); err != nil {
 		return result, fmt.Errorf("read the reports of the check %s: %w", c.Name, err)
 	}
-	result.ExitCode, result.Ending = code, check.EndingOf(report.Plain(result.Tail))
+	result.ExitCode, result.Ending = code, check.EndingOf(testreport.Plain(result.Tail))
 	result.Rewrote, err = t.rewritten(ctx)
 	t.mask(&result)
 	return result, err

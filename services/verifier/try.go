@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/internal/verdict/check"
+	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/testedit"
 )
 
 // try runs the first n checks on a version of the workspace, and judges them. What chance could explain

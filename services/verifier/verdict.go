@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 const maxReviewBytes = 8 << 10
@@ -167,7 +167,7 @@ func (v *verifier) saveTests(ctx context.Context, findings []check.Finding) erro
 	return v.Save(ctx, run.TestsFile, bytes.NewReader(content.Bytes()))
 }
 
-func setupVerdict(broken *worker.SetupError) *run.Verdict {
+func setupVerdict(broken *job.SetupError) *run.Verdict {
 	command := check.Clip(strings.Join(strings.Fields(broken.Command.String()), " "), 200)
 	return &run.Verdict{
 		Outcome: run.Fail(run.ReasonChecks, "the change breaks setup: `%s` exited with %d", command, broken.ExitCode).Outcome,

@@ -5,8 +5,8 @@
 // tests run alone, to see if it made progress. Each result is set against the baseline: the same checks on
 // the snapshot alone, which this service runs beside the agent.
 //
-// This package only runs things. What results mean is in pkg/check, and which files are tests in
-// pkg/testedit.
+// This package only runs things. What results mean is in verdict/check, and which files are tests in
+// verdict/testedit.
 package verifier
 
 import (
@@ -17,26 +17,26 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/drydock/drydock/pkg/baseline"
-	"github.com/drydock/drydock/pkg/bus"
-	"github.com/drydock/drydock/pkg/change"
-	"github.com/drydock/drydock/pkg/check"
+	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/change"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/verdict/baseline"
+	"github.com/drydock/drydock/internal/verdict/check"
+	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/snapshot"
-	"github.com/drydock/drydock/pkg/testedit"
-	"github.com/drydock/drydock/pkg/worker"
 )
 
 // Serve starts the service in g.
-func Serve(g *bus.Group, w *worker.Worker) {
+func Serve(g *bus.Group, w *job.Worker) {
 	w.Serve(g, run.Verify, verify)
 	w.Serve(g, run.Baseline, measure)
 }
 
 // verifier is one job.
 type verifier struct {
-	*worker.Job
+	*job.Job
 	snap       *snapshot.Snapshot
 	workspace  *os.Root // The snapshot's.
 	checks     []order.Check
@@ -44,11 +44,11 @@ type verifier struct {
 	change     *change.Change
 	baseline   baseline.Baseline
 	edits      testedit.Plan
-	setupDoubt string      // Why what setup built may not come from the change.
-	ready      *worker.Box // The first trial's, which started while the patch was read.
+	setupDoubt string   // Why what setup built may not come from the change.
+	ready      *job.Box // The first trial's, which started while the patch was read.
 }
 
-func begin(ctx context.Context, j *worker.Job) (v *verifier, err error) {
+func begin(ctx context.Context, j *job.Job) (v *verifier, err error) {
 	v = &verifier{Job: j, change: &change.Change{}}
 	if v.snap, err = j.Snapshot(ctx); err != nil {
 		return nil, err
@@ -61,14 +61,14 @@ func begin(ctx context.Context, j *worker.Job) (v *verifier, err error) {
 	return v, nil
 }
 
-func verify(ctx context.Context, j *worker.Job) error {
+func verify(ctx context.Context, j *job.Job) error {
 	v, err := begin(ctx, j)
 	if err != nil {
 		return err
 	}
 	var starting errgroup.Group
 	starting.Go(func() (err error) {
-		v.ready, err = j.Open(ctx, "checks", v.snap, worker.Access{})
+		v.ready, err = j.Open(ctx, "checks", v.snap, job.Access{})
 		return err
 	})
 	v.change, err = j.Change(ctx, v.snap)
@@ -85,7 +85,7 @@ func verify(ctx context.Context, j *worker.Job) error {
 		return err
 	}
 	findings, err := v.try(ctx, version{name: "checks", files: v.change.Files, keep: true}, len(v.checks))
-	if broken, ok := errors.AsType[*worker.SetupError](err); ok {
+	if broken, ok := errors.AsType[*job.SetupError](err); ok {
 		j.Result.Verdict = setupVerdict(broken)
 		return nil
 	} else if err != nil {
@@ -111,7 +111,7 @@ func hasFailed(f check.Finding) bool { return f.Status == run.Failed }
 
 // isTheChangesFault tells what the checked code brought about from a failure to check it.
 func isTheChangesFault(ctx context.Context, err error) bool {
-	_, setup := errors.AsType[*worker.SetupError](err)
+	_, setup := errors.AsType[*job.SetupError](err)
 	fault, known := errors.AsType[*run.Fault](err)
 	return ctx.Err() == nil && (setup || known && fault.Status == run.Failed)
 }
@@ -125,7 +125,7 @@ func didNotFinish(ctx, limited context.Context, err error) bool {
 // interrupted reports the checks as far as they got.
 func (v *verifier) interrupted(ctx context.Context, findings []check.Finding, err error) error {
 	if fault, ok := errors.AsType[*run.Fault](cmp.Or(context.Cause(ctx), err)); ok && fault.Status == run.Failed {
-		saving, cancel := worker.Saving(ctx)
+		saving, cancel := job.Saving(ctx)
 		defer cancel()
 		v.Result.Verdict = &run.Verdict{Outcome: fault.Outcome, Checks: v.summaries(findings)}
 		return cmp.Or(v.saveTests(saving, findings), err)

@@ -1,0 +1,233 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+// ACP is the format of an agent that speaks the Agent Client Protocol.
+const ACP = "acp"
+
+const (
+	acpVersion     = 1
+	methodNotFound = -32601
+)
+
+func init() { formats[ACP] = newACP }
+
+type object = map[string]any
+
+// acp is the protocol's client. It has one request out at a time, so it is a decoder like the others,
+// which answers as it reads; a JSON-RPC library would add goroutines and a limit on a line's length.
+// It offers no files and no terminal, since the agent is in the box and has its own.
+type acp struct {
+	*Stream
+	outbox   *outbox
+	requests int
+	then     func(acpResult, error) // Takes the answer to the request that is out.
+	prompted bool                   // Updates that come before are a loaded conversation's history.
+	calls    map[string]*acpCall
+}
+
+type acpResult struct {
+	ProtocolVersion   int
+	AgentCapabilities struct{ LoadSession bool }
+	SessionID         string
+	ConfigOptions     []struct{ ID, Category string }
+	StopReason        string
+	Usage             struct{ InputTokens, OutputTokens, ThoughtTokens, CachedReadTokens, TotalTokens int64 }
+}
+
+type acpError struct {
+	Message string
+	Data    any
+}
+
+func (e *acpError) Error() string {
+	if e.Data == nil {
+		return e.Message
+	}
+	data, _ := json.Marshal(e.Data) // It came from JSON.
+	return e.Message + ": " + string(data)
+}
+
+type acpOption struct{ OptionID, Kind string }
+
+func newACP(s *Stream) decoder {
+	a := &acp{Stream: s, outbox: &outbox{lines: make(chan []byte, maxOpen)}, calls: map[string]*acpCall{}}
+	s.Stdin, s.Finished = a.outbox, make(chan struct{})
+	s.atClose = func() {
+		if a.then != nil {
+			close(a.outbox.lines)
+		}
+	}
+	a.request("initialize", object{"protocolVersion": acpVersion, "clientCapabilities": object{}}, a.initialized)
+	return a.line
+}
+
+func (a *acp) line(data []byte) {
+	var l struct {
+		ID     json.RawMessage
+		Method string
+		Result acpResult
+		Error  *acpError
+		Params struct {
+			Update, ToolCall acpUpdate
+			Options          []acpOption
+		}
+	}
+	if a.then == nil || !a.parse(data, &l) {
+		return
+	}
+	switch {
+	case l.Method == "session/update" && a.prompted:
+		a.update(l.Params.Update)
+	case l.ID == nil || len(l.ID) > maxID:
+	case l.Method == "session/request_permission":
+		a.permit(l.ID, l.Params.ToolCall, l.Params.Options)
+	case l.Method != "":
+		a.send(object{"id": l.ID, "error": object{"code": methodNotFound, "message": "Method not found"}})
+	case string(l.ID) != strconv.Itoa(a.requests):
+	case l.Error != nil:
+		a.then(l.Result, l.Error)
+	default:
+		a.then(l.Result, nil)
+	}
+}
+
+func (a *acp) initialized(r acpResult, err error) {
+	switch id := a.turn.Session.ID; {
+	case err != nil:
+		a.finish(err.Error())
+	case r.ProtocolVersion != acpVersion:
+		a.finish(fmt.Sprintf("it speaks version %d of the Agent Client Protocol, and Drydock speaks %d", r.ProtocolVersion, acpVersion))
+	case id != "" && r.AgentCapabilities.LoadSession:
+		a.request("session/load", object{"sessionId": id, "cwd": cmp.Or(a.turn.Dir, sandbox.Workspace), "mcpServers": []any{}}, func(r acpResult, err error) {
+			if err != nil {
+				a.emit(Event{Type: Error, Text: "its conversation could not be loaded, so it starts a new one: " + err.Error()})
+				a.startSession(true)
+				return
+			}
+			a.announce(id)
+			a.chooseModel(id, r)
+		})
+	default:
+		a.startSession(r.AgentCapabilities.LoadSession)
+	}
+}
+
+func (a *acp) startSession(loadable bool) {
+	a.turn.Session = run.Session{}
+	a.request("session/new", object{"cwd": cmp.Or(a.turn.Dir, sandbox.Workspace), "mcpServers": []any{}}, func(r acpResult, err error) {
+		if err != nil {
+			a.finish(err.Error())
+			return
+		}
+		if loadable {
+			a.announce(r.SessionID)
+		}
+		a.chooseModel(r.SessionID, r)
+	})
+}
+
+// chooseModel uses the session's option for that, or else the older method that came before options.
+func (a *acp) chooseModel(id string, session acpResult) {
+	if a.turn.Model == "" {
+		a.prompt(id)
+		return
+	}
+	method, params := "session/set_model", object{"sessionId": id, "modelId": a.turn.Model}
+	for _, option := range session.ConfigOptions {
+		if option.Category == "model" {
+			method, params = "session/set_config_option", object{"sessionId": id, "configId": option.ID, "value": a.turn.Model}
+		}
+	}
+	a.request(method, params, func(_ acpResult, err error) {
+		if err != nil {
+			a.finish(fmt.Sprintf("agent.model: it did not take %q: %v", a.turn.Model, err))
+			return
+		}
+		a.prompt(id)
+	})
+}
+
+func (a *acp) prompt(id string) {
+	a.prompted = true
+	a.emit(Event{Type: Prompt, Text: a.turn.Text()})
+	a.request("session/prompt", object{"sessionId": id, "prompt": []object{{"type": "text", "text": a.turn.Text()}}}, func(r acpResult, err error) {
+		// Agents differ on whether inputTokens has the cached ones. The total always does.
+		output := r.Usage.OutputTokens + r.Usage.ThoughtTokens
+		a.spend(run.Usage{InputTokens: max(r.Usage.InputTokens, r.Usage.TotalTokens-output), CachedTokens: r.Usage.CachedReadTokens, OutputTokens: output})
+		switch {
+		case err != nil:
+			a.finish(err.Error())
+		case r.StopReason != "end_turn":
+			a.finish("it stopped early: " + cmp.Or(r.StopReason, "it gave no reason"))
+		default:
+			a.finish("")
+		}
+	})
+}
+
+// permit allows whatever is asked: the box is the boundary. Allowing once leaves no rule in a file.
+func (a *acp) permit(id json.RawMessage, toolCall acpUpdate, options []acpOption) {
+	toolCall.Status = "in_progress"
+	a.tool(toolCall)
+	outcome := object{"outcome": "cancelled"}
+	for _, kind := range []string{"allow_always", "allow_once"} {
+		if i := slices.IndexFunc(options, func(o acpOption) bool { return o.Kind == kind && len(o.OptionID) <= maxID }); i >= 0 {
+			outcome = object{"outcome": "selected", "optionId": options[i].OptionID}
+		}
+	}
+	a.send(object{"id": id, "result": object{"outcome": outcome}})
+}
+
+func (a *acp) request(method string, params object, then func(acpResult, error)) {
+	a.requests++
+	a.then = then
+	a.send(object{"id": a.requests, "method": method, "params": params})
+}
+
+func (a *acp) send(message object) {
+	message["jsonrpc"] = "2.0"
+	line, _ := json.Marshal(message) // Plain data, and an id that came from JSON.
+	select {
+	case a.outbox.lines <- append(line, '\n'):
+	default:
+		a.finish("it keeps asking and does not read the answers")
+	}
+}
+
+func (a *acp) finish(failure string) {
+	if a.flush(); failure != "" {
+		a.fail(failure)
+	}
+	a.then, a.Concluded = nil, true
+	close(a.outbox.lines)
+	close(a.Finished)
+}
+
+// outbox is the agent's standard input. Sending never waits, or an agent that is busy writing would
+// wait for ever on a client that is busy writing too.
+type outbox struct {
+	lines chan []byte
+	rest  []byte
+}
+
+func (o *outbox) Read(p []byte) (int, error) {
+	if len(o.rest) == 0 {
+		if o.rest = <-o.lines; o.rest == nil {
+			return 0, io.EOF
+		}
+	}
+	n := copy(p, o.rest)
+	o.rest = o.rest[n:]
+	return n, nil
+}

@@ -1,0 +1,126 @@
+package ecosystem
+
+import (
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/internal/base/bounded"
+)
+
+const pipCache = ".cache/pip/http-v2"
+
+var (
+	requirementFiles = []string{"requirements.txt", "requirements-dev.txt", "requirements_dev.txt", "requirements-test.txt", "requirements_test.txt",
+		"dev-requirements.txt", "test-requirements.txt", "requirements/dev.txt", "requirements/test.txt", "requirements/tests.txt", "tests/requirements.txt"}
+	testExtras = []string{"test", "tests", "testing", "dev"}
+)
+
+type pyproject struct {
+	Project *struct {
+		Extras map[string]any `toml:"optional-dependencies"`
+	} `toml:"project"`
+	Groups map[string]any `toml:"dependency-groups"`
+	Tool   map[string]any `toml:"tool"`
+}
+
+func (p project) pyproject() (manifest pyproject) {
+	_ = bounded.TOML(p.read("pyproject.toml"), &manifest)
+	return manifest
+}
+
+// namedForTests picks the names that conventionally hold a project's test tools.
+func namedForTests(declared map[string]any) []string {
+	return slices.DeleteFunc(slices.Clone(testExtras), func(name string) bool { return declared[name] == nil })
+}
+
+func (m pyproject) extras() []string {
+	if m.Project == nil {
+		return nil
+	}
+	return namedForTests(m.Project.Extras)
+}
+
+func flags(flag string, values []string) (text string) {
+	for _, value := range values {
+		text += " " + flag + " " + value
+	}
+	return text
+}
+
+// pythonTool installs a tool in an environment of its own, unless it is on PATH.
+func pythonTool(name string) string {
+	return strings.ReplaceAll(`command -v TOOL >/dev/null || { python3 -m venv ~/.local/TOOL && ~/.local/TOOL/bin/pip install -q TOOL && mkdir -p ~/.local/bin && ln -s ../TOOL/bin/TOOL ~/.local/bin/; }`, "TOOL", name)
+}
+
+func uvSetup(p project) []string {
+	m := p.pyproject()
+	return []string{pythonTool("uv"), "uv sync --locked" + flags("--extra", m.extras()) + flags("--group", namedForTests(m.Groups))}
+}
+
+func usesPoetry(p project) bool { return p.has("poetry.lock") || p.pyproject().Tool["poetry"] != nil }
+
+func poetrySetup(p project) []string {
+	return []string{pythonTool("poetry"), "poetry install --no-interaction" + flags("--extras", p.pyproject().extras())}
+}
+
+func usesPip(p project) bool {
+	return p.has("setup.py", "requirements.txt", "pytest.ini") || p.pyproject().Project != nil || p.pyproject().Tool["pytest"] != nil
+}
+
+func pipSetup(p project) []string {
+	m, what := p.pyproject(), ""
+	for _, name := range requirementFiles {
+		what += p.either(name, " -r "+name, "")
+	}
+	if extras := m.extras(); len(extras) > 0 {
+		what += " -e '.[" + strings.Join(extras, ",") + "]'"
+	} else if m.Project != nil || p.has("setup.py") {
+		what += " -e ."
+	}
+	steps := []string{"python3 -m venv .venv"}
+	if groups := namedForTests(m.Groups); len(groups) > 0 {
+		steps, what = append(steps, ".venv/bin/pip install -q 'pip>=25.1'"), what+flags("--group", groups)
+	}
+	if p.usesPytest() {
+		what += " pytest"
+	}
+	if what != "" {
+		steps = append(steps, ".venv/bin/pip install"+what)
+	}
+	return steps
+}
+
+func (p project) usesPytest() bool {
+	if p.has("pytest.ini", "conftest.py", "tests/conftest.py", "test/conftest.py") {
+		return true
+	}
+	if slices.ContainsFunc(append([]string{"pyproject.toml", "setup.cfg", "setup.py", "tox.ini"}, requirementFiles...), func(name string) bool { return p.contains(name, "pytest") }) {
+		return true
+	}
+	return slices.ContainsFunc(p.pythonTests(), func(name string) bool { return !p.contains(name, "TestCase") })
+}
+
+// pythonTests lists the test modules in the usual places.
+func (p project) pythonTests() (names []string) {
+	sub, _ := fs.Sub(p.workspace, p.dir)
+	for _, glob := range []string{"test*.py", "*_test.py", "test*/test*.py", "test*/*_test.py", "test*/*/test*.py", "*/test*/test*.py"} {
+		found, _ := fs.Glob(sub, glob)
+		names = append(names, found...)
+	}
+	return names
+}
+
+func pythonCheck(p project) string {
+	switch {
+	case len(p.pythonTests()) == 0 && !p.has("pytest.ini", "conftest.py"):
+		return ""
+	case p.usesPytest():
+		return ".venv/bin/python -m pytest --junitxml=" + python.junit
+	case p.has("tests") && !p.has("tests/__init__.py"):
+		return ".venv/bin/python -m unittest discover -v -s tests"
+	}
+	return ".venv/bin/python -m unittest discover -v"
+}
+
+func pythonCompile(found) string { return `python3 -m compileall -q -x '/[.]|/node_modules/' .` }

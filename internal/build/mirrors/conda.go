@@ -1,0 +1,72 @@
+package mirrors
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+)
+
+// condarc is the part of conda's settings that says where packages come from.
+type condarc struct {
+	Alias    string              `yaml:"channel_alias,omitempty"`
+	Channels []string            `yaml:"channels,omitempty"`
+	Defaults []string            `yaml:"default_channels,omitempty"`
+	Custom   map[string]string   `yaml:"custom_channels,omitempty"`
+	Mirrored map[string][]string `yaml:"mirrored_channels,omitempty"`
+}
+
+func (l *learner) conda() {
+	var c condarc
+	for _, file := range []string{
+		l.inRoot("etc/conda/.condarc"), l.inRoot("etc/conda/condarc"), l.inConfig("conda/.condarc"), l.inConfig("conda/condarc"),
+		l.inHome(".conda/.condarc"), l.inHome(".condarc"), l.inHome(".mambarc"), os.Getenv("CONDARC"),
+	} {
+		// A document with no content would reset what the earlier files said.
+		if text := withoutComments(l.read(file)); strings.TrimSpace(text) != "" && yaml.Unmarshal([]byte(text), &c) != nil {
+			l.malformed(file, "YAML")
+		}
+	}
+	if alias := os.Getenv("CONDA_CHANNEL_ALIAS"); alias != "" {
+		c.Alias = alias
+	}
+	if channels := os.Getenv("CONDA_CHANNELS"); channels != "" {
+		c.Channels = strings.Split(channels, ",")
+	}
+	c.Alias, c.Channels, c.Defaults = l.condaChannel(c.Alias), l.condaChannels(c.Channels), l.condaChannels(c.Defaults)
+	for _, name := range slices.Sorted(maps.Keys(c.Custom)) {
+		if c.Custom[name] = l.condaChannel(c.Custom[name]); c.Custom[name] == "" {
+			delete(c.Custom, name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Mirrored)) {
+		c.Mirrored[name] = l.condaChannels(c.Mirrored[name])
+	}
+	if text, err := yaml.Marshal(c); err == nil && strings.Contains(string(text), ":") {
+		l.Files[".condarc"] = text
+	}
+}
+
+func (l *learner) condaChannels(channels []string) (kept []string) {
+	for _, channel := range channels {
+		if channel = l.condaChannel(channel); channel != "" {
+			kept = append(kept, channel)
+		}
+	}
+	return kept
+}
+
+// condaChannel is mirror for a channel, which may be a bare name. A token in the path (/t/TOKEN/)
+// is dropped: it must not enter the box, and the proxy adds credentials only to headers and queries.
+func (l *learner) condaChannel(channel string) string {
+	if channel = strings.TrimSpace(os.ExpandEnv(channel)); !strings.Contains(channel, ":") {
+		return channel
+	}
+	if before, after, ok := strings.Cut(channel, "/t/"); ok {
+		_, rest, _ := strings.Cut(after, "/")
+		channel = before + "/" + rest
+	}
+	return l.mirror(channel)
+}

@@ -1,0 +1,164 @@
+package publish
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/git"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+// destination is where a run's change goes.
+type destination struct {
+	job     *job.Job
+	address git.Address
+	grant   forge.Grant
+	api     forge.Client // Nil for a remote that is no forge.
+	remote  *git.Remote
+
+	branch, base  string
+	head, baseTip string // Their commits, or "" for a branch that is not there.
+}
+
+func open(ctx context.Context, j *job.Job) (*destination, error) {
+	address, err := git.ParseAddress(j.Order.WorkspaceSource.Repository)
+	if err != nil {
+		return nil, refuse("pullRequest: %v", err)
+	}
+	d := &destination{job: j, address: address, branch: cmp.Or(j.Onto, run.BranchOf(j.Run))}
+	stored, err := j.Grant(ctx, address.String())
+	guard := j.Guard
+	switch {
+	case err != nil:
+	case stored != nil:
+		if d.grant = *stored; j.Fetcher.UserCredentials {
+			guard = guard.With(address.HostPort())
+		}
+	case j.Fetcher.UserCredentials:
+		d.grant, guard, err = forge.Personal(ctx, guard, address)
+	default:
+		err = &git.RemoteError{Fault: git.Denied, Err: fmt.Errorf("no integration covers %s; add one with: drydock integration add", address)}
+	}
+	if err != nil {
+		return nil, err
+	}
+	d.api = d.grant.Open(guard)
+	d.remote, err = git.Connect(ctx, address, git.Access{Guard: j.Guard, User: j.Fetcher.UserCredentials, Typed: true, Push: true, Credential: j.Fetcher.Credential})
+	return d, err
+}
+
+// survey settles the base, and reads where both branches are.
+func (d *destination) survey(ctx context.Context, p run.Prepared) error {
+	if d.base = cmp.Or(d.job.Order.PullRequest.Base, p.Branch); d.base == d.branch {
+		d.base = ""
+	}
+	var listing bytes.Buffer
+	if d.base == "" {
+		if err := d.remote.Run(ctx, git.Repo{}, nil, &listing, "ls-remote", "--symref", git.Origin, "HEAD"); err != nil {
+			return err
+		}
+		if target, ok := strings.CutPrefix(listing.String(), "ref: refs/heads/"); ok {
+			d.base, _, _ = strings.Cut(target, "\t")
+		}
+	}
+	if err := d.remote.Run(ctx, git.Repo{}, nil, &listing, "ls-remote", "--heads", git.Origin, "refs/heads/"+d.base, "refs/heads/"+d.branch); err != nil {
+		return err
+	}
+	tips := map[string]string{}
+	for line := range strings.Lines(listing.String()) {
+		commit, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		tips[ref] = commit
+	}
+	d.head, d.baseTip = tips["refs/heads/"+d.branch], tips["refs/heads/"+d.base]
+	// A follow-up's pull request may have been given another base since.
+	if d.baseTip == "" && d.api != nil && d.job.Onto == "" {
+		return &git.RemoteError{Fault: git.NotFound, Err: fmt.Errorf("pullRequest.base: %s has no branch %q; name one that it has, or push that one", d.address, d.base)}
+	}
+	return nil
+}
+
+func (d *destination) find(ctx context.Context) (forge.Pull, error) {
+	if d.api == nil {
+		return forge.Pull{}, nil
+	}
+	return d.api.Find(ctx, d.branch, d.base)
+}
+
+// mayFollow refuses a follow-up whose commit would not be what was verified, or would go unseen.
+func (d *destination) mayFollow(parent string, pull forge.Pull) error {
+	switch {
+	case d.job.Onto == "":
+	case pull.Number != 0 && !pull.Open:
+		return refuse("%s is closed; reopen it, or start a new run", pull.URL)
+	case d.head == "":
+		return refuse("the branch %s was deleted; start a new run", d.branch)
+	case d.head != parent:
+		starter, _ := run.StarterOf(d.branch)
+		return refuse("%s moved from %.12s to %.12s, and this change was not checked against that; to start from its head: drydock continue %s \"…\"", d.branch, parent, d.head, starter)
+	}
+	return nil
+}
+
+// push puts commit on the branch, unless an earlier try did.
+func (d *destination) push(ctx context.Context, repo git.Repo, commit string, pull forge.Pull) error {
+	parent := d.job.Prepared.BaseCommit
+	if pushed, err := d.holds(ctx, repo, commit); pushed || err != nil {
+		return err
+	}
+	if err := d.mayFollow(parent, pull); err != nil {
+		return err
+	}
+	if d.job.Onto == "" && d.head != "" {
+		return refuse("%s already has a branch %s, with other commits", d.address, d.branch)
+	}
+	// Git leaves out only what is in a tip that both sides have. With none, it would send every file.
+	if d.job.Onto == "" && d.baseTip != "" && d.baseTip != parent {
+		if err := d.fetch(ctx, repo, d.base, 1); err != nil {
+			return err
+		}
+	}
+	if err := stillWanted(ctx, d.job); err != nil {
+		return err
+	}
+	ref := "refs/heads/" + d.branch
+	err := d.remote.Run(ctx, repo, nil, nil, "push", "--quiet", "--no-verify", "--force-with-lease="+ref+":"+d.head, git.Origin, commit+":"+ref)
+	return explain(err)
+}
+
+// holds reports whether commit is on the branch, perhaps with a person's commits after it.
+func (d *destination) holds(ctx context.Context, repo git.Repo, commit string) (bool, error) {
+	if d.head == "" || d.head == commit || d.head == d.job.Prepared.BaseCommit {
+		return d.head == commit, nil
+	}
+	if err := d.fetch(ctx, repo, d.branch, 100); err != nil {
+		return false, err
+	}
+	history, err := repo.Line(ctx, "rev-list", "refs/drydock/fetched")
+	return slices.Contains(strings.Fields(history), commit), err
+}
+
+func (d *destination) fetch(ctx context.Context, repo git.Repo, branch string, depth int) error {
+	return d.remote.Run(ctx, repo, nil, nil, "fetch", "--quiet", "--no-tags", fmt.Sprint("--depth=", depth), git.Origin, "+refs/heads/"+branch+":refs/drydock/fetched")
+}
+
+// explain marks a push that the remote turned down as lasting, and adds the fix where one is known.
+func explain(err error) error {
+	e, ok := errors.AsType[*git.Error](err)
+	if !ok || !strings.Contains(e.Stderr, "[remote rejected]") {
+		return err
+	}
+	switch {
+	case strings.Contains(e.Stderr, "refusing to allow") && strings.Contains(e.Stderr, "workflow"):
+		err = fmt.Errorf("the change edits a workflow, so the credential needs the workflow permission: %w", err)
+	case strings.Contains(e.Stderr, "shallow update not allowed"):
+		err = fmt.Errorf("the base commit is no longer on any branch; run the order again: %w", err)
+	}
+	return &git.RemoteError{Fault: git.Denied, Err: err}
+}

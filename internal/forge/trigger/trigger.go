@@ -1,0 +1,129 @@
+// Package trigger turns a webhook or a time into a work order.
+//
+// A trigger is a filter and an order with placeholders, both in CEL. The order is parsed when the
+// trigger is saved, and a placeholder may stand only in a few text fields, so what a payload says can
+// become a value and nothing else. Accept checks that a webhook is genuine, and needs nothing but the
+// secret. Decide does the rest, which may ask the forge; the scheduler calls it, once the delivery is
+// stored.
+package trigger
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"strings"
+
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/callback"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// The kinds of trigger besides the forges.
+const (
+	Standard = "standard"
+	Cron     = "cron"
+)
+
+// Label is the label that names the trigger which started a run.
+const Label = "drydock.trigger"
+
+const minSecret = 16
+
+// Trigger starts runs.
+type Trigger struct {
+	Name        string `json:"name,omitempty"`
+	Kind        string `json:"kind,omitempty" enum:"github,gitlab,bitbucket,gitea,standard,cron" doc:"The default is the integration's type."`
+	Integration string `json:"integration,omitempty" doc:"Whose repositories it is for. A forge's trigger needs one."`
+	Preset      string `json:"preset,omitempty" enum:"issue-labeled,command,review,failed-ci" doc:"Fills in the events, a filter and most of the order."`
+
+	Schedule string   `json:"schedule,omitempty" doc:"cron: five fields, or a word like @daily."`
+	TimeZone string   `json:"timeZone,omitempty" doc:"cron: such as Europe/Berlin. The default is UTC."`
+	Events   []string `json:"events,omitempty" doc:"The types of event that it is for. The default is all."`
+	Filter   string   `json:"filter,omitempty" doc:"A CEL condition on event and payload."`
+
+	Order    order.Order `json:"order,omitzero" doc:"Some of its text fields can have placeholders, like ${{ event.title }}."`
+	FollowUp bool        `json:"followUp,omitempty" doc:"It only adds to Drydock's own pull requests, so its order is only a taskPrompt."`
+
+	Anyone      bool `json:"anyone,omitempty" doc:"Let senders without write access set it off."`
+	ForkSecrets bool `json:"forkSecrets,omitempty" doc:"Give the order's secrets to code from a fork."`
+	Quiet       bool `json:"quiet,omitempty" doc:"Do not comment with the outcome."`
+
+	Secret string `json:"secret,omitempty" doc:"Signs its webhooks. Left out: made, and shown once."`
+	Hook   string `json:"hook,omitempty" readOnly:"true" doc:"The path that its webhooks go to."`
+}
+
+// Redacted returns the trigger without its secret, and without credentials in its order's URLs.
+func (t Trigger) Redacted() Trigger {
+	source := t.Order.WorkspaceSource
+	if t.Secret, t.Order = "", t.Order.Redacted(); strings.Contains(source.Repository, opening) {
+		t.Order.WorkspaceSource.Repository = source.Repository
+	}
+	return t
+}
+
+// FromForge reports whether its webhooks are a forge's.
+func (t Trigger) FromForge() bool { return t.Kind != Standard && t.Kind != Cron }
+
+// HookPath returns where a project's trigger takes webhooks. A project's name has no dot.
+func HookPath(project, name string) string { return "/hooks/" + project + "." + name }
+
+// NewSecret returns a secret in the form of Standard Webhooks, which every forge takes as plain text.
+func NewSecret() string {
+	key := make([]byte, 32)
+	_, _ = rand.Read(key) // It never fails.
+	return "whsec_" + base64.StdEncoding.EncodeToString(key)
+}
+
+// Complete applies the preset and the defaults, and returns what is wrong. integrationType is that of
+// the trigger's integration, if it has one.
+func (t *Trigger) Complete(integrationType string) (ps input.Problems) {
+	order.CheckName(&ps, "name", t.Name)
+	switch {
+	case t.Kind == "" && t.Schedule != "":
+		t.Kind = Cron
+	case t.Kind == "":
+		t.Kind = integrationType
+	case t.Kind == "forgejo":
+		t.Kind = forge.Gitea
+	}
+	if !ps.Choose("kind", &t.Kind, forge.GitHub, forge.GitLab, forge.Bitbucket, forge.Gitea, Standard, Cron) {
+		return ps
+	}
+	fields := []string{"name", "kind", "integration", "filter", "order", "hook"}
+	switch kind := "a trigger of kind " + t.Kind; t.Kind {
+	case Cron:
+		ps.Only("", *t, kind, append(fields, "schedule", "timeZone")...)
+		t.checkSchedule(&ps)
+	case Standard:
+		ps.Only("", *t, kind, append(fields, "events", "secret")...)
+	default:
+		ps.Only("", *t, kind, append(fields, "events", "secret", "preset", "followUp", "anyone", "forkSecrets", "quiet")...)
+		if integrationType != t.Kind {
+			ps.Add("integration", "name one of type %s; add it with: drydock integration add", t.Kind)
+		}
+		t.applyPreset(&ps)
+		t.checkEvents(&ps)
+	}
+	for i := range ps {
+		ps[i].Field = strings.TrimPrefix(ps[i].Field, ".")
+	}
+	if _, err := callback.Signer([]byte(t.Secret)); t.Secret != "" && (err != nil || len(t.Secret) < minSecret) {
+		ps.Add("secret", "write at least %d characters, in base64 after whsec_; or leave it out, to have one made", minSecret)
+	}
+	if t.Filter != "" {
+		if _, err := compile(t.Filter, true); err != nil {
+			ps.Add("filter", "%v", err)
+		}
+	}
+	t.checkOrder(&ps)
+	return ps
+}
+
+func (t *Trigger) checkEvents(ps *input.Problems) {
+	for i := range t.Events {
+		if !strings.HasPrefix(t.Events[i], t.Kind+".") {
+			ps.Choose(input.Index("events", i), &t.Events[i],
+				forge.IssueOpened, forge.IssueLabeled, forge.PullOpened, forge.PullUpdated, forge.Commented, forge.Reviewed, forge.Pushed, forge.CIFailed)
+		}
+	}
+}

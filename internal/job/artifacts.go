@@ -1,0 +1,133 @@
+package job
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+const (
+	// maxArtifacts is how many files of one box are listed by name. The rest go in one archive.
+	maxArtifacts     = 200
+	maxArtifactBytes = 1 << 30
+	maxArtifactName  = 400
+)
+
+// reserved are the names of Drydock's own artifacts, which nothing from a box may take.
+var reserved = []string{
+	run.PatchFile, run.TranscriptFile, run.TestsFile, run.ReceiptFile, run.OverflowFile,
+	run.Materialize.LogFile(), run.Execute.LogFile(), run.Baseline.LogFile(), run.Verify.LogFile(), run.Collect.LogFile(),
+}
+
+// harvest is the artifacts of one box, as they are fetched.
+type harvest struct {
+	*Job
+	room     int64
+	buffer   *os.File
+	overflow *os.File
+	archive  *tar.Writer
+	listed   int
+	leak     error
+}
+
+// Keep adds to the job's result the files in the box's artifact directory, and those in its workspace
+// that match the order's globs or these. One that holds a secret is left out, and fails the run.
+func (b *Box) Keep(ctx context.Context, globs ...string) (err error) {
+	h := harvest{Job: b.job, room: maxArtifactBytes}
+	if err := h.fetch(ctx, b, sandbox.Artifacts, []string{"**"}); err != nil {
+		return err
+	}
+	for _, glob := range h.Order.Artifacts {
+		globs = append(globs, glob, glob+"/**")
+	}
+	if err := h.fetch(ctx, b, sandbox.Workspace, globs); err != nil {
+		return err
+	}
+	if h.archive != nil {
+		if err := errors.Join(h.archive.Close(), h.Save(ctx, run.OverflowFile, h.overflow)); err != nil {
+			return err
+		}
+	}
+	return h.leak
+}
+
+// Save adds content to the job's result as an artifact, in place of any with that name.
+func (j *Job) Save(ctx context.Context, name string, content io.ReadSeeker) error {
+	ref, err := blob.Save(ctx, j.Blobs, content)
+	if err == nil {
+		j.Result.Files = slices.DeleteFunc(j.Result.Files, func(a run.Artifact) bool { return a.Name == name })
+		j.Result.Files = append(j.Result.Files, run.Artifact{Name: name, Ref: ref})
+	}
+	return err
+}
+
+func (h *harvest) fetch(ctx context.Context, b *Box, root string, globs []string) error {
+	if len(globs) == 0 {
+		return nil
+	}
+	entries, err := b.Glob(ctx, root, globs)
+	if err != nil {
+		return err
+	}
+	var paths, tooLarge []string
+	sizes := map[string]int64{}
+	for _, e := range entries {
+		if e.Size > h.room {
+			tooLarge = append(tooLarge, e.Path)
+			continue
+		}
+		h.room -= e.Size
+		paths, sizes[e.Path] = append(paths, e.Path), e.Size
+	}
+	if len(tooLarge) > 0 {
+		h.Log.Printf("a sandbox's artifacts can hold %d GiB, so these were not kept: %s", maxArtifactBytes>>30, Some(tooLarge))
+	}
+	if len(paths) == 0 {
+		return nil
+	}
+	if h.buffer, err = h.Temp(); err != nil {
+		return err
+	}
+	return b.Each(ctx, root, paths, func(header *tar.Header, content io.Reader) error {
+		size, asked := sizes[header.Name]
+		if delete(sizes, header.Name); !asked || header.Typeflag != tar.TypeReg || header.Size > size {
+			return nil
+		}
+		return h.add(ctx, header, content)
+	})
+}
+
+func (h *harvest) add(ctx context.Context, header *tar.Header, content io.Reader) error {
+	name := h.Secrets.Mask(strings.ToValidUTF8(header.Name, "\uFFFD"))
+	if top, _, _ := strings.Cut(name, "/"); slices.Contains(reserved, strings.ToLower(top)) {
+		name = "files/" + name
+	}
+	leaked, err := h.Secrets.Copy(io.NewOffsetWriter(h.buffer, 0), content)
+	if err != nil {
+		return err
+	}
+	if leaked != "" {
+		h.leak = run.Fail(run.ReasonSecret, "the secret %s turned up in the artifact %s, which was not kept", leaked, name)
+		return nil
+	}
+	file := io.NewSectionReader(h.buffer, 0, header.Size)
+	if h.listed < maxArtifacts && len(name) <= maxArtifactName {
+		h.listed++
+		return h.Save(ctx, name, file)
+	}
+	if h.archive == nil {
+		if h.overflow, err = h.Temp(); err != nil {
+			return err
+		}
+		h.archive = tar.NewWriter(h.overflow)
+	}
+	return addFile(h.archive, name, 0o644, header.Size, file)
+}

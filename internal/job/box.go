@@ -1,0 +1,225 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/build/ecosystem"
+	"github.com/drydock/drydock/internal/build/mirrors"
+	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+const boxesDir = "boxes"
+
+// Box is a sandbox on a job's snapshot, with the run's limits, network and environment.
+type Box struct {
+	*sandbox.Box
+	job      *Job
+	snapshot *snapshot.Snapshot
+	detected ecosystem.Plan
+	env      []string
+	last     []string // Variables that win over the order's.
+	owner    string   // Of its commands.
+	proxy    *network
+	close    func() error
+}
+
+// Access is what a box gets besides what the order gives every box.
+type Access struct {
+	Programs    []string // Of the host, mounted read-only.
+	Allow       []string
+	Credentials []egress.Credential
+	Private     []string // host:port that the address rules are to let through, since the operator chose them.
+	// Dir, if set, is where the box keeps its files, which then outlast it. Name and Views are as in sandbox.Spec.
+	Dir, Name string
+	Views     map[string]string
+	// forSnapshot keeps out everything that is one run's own: its id, and the values of secrets.
+	forSnapshot bool
+}
+
+// Open starts a box, which is closed when the job ends, if not before. Each of a job's boxes has its
+// own name; a box that a dead worker left under that name is resumed, unless it was a container.
+func (j *Job) Open(ctx context.Context, name string, snap *snapshot.Snapshot, access Access) (*Box, error) {
+	authority, err := j.Authority()
+	if err != nil {
+		return nil, err
+	}
+	trustFiles, trustEnv, err := authority.Trust(sandbox.Control)
+	if err != nil {
+		return nil, err
+	}
+	mirrors := j.mirrors()
+	secretEnv, credentials := j.secretAccess(!access.forSnapshot)
+	b := &Box{job: j, snapshot: snap, detected: snap.Detected, env: slices.Concat(trustEnv, mirrors.Env, secretEnv)}
+	b.proxy = &network{guard: j.Guard.With(mirrors.Private...), authority: authority, grants: map[string]Access{}, policy: egress.Policy{
+		Allow: j.Order.Network.Allow, Passthrough: j.Order.Network.Passthrough,
+		Downloads: mirrors.Downloads, Credentials: slices.Concat(mirrors.Credentials, credentials),
+	}}
+	b.Grant("", access)
+	limits, dir := j.Order.Limits, filepath.Join(j.Scratch, boxesDir, name)
+	b.Box, err = sandbox.Open(ctx, j.Provider, sandbox.Spec{
+		Dir: cmp.Or(access.Dir, dir), Name: access.Name, Views: access.Views, Snapshot: snap.Dir, Building: access.forSnapshot,
+		Programs: access.Programs, Network: b.proxy,
+		Limits: sandbox.Limits{CPU: float64(limits.CPU), Memory: int64(limits.Memory), Disk: int64(limits.Disk), Processes: limits.Processes},
+	})
+	if err != nil {
+		b.proxy.Close()
+		return nil, run.Abort(run.ReasonProvider, "%v", err)
+	}
+	b.close = sync.OnceValue(func() error {
+		var err error
+		if j.Placed.Type() == order.Docker && access.Name == "" && !access.forSnapshot {
+			j.dismiss(b.Box)
+		} else {
+			err = b.Box.Close()
+		}
+		b.proxy.Close()
+		j.Result.Network = append(j.Result.Network, b.decisions()...)
+		return errors.Join(err, tree.Remove(dir))
+	})
+	j.Defer(b.close)
+	if err := b.writeAll(ctx, sandbox.Control, trustFiles); err != nil || access.forSnapshot {
+		return b, err
+	}
+	b.env = append(b.env, j.executionEnv()...)
+	b.env = append(b.env, "DRYDOCK_RUN_ID="+j.Run, "DRYDOCK_ITERATION="+strconv.Itoa(j.Iteration), "DRYDOCK_ATTEMPT="+strconv.Itoa(j.Attempt+1), "DRYDOCK_ARTIFACT_DIR="+sandbox.Artifacts)
+	if access.Name != "" {
+		return b, b.PlaceSecrets(ctx)
+	}
+	return b, b.Write(ctx, j.secretFiles())
+}
+
+// mirrors leaves out a settings file that is malformed, which Prepare reports: one package manager's
+// typo should not stop the runs that use another.
+func (j *Job) mirrors() mirrors.Settings {
+	settings, _ := j.Registries()
+	return settings
+}
+
+// For returns the box as another job uses it: with that job's log, scratch directory and result.
+func (b *Box) For(j *Job) *Box {
+	shared := *b
+	shared.job = j
+	return &shared
+}
+
+// As returns the box with an owner for its commands.
+func (b *Box) As(owner string) *Box {
+	owned := *b
+	owned.owner = owner
+	return &owned
+}
+
+// Grant lets the box reach more hosts, with credentials, in place of any earlier grant of that name.
+func (b *Box) Grant(name string, access Access) { b.proxy.grant(name, access) }
+
+// Outage says how the box's last request with a credential for this host failed, if that was the host's doing.
+func (b *Box) Outage(host string) string { return b.proxy.current().Outage(host) }
+
+// Close ends the box, removes its files, and adds its network decisions to the job's result.
+func (b *Box) Close() error { return b.close() }
+
+// decisions masks what the proxy recorded: a host's name is text that the box chose.
+func (b *Box) decisions() []egress.Decision {
+	decisions := b.proxy.Decisions()
+	for i := range decisions {
+		d, mask := &decisions[i], b.job.Secrets.Mask
+		d.Host, d.Reason, d.Fix = mask(d.Host), mask(d.Reason), mask(d.Fix)
+	}
+	return decisions
+}
+
+// Environ returns the variables of the box's commands. Of two with one name, the later counts.
+func (b *Box) Environ() []string {
+	path := slices.Clone(b.detected.Path)
+	for _, variable := range b.Env() {
+		if rest, ok := strings.CutPrefix(variable, "PATH="); ok {
+			path = append(path, rest)
+		}
+	}
+	env := slices.Concat(b.detected.Env, b.env, []string{"PATH=" + strings.Join(path, ":"), "CI=true", "DRYDOCK_WORKSPACE=" + sandbox.Workspace})
+	overrides := b.job.Order.Overrides.Env
+	for _, name := range slices.Sorted(maps.Keys(overrides)) {
+		env = append(env, name+"="+overrides[name])
+	}
+	return append(env, b.last...)
+}
+
+// Exec runs a command in the run's environment. A limit that the box hit comes back as the run's
+// fault, in which who names the command's part: "the agent", "setup".
+func (b *Box) Exec(ctx context.Context, who string, cmd sandbox.Command) (int, error) {
+	cmd.Env, cmd.Owner = append(b.Environ(), cmd.Env...), b.owner
+	code, err := b.Box.Exec(ctx, cmd)
+	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
+		return code, run.Fail(run.Reason(limit.Limit), "%s %v; raise limits.%s if it needs more", who, limit, limit.Limit)
+	}
+	if err != nil && ctx.Err() == nil {
+		return code, run.Transient(run.ReasonProvider, err)
+	}
+	return code, err
+}
+
+// SetupError is a setup command that failed.
+type SetupError struct {
+	Command  order.Command
+	ExitCode int
+	Output   string // Its end, masked.
+}
+
+func (e *SetupError) Error() string {
+	return fmt.Sprintf("the setup command `%s` exited with %d:\n%s", e.Command, e.ExitCode, strings.TrimSpace(e.Output))
+}
+
+// SetUp runs commands in order, and ends whatever they leave running.
+func (b *Box) SetUp(ctx context.Context, commands []order.Command) error {
+	for _, command := range commands {
+		if err := b.setUpOne(ctx, command); err != nil {
+			return b.afterFailure(ctx, err)
+		}
+	}
+	return b.KillAll(ctx)
+}
+
+// afterFailure ends what a failed command left running, if the box is still there to be used.
+func (b *Box) afterFailure(ctx context.Context, err error) error {
+	if _, failed := errors.AsType[*SetupError](err); failed {
+		return errors.Join(err, b.KillAll(ctx))
+	}
+	return err
+}
+
+func (b *Box) setUpOne(ctx context.Context, command order.Command) error {
+	b.job.Log.Printf("$ %s", command)
+	tail := &Tail{Max: 3 << 10}
+	masked := b.job.Secrets.Masking(tail)
+	output := io.MultiWriter(b.job.Log, masked)
+	code, err := b.Exec(ctx, "setup", sandbox.Command{Argv: command.Argv(), Stdout: output, Stderr: output})
+	if err := errors.Join(err, masked.Close()); err != nil || code == 0 {
+		return err
+	}
+	return &SetupError{command, code, tail.String() + b.refusals()}
+}
+
+// refusals lists the hosts that the box was refused, a common cause of a failed install.
+func (b *Box) refusals() (text string) {
+	for _, d := range b.decisions() {
+		if !d.Allowed && len(text) < 1<<10 {
+			text += fmt.Sprintf("\nrefused %s: %s", d.Host, strings.TrimSuffix(d.Reason+"; to allow it: "+d.Fix, "; to allow it: "))
+		}
+	}
+	return text
+}

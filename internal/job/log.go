@@ -1,0 +1,128 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/drydock/drydock/internal/change/redact"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+// A log keeps its start and its end. The start says what was tried, the end how it went.
+const (
+	logHead = 128 << 20
+	logTail = 1 << 20
+)
+
+// Log is a stage's output. It goes to a file that becomes an artifact, and to whoever is watching.
+type Log struct {
+	mu     sync.Mutex
+	masker *redact.Masker
+	file   *os.File
+	size   int64
+	tail   Tail
+	live   *live
+	echo   io.Writer
+}
+
+func (j *Job) openLog(ctx context.Context) error {
+	f, err := os.OpenFile(filepath.Join(j.Scratch, "log"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	label := run.Output{Stage: j.Stage, Iteration: j.Iteration}
+	if j.Order.Attempts > 1 && j.Iteration > 0 {
+		label.Attempt = j.Attempt + 1
+	}
+	l := &Log{file: f, tail: Tail{Max: logTail}, live: goLive(context.WithoutCancel(ctx), j.Bus, j.Run, label)}
+	l.masker, j.Log = j.Secrets.Masking(writerFunc(l.store)), l
+	j.Defer(func() error {
+		defer f.Close()
+		saving, cancel := Saving(ctx)
+		defer cancel()
+		if err := l.close(); err != nil {
+			return fmt.Errorf("write the log: %w", err)
+		}
+		if l.size == 0 && j.Stage != run.Execute {
+			return nil
+		}
+		ref, err := blob.Save(saving, j.Blobs, f)
+		if err == nil {
+			j.Result.Logs = append(j.Result.Logs, run.Artifact{Name: j.Stage.LogFile(), Ref: ref})
+		}
+		return err
+	})
+	return nil
+}
+
+func (l *Log) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.masker.Write(p)
+}
+
+// Echo copies what is logged from now on to w, for a person who waits for the job.
+func (l *Log) Echo(w io.Writer) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.echo = w
+}
+
+// Printf adds a line of Drydock's own. A write error shows when the log is closed.
+func (l *Log) Printf(format string, args ...any) { fmt.Fprintf(l, format+"\n", args...) }
+
+func (l *Log) store(p []byte) (int, error) {
+	if l.live.add(p); l.echo != nil {
+		_, _ = l.echo.Write(p)
+	}
+	room := int(min(max(logHead-l.size, 0), int64(len(p))))
+	l.size += int64(len(p))
+	_, _ = l.tail.Write(p[room:])
+	if room > 0 {
+		if _, err := l.file.Write(p[:room]); err != nil {
+			return 0, err
+		}
+	}
+	return len(p), nil
+}
+
+func (l *Log) close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	err := l.masker.Close()
+	l.live.close()
+	tail := l.tail.String()
+	if dropped := l.size - logHead - int64(len(tail)); dropped > 0 {
+		tail = fmt.Sprintf("\n[%s of output left out]\n%s", humanize.IBytes(uint64(dropped)), tail)
+	}
+	_, writeErr := io.WriteString(l.file, tail)
+	return errors.Join(err, writeErr)
+}
+
+// Tail is a writer that keeps the last Max bytes.
+type Tail struct {
+	Max  int
+	kept []byte
+}
+
+func (t *Tail) Write(p []byte) (int, error) {
+	t.kept = append(t.kept, p[max(len(p)-t.Max, 0):]...)
+	if len(t.kept) > 4*t.Max {
+		t.kept = append(t.kept[:0], t.kept[len(t.kept)-t.Max:]...)
+	}
+	return len(p), nil
+}
+
+func (t *Tail) String() string { return string(t.kept[max(len(t.kept)-t.Max, 0):]) }
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }

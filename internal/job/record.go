@@ -1,0 +1,123 @@
+package job
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/build/source"
+	"github.com/drydock/drydock/internal/change"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+const (
+	// maxListed bounds the bytes of the file names that a run lists. The patch has them all.
+	maxListed = 192 << 10
+	// A run names so many of the paths that were left out, with so many bytes of each path and reason.
+	maxLeftOut, maxLeftOutText = 50, 300
+)
+
+// base is the snapshot's, and can fetch a commit that a submodule is moved to.
+func (j *Job) base(snap *snapshot.Snapshot) change.Base {
+	base := snap.Base()
+	base.Fetch = func(ctx context.Context, submodule, commit, gitDir string) error {
+		// A remote that hangs must leave the time to save the change.
+		if deadline, ok := ctx.Deadline(); ok {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+			defer cancel()
+		}
+		wanted := source.SubmoduleCommit{Source: j.Prepared.Source, BaseGitDir: base.GitDir, BaseCommit: base.Commit, Path: submodule, Commit: commit}
+		return j.Fetcher.FetchSubmodule(ctx, wanted, gitDir, int64(j.Order.Limits.Disk), j.Log)
+	}
+	return base
+}
+
+// Capture ends everything in the box, and then does Record.
+func (b *Box) Capture(ctx context.Context) error {
+	if err := b.KillAll(ctx); err != nil {
+		return err
+	}
+	return b.Record(ctx)
+}
+
+// Record stores the box's change as the job's result. A change that had to leave files out is stored
+// all the same, and the error is the run's fault.
+func (b *Box) Record(ctx context.Context) error { return b.RecordWithout(ctx, nil) }
+
+// RecordWithout is Record, as if a rule ignored these files too.
+func (b *Box) RecordWithout(ctx context.Context, ignored []string) error {
+	j := b.job
+	patch, err := j.Temp()
+	if err != nil {
+		return err
+	}
+	rules := change.Rules{Protect: j.Protected(b.snapshot), Generated: b.detected.Generated, Secrets: j.Secrets, Ignored: ignored}
+	report, err := change.Capture(ctx, b.Box, j.base(b.snapshot), rules, j.Scratch, patch)
+	if err != nil {
+		return err
+	}
+	captured := run.Change{Count: len(report.Files), Files: []string{}}
+	if captured.Patch, err = blob.Save(ctx, j.Blobs, patch); err != nil {
+		return err
+	}
+	for listed := 0; len(captured.Files) < len(report.Files) && listed < maxListed; {
+		name := report.Files[len(captured.Files)]
+		captured.Files, listed = append(captured.Files, name), listed+len(name)
+	}
+	j.nameLeftOut(&captured, report)
+	j.Result.Change = &captured
+	switch {
+	case len(report.Leaks) > 0:
+		return run.Fail(run.ReasonSecret, "the secret %s turned up in %s, which was left out of the change", report.Leaks[0].Secret, report.Leaks[0].Path)
+	case len(report.TooLarge) > 0:
+		return run.Fail(run.ReasonDisk, "a change can hold %d MiB, so these were left out: %s; add them to .gitignore", change.MaxBytes>>20, Some(report.TooLarge))
+	}
+	return nil
+}
+
+// nameLeftOut says, in the run and in its log, what the agent wrote and the change lacks.
+func (j *Job) nameLeftOut(captured *run.Change, report change.Report) {
+	secretFile := func(name string) bool {
+		return slices.ContainsFunc(j.Order.Overrides.Files, func(f order.File) bool { return f.Path == name })
+	}
+	var all []change.LeftOut
+	for _, leak := range report.Leaks {
+		all = append(all, change.LeftOut{Path: leak.Path, Reason: "it holds the secret " + leak.Secret})
+	}
+	for _, name := range report.TooLarge {
+		all = append(all, change.LeftOut{Path: name, Reason: fmt.Sprintf("a change can hold %d MiB", change.MaxBytes>>20)})
+	}
+	protected := slices.DeleteFunc(report.Protected, secretFile)
+	for _, name := range protected {
+		all = append(all, change.LeftOut{Path: name, Reason: "it is protected"})
+	}
+	if len(protected) > 0 {
+		j.Log.Printf("protected, so not part of the change: %s", Some(protected))
+	}
+	all = append(all, report.LeftOut...)
+	captured.LeftOutCount = len(all)
+	for _, l := range all[:min(len(all), maxLeftOut)] {
+		captured.LeftOut = append(captured.LeftOut, run.LeftOut{Path: j.clip(l.Path), Reason: j.clip(l.Reason)})
+	}
+	var others []string
+	for _, l := range report.LeftOut {
+		others = append(others, fmt.Sprintf("%q (%s)", j.clip(l.Path), j.clip(l.Reason)))
+	}
+	if len(others) > 0 {
+		j.Log.Printf("left out of the change: %s", Some(others))
+	}
+}
+
+// clip masks a text, and takes the middle out of a long one.
+func (j *Job) clip(text string) string {
+	if text = j.Secrets.Mask(text); len(text) > maxLeftOutText {
+		text = text[:maxLeftOutText/2] + "…" + text[len(text)-maxLeftOutText/2:]
+	}
+	return strings.ToValidUTF8(text, "\ufffd")
+}

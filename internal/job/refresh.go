@@ -1,0 +1,180 @@
+package job
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/drydock/drydock/internal/build/ecosystem"
+	"github.com/drydock/drydock/internal/build/setup"
+	"github.com/drydock/drydock/internal/change"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// CheckedOut is what CheckOut had to do.
+type CheckedOut struct {
+	SetUpAgain bool
+	Doubt      string // Why what setup built may not come from the change.
+}
+
+// CheckOut makes a fresh box what CI would have for some or all of a change's files: they are a commit, and
+// nothing is left that setup made from the files before. If setup runs again for that, its failure is a *SetupError.
+func (b *Box) CheckOut(ctx context.Context, c *change.Change, files []change.File) (CheckedOut, error) {
+	s := b.snapshot
+	workspace, err := os.OpenRoot(s.Workspace())
+	if err != nil {
+		return CheckedOut{}, err
+	}
+	defer workspace.Close()
+	touches := touchesOf(files)
+	why := whySetupIsStale(s.Step, touches, b.job.setupCommands(s, s.Detected), workspace.FS())
+	staleInit := s.Init.Stale(touches, b.job.Order.Overrides.InitCommands, workspace.FS())
+	if staleInit != "" {
+		why = "the init commands " + staleInit
+	}
+	if why == "" {
+		return CheckedOut{}, c.Commit(ctx, b.Box, files, b.job.Log)
+	}
+	r := &rerun{Box: b, change: c, files: files}
+	err = r.all(ctx, why, staleInit != "" || s.Entangled)
+	return CheckedOut{SetUpAgain: true, Doubt: r.doubt}, err
+}
+
+// all undoes setup, commits the change and runs setup again. withInit does so for the init commands too.
+func (r *rerun) all(ctx context.Context, why string, withInit bool) error {
+	if err := r.undo(ctx, r.snapshot.Step); err != nil {
+		return err
+	}
+	if withInit {
+		r.job.Log.Printf("%s, so the workspace is made again from the start", why)
+		if err := r.init(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.change.Commit(ctx, r.Box.Box, r.files, r.job.Log); err != nil {
+		return err
+	}
+	commands, err := r.setupWith(r.change, r.files, why)
+	if err != nil {
+		return err
+	}
+	if err := r.step(ctx, r.snapshot.Step, commands); err != nil {
+		return err
+	}
+	return r.restoreBootstrap(ctx)
+}
+
+func (r *rerun) init(ctx context.Context) error {
+	if err := r.undo(ctx, r.snapshot.Init); err != nil {
+		return err
+	}
+	if err := r.writeGiven(ctx); err != nil {
+		return err
+	}
+	if err := r.change.Apply(ctx, r.Box.Box, r.files); err != nil {
+		return err
+	}
+	return r.step(ctx, r.snapshot.Init, r.job.Order.Overrides.InitCommands)
+}
+
+func touchesOf(files []change.File) []setup.Touch {
+	touches := make([]setup.Touch, len(files))
+	for i, f := range files {
+		touches[i] = setup.Touch{Path: f.Path, Reshaped: f.Old.Mode != f.New.Mode || f.New.IsSymlink()}
+	}
+	return touches
+}
+
+// whySetupIsStale is empty if the touches cannot matter to setup.
+func whySetupIsStale(step setup.Step, touches []setup.Touch, commands []order.Command, workspace fs.FS) string {
+	if why := manifestChange(touches); why != "" {
+		return why
+	}
+	if why := step.Stale(touches, commands, workspace); why != "" {
+		return "setup " + why
+	}
+	return ""
+}
+
+// manifestChange says which manifest is touched, if any. A package manager looks for many that are not there.
+func manifestChange(touches []setup.Touch) string {
+	if i := slices.IndexFunc(touches, func(t setup.Touch) bool { return ecosystem.IsManifest(t.Path) }); i >= 0 {
+		return touches[i].Path + " changed"
+	}
+	return ""
+}
+
+// undo takes back what a step wrote, but for its caches.
+func (b *Box) undo(ctx context.Context, step setup.Step) error {
+	if err := b.deleteAll(ctx, sandbox.Workspace, step.Products); err != nil {
+		return err
+	}
+	if err := b.deleteAll(ctx, sandbox.Home, step.HomeProducts); err != nil {
+		return err
+	}
+	return b.restoreFrom(ctx, b.snapshot.Originals(), sandbox.Workspace, step.Replaced)
+}
+
+// deleteAll leaves the paths' directories, which a command may expect to write in.
+func (b *Box) deleteAll(ctx context.Context, root string, paths []string) error {
+	for _, name := range paths {
+		if err := b.Delete(ctx, root, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// setupWith returns setup as it is with these files, which the box is then ready for, and logs why it runs again.
+func (b *Box) setupWith(c *change.Change, files []change.File, why string) ([]order.Command, error) {
+	root, err := os.OpenRoot(b.snapshot.Workspace())
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	view, err := c.View(root.FS(), files, ecosystem.IsManifest)
+	if err != nil {
+		return nil, err
+	}
+	b.detected = ecosystem.Detect(view, b.job.Order.WorkspaceSource.Sparse)
+	commands := b.job.setupCommands(b.snapshot, b.detected)
+	if len(commands) > 0 {
+		b.job.Log.Printf("%s, so setup runs again", why)
+	}
+	return commands, nil
+}
+
+// CopyIn writes files, symbolic links and empty directories from a directory of the host to the same paths below root.
+func (b *Box) CopyIn(ctx context.Context, from *os.Root, root string, files []string) error {
+	return b.Put(ctx, root, func(w *tar.Writer) error {
+		for _, file := range files {
+			if err := copyFile(w, from, file); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func copyFile(w *tar.Writer, from *os.Root, file string) error {
+	if target, err := from.Readlink(file); err == nil {
+		return w.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: file, Linkname: target, Mode: 0o777})
+	}
+	f, err := from.Open(file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: file, Mode: int64(info.Mode().Perm())})
+	}
+	return addFile(w, file, int64(info.Mode().Perm()), info.Size(), f)
+}

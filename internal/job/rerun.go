@@ -1,0 +1,176 @@
+package job
+
+import (
+	"archive/tar"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/drydock/drydock/internal/build/ecosystem"
+	"github.com/drydock/drydock/internal/build/setup"
+	"github.com/drydock/drydock/internal/change"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// rerun runs a snapshot's steps again in a box that has a change.
+//
+// The agent worked on the files as the steps had left them, so its versions already hold what a step does
+// to them. A step may then overwrite one, or refuse to run, as a patch does that is already applied.
+type rerun struct {
+	*Box
+	change *change.Change
+	files  []change.File
+	doubt  string // Why what the steps made may not come from the change.
+}
+
+// step runs commands, and after each sees to it that the change is still there.
+func (r *rerun) step(ctx context.Context, step setup.Step, commands []order.Command) error {
+	intact, err := r.fingerprints(ctx)
+	if err != nil {
+		return err
+	}
+	shared := slices.DeleteFunc(slices.Clone(r.files), func(f change.File) bool { return !step.Wrote(f.Path) })
+	for _, command := range commands {
+		err := r.setUpOne(ctx, command)
+		if _, failed := errors.AsType[*SetupError](err); failed && len(shared) > 0 {
+			err = r.without(ctx, shared, step, command)
+		}
+		if err != nil {
+			return r.afterFailure(ctx, err)
+		}
+		if err := r.mend(ctx, intact); err != nil {
+			return err
+		}
+	}
+	return r.KillAll(ctx)
+}
+
+// without runs a command on the files that it first met in place of the shared ones.
+func (r *rerun) without(ctx context.Context, shared []change.File, step setup.Step, command order.Command) error {
+	var paths, replaced []string
+	for _, f := range shared {
+		if paths = append(paths, f.Path); !step.Made(f.Path) {
+			replaced = append(replaced, f.Path)
+		}
+	}
+	r.job.Log.Printf("the change has its own %s, which these commands write, so that one runs again without", Some(paths))
+	if err := r.Remove(ctx, sandbox.Workspace, paths); err != nil {
+		return err
+	}
+	if err := r.undo(ctx, setup.Step{Replaced: replaced}); err != nil {
+		return err
+	}
+	before, err := r.unseenWrites(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.setUpOne(ctx, command); err != nil {
+		return err
+	}
+	after, err := r.unseenWrites(ctx)
+	if !slices.Equal(before, after) {
+		r.doubt = fmt.Sprintf("`%s` fails on the change to %s, so what it built comes from the files before; make building a command of its own", command, Some(paths))
+	}
+	return err
+}
+
+// unseenWrites lists the files that the box has written where builds go: those that git would not see.
+func (r *rerun) unseenWrites(ctx context.Context) ([]sandbox.Entry, error) {
+	atHome, err := r.Changed(ctx, sandbox.Home, ecosystem.Caches()...)
+	if err != nil {
+		return nil, err
+	}
+	written, err := r.Changed(ctx, sandbox.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	view, err := change.Visible(ctx, r.Box.Box, r.snapshot.Base(), change.Rules{Generated: r.detected.Generated}, r.job.Scratch, slices.Clone(written))
+	visible := map[string]bool{}
+	for _, c := range view.Files {
+		visible[c.Path] = true
+	}
+	return append(atHome, slices.DeleteFunc(written, func(e sandbox.Entry) bool { return visible[e.Path] || e.Kind == sandbox.Gone })...), err
+}
+
+// mend writes again those of the change's files that a command has altered.
+func (r *rerun) mend(ctx context.Context, intact map[string]string) error {
+	now, err := r.fingerprints(ctx)
+	if err != nil {
+		return err
+	}
+	var altered []change.File
+	var paths []string
+	for _, f := range r.files {
+		if now[f.Path] != intact[f.Path] {
+			altered, paths = append(altered, f), append(paths, f.Path)
+		}
+	}
+	if len(altered) == 0 {
+		return nil
+	}
+	r.job.Log.Printf("put back as the change has them: %s", Some(paths))
+	return r.change.Apply(ctx, r.Box.Box, altered)
+}
+
+// fingerprints describes each of the change's files that exists in the box.
+func (r *rerun) fingerprints(ctx context.Context) (map[string]string, error) {
+	var paths []string
+	for _, f := range r.files {
+		if !f.New.IsSubmodule() && !f.Old.IsSubmodule() {
+			paths = append(paths, f.Path)
+		}
+	}
+	found := map[string]string{}
+	if len(paths) == 0 {
+		return found, nil
+	}
+	err := r.Each(ctx, sandbox.Workspace, paths, func(h *tar.Header, content io.Reader) error {
+		digest := sha256.New()
+		_, err := io.Copy(digest, io.LimitReader(content, change.MaxBytes))
+		found[h.Name] = fmt.Sprintf("%o %q %x", h.Mode&0o100, h.Linkname, digest.Sum(nil))
+		return err
+	})
+	return found, err
+}
+
+// restoreBootstrap writes again what the run's bootstrap had written over the steps' work, but for the change's files.
+func (r *rerun) restoreBootstrap(ctx context.Context) error {
+	s, changed := r.snapshot, map[string]bool{}
+	for _, f := range r.files {
+		changed[f.Path] = true
+	}
+	inWorkspace := slices.DeleteFunc(slices.Clone(s.Overlaid), func(file string) bool { return changed[file] })
+	if err := r.restoreFrom(ctx, s.Workspace(), sandbox.Workspace, inWorkspace); err != nil {
+		return err
+	}
+	return r.restoreFrom(ctx, s.Home(), sandbox.Home, s.HomeOverlaid)
+}
+
+// restoreFrom makes paths below one of the box's roots what they are in a directory of the host.
+func (b *Box) restoreFrom(ctx context.Context, dir, root string, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	from, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	var present, absent []string
+	for _, name := range paths {
+		if _, err := from.Lstat(name); err == nil {
+			present = append(present, name)
+		} else {
+			absent = append(absent, name)
+		}
+	}
+	if err := b.deleteAll(ctx, root, absent); err != nil {
+		return err
+	}
+	return b.CopyIn(ctx, from, root, present)
+}

@@ -1,0 +1,108 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/build/setup"
+	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/build/source"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// setupLife is how long one run of setup serves later commits. It bounds how old an unlocked dependency
+// gets, and how far a compiler's cache falls behind.
+const setupLife = 24 * time.Hour
+
+// checkOut writes a new snapshot's files. Those that an earlier snapshot has too are shared with it, under
+// the rule of trust that seed explains. It returns that one if so, open, with the paths that differ.
+func (j *Job) checkOut(ctx context.Context, s *snapshot.Snapshot, resolved source.Resolved) (earlier *snapshot.Snapshot, changed []string, err error) {
+	if resolved.Pinned.Type == order.SourceDirectory {
+		return nil, nil, j.unpackDirectory(ctx, s, resolved.Pinned)
+	}
+	entries, err := j.Snapshots.List()
+	if err != nil {
+		return nil, nil, err
+	}
+	var from *source.Earlier
+	if i := slices.IndexFunc(entries, func(e snapshot.Entry) bool { return e.Origin == s.Origin && e.Intact && e.Line == s.Line }); i >= 0 {
+		if earlier, err = j.Snapshots.Open(ctx, entries[i].Key); err == nil {
+			j.Defer(earlier.Close)
+			from = &source.Earlier{
+				Checkout: source.Checkout{Commit: earlier.Commit, Tree: earlier.Tree}, WorkDir: earlier.Workspace(), BaseGitDir: earlier.Base().GitDir, Trusted: s.Line != "",
+			}
+		}
+	}
+	checkout, err := j.Fetcher.Advance(ctx, resolved, from, s.Workspace(), s.Base().GitDir, int64(j.Order.Limits.Disk), j.Log)
+	if err != nil {
+		return nil, nil, sourceFault(err)
+	}
+	s.Commit, s.Tree = checkout.Commit, checkout.Tree
+	// What is written over the checkout, or left out of it, makes it no place to take files from.
+	if s.Intact = len(checkout.Sparse)+len(j.Order.Overrides.InitCommands)+len(j.plainFiles()) == 0; !checkout.Advanced {
+		earlier = nil
+	}
+	return earlier, checkout.Changed, nil
+}
+
+// reuseSetup gives a snapshot what setup made for an earlier commit, if its record shows that the commits'
+// difference cannot matter to it.
+func (j *Job) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot, changed []string, commands []order.Command) (reused bool, err error) {
+	if s.Recipe, err = j.snapshotKey(ctx, Digest(commands)); err != nil {
+		return false, err
+	}
+	if earlier == nil || earlier.Recipe != s.Recipe || time.Since(earlier.Installed) > setupLife || !reflect.DeepEqual(earlier.Detected.Setup, s.Detected.Setup) {
+		return false, nil
+	}
+	before, err := os.OpenRoot(earlier.Workspace())
+	if err != nil {
+		return false, err
+	}
+	defer before.Close()
+	touches := touchesBetween(before.FS(), os.DirFS(s.Workspace()), changed)
+	why := whySetupIsStale(earlier.Step, touches, commands, before.FS())
+	if !earlier.Inputs.Whole || len(earlier.Replaced) > 0 { // Even another commit of the same files is then too different.
+		why = cmp.Or(why, "setup may depend on the commit")
+	}
+	if why != "" {
+		j.Log.Printf("what setup made for commit %.12s is not used: %s", earlier.Commit, why)
+		return false, nil
+	}
+	for _, name := range earlier.Products {
+		_, err := os.Lstat(filepath.Join(s.Workspace(), name))
+		if dir := path.Dir(name); !errors.Is(err, fs.ErrNotExist) || !isRealDir(s.Workspace(), dir) || !isRealDir(earlier.Workspace(), dir) {
+			return false, nil
+		}
+	}
+	j.Log.Printf("nothing that setup read has changed since commit %.12s, so its dependencies are used", earlier.Commit)
+	s.Step, s.Installed = earlier.Step, earlier.Installed
+	err = tree.Link(earlier.Home(), s.Home())
+	for _, name := range earlier.Products {
+		if from, to := filepath.Join(earlier.Workspace(), name), filepath.Join(s.Workspace(), name); isRealDir(earlier.Workspace(), name) {
+			err = errors.Join(err, tree.Link(from, to))
+		} else {
+			err = errors.Join(err, os.Link(from, to))
+		}
+	}
+	return true, errors.Join(err, j.Provider.Adopt(s.Dir))
+}
+
+func touchesBetween(before, after fs.FS, changed []string) []setup.Touch {
+	touches := make([]setup.Touch, len(changed))
+	for i, name := range changed {
+		old, oldErr := fs.Lstat(before, name)
+		now, err := fs.Lstat(after, name)
+		onlyEdited := oldErr == nil && err == nil && old.Mode() == now.Mode() && now.Mode().IsRegular()
+		touches[i] = setup.Touch{Path: name, Reshaped: !onlyEdited}
+	}
+	return touches
+}

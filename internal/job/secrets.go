@@ -1,0 +1,61 @@
+package job
+
+import (
+	"context"
+	"strings"
+
+	"github.com/drydock/drydock/internal/change/redact"
+	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+func (j *Job) loadSecrets(ctx context.Context) (err error) {
+	var names []string
+	for _, name := range j.Order.SecretNames() {
+		names = append(names, name)
+	}
+	if len(names) == 0 || j.Stage == run.Collect {
+		return nil
+	}
+	if j.secrets, err = j.Lookup(ctx, names...); err != nil {
+		return err
+	}
+	for field, name := range j.Order.SecretNames() {
+		if j.secrets[name] == nil {
+			return run.Abort(run.ReasonSetup, "%s: the secret %q was deleted; store it again with: drydock secret set %s", field, name, name)
+		}
+	}
+	j.Secrets = redact.NewSet(j.secrets)
+	return nil
+}
+
+// Placeholder stands in for a secret inside a box. It is the same in every run, since setup may
+// write it into a snapshot, and it is worth nothing outside the run's own proxy.
+func Placeholder(name string) string { return "drydock-placeholder-" + name + "-end" }
+
+// secretAccess returns the variables and the proxy's credentials for the order's secrets. A box that
+// will become a snapshot gets only those that stay outside.
+func (j *Job) secretAccess(inside bool) (env []string, credentials []egress.Credential) {
+	for _, s := range j.Order.Secrets {
+		value := string(j.secrets[s.Name])
+		if s.Host == "" {
+			if inside {
+				env = append(env, s.Env+"="+value)
+			}
+			continue
+		}
+		c := egress.Credential{Host: s.Host, Value: strings.TrimSpace(value), PlainHTTP: j.Guard.Opens(s.Host)}
+		if s.Env != "" {
+			c.Placeholder = Placeholder(s.Name)
+			env, credentials = append(env, s.Env+"="+c.Placeholder), append(credentials, c)
+		}
+		if name, template, ok := strings.Cut(s.Header, ":"); ok {
+			c.Placeholder, c.Header, c.Value = "", name, strings.ReplaceAll(strings.TrimSpace(template), "{}", c.Value)
+			credentials = append(credentials, c)
+		}
+	}
+	return env, credentials
+}
+
+func isSecret(f order.File) bool { return f.Source.Kind == order.FileSecret }

@@ -1,0 +1,222 @@
+// Package job is what the stages share: a task's scratch directory, log and secrets, its snapshot,
+// and boxes on that snapshot with the run's limits and network.
+//
+// A service is a function of a Job. It fills in the job's Result as it goes, so whatever it saved
+// before an error or a cancel is still reported.
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/drydock/drydock/internal/agent"
+	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/build/mirrors"
+	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/build/source"
+	"github.com/drydock/drydock/internal/change/redact"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+// saveTimeout bounds the saving that goes on after a task is stopped.
+const saveTimeout = 5 * time.Minute
+
+var errSlowSave = fmt.Errorf("saving went on for more than %s: %w", saveTimeout, context.DeadlineExceeded)
+
+// Worker holds one process's means of doing tasks.
+type Worker struct {
+	Bus   *bus.Bus
+	Blobs blob.Store
+	// Provider starts boxes on this machine, and Containers those of the orders that are placed elsewhere.
+	Provider   sandbox.Provider
+	Containers Containers
+	Snapshots  *snapshot.Cache
+	Fetcher    source.Fetcher
+	Guard      *egress.Guard
+	Agents     agent.Catalog
+	Dir        string // This process's alone. Each task gets a directory in it.
+	Capacity   bus.Capacity
+	Witness    Witness // May be nil.
+
+	// These are loaded when a task first needs them.
+	Authority  func() (*egress.Authority, error)
+	Registries func() (mirrors.Settings, error)
+
+	dismissed sync.WaitGroup
+}
+
+// Job is one task being done.
+type Job struct {
+	run.Task
+	*Worker
+	Result run.Result
+	// Provider starts this job's boxes, and Placed is the order's sandbox with the worker's defaults.
+	Provider sandbox.Provider
+	Placed   order.Sandbox
+	// Fetcher is the worker's, as this task's project may use it.
+	Fetcher source.Fetcher
+	// Scratch is removed when the job ends.
+	Scratch string
+	// Log takes the stage's output. It masks secrets, and is safe for concurrent use.
+	Log *Log
+	// Secrets are those whose values a box of this job may hold.
+	Secrets *redact.Set
+	Lookup  Lookup
+
+	secrets   map[string][]byte
+	downloads map[string]*io.SectionReader
+
+	mu       sync.Mutex
+	cleanups []func() error
+}
+
+// Lookup returns those of a project's secrets that exist.
+type Lookup func(ctx context.Context, names ...string) (map[string][]byte, error)
+
+// Serve does a stage's tasks in g.
+func (w *Worker) Serve(g *bus.Group, stage run.Stage, do func(context.Context, *Job) error) {
+	capacity := w.Capacity
+	if stage == run.Collect { // It starts no sandbox.
+		capacity.Room = nil
+	}
+	bus.Work(g, stage, capacity, func(ctx context.Context, task run.Task) (run.Result, error) {
+		return w.Do(ctx, task, w.SecretsOf(task), do)
+	})
+}
+
+// SecretsOf asks the scheduler for a task's secrets. They travel by request and reply, so no stream ever holds one.
+func (w *Worker) SecretsOf(task run.Task) Lookup {
+	return func(ctx context.Context, names ...string) (map[string][]byte, error) {
+		return bus.Secrets.Insist(ctx, w.Bus, bus.SecretRequest{Requester: bus.RequesterOf(task), Names: names})
+	}
+}
+
+// Do does one task, and cleans up after it.
+func (w *Worker) Do(ctx context.Context, task run.Task, lookup Lookup, do func(context.Context, *Job) error) (run.Result, error) {
+	j := &Job{Task: task, Worker: w, Lookup: lookup, Scratch: filepath.Join(w.Dir, task.String()), downloads: map[string]*io.SectionReader{}}
+	if j.Fetcher = w.Fetcher; !j.Fetcher.UserCredentials {
+		j.Fetcher.CacheDir = w.SourceCache(task.Project)
+	}
+	j.Fetcher.Credential, j.Fetcher.Since = j.gitCredential, time.Now()
+	err := j.begin(ctx)
+	if err == nil {
+		err = j.contain(ctx, do)
+	}
+	if fault, ok := errors.AsType[*run.Fault](err); ok {
+		fault.Message = j.Secrets.Mask(fault.Message)
+	} else if err != nil && j.Secrets.Mask(err.Error()) != err.Error() { // It is shown as the cause of a retry.
+		err = errors.New(j.Secrets.Mask(err.Error()))
+	}
+	for _, cleanup := range slices.Backward(j.cleanups) {
+		err = errors.Join(err, cleanup())
+	}
+	return j.Result, err
+}
+
+// contain makes a panic the end of this task alone, and not of every other in the process.
+func (j *Job) contain(ctx context.Context, do func(context.Context, *Job) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			slog.ErrorContext(ctx, "task panicked", "run", j.Run, "stage", j.Stage, "stack", string(debug.Stack()))
+			err = run.Abort(run.ReasonInternal, "the %s task met a bug in Drydock: %v", j.Stage, cause)
+		}
+	}()
+	return do(ctx, j)
+}
+
+// SourceCache is where a server keeps what it fetched for a project. What one project's credentials
+// fetched is not another's to read.
+func (w *Worker) SourceCache(project string) string {
+	return filepath.Join(w.Fetcher.CacheDir, "project-"+project)
+}
+
+// Defer has f run when the job ends, after what was deferred later.
+func (j *Job) Defer(f func() error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.cleanups = append(j.cleanups, f)
+}
+
+// Saving returns a context for saving what a job has made, which must go on when it is stopped. A job
+// with a deadline may save until then, however slow that is, and for saveTimeout once it is stopped.
+func Saving(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, limited := ctx.Deadline()
+	if !limited || ctx.Err() != nil {
+		return context.WithTimeoutCause(context.WithoutCancel(ctx), saveTimeout, errSlowSave)
+	}
+	saving, cancel := context.WithDeadlineCause(context.WithoutCancel(ctx), deadline.Add(saveTimeout), errSlowSave)
+	forget := context.AfterFunc(ctx, func() {
+		select {
+		case <-saving.Done():
+		case <-time.After(saveTimeout):
+			cancel()
+		}
+	})
+	return saving, func() {
+		forget()
+		cancel()
+	}
+}
+
+func (j *Job) begin(ctx context.Context) error {
+	j.Defer(func() error { return tree.Remove(j.Scratch) })
+	if j.Stop != nil { // The last try's worker died. If it was on this machine, its files are here.
+		last := j.Ticket
+		last.Try--
+		if err := os.Rename(filepath.Join(j.Dir, last.String()), j.Scratch); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if err := os.MkdirAll(j.Scratch, 0o700); err != nil {
+		return err
+	}
+	saving, cancel := Saving(ctx)
+	defer cancel()
+	if err := errors.Join(j.underlayTemplate(), j.place(saving), j.loadSecrets(saving)); err != nil {
+		return err
+	}
+	if err := j.openLog(ctx); err != nil {
+		return err
+	}
+	if j.RetryCause != "" && j.Stop == nil {
+		j.Log.Printf("starting again, as try %d: %s", j.Try, j.RetryCause)
+	}
+	return nil
+}
+
+// Reap removes what the boxes of a dead process's job left outside its scratch directory.
+func (w *Worker) Reap(scratch string) (err error) {
+	entries, _ := os.ReadDir(filepath.Join(scratch, boxesDir))
+	for _, box := range entries {
+		err = errors.Join(err, w.Provider.Reap(context.Background(), filepath.Join(scratch, boxesDir, box.Name()), ""))
+	}
+	return err
+}
+
+// Temp returns an empty file that lasts as long as the job.
+func (j *Job) Temp() (*os.File, error) {
+	f, err := os.CreateTemp(j.Scratch, "file-")
+	if err != nil {
+		return nil, fmt.Errorf("make a scratch file: %w", err)
+	}
+	j.Defer(func() error {
+		_ = f.Close() // Its user may have closed it; and it is about to be removed.
+		return nil
+	})
+	return f, nil
+}

@@ -1,0 +1,24 @@
+package guest
+
+import (
+	"io"
+
+	"github.com/drydock/drydock/internal/sandbox/guest/files"
+	"github.com/drydock/drydock/internal/sandbox/guest/wire"
+)
+
+// watch records what is opened in an area until the call's input ends, and then lists it.
+func watch(area *files.Area, in io.Reader, out *wire.Writer) error {
+	w, err := area.Watch()
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	if err := out.Frame(wire.TypeStarted, nil); err != nil {
+		return err
+	}
+	if _, err := io.Copy(io.Discard, in); err != nil {
+		return err
+	}
+	return sendListing(out, w.Finish)
+}

@@ -1,0 +1,60 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/sandbox/guest/jail"
+	"github.com/drydock/drydock/internal/sandbox/guest/overlay"
+	"github.com/drydock/drydock/internal/sandbox/local/cgroup"
+	"github.com/drydock/drydock/internal/sandbox/local/hostview"
+)
+
+// box is the worker's handle on one runtime process.
+type box struct {
+	dir, snapshot string
+	token         string
+	view          hostview.View
+	group         *cgroup.Group
+	lock          *os.File
+
+	*process
+
+	closing  sync.Once
+	closeErr error
+}
+
+func (b *box) Link() sandbox.Link {
+	return sandbox.Link{Conn: b.conn, Token: b.token, Env: b.view.Env, Log: b.log.String}
+}
+
+func (b *box) Commit(ctx context.Context) error {
+	if b.snapshot == "" {
+		return errors.New("it has no snapshot")
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	b.kill()
+	if err := overlay.Fold(filepath.Join(b.dir, stateDir, jail.UpperDir), b.snapshot); err != nil {
+		return fmt.Errorf("move its files into %s: %w", b.snapshot, err)
+	}
+	return nil
+}
+
+func (b *box) Close() error {
+	b.closing.Do(func() {
+		b.kill()
+		b.closeErr = cgroup.Remove(filepath.Join(b.dir, cgroupsFile))
+		// Another box that is being forked holds a copy of the descriptor.
+		b.closeErr = errors.Join(b.closeErr, unix.Flock(int(b.lock.Fd()), unix.LOCK_UN), b.lock.Close())
+	})
+	return b.closeErr
+}

@@ -1,0 +1,37 @@
+//go:build !linux
+
+package local
+
+import (
+	"context"
+	"errors"
+	"runtime"
+
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/sandbox/local/cgroup"
+)
+
+const (
+	notLinux = "local sandboxes are Linux namespaces, which " + runtime.GOOS + " doesn't have"
+	useLinux = "Start a Docker engine, and leave DRYDOCK_PROVIDER unset."
+)
+
+// Start always fails on this system.
+func (p *Provider) Start(context.Context, sandbox.Spec) (sandbox.Instance, error) {
+	return nil, errors.New(notLinux + ". " + useLinux)
+}
+
+// Diagnose says why no box can start on this system.
+func (p *Provider) Diagnose(context.Context) []Finding {
+	return []Finding{{Name: "namespaces", Detail: notLinux, Fix: useLinux}}
+}
+
+func findParents() cgroup.Parents { return cgroup.Parents{} }
+
+type spares struct{}
+
+// Expect does nothing here.
+func (*Provider) Expect() {}
+
+// Close does nothing here.
+func (p *Provider) Close() error { _ = p.spares; return nil }

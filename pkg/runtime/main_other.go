@@ -1,9 +1,0 @@
-//go:build !linux
-
-package runtime
-
-// Main returns at once: the runtime runs only on Linux.
-func Main() {}
-
-// Enabled reports that this program cannot be a runtime.
-func Enabled() bool { return false }

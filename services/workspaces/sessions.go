@@ -1,0 +1,144 @@
+package workspaces
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/workspace"
+	"github.com/drydock/drydock/services/workspaces/history"
+)
+
+const sessionPrefix = "ses"
+
+var sessionID = regexp.MustCompile(`^` + sessionPrefix + `_[0-9a-z]{26}$`)
+
+// session is a file in the workspace's directory, so it outlasts suspension. Its JSON is a stored format.
+type session struct {
+	workspace.Session
+	Turns        int         `json:"turns,omitempty"`
+	Conversation run.Session `json:"conversation,omitzero"` // Its files are in the box's home.
+}
+
+func (who session) turn(operation, summary string) *turn {
+	return &turn{Turn: history.Turn{Session: who.ID, Agent: who.Name, Operation: operation, Summary: summary}}
+}
+
+func (s *space) sessionFile(id string) string { return filepath.Join(s.dir, sessionsDir, id) }
+
+func (s *space) session(id string) (who session, err error) {
+	if err = fs.ErrNotExist; sessionID.MatchString(id) {
+		err = readJSON(s.sessionFile(id), &who)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = problem.NotFound("session", id)
+	}
+	return who, err
+}
+
+// caller returns the session that a call names.
+func (s *space) caller(c call) (session, error) {
+	if id := cmp.Or(c.Header.Get(workspace.SessionHeader), workspace.Direct); id != workspace.Direct {
+		return s.session(id)
+	}
+	return session{Session: workspace.Session{ID: workspace.Direct, Name: "caller"}}, nil
+}
+
+func (s *space) startSession(ctx context.Context, c call) (any, error) {
+	var asked workspace.Session
+	if err := c.decode(&asked); err != nil {
+		return nil, err
+	}
+	who := session{Session: workspace.Session{ID: workspace.NewID(sessionPrefix), Name: input.Clip(asked.Name), Agent: asked.Agent, CreatedAt: time.Now().UTC()}}
+	if who.Agent != nil {
+		var ps input.Problems
+		if who.Agent.Complete(&ps, "agent"); len(ps) > 0 {
+			return nil, ps
+		}
+		o := s.Order
+		o.Agent, who.Name = *who.Agent, cmp.Or(who.Name, who.Agent.Type)
+		if _, err := s.job.Agents.Plan(ctx, o, s.job.Lookup); err != nil {
+			return nil, err
+		}
+	}
+	who.Name = cmp.Or(who.Name, "caller")
+	return who.Session, errors.Join(writeJSON(ctx, s.sessionFile(who.ID), who), s.save(ctx))
+}
+
+func (s *space) listSessions(context.Context, call) (any, error) {
+	all := []workspace.Session{}
+	entries, _ := os.ReadDir(filepath.Join(s.dir, sessionsDir))
+	for _, e := range entries {
+		if who, err := s.session(e.Name()); err == nil {
+			all = append(all, who.Session)
+		} else if !problem.Refused(err) {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// endSession also ends its background processes, and removes its output.
+func (s *space) endSession(ctx context.Context, c call) (any, error) {
+	who, err := s.session(c.PathValue("session"))
+	if err != nil {
+		return nil, err
+	}
+	if err := s.occupy(who.ID); err != nil {
+		return nil, err
+	}
+	defer s.vacate(who.ID)
+	s.stopWhere(func(p *process) bool { return p.Session == who.ID })
+	return nil, errors.Join(os.Remove(s.sessionFile(who.ID)), s.box.Remove(ctx, sandbox.Workspace, []string{s.TmpPath + "/" + who.ID}), s.save(ctx))
+}
+
+func (s *space) occupy(id string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.talking[id] {
+		return problem.Conflict("the session's agent is taking a turn; wait for it to end")
+	}
+	s.talking[id] = true
+	return nil
+}
+
+func (s *space) vacate(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.talking, id)
+}
+
+// prompt has a session's agent take its next turn, in the conversation that it has had so far.
+func (s *space) prompt(ctx context.Context, id, prompt string, out io.Writer) error {
+	if err := s.occupy(id); err != nil {
+		return err
+	}
+	defer s.vacate(id)
+	who, err := s.session(id)
+	if err != nil {
+		return err
+	}
+	who.Turns++
+	result, err := s.subjob(ctx, func(t *run.Task) {
+		t.Order.Agent, t.Order.TaskPrompt, t.Iteration = *who.Agent, prompt, who.Turns
+		t.Work = run.Work{Session: who.Conversation, Usage: who.Usage}
+	}, func(ctx context.Context, j *job.Job) error {
+		j.Log.Echo(out)
+		return s.host.converse(ctx, j, s.box.For(j).As(id))
+	})
+	if who.Usage = who.Usage.Plus(result.Usage); result.Session.ID != "" {
+		who.Conversation = result.Session
+	}
+	return cmp.Or(writeJSON(context.WithoutCancel(ctx), s.sessionFile(id), who), err)
+}
