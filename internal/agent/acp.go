@@ -206,7 +206,8 @@ func (a *acp) send(message object) {
 }
 
 func (a *acp) finish(failure string) {
-	if a.flush(); failure != "" {
+	a.flush()
+	if failure != "" {
 		a.fail(failure)
 	}
 	a.then, a.Concluded = nil, true

@@ -29,7 +29,8 @@ func (t *Transcript) Answer() string {
 // RecordedAnswer returns the last message in a transcript's file, which may end in half a line.
 func RecordedAnswer(transcript io.Reader) string {
 	last := ""
-	for events := json.NewDecoder(transcript); ; {
+	events := json.NewDecoder(transcript)
+	for {
 		var e Event
 		if events.Decode(&e) != nil {
 			return clipAnswer(asShown(last))

@@ -154,7 +154,8 @@ func (c *claude) result(l claudeLine) {
 	}
 	c.settleSession(sum)
 	c.Concluded = true
-	if c.OverBudget = l.Subtype == "error_max_budget_usd"; l.IsError || strings.HasPrefix(l.Subtype, "error") {
+	c.OverBudget = l.Subtype == "error_max_budget_usd"
+	if l.IsError || strings.HasPrefix(l.Subtype, "error") {
 		c.fail(withStatus(cmp.Or(strings.Join(l.Errors, "; "), l.Result, l.Subtype), l.APIStatus))
 	} else {
 		c.Failure = ""

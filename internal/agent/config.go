@@ -35,7 +35,8 @@ func ParseConfig(name string, data []byte) (Config, error) {
 	taken := []string{order.AgentCommand, order.AgentACP}
 	for i := range c.Agents {
 		a, field := &c.Agents[i], input.Index("agents", i)
-		if a.complete(&ps, field); slices.Contains(taken, a.Name) {
+		a.complete(&ps, field)
+		if slices.Contains(taken, a.Name) {
 			ps.Add(field+".name", "%q is taken; choose another name", a.Name)
 		}
 		taken = append(taken, a.Name)

@@ -106,7 +106,8 @@ func (k keyring) find() (*key, error) {
 	} {
 		for _, c := range k.usable() {
 			found := look(c)
-			if found.Credential = c; !httpguts.ValidHeaderFieldValue(found.value) {
+			found.Credential = c
+			if !httpguts.ValidHeaderFieldValue(found.value) {
 				return nil, input.Refuse("agent", "%s has a line break or a control character in it; it must hold the key alone", found.source)
 			}
 			if found.value != "" {

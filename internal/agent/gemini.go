@@ -73,7 +73,8 @@ func (g gemini) line(data []byte) {
 	case l.Type == "result":
 		// Thinking is in the total alone, and is billed as output.
 		g.settle(run.Usage{InputTokens: l.Stats.Input, CachedTokens: l.Stats.Cached, OutputTokens: max(l.Stats.Output, l.Stats.Total-l.Stats.Input)})
-		if g.Concluded = true; l.Status == "error" {
+		g.Concluded = true
+		if l.Status == "error" {
 			g.fail(cmp.Or(l.Error.Message, g.Failure))
 		}
 	}

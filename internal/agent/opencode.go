@@ -67,7 +67,8 @@ func (o opencode) line(data []byte) {
 		return
 	}
 	o.announce(l.SessionID)
-	switch part, state := l.Part, l.Part.State; l.Type {
+	part, state := l.Part, l.Part.State
+	switch l.Type {
 	case "text":
 		o.emit(Event{Type: Message, Text: part.Text})
 	case "reasoning":

@@ -89,7 +89,8 @@ func (t *Transcript) write(e Event) {
 		e.Input, e.Paths, e.Truncated = nil, e.Paths[:min(len(e.Paths), 1)], true
 		err = encoder.Encode(e)
 	}
-	if t.size += line.Len(); err == nil {
+	t.size += line.Len()
+	if err == nil {
 		_, err = t.w.Write(line.Bytes())
 	}
 	if t.err == nil {
@@ -101,7 +102,8 @@ func (t *Transcript) write(e Event) {
 func (t *Transcript) Write(p []byte) (int, error) {
 	_, _ = t.ending.Write(p) // The tail takes every write.
 	room := max(maxOutput-t.printed, 0)
-	if t.printed += int64(len(p)); room > 0 {
+	t.printed += int64(len(p))
+	if room > 0 {
 		_, _ = t.output.Write(p[:min(room, int64(len(p)))])
 	}
 	return len(p), nil

@@ -81,8 +81,13 @@ func newBench(ctx context.Context, base Base, scratch string) (*bench, error) {
 		return nil, err
 	}
 	objects, work := filepath.Join(dir, "objects"), filepath.Join(dir, "work")
-	err = errors.Join(os.Mkdir(work, 0o700), os.MkdirAll(filepath.Join(objects, "info"), 0o700),
-		os.WriteFile(filepath.Join(objects, "info", "alternates"), []byte(Quote(filepath.Join(base.GitDir, "objects"))+"\n"), 0o600))
+	err = os.Mkdir(work, 0o700)
+	if err == nil {
+		err = os.MkdirAll(filepath.Join(objects, "info"), 0o700)
+	}
+	if err == nil {
+		err = os.WriteFile(filepath.Join(objects, "info", "alternates"), []byte(Quote(filepath.Join(base.GitDir, "objects"))+"\n"), 0o600)
+	}
 	if err != nil {
 		return nil, err
 	}

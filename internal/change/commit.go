@@ -181,7 +181,8 @@ func (k *committer) commit(r *repository, files []File, message string) error {
 		entries = append(entries, newIndexEntry(r.relative(dir), Entry{modeGitlink, inner.head}))
 	}
 	r.index.Update(entries)
-	if r.touched = true; message == "" {
+	r.touched = true
+	if message == "" {
 		return nil
 	}
 	return k.commitIndex(r, message)

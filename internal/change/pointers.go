@@ -20,7 +20,8 @@ func SplitPointers(patch io.Reader, rest io.Writer) (pointers []File, err error)
 	// A section names its path four times, and each byte may be escaped as four.
 	const maxSection = 16*maxPath + 1024
 	in, out := bufio.NewReaderSize(patch, 2*maxSection), bufio.NewWriter(rest)
-	for atLineStart := true; ; {
+	atLineStart := true
+	for {
 		if start, _ := in.Peek(len("diff --git ")); atLineStart && string(start) == "diff --git " {
 			ahead, _ := in.Peek(maxSection)
 			if pointer, length := parsePointer(ahead); length > 0 {

@@ -53,7 +53,8 @@ func (c *capture) store(ctx context.Context, entries []sandbox.Entry) ([]File, e
 	var converted, raw []staged
 	err := c.box.Each(ctx, sandbox.Workspace, paths, func(h *tar.Header, content io.Reader) error {
 		e, asked := wanted[h.Name]
-		if delete(wanted, h.Name); !asked || h.Size > e.Size {
+		delete(wanted, h.Name)
+		if !asked || h.Size > e.Size {
 			return errUnasked
 		}
 		s, keep, err := c.stage(h, content, len(raw))
@@ -93,7 +94,8 @@ func (c *capture) stage(h *tar.Header, content io.Reader, number int) (s staged,
 	before := c.inSnapshot(s.Path)
 	// A file that was committed with CRLF keeps it, or every line would seem changed.
 	s.raw = s.New.IsSymlink() || hasAttributesName(s.Path) || before.hasCRLF && before.ID == s.Old.ID
-	if s.at = s.Path; s.raw {
+	s.at = s.Path
+	if s.raw {
 		s.at = fmt.Sprintf("../raw/%d", number)
 	}
 	f, err := createBelow(c.repo.WorkTree, s.at)
@@ -110,7 +112,8 @@ func (c *capture) stage(h *tar.Header, content io.Reader, number int) (s staged,
 	}
 	masked := c.rules.Secrets.Masking(io.Discard)
 	_, _ = io.WriteString(masked, s.Path)
-	if _ = masked.Close(); leaked == "" {
+	_ = masked.Close()
+	if leaked == "" {
 		leaked = masked.Found
 	}
 	if leaked != "" {
@@ -146,7 +149,8 @@ func (c *capture) inSnapshot(name string) (o original) {
 			return o
 		}
 		defer f.Close()
-		if o.Mode, content = modeFile, f; info.Mode()&0o100 != 0 {
+		o.Mode, content = modeFile, f
+		if info.Mode()&0o100 != 0 {
 			o.Mode = modeExecutable
 		}
 	default:

@@ -42,7 +42,8 @@ func (a *app) attach(ctx context.Context, w client.Workspace, e workspace.Exec, 
 		streams.Stdout, streams.Resize = a.out, sizes
 	}
 	exit, err := w.Attach(ctx, e, streams)
-	if restore(); err != nil {
+	restore()
+	if err != nil {
 		return err
 	}
 	if exit.Error != "" {

@@ -65,7 +65,8 @@ func (a *app) templateCommand() *cobra.Command {
 func (a *app) providerCommand() *cobra.Command {
 	var p template.Provider
 	add := a.does("add ID", "Store a provider, in place of any with its id", func(ctx context.Context, args []string) (err error) {
-		if p.ID = args[0]; remote() == "" && p.RootPath != "" {
+		p.ID = args[0]
+		if remote() == "" && p.RootPath != "" {
 			if p.RootPath, err = filepath.Abs(p.RootPath); err != nil {
 				return err
 			}

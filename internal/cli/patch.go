@@ -50,7 +50,8 @@ func (a *app) showDiff(ctx context.Context, r run.Run, maxLines int) error {
 // showPatch prints a patch for a person: coloured, harmless, and without the content of binary files.
 func (a *app) showPatch(patch io.Reader, maxLines int, more string) error {
 	lines := bufio.NewReaderSize(patch, maxLine)
-	for shown, inHeader, inBinary := 0, false, false; ; {
+	shown, inHeader, inBinary := 0, false, false
+	for {
 		raw, _, err := lines.ReadLine()
 		if errors.Is(err, io.EOF) {
 			return nil

@@ -60,7 +60,8 @@ func oneLine(text string) string { return strings.NewReplacer("\n", "\uFFFD", "\
 type painted string
 
 func (p *printer) paint(s style, text string) painted {
-	if text = harmless(text); !p.colour || s == plain {
+	text = harmless(text)
+	if !p.colour || s == plain {
 		return painted(text)
 	}
 	return painted("\x1b[" + string(s) + "m" + text + "\x1b[0m")

@@ -64,12 +64,14 @@ func (p *progress) show(o run.Output) error {
 	defer p.mu.Unlock()
 	p.clear()
 	text := o.Text
-	if o.Text = ""; text == "" && o.Stage != run.Collect {
+	o.Text = ""
+	if text == "" && o.Stage != run.Collect {
 		p.flush()
 		p.heading(o)
 		p.since = time.Now()
 	}
-	for text = p.partial[o] + text; ; {
+	text = p.partial[o] + text
+	for {
 		line, rest, ended := strings.Cut(text, "\n")
 		if !ended && len(line) < maxLine {
 			p.partial[o] = line
@@ -104,7 +106,8 @@ func (p *progress) print(source run.Output, line string) error {
 
 func (p *progress) flush() {
 	for source, line := range p.partial {
-		if delete(p.partial, source); line != "" {
+		delete(p.partial, source)
+		if line != "" {
 			_ = p.print(source, line)
 		}
 	}

@@ -50,7 +50,8 @@ func (a *app) aimPull(ctx context.Context, o *order.Order) error {
 	if bad, ok := errors.AsType[*source.Error](err); ok {
 		return input.Refuse(bad.Field, "%s", bad.Message)
 	}
-	if o.WorkspaceSource = upstream; remote() != "" { // A password in the remote's URL is not for a server to keep.
+	o.WorkspaceSource = upstream
+	if remote() != "" { // A password in the remote's URL is not for a server to keep.
 		o.WorkspaceSource = upstream.Redacted()
 	}
 	if untracked > 0 {

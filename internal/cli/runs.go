@@ -50,7 +50,8 @@ func (a *app) lastHere(ctx context.Context) (id string, err error) {
 	if here == nil {
 		return "", nil
 	}
-	for query := (client.Query{Limit: 20}); ; {
+	query := client.Query{Limit: 20}
+	for {
 		page, err := a.client.Runs(ctx, query)
 		if err != nil {
 			return "", err
@@ -112,7 +113,8 @@ func (a *app) runsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if runs, query.Cursor = append(runs, page.Runs...), page.Next; page.Next == "" {
+			runs, query.Cursor = append(runs, page.Runs...), page.Next
+			if page.Next == "" {
 				break
 			}
 		}

@@ -28,7 +28,8 @@ func (a *app) serveCommand() *cobra.Command {
 			if len(ps) > 0 {
 				return ps
 			}
-			if options.Services = slices.Compact(slices.Sorted(slices.Values(names))); len(names) == 0 {
+			options.Services = slices.Compact(slices.Sorted(slices.Values(names)))
+			if len(names) == 0 {
 				options.Services = node.Services
 			}
 			options.NATSURL, options.AdminToken = os.Getenv("DRYDOCK_NATS_URL"), strings.TrimSpace(os.Getenv("DRYDOCK_ADMIN_TOKEN"))

@@ -62,7 +62,8 @@ Exit code: 0 all passed, 1 some failed, 2 refused, 3 error, 4 needs review, 130 
 				}
 			}
 			plan.Repeat, plan.Parallel = cmp.Or(given.Repeat, plan.Repeat), cmp.Or(given.Parallel, plan.Parallel)
-			if plan.Private = append(plan.Private, plan.OutputDir); given.OutputDir != "" {
+			plan.Private = append(plan.Private, plan.OutputDir)
+			if given.OutputDir != "" {
 				plan.OutputDir = suite.Real(given.OutputDir)
 			}
 			if err := plan.Select(filter); err != nil {
@@ -97,7 +98,8 @@ func (a *app) drive(ctx context.Context, plan *suite.Plan, fresh bool) (results 
 	plan.Private = append(plan.Private, config.Home, filepath.Join(config.Home, "data"))
 	if remote() == "" && node.LoadBackends() == (node.Backends{}) {
 		d.Stage = &drive.Stage{Shared: plan.Mode == suite.Shared}
-		if config.Witness = d.Stage.Witness; config.Elastic {
+		config.Witness = d.Stage.Witness
+		if config.Elastic {
 			config.Concurrency = plan.Parallel
 		}
 		if a.node, err = node.Open(ctx, config); err != nil {

@@ -27,7 +27,8 @@ type grid struct {
 func (g *grid) start(r score.Results) {
 	g.results, g.index = r, map[score.Cell]int{}
 	for i, e := range r.Executions {
-		if g.index[e.Cell] = i; e.Settled() {
+		g.index[e.Cell] = i
+		if e.Settled() {
 			g.done++
 		} else {
 			r.Executions[i].Status = run.Queued
@@ -49,7 +50,8 @@ func (g *grid) change(e score.Execution) {
 	case before.Status.Final() && !e.Status.Final():
 		g.done--
 	case e.Status.Final() && !before.Status.Final():
-		if g.done++; !g.out.terminal || e.Status != run.Passed {
+		g.done++
+		if !g.out.terminal || e.Status != run.Passed {
 			why := strings.TrimSuffix(": "+check.Clip(strings.Join(strings.Fields(e.Message), " "), 300), ": ")
 			g.out.line("[%d/%d] %s by %s %s%s", g.done, len(g.index), e.Case, e.Runner, g.out.paint(statusStyle(e.Status), string(e.Status)), why)
 		}

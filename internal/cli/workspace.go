@@ -184,7 +184,10 @@ func (a *app) createWorkspace() *cobra.Command {
 func anchor(s *order.Source, dir string) error {
 	var ps input.Problems
 	s.Complete(&ps, "workspaceSource")
-	return cmp.Or(ps.Err(), s.Anchor(dir))
+	if err := ps.Err(); err != nil {
+		return err
+	}
+	return s.Anchor(dir)
 }
 
 func (a *app) uploadSource(ctx context.Context, s order.Source, limits order.Limits) (order.Source, error) {
@@ -202,7 +205,8 @@ func (a *app) submitWorkspace() *cobra.Command {
 		for _, command := range checks {
 			s.Checks = append(s.Checks, order.Check{Command: order.Shell(command)})
 		}
-		if s.TaskPrompt = strings.Join(rest, ""); publish || pr.Draft || pr.Base != "" {
+		s.TaskPrompt = strings.Join(rest, "")
+		if publish || pr.Draft || pr.Base != "" {
 			s.PullRequest = &pr
 		}
 		if err := prepareOut(out); err != nil {

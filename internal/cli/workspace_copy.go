@@ -117,7 +117,8 @@ func copyOut(ctx context.Context, w client.Workspace, from, to string) error {
 	defer content.Close()
 	dir, name := filepath.Dir(to), filepath.Base(to)
 	if isDir(to) || strings.HasSuffix(to, "/") {
-		if dir, name = to, path.Base(path.Clean("/"+from)); top == "." {
+		dir, name = to, path.Base(path.Clean("/"+from))
+		if top == "." {
 			name = "."
 		}
 	}
@@ -130,7 +131,8 @@ func copyOut(ctx context.Context, w client.Workspace, from, to string) error {
 	}
 	defer root.Close()
 	links := map[string]string{} // They are made last, so that nothing is written through one.
-	for archive := tar.NewReader(content); ; {
+	archive := tar.NewReader(content)
+	for {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			break

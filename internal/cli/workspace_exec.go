@@ -23,11 +23,13 @@ func (a *app) execCommands() []*cobra.Command {
 	var env []string
 	var terminal bool
 	exec := a.onWorkspace("exec W -- COMMAND…", "Run a command in a workspace. One argument alone runs in sh", 1, -1, func(ctx context.Context, w client.Workspace, argv []string) error {
-		if e.Command = (order.Command{List: argv}); len(argv) == 1 {
+		e.Command = (order.Command{List: argv})
+		if len(argv) == 1 {
 			e.Command = order.Shell(argv[0])
 		}
 		var ps input.Problems
-		if pairs(&ps, "--env", env, &e.Env); len(ps) > 0 {
+		pairs(&ps, "--env", env, &e.Env)
+		if len(ps) > 0 {
 			return ps
 		}
 		if !e.Background && !a.json {

@@ -113,7 +113,8 @@ func (b *bitbucket) Comment(ctx context.Context, t Thread, body string) error {
 
 func (b *bitbucket) Complete(ctx context.Context, e *Event) error {
 	repo, err := b.get(ctx, b.repo)
-	if e.DefaultBranch = repo.text("mainbranch.name"); e.Branch == "" && e.Commit == "" {
+	e.DefaultBranch = repo.text("mainbranch.name")
+	if e.Branch == "" && e.Commit == "" {
 		e.Branch = e.DefaultBranch
 	}
 	return err
@@ -142,7 +143,8 @@ func bitbucketEvent(header http.Header, p value) Event {
 	case "pullrequest:updated":
 		e.Type = PullUpdated
 	case "issue:comment_created", "pullrequest:comment_created":
-		if e.Type = Commented; p.has("comment.inline") {
+		e.Type = Commented
+		if p.has("comment.inline") {
 			e.Type, e.Review, e.Comment = Reviewed, "commented", onLine(p.text("comment.inline.path"), p.number("comment.inline.to"), e.Comment)
 		}
 	case "repo:push":

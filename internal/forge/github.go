@@ -135,7 +135,8 @@ func (g *github) Complete(ctx context.Context, e *Event) error {
 }
 
 func (e *Event) githubHead(pull value) {
-	if e.Branch, e.Commit, e.Fork = pull.text("head.ref"), pull.text("head.sha"), fromFork(pull); e.Fork {
+	e.Branch, e.Commit, e.Fork = pull.text("head.ref"), pull.text("head.sha"), fromFork(pull)
+	if e.Fork {
 		e.Branch = fmt.Sprintf("refs/pull/%d/head", e.Number)
 	}
 }

@@ -131,13 +131,15 @@ func gitlabEvent(_ http.Header, p value) Event {
 	e.Added = slices.DeleteFunc(p.texts("changes.labels.current", "title"), func(label string) bool { return slices.Contains(before, label) })
 	switch kind {
 	case "issue":
-		if about(what, false); action == "open" {
+		about(what, false)
+		if action == "open" {
 			e.Type, e.Added = IssueOpened, e.Labels
 		} else if len(e.Added) > 0 {
 			e.Type = IssueLabeled
 		}
 	case "merge_request":
-		if about(what, true); action == "open" {
+		about(what, true)
+		if action == "open" {
 			e.Type = PullOpened
 		} else if action == "update" && what.has("oldrev") {
 			e.Type = PullUpdated
@@ -152,7 +154,8 @@ func gitlabEvent(_ http.Header, p value) Event {
 		if e.Number == 0 || what.is("system") || cmp.Or(action, "create") != "create" {
 			break
 		}
-		if e.Type = Commented; what.text("position.new_path") != "" {
+		e.Type = Commented
+		if what.text("position.new_path") != "" {
 			e.Type, e.Review, e.Comment = Reviewed, "commented", onLine(what.text("position.new_path"), what.number("position.new_line"), e.Comment)
 		}
 	case "push":
@@ -169,7 +172,8 @@ func gitlabEvent(_ http.Header, p value) Event {
 				failed = append(failed, job.text("name"))
 			}
 		}
-		if e.Title, e.URL = strings.Join(failed, ", "), what.text("url"); what.text("status") == "failed" && !what.is("tag") {
+		e.Title, e.URL = strings.Join(failed, ", "), what.text("url")
+		if what.text("status") == "failed" && !what.is("tag") {
 			e.Type = CIFailed
 		}
 	}

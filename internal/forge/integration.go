@@ -50,7 +50,8 @@ func (i *Integration) Complete() (ps input.Problems) {
 	if i.Type == "forgejo" {
 		i.Type, d = Gitea, dialect{home: "https://codeberg.org", api: giteaDialect.api}
 	}
-	if i.URL = completeSite(&ps, "url", cmp.Or(i.URL, d.home), i.Type == Git); i.Type != Git {
+	i.URL = completeSite(&ps, "url", cmp.Or(i.URL, d.home), i.Type == Git)
+	if i.Type != Git {
 		if i.Type == Bitbucket && i.URL != d.home && i.API == "" {
 			ps.Add("url", "only Bitbucket Cloud opens pull requests; for Data Center, use the type git")
 		}
@@ -61,7 +62,8 @@ func (i *Integration) Complete() (ps input.Problems) {
 	}
 	for n, pattern := range i.Repositories {
 		pattern = strings.TrimSuffix(strings.Trim(strings.TrimSpace(pattern), "/"), ".git")
-		if i.Repositories[n] = pattern; pattern == "" || strings.Contains(pattern, ":") || !doublestar.ValidatePattern(pattern) {
+		i.Repositories[n] = pattern
+		if pattern == "" || strings.Contains(pattern, ":") || !doublestar.ValidatePattern(pattern) {
 			ps.Add(input.Index("repositories", n), "write a path on the host, such as org/repo, org/* or group/**")
 		}
 	}

@@ -72,7 +72,8 @@ func Personal(ctx context.Context, guard *egress.Guard, address git.Address) (Gr
 		return Grant{}, guard, err
 	}
 	g := Grant{Type: i.Type, API: dialects[i.Type].api(i.URL), Token: i.Token}
-	if g.Repository, _ = i.Covers(address.String()); g.Token == "" {
+	g.Repository, _ = i.Covers(address.String())
+	if g.Token == "" {
 		g.Username, g.Token = askHelper(ctx, guard, address, i.CloneURL(g.Repository))
 	} else if i.Type == Bitbucket {
 		g.Username = os.Getenv("BITBUCKET_USERNAME")

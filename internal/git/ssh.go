@@ -72,7 +72,8 @@ func (r *Remote) pinSSH(ctx context.Context, user bool) error {
 		return err
 	}
 	if alias == "" {
-		if alias = host; port != "22" {
+		alias = host
+		if port != "22" {
 			alias = "[" + host + "]:" + port
 		}
 	}

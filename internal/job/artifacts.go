@@ -3,7 +3,6 @@ package job
 import (
 	"archive/tar"
 	"context"
-	"errors"
 	"io"
 	"os"
 	"slices"
@@ -52,7 +51,10 @@ func (b *Box) Keep(ctx context.Context, globs ...string) (err error) {
 		return err
 	}
 	if h.archive != nil {
-		if err := errors.Join(h.archive.Close(), h.Save(ctx, run.OverflowFile, h.overflow)); err != nil {
+		if err := h.archive.Close(); err != nil {
+			return err
+		}
+		if err := h.Save(ctx, run.OverflowFile, h.overflow); err != nil {
 			return err
 		}
 	}
@@ -98,7 +100,8 @@ func (h *harvest) fetch(ctx context.Context, b *Box, root string, globs []string
 	}
 	return b.Each(ctx, root, paths, func(header *tar.Header, content io.Reader) error {
 		size, asked := sizes[header.Name]
-		if delete(sizes, header.Name); !asked || header.Typeflag != tar.TypeReg || header.Size > size {
+		delete(sizes, header.Name)
+		if !asked || header.Typeflag != tar.TypeReg || header.Size > size {
 			return nil
 		}
 		return h.add(ctx, header, content)

@@ -30,7 +30,13 @@ func (j *Job) bootstrapped(ctx context.Context, key string, shared func() (*snap
 		}
 		s.Meta = base.Meta
 		s.Origin, s.Line, s.Recipe, s.Intact = "run "+j.Run, "", "", false // No other snapshot may take anything from it.
-		err = errors.Join(tree.Link(base.Workspace(), s.Workspace()), tree.Link(base.Home(), s.Home()), tree.Link(base.Base().GitDir, s.Base().GitDir))
+		err = tree.Link(base.Workspace(), s.Workspace())
+		if err == nil {
+			err = tree.Link(base.Home(), s.Home())
+		}
+		if err == nil {
+			err = tree.Link(base.Base().GitDir, s.Base().GitDir)
+		}
 		if err == nil && len(s.Replaced)+len(s.Init.Replaced) > 0 {
 			err = tree.Link(base.Originals(), s.Originals())
 		}
@@ -68,7 +74,8 @@ func (j *Job) bootstrap(ctx context.Context, s *snapshot.Snapshot) error {
 	// Only logs outlast the stage.
 	h := harvest{Job: j, room: maxArtifactBytes}
 	err = cmp.Or(err, h.fetch(ctx, box, sandbox.Artifacts, []string{"**"}))
-	if j.Result.Logs, j.Result.Files = append(j.Result.Logs, j.Result.Files...), nil; err != nil {
+	j.Result.Logs, j.Result.Files = append(j.Result.Logs, j.Result.Files...), nil
+	if err != nil {
 		return err
 	}
 	if err = box.absorb(ctx); err == nil && j.Stage == run.Materialize { // And not a later stage that lost the snapshot.

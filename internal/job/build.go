@@ -132,9 +132,11 @@ func (j *Job) plainFiles() []order.File {
 func (j *Job) ensure(ctx context.Context, key string, from order.Source, resolved *source.Resolved) (*snapshot.Snapshot, error) {
 	built := false
 	snap, err := j.Snapshots.Ensure(ctx, key, func(s *snapshot.Snapshot) error {
-		if built = true; resolved == nil {
+		built = true
+		if resolved == nil {
 			pinned, err := j.resolve(ctx, from)
-			if resolved = &pinned; err != nil {
+			resolved = &pinned
+			if err != nil {
 				return sourceFault(err)
 			}
 		}

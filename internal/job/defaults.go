@@ -51,7 +51,10 @@ func (j *Job) prepareSource(ctx context.Context, resolved source.Resolved) (*sna
 		return snap, err
 	}
 	data, err := json.Marshal(found.Defaults)
-	if err = errors.Join(err, j.Blobs.Put(ctx, note, bytes.NewReader(data))); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := j.Blobs.Put(ctx, note, bytes.NewReader(data)); err != nil {
 		return nil, err
 	}
 	return j.prepareSource(ctx, resolved)
@@ -77,14 +80,18 @@ func (j *Job) adoptTemplate(ctx context.Context, named order.Defaults) error {
 		return run.Abort(run.ReasonSetup, "%s: template: %s holds a secret, which a repository cannot ask for; name it in the order", order.DefaultsFile, t.ID)
 	}
 	// The order was admitted with its limits, and the repository's own steps outrank its template's.
-	if t.Limits, t.Backend.Resources = (order.Limits{}), (order.Resources{}); named.Setup != nil {
+	t.Limits, t.Backend.Resources = (order.Limits{}), (order.Resources{})
+	if named.Setup != nil {
 		t.Setup = nil
 	}
 	if named.Checks != nil {
 		t.Checks = nil
 	}
 	j.Prepared.Template = &t
-	return errors.Join(j.underlayTemplate(), j.place(ctx))
+	if err := j.underlayTemplate(); err != nil {
+		return err
+	}
+	return j.place(ctx)
 }
 
 // underlayTemplate puts the repository's template, if it names one, under the job's copy of the order.

@@ -52,7 +52,8 @@ func (j *Job) findDevcontainer(s *snapshot.Snapshot) error {
 		return nil
 	}
 	// As setup and not init commands, they run again when the agent changes a manifest.
-	if t := &found.Template; s.Defaults.Setup != nil {
+	t := &found.Template
+	if s.Defaults.Setup != nil {
 		t.Setup = nil
 	} else if t.Setup != nil {
 		t.Setup = slices.Concat(t.Setup, s.Detected.Setup)
@@ -74,7 +75,10 @@ func (j *Job) prepareDevcontainer(ctx context.Context, resolved source.Resolved,
 			return snap, built
 		}
 		data, encodeErr := json.Marshal(found)
-		err = errors.Join(encodeErr, j.Blobs.Put(ctx, note, bytes.NewReader(data)))
+		err = encodeErr
+		if err == nil {
+			err = j.Blobs.Put(ctx, note, bytes.NewReader(data))
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -82,11 +86,15 @@ func (j *Job) prepareDevcontainer(ctx context.Context, resolved source.Resolved,
 	if err := j.keepOwnVariables(&found.Environment); err != nil {
 		return nil, err
 	}
-	if j.Log.Printf("the environment is that of %s; for another, name a sandbox.image or a template", found.File); len(found.Ignored) > 0 {
+	j.Log.Printf("the environment is that of %s; for another, name a sandbox.image or a template", found.File)
+	if len(found.Ignored) > 0 {
 		j.Log.Printf("ignored: %s: %s", found.File, strings.Join(found.Ignored, ", "))
 	}
 	j.Prepared.Template = &found.Template
-	if err := errors.Join(j.underlayTemplate(), j.place(ctx)); err != nil {
+	if err := j.underlayTemplate(); err != nil {
+		return nil, err
+	}
+	if err := j.place(ctx); err != nil {
 		return nil, err
 	}
 	return j.prepareAsPlaced(ctx, resolved, sourceKey)

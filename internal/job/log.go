@@ -80,7 +80,8 @@ func (l *Log) Echo(w io.Writer) {
 func (l *Log) Printf(format string, args ...any) { fmt.Fprintf(l, format+"\n", args...) }
 
 func (l *Log) store(p []byte) (int, error) {
-	if l.live.add(p); l.echo != nil {
+	l.live.add(p)
+	if l.echo != nil {
 		_, _ = l.echo.Write(p)
 	}
 	room := int(min(max(logHead-l.size, 0), int64(len(p))))

@@ -20,7 +20,8 @@ type Containers interface {
 
 // place chooses the job's provider.
 func (j *Job) place(ctx context.Context) (err error) {
-	if j.Provider = j.Worker.Provider; j.Stage == run.Collect || j.Containers == nil {
+	j.Provider = j.Worker.Provider
+	if j.Stage == run.Collect || j.Containers == nil {
 		return nil
 	}
 	if j.Placed, err = j.Containers.Place(ctx, j.Order.Sandbox); err == nil && j.InContainer() {

@@ -54,7 +54,8 @@ func (r *rerun) step(ctx context.Context, step setup.Step, commands []order.Comm
 func (r *rerun) without(ctx context.Context, shared []change.File, step setup.Step, command order.Command) error {
 	var paths, replaced []string
 	for _, f := range shared {
-		if paths = append(paths, f.Path); !step.Made(f.Path) {
+		paths = append(paths, f.Path)
+		if !step.Made(f.Path) {
 			replaced = append(replaced, f.Path)
 		}
 	}

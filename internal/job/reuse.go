@@ -48,7 +48,8 @@ func (j *Job) checkOut(ctx context.Context, s *snapshot.Snapshot, resolved sourc
 	}
 	s.Commit, s.Tree = checkout.Commit, checkout.Tree
 	// What is written over the checkout, or left out of it, makes it no place to take files from.
-	if s.Intact = len(checkout.Sparse)+len(j.Order.Overrides.InitCommands)+len(j.plainFiles()) == 0; !checkout.Advanced {
+	s.Intact = len(checkout.Sparse)+len(j.Order.Overrides.InitCommands)+len(j.plainFiles()) == 0
+	if !checkout.Advanced {
 		earlier = nil
 	}
 	return earlier, checkout.Changed, nil
@@ -87,13 +88,21 @@ func (j *Job) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot, cha
 	s.Step, s.Installed = earlier.Step, earlier.Installed
 	err = tree.Link(earlier.Home(), s.Home())
 	for _, name := range earlier.Products {
-		if from, to := filepath.Join(earlier.Workspace(), name), filepath.Join(s.Workspace(), name); isRealDir(earlier.Workspace(), name) {
-			err = errors.Join(err, tree.Link(from, to))
+		from, to := filepath.Join(earlier.Workspace(), name), filepath.Join(s.Workspace(), name)
+		if isRealDir(earlier.Workspace(), name) {
+			if err == nil {
+				err = tree.Link(from, to)
+			}
 		} else {
-			err = errors.Join(err, os.Link(from, to))
+			if err == nil {
+				err = os.Link(from, to)
+			}
 		}
 	}
-	return true, errors.Join(err, j.Provider.Adopt(s.Dir))
+	if err != nil {
+		return true, err
+	}
+	return true, j.Provider.Adopt(s.Dir)
 }
 
 func touchesBetween(before, after fs.FS, changed []string) []setup.Touch {

@@ -136,7 +136,13 @@ func (j *Job) borrowSetup(ctx context.Context, s *snapshot.Snapshot, from order.
 		s.Inputs = sandbox.Inputs{Doubt: "ran on files with other names"}
 	}
 	checkout := filepath.Join(s.Dir, "checkout")
-	if err := errors.Join(os.Rename(s.Workspace(), checkout), tree.Link(sample.Workspace(), s.Workspace()), tree.Link(sample.Home(), s.Home())); err != nil {
+	if err := os.Rename(s.Workspace(), checkout); err != nil {
+		return false, err
+	}
+	if err := tree.Link(sample.Workspace(), s.Workspace()); err != nil {
+		return false, err
+	}
+	if err := tree.Link(sample.Home(), s.Home()); err != nil {
 		return false, err
 	}
 	// Setup may have left symlinks anywhere, so only a root is safe to work through.
@@ -157,9 +163,15 @@ func (j *Job) borrowSetup(ctx context.Context, s *snapshot.Snapshot, from order.
 	}
 	defer whole.Close()
 	for _, f := range append(from.Rendered(), order.File{Path: ".git"}) {
-		if err := errors.Join(root.MkdirAll(path.Dir(f.Path), 0o755), whole.Rename(path.Join("checkout", f.Path), path.Join("workspace", f.Path))); err != nil {
+		if err := root.MkdirAll(path.Dir(f.Path), 0o755); err != nil {
+			return false, fmt.Errorf("lay the template's files over its dependencies: %w", err)
+		}
+		if err := whole.Rename(path.Join("checkout", f.Path), path.Join("workspace", f.Path)); err != nil {
 			return false, fmt.Errorf("lay the template's files over its dependencies: %w", err)
 		}
 	}
-	return true, errors.Join(tree.Remove(checkout), j.Provider.Adopt(s.Dir))
+	if err := tree.Remove(checkout); err != nil {
+		return true, err
+	}
+	return true, j.Provider.Adopt(s.Dir)
 }

@@ -187,7 +187,13 @@ func (j *Job) begin(ctx context.Context) error {
 	}
 	saving, cancel := Saving(ctx)
 	defer cancel()
-	if err := errors.Join(j.underlayTemplate(), j.place(saving), j.loadSecrets(saving)); err != nil {
+	if err := j.underlayTemplate(); err != nil {
+		return err
+	}
+	if err := j.place(saving); err != nil {
+		return err
+	}
+	if err := j.loadSecrets(saving); err != nil {
 		return err
 	}
 	if err := j.openLog(ctx); err != nil {

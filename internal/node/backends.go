@@ -40,7 +40,8 @@ func (n *Node) blobsAtOnce() int {
 }
 
 func (n *Node) openBlobs(ctx context.Context) (err error) {
-	if n.blobs = n.Blobs(); n.backends.shared() {
+	n.blobs = n.Blobs()
+	if n.backends.shared() {
 		n.blobs, err = blob.OpenS3(ctx, n.backends.BlobURL)
 	}
 	return setting("DRYDOCK_BLOB_URL", err, blob.ErrBadURL)
@@ -104,7 +105,8 @@ func (n *Node) pair(ctx context.Context, anyKey bool) error {
 	}
 	unused, err := n.store.Unused(ctx)
 	for info, listErr := range n.blobs.List(ctx, ".") {
-		if err = cmp.Or(err, listErr); info.Key != ownerKey && !strings.HasPrefix(info.Key, ".") {
+		err = cmp.Or(err, listErr)
+		if info.Key != ownerKey && !strings.HasPrefix(info.Key, ".") {
 			unused = false
 			break
 		}

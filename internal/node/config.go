@@ -3,7 +3,6 @@ package node
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -136,7 +135,8 @@ func ReadSecretFiles() error {
 		case value == "":
 			ps.Add(name+"_FILE", "%s is empty", file)
 		default:
-			if err := errors.Join(os.Setenv(name, value), os.Unsetenv(name+"_FILE")); err != nil {
+			_ = os.Unsetenv(name + "_FILE") // It cannot fail on Unix.
+			if err := os.Setenv(name, value); err != nil {
 				ps.Add(name+"_FILE", "%s does not hold plain text", file)
 			}
 		}

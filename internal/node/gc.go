@@ -55,7 +55,8 @@ func (n *Node) Collect(ctx context.Context, c Collection) (done Collected, err e
 		}
 	}
 	expired, err := n.expire(ctx)
-	if done.Runs += expired; err != nil {
+	done.Runs += expired
+	if err != nil {
 		return done, err
 	}
 	all, err := n.needs(ctx, n.store.Queries)
@@ -95,7 +96,8 @@ func (c Config) trimCaches(what Collection, snapshots *snapshot.Cache, spare map
 func (n *Node) expire(ctx context.Context) (runs int64, err error) {
 	projects, err := n.store.Projects(ctx)
 	for _, p := range projects {
-		if err = errors.Join(err, n.gateway.ExpireAttachments(ctx, p.Name)); p.Quota.Retention > 0 {
+		err = errors.Join(err, n.gateway.ExpireAttachments(ctx, p.Name))
+		if p.Quota.Retention > 0 {
 			deleted, deleteErr := n.store.DeleteFinished(ctx, p.Name, time.Now().Add(-time.Duration(p.Quota.Retention)))
 			runs, err = runs+deleted, errors.Join(err, deleteErr)
 		}

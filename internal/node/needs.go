@@ -27,7 +27,8 @@ func (n *Node) needs(ctx context.Context, db store.Queries) (needs, error) {
 			all.blobs[digest] = true
 		}
 	}
-	for filter := (store.Filter{Limit: 500}); ; {
+	filter := store.Filter{Limit: 500}
+	for {
 		page, err := db.Runs(ctx, filter)
 		if err != nil {
 			return all, err
@@ -37,10 +38,12 @@ func (n *Node) needs(ctx context.Context, db store.Queries) (needs, error) {
 		}
 		for _, r := range page {
 			keep(r.Blobs()...)
-			if uploads[r.Upload], filter.Before = true, r.Run.ID; r.Run.Status.Final() {
+			uploads[r.Upload], filter.Before = true, r.Run.ID
+			if r.Run.Status.Final() {
 				continue
 			}
-			if all.snapshots[r.Prepared.Snapshot] = true; !r.StartedAt.IsZero() && r.StartedAt.Before(all.since) {
+			all.snapshots[r.Prepared.Snapshot] = true
+			if !r.StartedAt.IsZero() && r.StartedAt.Before(all.since) {
 				all.since = r.StartedAt
 			}
 		}
@@ -71,7 +74,8 @@ func (n *Node) needs(ctx context.Context, db store.Queries) (needs, error) {
 	delete(uploads, "")
 	for upload := range uploads {
 		digests, err := source.UploadBlobs(ctx, n.blobs, upload)
-		if keep(digests...); err != nil && !errors.Is(err, blob.ErrNotFound) {
+		keep(digests...)
+		if err != nil && !errors.Is(err, blob.ErrNotFound) {
 			return all, err
 		}
 	}

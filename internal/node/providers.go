@@ -113,7 +113,8 @@ func (p *providers) ownType(ctx context.Context) string {
 		if p.chosen = p.Sandboxes.Type; p.chosen != "" {
 			return
 		}
-		if p.chosen = order.Local; runtime.GOOS != "linux" || hasEngine() && !p.namespacesWork(context.WithoutCancel(ctx)) {
+		p.chosen = order.Local
+		if runtime.GOOS != "linux" || hasEngine() && !p.namespacesWork(context.WithoutCancel(ctx)) {
 			p.chosen = order.Docker
 		}
 	})
@@ -153,7 +154,8 @@ func (p *providers) Place(ctx context.Context, s order.Sandbox) (order.Sandbox, 
 	if s.Resolved != nil {
 		placed = *s.Resolved
 	}
-	if s.Resolved = &placed; placed.Type == "" {
+	s.Resolved = &placed
+	if placed.Type == "" {
 		placed.Connection = p.Sandboxes
 		wantsImage := !reflect.ValueOf(s.Container).IsZero() || !reflect.ValueOf(placed.Resources).IsZero()
 		switch placed.Type = p.ownType(ctx); {
@@ -171,7 +173,8 @@ func (p *providers) Place(ctx context.Context, s order.Sandbox) (order.Sandbox, 
 	}
 	placed.DefaultImage, placed.RuntimeImage = cmp.Or(placed.DefaultImage, p.Sandboxes.DefaultImage), cmp.Or(placed.RuntimeImage, p.Sandboxes.RuntimeImage)
 	var ps input.Problems
-	if s.Check(&ps, "sandbox"); s.Dockerfile != "" && !p.personal && !placed.AllowBuilds {
+	s.Check(&ps, "sandbox")
+	if s.Dockerfile != "" && !p.personal && !placed.AllowBuilds {
 		ps.Add("sandbox.dockerfile", "a build has the engine's network, so a server needs its operator's consent: the provider's allowBuilds, or DRYDOCK_ALLOW_BUILDS=true")
 	}
 	return s, ps.Err()
@@ -262,7 +265,8 @@ func (p *providers) collect(ctx context.Context, all bool) error {
 	}
 	own := p.Sandboxes
 	if own.Type != order.Kubernetes {
-		if own.Type = order.Docker; !hasEngine() {
+		own.Type = order.Docker
+		if !hasEngine() {
 			return nil
 		}
 	}
@@ -301,7 +305,8 @@ func (p *providers) diagnose(ctx context.Context) (findings []Finding) {
 	if err == nil {
 		detail, err = b.Describe(ctx)
 	}
-	if findings = append(findings, finding(placed.Type(), detail, err)); err != nil {
+	findings = append(findings, finding(placed.Type(), detail, err))
+	if err != nil {
 		findings[len(findings)-1].Fix = map[string]string{
 			order.Docker:     "Start a Docker engine, such as Docker Desktop or Colima, or set DOCKER_HOST.",
 			order.Kubernetes: "Set KUBECONFIG, and DRYDOCK_NAMESPACE to a namespace in which it may make Pods.",

@@ -139,13 +139,21 @@ func (n *Node) restoreDatabase(ctx context.Context, fingerprint string, guard fu
 	}
 	defer db.Close()
 	all, err := catalog.Workspaces.Everywhere(ctx, db.Queries)
+	if err != nil {
+		return 0, err
+	}
 	for _, w := range all { // Whichever host first wakes one makes its directory.
 		w.Value.Dir = w.Name
-		err = errors.Join(err, catalog.Workspaces.Put(ctx, db.Queries, w.Project, w.Name, w.Value))
+		if err := catalog.Workspaces.Put(ctx, db.Queries, w.Project, w.Name, w.Value); err != nil {
+			return 0, err
+		}
 	}
-	own, ownErr := n.store.Installation(ctx, fingerprint)
+	own, err := n.store.Installation(ctx, fingerprint)
+	if err != nil {
+		return 0, err
+	}
 	own.Key = fingerprint
-	if err := errors.Join(err, ownErr, db.SetInstallation(ctx, own)); err != nil {
+	if err := db.SetInstallation(ctx, own); err != nil {
 		return 0, err
 	}
 	return len(all), db.CopyTo(ctx, n.store, guard)

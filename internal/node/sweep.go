@@ -121,11 +121,16 @@ func (n *Node) lockDead(ctx context.Context) (dead []string, release func(), err
 	if n.owner != store.ServerOwner {
 		owners, err = n.store.CommandOwners(ctx)
 	}
-	for _, owner := range owners { // Even if someone removed its directory, its runs must end.
-		err = errors.Join(err, os.MkdirAll(n.path(processesDir, owner), 0o700))
+	if err != nil {
+		return nil, release, err
 	}
-	entries, listErr := os.ReadDir(n.path(processesDir))
-	if err := errors.Join(err, listErr); err != nil {
+	for _, owner := range owners { // Even if someone removed its directory, its runs must end.
+		if err := os.MkdirAll(n.path(processesDir, owner), 0o700); err != nil {
+			return nil, release, err
+		}
+	}
+	entries, err := os.ReadDir(n.path(processesDir))
+	if err != nil {
 		return nil, release, err
 	}
 	for _, e := range slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !n.sweeps(e.Name()) }) {

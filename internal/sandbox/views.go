@@ -43,7 +43,8 @@ func (b *Box) refreshViews(ctx context.Context) error {
 			delete(b.views.sent, at) // A command has moved it away.
 		}
 		sent, err := b.refreshView(ctx, name, os.DirFS(dir), b.views.sent[at])
-		if b.views.sent[at] = sent; err != nil {
+		b.views.sent[at] = sent
+		if err != nil {
 			return fmt.Errorf("update %s: %w", at, err)
 		}
 	}

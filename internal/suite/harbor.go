@@ -92,7 +92,8 @@ func (l *loader) harbor(field string, e Entry) {
 	}
 	isTask := func(dir string) bool { _, err := os.Stat(filepath.Join(dir, "task.toml")); return err == nil }
 	dirs := []string{top}
-	if entries, _ := os.ReadDir(top); !isTask(top) {
+	entries, _ := os.ReadDir(top)
+	if !isTask(top) {
 		for _, entry := range entries {
 			dirs = append(dirs, filepath.Join(top, entry.Name()))
 		}
@@ -247,7 +248,8 @@ func (l *loader) variables(field string, env, given map[string]string) map[strin
 	env = maps.Clone(env)
 	for name, value := range env {
 		if m := hostVariable().FindStringSubmatch(value); m != nil {
-			if env[name] = cmp.Or(given[m[1]], m[3]); given[m[1]] == "" && m[2] == "" {
+			env[name] = cmp.Or(given[m[1]], m[3])
+			if given[m[1]] == "" && m[2] == "" {
 				l.ps.Add(field+".overrides.env", "a task needs %s; set it here", m[1])
 			}
 		}

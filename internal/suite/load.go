@@ -57,7 +57,8 @@ func (f File) Plan(path string) (*Plan, input.Problems) {
 	for _, id := range slices.Sorted(maps.Keys(f.Runners)) {
 		l.runner(id, f.Runners[id])
 	}
-	if clear(l.ids); len(f.Cases) == 0 {
+	clear(l.ids)
+	if len(f.Cases) == 0 {
 		l.ps.Add("cases", "required; write one like [{id: dates, taskPrompt: Fix the date test.}]")
 	}
 	for i, e := range f.Cases {
@@ -127,7 +128,10 @@ func (l *loader) settings() {
 func (l *loader) name(field, id string) {
 	if id == "" {
 		l.ps.Add(field, "required; write a short name, like week-dates")
-	} else if order.CheckName(&l.ps, field, id); l.ids[strings.ToLower(id)] {
+		return
+	}
+	order.CheckName(&l.ps, field, id)
+	if l.ids[strings.ToLower(id)] {
 		l.ps.Add(field, "%q is taken; give each its own id", input.Clip(id))
 	}
 	l.ids[strings.ToLower(id)] = true
@@ -249,11 +253,13 @@ var applySolution = order.Shell("git apply --whitespace=nowarn " + order.GivenDi
 // verify checks the case as the order that it will become.
 func (l *loader) verify(field string, c Case) {
 	o := (&Plan{Runners: map[string]Player{Idle: {Runner: Runner{Agent: order.Agent{Type: Idle}}}}}).Order(c, Idle)
-	if o.Execution = nil; reflect.ValueOf(o.WorkspaceSource).IsZero() {
+	o.Execution = nil
+	if reflect.ValueOf(o.WorkspaceSource).IsZero() {
 		o.WorkspaceSource = Directory("", strings.Repeat("0", 64))
 	}
 	for _, p := range o.Complete() {
-		if at := strings.TrimSuffix(field+"."+p.Field, "."); strings.HasPrefix(p.Field, "bootstrap") && c.Order.Bootstrap == l.Bootstrap {
+		at := strings.TrimSuffix(field+"."+p.Field, ".")
+		if strings.HasPrefix(p.Field, "bootstrap") && c.Order.Bootstrap == l.Bootstrap {
 			l.ps.Add("workspace."+p.Field, "%s", p.Message)
 		} else {
 			l.ps.Add(at, "%s", p.Message)

@@ -86,7 +86,8 @@ func (p *Plan) Select(f Filter) error {
 					chosen[name], found = true, true
 				}
 			}
-			if known := slices.Compact(slices.Sorted(slices.Values(names))); !found {
+			known := slices.Compact(slices.Sorted(slices.Values(names)))
+			if !found {
 				ps.Add(flag, "the suite has no %q; %s", input.Clip(glob), input.Suggest(glob, known[:min(len(known), 50)]))
 			}
 		}

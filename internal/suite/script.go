@@ -96,7 +96,8 @@ func (l *loader) bootstrap(field string, b *Bootstrap) *order.Bootstrap {
 		return nil
 	}
 	made := &order.Bootstrap{Command: b.Command, Env: b.Env, Timeout: cmp.Or(b.Timeout, order.Duration(time.Duration(b.TimeoutMs)*time.Millisecond))}
-	if order.CheckCommand(&l.ps, field+".command", b.Command); b.TimeoutMs < 0 {
+	order.CheckCommand(&l.ps, field+".command", b.Command)
+	if b.TimeoutMs < 0 {
 		l.ps.Add(field+".timeoutMs", "cannot be negative")
 	}
 	find := l.giving(field+".command", &made.Files, "")
@@ -105,8 +106,11 @@ func (l *loader) bootstrap(field string, b *Bootstrap) *order.Bootstrap {
 	}
 	if made.Command.List != nil {
 		made.Command = l.script(order.Command{List: slices.Concat(made.Command.List, b.Args)}, find)
-	} else if made.Command = l.script(made.Command, find); len(b.Args) > 0 {
-		made.Command = order.Command{List: made.Command.Argv(b.Args...)}
+	} else {
+		made.Command = l.script(made.Command, find)
+		if len(b.Args) > 0 {
+			made.Command = order.Command{List: made.Command.Argv(b.Args...)}
+		}
 	}
 	for i, arg := range made.Command.List {
 		isPath := strings.HasPrefix(arg, "./") || strings.HasPrefix(arg, "../")

@@ -147,7 +147,8 @@ func (l *loader) instance(field string, e Entry, in instance) {
 			},
 		})
 	} else if f.Checks == nil {
-		if f.Checks = []order.Check{}; f.Setup == nil {
+		f.Checks = []order.Check{}
+		if f.Setup == nil {
 			f.Setup = []order.Command{}
 		}
 	}

@@ -41,7 +41,8 @@ func (c *Client) DeadLetters(ctx context.Context) ([]api.DeadLetter, error) {
 	letters := []api.DeadLetter{}
 	for after := uint64(0); ; after = letters[len(letters)-1].ID {
 		page, err := call[[]api.DeadLetter](ctx, c, http.MethodGet, fmt.Sprintf("%s?after=%d", path("dead-letters"), after), nil)
-		if letters = append(letters, page...); err != nil || len(page) == 0 {
+		letters = append(letters, page...)
+		if err != nil || len(page) == 0 {
 			return letters, err
 		}
 	}

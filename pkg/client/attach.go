@@ -66,7 +66,8 @@ func (w Workspace) converse(ctx context.Context, route string, first *workspace.
 			}
 		}
 	}()
-	for outputs := map[byte]io.Writer{workspace.Stdout: streams.Stdout, workspace.Stderr: streams.Stderr}; ; {
+	outputs := map[byte]io.Writer{workspace.Stdout: streams.Stdout, workspace.Stderr: streams.Stderr}
+	for {
 		kind, data, err := socket.Receive(ctx)
 		switch {
 		case err != nil:

@@ -41,7 +41,8 @@ func (c *Client) Logs(ctx context.Context, id string, follow bool, visit func(ru
 func stream[T any](ctx context.Context, c *Client, target string, visit func(T) error) error {
 	var lastID string
 	var visitErr error
-	for healthy := time.Now(); ; {
+	healthy := time.Now()
+	for {
 		body, err := c.request(ctx, http.MethodGet, target, nil, "Last-Event-ID", lastID)
 		if err == nil {
 			err = readEvents(body, func() { healthy = time.Now() }, func(id string, data []byte) error {

@@ -26,11 +26,13 @@ func ParseMessage(header func(string) string, body []byte) (m Message, err error
 		Data        json.RawMessage `json:"data"`
 		DataBase64  []byte          `json:"data_base64"`
 	}
-	if envelopeErr := json.Unmarshal(body, &event); event.SpecVersion == "" {
+	envelopeErr := json.Unmarshal(body, &event)
+	if event.SpecVersion == "" {
 		event.ID, event.Source, event.Project, event.TraceParent = header("ce-id"), header("ce-source"), header("ce-project"), header("ce-traceparent")
 	} else {
 		var text string
-		switch body = event.Data; {
+		body = event.Data
+		switch {
 		case envelopeErr != nil || event.ID == "" || event.Source == "" || len(event.Data)+len(event.DataBase64) == 0:
 			return m, input.Refuse("", "a CloudEvent needs an id and a source, both text, and the order as its data")
 		case event.DataBase64 != nil:

@@ -88,7 +88,8 @@ func (o *Order) completeExecution(ps *input.Problems) {
 		}
 	}
 	for i, c := range o.Checks {
-		switch at := input.Index("checks", i); {
+		at := input.Index("checks", i)
+		switch {
 		case o.InPlace != nil:
 			ps.Only(at, c, "a check that runs in place", "name", "command", "files", "transcript", "reward")
 		case c.Reward:

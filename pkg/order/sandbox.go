@@ -227,7 +227,8 @@ func (c *Connection) Complete(ps *input.Problems) {
 func (r *Resources) Complete(ps *input.Problems, field string) {
 	for i := range r.ExtraMounts {
 		m, at := &r.ExtraMounts[i], input.Index(field+".extra_mounts", i)
-		if m.Host, m.Container = path.Clean(m.Host), path.Clean(m.Container); !path.IsAbs(m.Host) {
+		m.Host, m.Container = path.Clean(m.Host), path.Clean(m.Container)
+		if !path.IsAbs(m.Host) {
 			ps.Add(at+".host", "write an absolute path")
 		}
 		CheckMountPoint(ps, at+".container", m.Container)

@@ -70,7 +70,8 @@ func (m *machine) finish(outcome Outcome) {
 	work := m.Work()
 	wanted := m.Rules.Keep == order.KeepAlways || m.Rules.Keep == order.KeepOnFailure && outcome.Status.ExitCode() != 0
 	m.Run.Kept = wanted && m.Prepared.Snapshot != ""
-	if work.Feedback = ""; m.Rules.Keep == order.KeepNever {
+	work.Feedback = ""
+	if m.Rules.Keep == order.KeepNever {
 		work.Session = Session{}
 	}
 	m.Attempts, m.Chosen, m.Logs = []Attempt{{Work: work, Outcome: m.Decided}}, 0, nil

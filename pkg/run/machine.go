@@ -50,7 +50,8 @@ func Step(s State, e Event, now time.Time) (State, Effects) {
 		return s, Effects{}
 	}
 	m := machine{State: s.clone(), now: now}
-	if e.apply(&m); !m.Changed {
+	e.apply(&m)
+	if !m.Changed {
 		return s, Effects{}
 	}
 	m.advance()

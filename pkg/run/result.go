@@ -38,7 +38,8 @@ func (r Result) apply(m *machine) {
 	case Materialize:
 		m.materialized(r)
 	case Baseline:
-		if m.Baseline = r.Baseline; r.Fault != nil {
+		m.Baseline = r.Baseline
+		if r.Fault != nil {
 			m.stop(r.Fault.Outcome)
 		}
 	case Execute:
@@ -107,7 +108,8 @@ func (m *machine) executed(r Result, a *Attempt) {
 		a.Change, a.Verdict, a.CheckFiles = *r.Change, Verdict{}, nil // That verdict was on another change.
 	}
 	a.Answer = cmp.Or(r.Answer, a.Answer)
-	if a.AgentFiles = r.Files; r.Session.ID != "" {
+	a.AgentFiles = r.Files
+	if r.Session.ID != "" {
 		a.Session = r.Session
 	}
 	for _, log := range r.Logs {
@@ -136,7 +138,8 @@ func (m *machine) judge(a *Attempt) {
 }
 
 func (m *machine) verified(r Result, a *Attempt) {
-	if a.CheckFiles = r.Files; r.Verdict != nil {
+	a.CheckFiles = r.Files
+	if r.Verdict != nil {
 		a.Verdict, a.Feedback = *r.Verdict, r.Verdict.Feedback
 		a.Verdict.Feedback = ""
 	}

@@ -105,7 +105,8 @@ func (s *State) Follow(parent State, request string) {
 	for i := range s.Attempts {
 		s.Attempts[i].Work = Work{Change: parent.Work().Change, Session: parent.Work().Session, Transcripts: parent.Work().Transcripts}
 	}
-	if s.Rules.Untrusted = parent.Rules.Untrusted; s.Rules.VerifyOnly {
+	s.Rules.Untrusted = parent.Rules.Untrusted
+	if s.Rules.VerifyOnly {
 		return
 	}
 	s.Onto, s.Run.PRURL, s.Run.PRBranch = parent.Run.PRBranch, parent.Run.PRURL, parent.Run.PRBranch

@@ -42,7 +42,8 @@ func (t Template) values(ps *input.Problems, field string, given map[string]stri
 	values, names := map[string]string{}, []string{}
 	for _, v := range t.Variables {
 		value, isGiven := given[v.Name]
-		switch names = append(names, v.Name); {
+		names = append(names, v.Name)
+		switch {
 		case isGiven:
 			v.check(ps, field+"."+v.Name, value)
 		case v.Default != nil:

@@ -33,11 +33,13 @@ func ParseProvider(id string, data []byte) (Provider, error) {
 		return p, err
 	}
 	var ps input.Problems
-	if p.ID, p.Type = cmp.Or(p.ID, id), cmp.Or(p.Type, Local); id != "" && p.ID != id || p.ID == Local {
+	p.ID, p.Type = cmp.Or(p.ID, id), cmp.Or(p.Type, Local)
+	if id != "" && p.ID != id || p.ID == Local {
 		ps.Add("id", "must be the id that it is being saved under, and not %q, which is built in", Local)
 	}
 	order.CheckName(&ps, "id", p.ID)
-	if p.Complete(&ps); p.Type != Local {
+	p.Complete(&ps)
+	if p.Type != Local {
 		if p.RootPath != "" {
 			ps.Add("rootPath", "applies only to a provider of type local; remove it")
 		}
@@ -59,7 +61,8 @@ func (p Provider) Place(ps *input.Problems, field string, s *order.Sandbox, b Ba
 	if p.ID == Local {
 		s.Resolved.Type = ""
 	}
-	if s.Check(ps, field); p.Type == Local && reflect.ValueOf(b.Resources).IsZero() {
+	s.Check(ps, field)
+	if p.Type == Local && reflect.ValueOf(b.Resources).IsZero() {
 		s.Resolved = nil // It only says where workspaces are kept.
 	}
 	if p.Type != Local && b.BasePath != "" {

@@ -52,7 +52,13 @@ func (it *iteration) runAgent(ctx context.Context) (err error) {
 	}()
 
 	budget := budgetOf(it.Job)
-	if err := cmp.Or(budget.exhausted(), it.box.Locate(ctx, it.plan), it.prepare(ctx)); err != nil {
+	if err := budget.exhausted(); err != nil {
+		return err
+	}
+	if err := it.box.Locate(ctx, it.plan); err != nil {
+		return err
+	}
+	if err := it.prepare(ctx); err != nil {
 		return err
 	}
 	turn := agent.Turn{Prompt: fullPrompt(it.Job), FollowUp: followUp(it.Job), Model: it.Order.Agent.Model, Cost: budget.costLeft()}
@@ -179,7 +185,8 @@ func (it *iteration) runStream(ctx context.Context, turn agent.Turn, budget budg
 	// Masked apart, since the events that come between its pieces could split a secret in the log.
 	lastWords := &job.Tail{Max: maxLastWords}
 	stderr := it.Secrets.Masking(io.MultiWriter(it.Log, lastWords))
-	if cmd.Stdout, cmd.Stderr = stream, stderr; stream.Stdin != nil {
+	cmd.Stdout, cmd.Stderr = stream, stderr
+	if stream.Stdin != nil {
 		cmd.Stdin = stream.Stdin
 	}
 	var watcher sync.WaitGroup

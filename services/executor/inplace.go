@@ -68,7 +68,8 @@ func (it *iteration) workInPlace(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		if verdict.Checks = append(verdict.Checks, result); result.Status == run.Failed && verdict.Status == run.Passed {
+		verdict.Checks = append(verdict.Checks, result)
+		if result.Status == run.Failed && verdict.Status == run.Passed {
 			verdict.Outcome = run.Fail(run.ReasonChecks, "the check %s failed: %s", c.Name, result.Message).Outcome
 		}
 	}
@@ -98,7 +99,10 @@ func (it *iteration) checkInPlace(ctx context.Context, c order.Check, conduct *c
 	result := run.Check{Name: c.Name, Command: check.Clip(c.Command.String(), 160), Status: run.Passed}
 	broken := conduct.Breaks(c.Transcript)
 	if !c.Command.IsZero() {
-		if err := cmp.Or(it.box.Remove(ctx, sandbox.Artifacts, []string{rewardDir}), it.box.Write(ctx, c.Files)); err != nil {
+		if err := it.box.Remove(ctx, sandbox.Artifacts, []string{rewardDir}); err != nil {
+			return result, err
+		}
+		if err := it.box.Write(ctx, c.Files); err != nil {
 			return result, err
 		}
 		it.Log.Printf("\nchecking: %s", c.Name)
@@ -136,7 +140,8 @@ func readReward(ctx context.Context, box *job.Box) (reward float64, err error) {
 		for _, figure := range figures {
 			reward += figure
 		}
-		if reward /= float64(len(figures)); len(figures) > 1 {
+		reward /= float64(len(figures))
+		if len(figures) > 1 {
 			if named, ok := figures["reward"]; ok {
 				reward = named
 			}

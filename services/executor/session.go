@@ -80,7 +80,8 @@ func (it *iteration) packSession(ctx context.Context) (blob.Ref, error) {
 	if len(paths) > 0 {
 		err = it.box.Each(ctx, sandbox.Home, paths, func(h *tar.Header, content io.Reader) error {
 			size, asked := sizes[h.Name]
-			if delete(sizes, h.Name); !asked || h.Typeflag != tar.TypeReg || h.Size > size {
+			delete(sizes, h.Name)
+			if !asked || h.Typeflag != tar.TypeReg || h.Size > size {
 				return errors.New("its files changed while they were read")
 			}
 			if err := archive.WriteHeader(&tar.Header{Name: h.Name, Mode: 0o644, Size: h.Size}); err != nil {

@@ -130,7 +130,8 @@ func (g *Gateway) saveTemplate(ctx context.Context, project, id string, text []b
 		}
 		var ps input.Problems
 		placed := t.AsOrder().Sandbox
-		if p.Place(&ps, "backend", &placed, t.Backend); len(ps) == 0 && p.Type == order.Kubernetes {
+		p.Place(&ps, "backend", &placed, t.Backend)
+		if len(ps) == 0 && p.Type == order.Kubernetes {
 			kubernetes.Check(&ps, placed)
 		}
 		if name := t.Backend.RegistrySecret; name != "" {
@@ -147,7 +148,10 @@ func (g *Gateway) saveTemplate(ctx context.Context, project, id string, text []b
 				ps.Add(field+".source.name", "there is no secret %q; store it with: drydock secret set %[1]s", f.Source.Name)
 			}
 		}
-		return cmp.Or(ps.Err(), catalog.Templates.Put(ctx, q, project, t.ID, t))
+		if err := ps.Err(); err != nil {
+			return err
+		}
+		return catalog.Templates.Put(ctx, q, project, t.ID, t)
 	}))
 }
 
@@ -164,7 +168,13 @@ func (g *Gateway) deleteProvider(ctx context.Context, _ string, in *NamePath) (*
 	}
 	return nil, g.Store.Transact(ctx, func(q store.Queries) error {
 		templates, err := catalog.Templates.Everywhere(ctx, q)
-		workspaces, workspacesErr := catalog.Workspaces.Everywhere(ctx, q)
+		if err != nil {
+			return err
+		}
+		workspaces, err := catalog.Workspaces.Everywhere(ctx, q)
+		if err != nil {
+			return err
+		}
 		var users []string
 		for _, t := range templates {
 			if t.Value.ProviderID == in.Name {
@@ -176,7 +186,10 @@ func (g *Gateway) deleteProvider(ctx context.Context, _ string, in *NamePath) (*
 				users = append(users, "the workspace "+w.Name+" of "+w.Project)
 			}
 		}
-		return cmp.Or(err, workspacesErr, inUse("provider", in.Name, users), catalog.Providers.Delete(ctx, q, access.DefaultProject, in.Name))
+		if err := inUse("provider", in.Name, users); err != nil {
+			return err
+		}
+		return catalog.Providers.Delete(ctx, q, access.DefaultProject, in.Name)
 	})
 }
 
@@ -193,13 +206,20 @@ func (g *Gateway) deleteTemplate(ctx context.Context, project string, in *NamePa
 		if deleteErr != nil && slices.ContainsFunc(template.Shipped(), func(t template.Template) bool { return t.ID == in.Name }) {
 			return problem.Conflict("the template %q is built in", in.Name)
 		}
-		return cmp.Or(err, deleteErr, inUse("template", in.Name, users))
+		if err != nil {
+			return err
+		}
+		if deleteErr != nil {
+			return deleteErr
+		}
+		return inUse("template", in.Name, users)
 	})
 }
 
 func (g *Gateway) putDocument(ctx context.Context, project string, in *namedBytes) (_ *body[template.Document], err error) {
 	var ps input.Problems
-	if order.CheckName(&ps, "id", in.Name); len(ps) > 0 {
+	order.CheckName(&ps, "id", in.Name)
+	if len(ps) > 0 {
 		return nil, ps
 	}
 	d := template.Document{ID: in.Name}
@@ -213,7 +233,13 @@ func (g *Gateway) putDocument(ctx context.Context, project string, in *namedByte
 func (g *Gateway) deleteUnused(ctx context.Context, project string, source order.FileSource, remove func(store.Queries) error) error {
 	return g.Store.Transact(ctx, func(q store.Queries) error {
 		templates, err := catalog.Templates.Values(ctx, q, project)
-		workspaces, workspacesErr := catalog.Workspaces.Values(ctx, q, project)
+		if err != nil {
+			return err
+		}
+		workspaces, err := catalog.Workspaces.Values(ctx, q, project)
+		if err != nil {
+			return err
+		}
 		var users []string
 		for _, t := range templates {
 			if source.Name != "" && t.Backend.RegistrySecret == source.Name {
@@ -230,6 +256,9 @@ func (g *Gateway) deleteUnused(ctx context.Context, project string, source order
 				users = append(users, "the workspace "+cmp.Or(w.Name, w.ID))
 			}
 		}
-		return cmp.Or(err, workspacesErr, inUse(source.Kind, source.ID+source.Name, slices.Compact(users)), remove(q))
+		if err := inUse(source.Kind, source.ID+source.Name, slices.Compact(users)); err != nil {
+			return err
+		}
+		return remove(q)
 	})
 }

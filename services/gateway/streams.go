@@ -86,7 +86,8 @@ func (g *Gateway) follow(ctx context.Context, s sse, r store.Record, output <-ch
 	}
 	ticker := time.NewTicker(recheck)
 	defer ticker.Stop()
-	for stale := true; ; {
+	stale := true
+	for {
 		var err error
 		if stale {
 			r, err = g.Store.Run(ctx, r.Run.ID)

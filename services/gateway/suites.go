@@ -72,7 +72,8 @@ func (g *Gateway) getSuite(ctx context.Context, project string, in *IDPath) (*bo
 		return nil, err
 	}
 	latest := map[score.Cell]score.Execution{}
-	for filter := (store.Filter{Project: project, Labels: map[string]string{score.SuiteLabel: s.ID}, Limit: 500}); ; {
+	filter := store.Filter{Project: project, Labels: map[string]string{score.SuiteLabel: s.ID}, Limit: 500}
+	for {
 		page, err := g.Store.Runs(ctx, filter)
 		if err != nil || len(page) == 0 {
 			return reply(score.Tally(s, latest), err)

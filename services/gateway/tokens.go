@@ -45,7 +45,8 @@ func (g *Gateway) createToken(ctx context.Context, project string, in *body[api.
 			return nil, forbidden(caller(ctx), access.Operator)
 		}
 		var ps input.Problems
-		if access.CheckProject(&ps, "project", other); len(ps) > 0 {
+		access.CheckProject(&ps, "project", other)
+		if len(ps) > 0 {
 			return nil, ps
 		}
 		if err := g.Store.EnsureProject(ctx, other); err != nil {
@@ -78,7 +79,8 @@ func (g *Gateway) putProject(ctx context.Context, _ string, in *namedDocument) (
 	}
 	var ps input.Problems
 	access.CheckProject(&ps, "name", p.Name)
-	if p.Quota.Check(&ps); len(ps) > 0 {
+	p.Quota.Check(&ps)
+	if len(ps) > 0 {
 		return nil, file.Locate(ps)
 	}
 	return reply(p, g.Store.PutProject(ctx, p))

@@ -49,7 +49,10 @@ func (g *Gateway) triggerRoutes() {
 	route(g, access.Admin, "DELETE /v1/triggers/{name}", huma.Operation{OperationID: "deleteTrigger", Summary: "Delete a trigger and its deliveries"},
 		func(ctx context.Context, project string, in *NamePath) (*none, error) {
 			return nil, g.Store.Transact(ctx, func(q store.Queries) error {
-				return cmp.Or(integration.Triggers.Delete(ctx, g.Vault.In(q), project, in.Name), q.DeleteDeliveries(ctx, project, in.Name, ""))
+				if err := integration.Triggers.Delete(ctx, g.Vault.In(q), project, in.Name); err != nil {
+					return err
+				}
+				return q.DeleteDeliveries(ctx, project, in.Name, "")
 			})
 		})
 	route(g, access.Read, "GET /v1/triggers/{name}/deliveries", huma.Operation{OperationID: "listDeliveries", Summary: "List what became of recent deliveries, newest first"}, g.listDeliveries)
@@ -99,7 +102,8 @@ func (g *Gateway) saveTrigger(ctx context.Context, project, name string, data []
 		return t, err
 	}
 	var i forge.Integration
-	if t.Name, t.Hook = cmp.Or(name, t.Name), ""; t.Integration != "" {
+	t.Name, t.Hook = cmp.Or(name, t.Name), ""
+	if t.Integration != "" {
 		if i, err = integration.Stored.Get(ctx, g.Vault, project, t.Integration); problem.Is(err, http.StatusNotFound) {
 			return t, input.Refuse("integration", "%v; add it with: drydock integration add", err)
 		} else if err != nil {
@@ -120,12 +124,16 @@ func (g *Gateway) saveTrigger(ctx context.Context, project, name string, data []
 			unredact(&t, old)
 		}
 		if t.Kind != trigger.Cron {
-			if t.Hook, t.Secret = trigger.HookPath(project, t.Name), cmp.Or(t.Secret, old.Secret); t.Secret == "" {
+			t.Hook, t.Secret = trigger.HookPath(project, t.Name), cmp.Or(t.Secret, old.Secret)
+			if t.Secret == "" {
 				made = trigger.NewSecret()
 				t.Secret = made
 			}
 		}
-		if err := cmp.Or(integration.Triggers.Put(ctx, vault, project, t.Name, t), q.DeleteDeliveries(ctx, project, t.Name, api.DeliveryScheduled)); err != nil {
+		if err := integration.Triggers.Put(ctx, vault, project, t.Name, t); err != nil {
+			return err
+		}
+		if err := q.DeleteDeliveries(ctx, project, t.Name, api.DeliveryScheduled); err != nil {
 			return err
 		}
 		return integration.Schedule(ctx, q, project, t, time.Now())

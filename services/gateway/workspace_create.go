@@ -80,9 +80,11 @@ func (g *Gateway) define(ctx context.Context, request workspace.Request, d *work
 		return t, err
 	}
 	ps := o.Complete()
-	if from := o.WorkspaceSource; g.Serves {
+	from := o.WorkspaceSource
+	if g.Serves {
 		p, err := g.Store.Project(ctx, d.Project)
-		if p.Quota.Hold(&ps, &o.Limits); err != nil {
+		p.Quota.Hold(&ps, &o.Limits)
+		if err != nil {
 			return t, err
 		}
 		if uploaded, _ := store.UploadedSources.Get(ctx, g.Store.Queries, d.Project, from.Upload); !uploaded && (from.NamesPath() || from.Upload != "") {
@@ -99,7 +101,8 @@ func (g *Gateway) define(ctx context.Context, request workspace.Request, d *work
 
 func (g *Gateway) defineFromRun(ctx context.Context, request workspace.Request, d *workspace.Definition) error {
 	var ps input.Problems
-	if ps.Only("", request, "a workspace that opens a run", "run", "name", "ttl", "idle"); len(ps) > 0 {
+	ps.Only("", request, "a workspace that opens a run", "run", "name", "ttl", "idle")
+	if len(ps) > 0 {
 		return ps
 	}
 	r, err := g.Store.ProjectRun(ctx, d.Project, request.Run)

@@ -199,7 +199,8 @@ func (g *Gateway) establish(ctx context.Context, project string, w workspace.Rec
 		return nil, err
 	}
 	if err = build(w, &w.BaseCommit); err == nil {
-		if w.Phase = workspace.Suspended; own.TTL > 0 {
+		w.Phase = workspace.Suspended
+		if own.TTL > 0 {
 			w.ExpiresAt = time.Now().UTC().Add(time.Duration(own.TTL))
 		}
 		err = catalog.Workspaces.Put(context.WithoutCancel(ctx), g.Store.Queries, project, w.ID, w)
@@ -228,7 +229,10 @@ func (g *Gateway) hasRoom(ctx context.Context, q store.Queries, project string) 
 func (g *Gateway) fork(ctx context.Context, project string, in *idDocument) (*body[workspace.Workspace], error) {
 	var own workspace.Fork
 	parent, err := g.usable(ctx, project, in.ID)
-	if err = cmp.Or(err, in.decode(&own)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := in.decode(&own); err != nil {
 		return nil, err
 	}
 	w := parent

@@ -90,7 +90,8 @@ func (t *transaction) admit(ctx context.Context, sub bus.Submission) (_ run.Run,
 	}
 	r := store.Record{State: run.New(sub.ID, sub.Project, o, t.now), Owner: t.scheduler.Owner}
 	r.Rules.Untrusted = sub.Untrusted
-	if r.Trace = telemetry.Carry(ctx); sub.Parent != "" {
+	r.Trace = telemetry.Carry(ctx)
+	if sub.Parent != "" {
 		r.Follow(parent.State, sub.Request)
 	} else if w := sub.Workspace; w != nil {
 		r.Judge(w.ID, w.Prepared, w.Change)
@@ -152,7 +153,8 @@ func (t *transaction) parent(ctx context.Context, sub bus.Submission) (store.Rec
 	if err == nil && sub.Request == "" && o.InPlace != nil {
 		return parent, o, problem.Conflict("%s has checks that run only in its agent's sandbox, so it cannot be checked again", sub.Parent)
 	}
-	if o.IdempotencyKey = sub.Order.IdempotencyKey; sub.Request == "" { // Checking again has no effect outside.
+	o.IdempotencyKey = sub.Order.IdempotencyKey
+	if sub.Request == "" { // Checking again has no effect outside.
 		o.Callback, o.PullRequest = nil, nil
 	} else if err == nil {
 		followOrder(parent.State, &o)

@@ -109,7 +109,8 @@ func (s *Scheduler) tryDelivery(ctx context.Context, d store.Delivery) error {
 		return err
 	}
 	lasting := forge.Lasting(err) || problem.Refused(err) && !problem.Is(err, http.StatusTooManyRequests)
-	if d.Reason = forge.Clip(err.Error(), 2000); !lasting && d.Errors < len(deliveryRetries) {
+	d.Reason = forge.Clip(err.Error(), 2000)
+	if !lasting && d.Errors < len(deliveryRetries) {
 		d.Due = time.Now().Add(deliveryRetries[d.Errors])
 		d.Errors++
 		return errors.Join(err, s.Store.SaveDelivery(saving, d))
@@ -138,7 +139,8 @@ func (s *Scheduler) decide(ctx context.Context, t trigger.Trigger, site trigger.
 	var decided store.Delivery
 	err = s.transact(ctx, func(tx *transaction) (err error) {
 		decided = *d
-		if decided.Outcome, decided.Reason, decided.Errors = api.DeliveryIgnored, decision.Ignored, 0; decision.Order != nil {
+		decided.Outcome, decided.Reason, decided.Errors = api.DeliveryIgnored, decision.Ignored, 0
+		if decision.Order != nil {
 			key := cmp.Or(decision.Order.IdempotencyKey, e.Occurrence(), occasion.Identity)
 			if err := tx.fire(ctx, t, site, decision, key, &decided); err != nil {
 				return err

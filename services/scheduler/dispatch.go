@@ -12,7 +12,8 @@ import (
 // dispatch starts queued runs while there is room. The project with the fewest active runs goes
 // first, so a long queue in one project cannot starve another.
 func (t *transaction) dispatch(ctx context.Context) error {
-	for locked, places := false, t.scheduler.places(); ; {
+	locked, places := false, t.scheduler.places()
+	for {
 		lines, err := t.Lines(ctx, t.scheduler.Owner)
 		if err != nil {
 			return err

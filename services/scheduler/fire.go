@@ -37,7 +37,8 @@ func (t *transaction) fire(ctx context.Context, of trigger.Trigger, site trigger
 	}
 	if decision.Follows != "" {
 		parent, busy, err := t.lastOn(ctx, d.Project, decision.Follows)
-		if repository, _ := site.Covers(parent.Run.Source); unlessGone(err) != nil {
+		repository, _ := site.Covers(parent.Run.Source)
+		if unlessGone(err) != nil {
 			return err
 		} else if !strings.EqualFold(repository, d.Repository) {
 			d.Reason = "this project has no run that made the branch " + decision.Follows
@@ -54,7 +55,8 @@ func (t *transaction) fire(ctx context.Context, of trigger.Trigger, site trigger
 	if err != nil {
 		return err
 	}
-	if d.Outcome, d.Run = api.DeliveryStarted, started.ID; d.Number != 0 && !of.Quiet {
+	d.Outcome, d.Run = api.DeliveryStarted, started.ID
+	if d.Number != 0 && !of.Quiet {
 		d.WaitsFor = started.ID
 	}
 	return t.dispatch(ctx)

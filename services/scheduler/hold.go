@@ -28,7 +28,8 @@ func (s *Scheduler) hold(ctx context.Context, r bus.HoldRequest) (taken *checkpo
 		default:
 			return problem.Conflict("the workspace is open on another node; try again")
 		}
-		if t.Until = now.Add(bus.HoldTime); r.Take {
+		t.Until = now.Add(bus.HoldTime)
+		if r.Take {
 			taken = t.Checkpoint
 		}
 		if r.Save != nil && r.Serial > t.Serial {

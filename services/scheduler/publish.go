@@ -91,7 +91,8 @@ func (s *Scheduler) publish(ctx context.Context, ref bus.RunRef) (result run.Run
 			return err
 		}
 		o, err := t.Order(ctx, ref.ID)
-		switch result = r.Run; {
+		result = r.Run
+		switch {
 		case err != nil:
 			return err
 		case o.PullRequest == nil:

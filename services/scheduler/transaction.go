@@ -118,7 +118,8 @@ func (t *transaction) step(ctx context.Context, r *store.Record, events ...run.E
 		}
 	}
 	if r.Run.Status.Final() {
-		if t.finished = append(t.finished, *r); r.Rules.Callback {
+		t.finished = append(t.finished, *r)
+		if r.Rules.Callback {
 			if err := t.AddCallback(ctx, r.Run.ID, t.now); err != nil {
 				return err
 			}

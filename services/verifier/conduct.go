@@ -21,7 +21,8 @@ func (v *verifier) conduct(ctx context.Context) (*check.Conduct, error) {
 			return nil, err
 		}
 		err = conduct.Read(transcript)
-		if _ = transcript.Close(); err != nil {
+		_ = transcript.Close()
+		if err != nil {
 			return nil, err
 		}
 	}

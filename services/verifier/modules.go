@@ -44,7 +44,8 @@ func (v *verifier) addModules(ctx context.Context) error {
 		// One that hung or hit a limit in the baseline would end every run that way.
 		base := v.baseline.Of(i)
 		skipped := base != nil && base.ExitCode < 0 && !effect.Touched
-		if v.modules[i] = (module{m, effect, skipped}); skipped {
+		v.modules[i] = (module{m, effect, skipped})
+		if skipped {
 			v.checks[i].Command = order.Command{}
 		}
 	}

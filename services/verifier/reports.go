@@ -78,7 +78,8 @@ func (t *trial) readReports(ctx context.Context, c order.Check, result *check.Re
 			others = append(others, file)
 			return
 		}
-		if t.reports = append(t.reports, file); err != nil {
+		t.reports = append(t.reports, file)
+		if err != nil {
 			result.BadReport = check.Clip(fmt.Sprintf("its JUnit report %q cannot be read: %v", file, err), 300)
 		}
 	})

@@ -3,7 +3,6 @@ package verifier
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -45,7 +44,8 @@ func (v *verifier) runChecks(ctx context.Context, ver version, n int) (results [
 	for _, f := range v.Order.Overrides.Files {
 		t.written[f.Path] = f.Source.Kind == order.FileSecret
 	}
-	if t.box, v.ready = v.ready, nil; t.box == nil {
+	t.box, v.ready = v.ready, nil
+	if t.box == nil {
 		if t.box, err = v.Open(ctx, ver.name, v.snap, job.Access{}); err != nil {
 			return nil, err
 		}
@@ -61,7 +61,8 @@ func (v *verifier) runChecks(ctx context.Context, ver version, n int) (results [
 	}
 	for _, c := range v.checks[:n] {
 		result, err := t.run(ctx, c)
-		if results = append(results, result); err != nil {
+		results = append(results, result)
+		if err != nil {
 			return results, err
 		}
 	}
@@ -112,7 +113,13 @@ func (t *trial) run(ctx context.Context, c order.Check) (result check.Result, er
 		return result, nil
 	}
 	result.ExitCode = -1
-	if err := errors.Join(t.restoreProtected(ctx), t.clearReports(ctx, c), t.box.Write(ctx, c.Files)); err != nil {
+	if err := t.restoreProtected(ctx); err != nil {
+		return result, err
+	}
+	if err := t.clearReports(ctx, c); err != nil {
+		return result, err
+	}
+	if err := t.box.Write(ctx, c.Files); err != nil {
 		return result, err
 	}
 	for _, f := range c.Files {

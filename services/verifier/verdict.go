@@ -32,7 +32,8 @@ func (v *verifier) applyRules(ctx context.Context, findings []check.Finding) err
 		}
 		f, all := &findings[i], strings.Join(broken, "\n")
 		v.Log.Printf("%s", all)
-		if message := check.Some(broken); hasFailed(*f) {
+		message := check.Some(broken)
+		if hasFailed(*f) {
 			f.Message = message + "; and " + f.Why()
 		} else {
 			f.Status, f.Message, f.Tail = run.Failed, message, all

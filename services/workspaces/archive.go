@@ -24,7 +24,8 @@ func (s *space) copyOut(ctx context.Context, c call) (any, error) {
 	paths := []string{e.Path}
 	if e.Path == "." {
 		entries, err := s.box.List(ctx, sandbox.Workspace, ".")
-		if paths = nil; err != nil {
+		paths = nil
+		if err != nil {
 			return nil, err
 		}
 		for _, e := range entries {
@@ -97,7 +98,8 @@ func (s *space) checkCopy(ctx context.Context, dir sandbox.Entry, archive *io.Se
 }
 
 func (s *space) eachMember(r io.Reader, dir string, visit func(*tar.Header, io.Reader) error) error {
-	for archive := tar.NewReader(r); ; {
+	archive := tar.NewReader(r)
+	for {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil

@@ -94,7 +94,10 @@ func (s *space) perform(ctx context.Context, who session, e workspace.Exec, cmd 
 func (s *space) exec(ctx context.Context, c call) (any, error) {
 	var e workspace.Exec
 	who, err := s.caller(c)
-	if err = cmp.Or(err, c.decode(&e)); err == nil {
+	if err == nil {
+		err = c.decode(&e)
+	}
+	if err == nil {
 		err = check(who, &e)
 	}
 	switch {
@@ -179,7 +182,10 @@ func (s *space) stream(ctx context.Context, socket workspace.Socket, who session
 	if err == nil {
 		_, err = input.Decode("", data, &e)
 	}
-	if err = cmp.Or(err, check(who, &e)); err != nil {
+	if err != nil {
+		return workspace.Exit{}, err
+	}
+	if err := check(who, &e); err != nil {
 		return workspace.Exit{}, err
 	}
 	if e.Background {
@@ -256,7 +262,8 @@ func (s *space) forward(ctx context.Context, c call) (any, error) {
 	}{incoming, socket.Writer(ctx, workspace.Stdout)}); err != nil {
 		exit.ExitCode, exit.Error = -1, err.Error()
 	}
-	if _ = incoming.Close(); socket.SendControl(ctx, exit) == nil {
+	_ = incoming.Close()
+	if socket.SendControl(ctx, exit) == nil {
 		_ = socket.Close(websocket.StatusNormalClosure, "")
 	}
 	return handled{}, nil

@@ -101,7 +101,8 @@ func (c call) query(name string) string { return c.URL.Query().Get(name) }
 
 // cutOff ends a transfer whose caller has stopped sending or reading, since suspending waits for every call.
 func (c call) cutOff() {
-	switch conn := http.NewResponseController(c.w); {
+	conn := http.NewResponseController(c.w)
+	switch {
 	case c.Header.Get("Upgrade") != "": // A socket stays open for its exit code, and has its own limit.
 	case c.Method == http.MethodGet:
 		_ = conn.SetWriteDeadline(time.Now().Add(time.Second))

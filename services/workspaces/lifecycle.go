@@ -253,14 +253,20 @@ func (s *space) fork(ctx context.Context, c call) (any, error) {
 		var files checkpoint.Checkpoint
 		return s.host.build(ctx, dir, &d, &files, func(pin func(string) error) error {
 			turn := history.Turn{Workspace: d.ID, Session: workspace.Direct, Agent: "drydock", Operation: "fork", Summary: "of " + s.ID}
-			err := errors.Join(pin(d.Prepared.Snapshot), s.tracker.Fork(ctx, filepath.Join(dir, historyDir), turn))
+			err := pin(d.Prepared.Snapshot)
+			if err == nil {
+				err = s.tracker.Fork(ctx, filepath.Join(dir, historyDir), turn)
+			}
 			if s.host.roams() { // The two share the steps that hold the box's files.
 				s.lease.mu.Lock()
 				defer s.lease.mu.Unlock()
 				files = s.lease.stored
 				return err
 			}
-			return errors.Join(err, s.box.Fork(ctx, filepath.Join(dir, boxDir), d.ID))
+			if err != nil {
+				return err
+			}
+			return s.box.Fork(ctx, filepath.Join(dir, boxDir), d.ID)
 		})
 	})
 }
@@ -289,7 +295,8 @@ func (s *space) change(ctx context.Context, c call) (any, error) {
 // subjob does work in the box with a scratch directory, a log and a result of its own.
 func (s *space) subjob(ctx context.Context, adjust func(*run.Task), do func(context.Context, *job.Job) error) (run.Result, error) {
 	task := s.job.Task
-	if task.Try = int(s.subjobs.Add(1)); adjust != nil {
+	task.Try = int(s.subjobs.Add(1))
+	if adjust != nil {
 		adjust(&task)
 	}
 	return s.host.worker.Do(ctx, task, s.job.Lookup, do)

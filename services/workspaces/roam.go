@@ -117,7 +117,8 @@ func (h *Host) fetch(ctx context.Context, dir string) (*space, error) {
 	s, err, _ := h.fetching.Do(dir, func() (any, error) {
 		h.mu.Lock()
 		s := h.open[dir]
-		if h.mu.Unlock(); s != nil {
+		h.mu.Unlock()
+		if s != nil {
 			return s, nil
 		}
 		l, err := h.bring(ctx, dir)
@@ -126,7 +127,8 @@ func (h *Host) fetch(ctx context.Context, dir string) (*space, error) {
 		}
 		h.mu.Lock()
 		s, err = h.start(dir, l)
-		if h.mu.Unlock(); err != nil {
+		h.mu.Unlock()
+		if err != nil {
 			_ = h.vacate(ctx, dir, l)
 		}
 		return s, err

@@ -62,7 +62,8 @@ func (s *space) lines(ctx context.Context, c call, produce func(io.Writer) (coun
 		return nil, err
 	}
 	text, file, err := out.finish(ctx, who.ID, "txt")
-	if found.File = file; text != "" {
+	found.File = file
+	if text != "" {
 		found.Lines = strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	}
 	return found, err

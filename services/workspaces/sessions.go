@@ -38,7 +38,8 @@ func (who session) turn(operation, summary string) *turn {
 func (s *space) sessionFile(id string) string { return filepath.Join(s.dir, sessionsDir, id) }
 
 func (s *space) session(id string) (who session, err error) {
-	if err = fs.ErrNotExist; sessionID.MatchString(id) {
+	err = fs.ErrNotExist
+	if sessionID.MatchString(id) {
 		err = readJSON(s.sessionFile(id), &who)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -63,7 +64,8 @@ func (s *space) startSession(ctx context.Context, c call) (any, error) {
 	who := session{Session: workspace.Session{ID: workspace.NewID(sessionPrefix), Name: input.Clip(asked.Name), Agent: asked.Agent, CreatedAt: time.Now().UTC()}}
 	if who.Agent != nil {
 		var ps input.Problems
-		if who.Agent.Complete(&ps, "agent"); len(ps) > 0 {
+		who.Agent.Complete(&ps, "agent")
+		if len(ps) > 0 {
 			return nil, ps
 		}
 		o := s.Order
@@ -73,7 +75,10 @@ func (s *space) startSession(ctx context.Context, c call) (any, error) {
 		}
 	}
 	who.Name = cmp.Or(who.Name, "caller")
-	return who.Session, errors.Join(writeJSON(ctx, s.sessionFile(who.ID), who), s.save(ctx))
+	if err := writeJSON(ctx, s.sessionFile(who.ID), who); err != nil {
+		return who.Session, err
+	}
+	return who.Session, s.save(ctx)
 }
 
 func (s *space) listSessions(context.Context, call) (any, error) {
@@ -100,7 +105,13 @@ func (s *space) endSession(ctx context.Context, c call) (any, error) {
 	}
 	defer s.vacate(who.ID)
 	s.stopWhere(func(p *process) bool { return p.Session == who.ID })
-	return nil, errors.Join(os.Remove(s.sessionFile(who.ID)), s.box.Remove(ctx, sandbox.Workspace, []string{s.TmpPath + "/" + who.ID}), s.save(ctx))
+	if err := os.Remove(s.sessionFile(who.ID)); err != nil {
+		return nil, err
+	}
+	if err := s.box.Remove(ctx, sandbox.Workspace, []string{s.TmpPath + "/" + who.ID}); err != nil {
+		return nil, err
+	}
+	return nil, s.save(ctx)
 }
 
 func (s *space) occupy(id string) error {
@@ -137,7 +148,8 @@ func (s *space) prompt(ctx context.Context, id, prompt string, out io.Writer) er
 		j.Log.Echo(out)
 		return s.host.converse(ctx, j, s.box.For(j).As(id))
 	})
-	if who.Usage = who.Usage.Plus(result.Usage); result.Session.ID != "" {
+	who.Usage = who.Usage.Plus(result.Usage)
+	if result.Session.ID != "" {
 		who.Conversation = result.Session
 	}
 	return cmp.Or(writeJSON(context.WithoutCancel(ctx), s.sessionFile(id), who), err)

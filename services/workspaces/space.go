@@ -128,7 +128,8 @@ func (h *Host) enter(ctx context.Context, dir string) (*space, error) {
 	if err != nil {
 		return nil, err
 	}
-	if <-s.ready; s.err != nil {
+	<-s.ready
+	if s.err != nil {
 		s.leave()
 		return nil, s.err
 	}
@@ -278,7 +279,8 @@ func (s *space) run(ctx context.Context, j *job.Job) error {
 		s.end(lost)
 	}
 	s.host.count(0) // Once its lock has been had, whoever came in before the end is among the users.
-	if s.using.Wait(); lost != nil {
+	s.using.Wait()
+	if lost != nil {
 		return lost
 	}
 	ctx, cancel := job.Saving(ctx)

@@ -69,7 +69,8 @@ const maxSettings, maxSettingBytes = 50_000, 8 << 20
 // CheckYAML refuses a file of settings that is not YAML, or that would take too much memory in any decoder.
 func CheckYAML(data []byte) error {
 	room := expansion{values: maxSettings, bytes: maxSettingBytes}
-	for documents := NewYAMLDecoder(data); ; {
+	documents := NewYAMLDecoder(data)
+	for {
 		var document yaml.Node
 		err := documents.Decode(&document)
 		if errors.Is(err, io.EOF) {

@@ -127,7 +127,8 @@ func (d *decoder) anything(n *yaml.Node, v reflect.Value, field string, depth in
 	case tag == "!!int" || tag == "!!float":
 		var number float64
 		err = n.Decode(&number) // YAML's own reading, in which a file's mode 0644 is octal.
-		if v.Set(reflect.ValueOf(number)); err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+		v.Set(reflect.ValueOf(number))
+		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
 			return fmt.Errorf("%q is not a number; put quotes around text", Clip(n.Value))
 		}
 		return nil

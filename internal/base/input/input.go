@@ -92,7 +92,8 @@ func (d *decoder) text(data []byte) ([]byte, bool) {
 	}
 	line := 0
 	for row := range bytes.Lines(text) {
-		if line++; !utf8.Valid(row) || bytes.IndexByte(row, 0) >= 0 {
+		line++
+		if !utf8.Valid(row) || bytes.IndexByte(row, 0) >= 0 {
 			d.fail(line, "", "this line is not UTF-8 text; save the file as UTF-8")
 			return nil, false
 		}

@@ -93,7 +93,11 @@ func writable(root *os.Root, name string, f func(*os.File) error) error {
 	if info.Mode()&0o200 != 0 {
 		return f(dir)
 	}
-	return errors.Join(dir.Chmod(info.Mode()|0o200), f(dir), dir.Chmod(info.Mode()))
+	if err := dir.Chmod(info.Mode() | 0o200); err != nil {
+		return err
+	}
+	err = f(dir)
+	return errors.Join(err, dir.Chmod(info.Mode()))
 }
 
 // unshare replaces a hard link with a copy.
@@ -119,11 +123,15 @@ func unshare(root *os.Root, name string, copies map[uint64]string) error {
 		if err != nil {
 			return err
 		}
-		if err = copyData(own, shared, st.Size); os.Geteuid() == 0 {
-			err = errors.Join(err, own.Chown(int(st.Uid), int(st.Gid)))
+		err = copyData(own, shared, st.Size)
+		if err == nil {
+			err = copyAccess(own, st.Uid, st.Gid, fs.FileMode(st.Mode))
+		}
+		if err := errors.Join(err, own.Close()); err != nil {
+			return err
 		}
 		modified := time.Unix(st.Mtim.Unix())
-		return errors.Join(err, own.Chmod(fs.FileMode(st.Mode&0o777)), own.Close(), root.Chtimes(name, modified, modified))
+		return root.Chtimes(name, modified, modified)
 	})
 }
 
@@ -143,4 +151,14 @@ func copyData(dst, src *os.File, size int64) error {
 		}
 	}
 	return dst.Truncate(size)
+}
+
+// copyAccess gives a copy the permissions of its original, and its owner too if we may.
+func copyAccess(f *os.File, uid, gid uint32, mode fs.FileMode) error {
+	if os.Geteuid() == 0 {
+		if err := f.Chown(int(uid), int(gid)); err != nil {
+			return err
+		}
+	}
+	return f.Chmod(mode.Perm())
 }

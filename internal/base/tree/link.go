@@ -91,9 +91,11 @@ func copyFile(src, dst int, name string, st *unix.Stat_t) error {
 	}
 	out := os.NewFile(uintptr(fd), name)
 	_, err = io.Copy(out, in)
-	if os.Geteuid() == 0 {
-		err = errors.Join(err, out.Chown(int(st.Uid), int(st.Gid)))
+	if err == nil {
+		err = copyAccess(out, st.Uid, st.Gid, fs.FileMode(st.Mode))
 	}
-	return errors.Join(err, out.Chmod(fs.FileMode(st.Mode&0o777)), out.Close(),
-		unix.UtimesNanoAt(dst, name, []unix.Timespec{st.Atim, st.Mtim}, unix.AT_SYMLINK_NOFOLLOW))
+	if err := errors.Join(err, out.Close()); err != nil {
+		return err
+	}
+	return unix.UtimesNanoAt(dst, name, []unix.Timespec{st.Atim, st.Mtim}, unix.AT_SYMLINK_NOFOLLOW)
 }

@@ -82,7 +82,10 @@ func (p packer) add(dir *os.Root, base, name string) (err error) {
 	case info.Mode().Type() == fs.ModeSymlink:
 		h.Typeflag = tar.TypeSymlink
 		h.Linkname, err = dir.Readlink(base)
-		return errors.Join(err, p.archive.WriteHeader(h))
+		if err != nil {
+			return err
+		}
+		return p.archive.WriteHeader(h)
 	case !info.Mode().IsRegular():
 		return nil
 	case p.first[st.Ino] != "":
@@ -119,10 +122,18 @@ func Unpack(r io.Reader, dir string) error {
 		return fmt.Errorf("unpack into %s: %w", dir, err)
 	}
 	_, err = io.Copy(io.Discard, r)
-	for _, h := range slices.Backward(u.dirs) { // Only now, since a mode may lock us out.
-		err = errors.Join(err, root.Chtimes(h.Name, time.Time{}, h.ModTime), root.Chmod(h.Name, fs.FileMode(h.Mode).Perm()))
+	if err != nil {
+		return err
 	}
-	return err
+	for _, h := range slices.Backward(u.dirs) { // Only now, since a mode may lock us out.
+		if err := root.Chtimes(h.Name, time.Time{}, h.ModTime); err != nil {
+			return err
+		}
+		if err := root.Chmod(h.Name, fs.FileMode(h.Mode).Perm()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type unpacker struct {
@@ -144,7 +155,8 @@ func (u *unpacker) add(h *tar.Header, content io.Reader) error {
 		return fmt.Errorf("%q comes before its directory", h.Name)
 	}
 	u.leave(depth + 1)
-	switch dir := u.open[depth]; h.Typeflag {
+	dir := u.open[depth]
+	switch h.Typeflag {
 	case tar.TypeDir:
 		if err := dir.Mkdir(base, 0o700); err != nil {
 			return err

@@ -132,7 +132,8 @@ func (p *Proposal) githubJob(from, id string, w githubWorkflow, job githubJob) (
 		}
 		s.script, s.dir = resolve(st.Run), resolve(cmp.Or(st.Dir, job.Defaults.Run.Dir, w.Defaults.Run.Dir))
 		program, _, _ := strings.Cut(cmp.Or(st.Shell, job.Defaults.Run.Shell, w.Defaults.Run.Shell, "bash"), " ")
-		switch what := input.Clip(cmp.Or(st.Name, st.Run)); {
+		what := input.Clip(cmp.Or(st.Name, st.Run))
+		switch {
 		case st.Run == "":
 			if action, _, _ := strings.Cut(st.Uses, "@"); !strings.HasPrefix(action, "actions/") && !strings.Contains(action, "setup") {
 				p.skip(from, "the action %s cannot run outside CI", action)

@@ -79,7 +79,8 @@ func gitlabStep(from, id, script string, variables, own map[string]any) step {
 func (g gitlab) job(id string, depth int) map[string]any {
 	own, job := mapping(g[id]), map[string]any{}
 	variables := map[string]any{}
-	if parents := texts(own["extends"]); depth < maxExtends {
+	parents := texts(own["extends"])
+	if depth < maxExtends {
 		for _, parent := range parents[:min(len(parents), max(8>>depth, 1))] { // Narrowing, so that a cycle stays cheap.
 			inherited := g.job(parent, depth+1)
 			maps.Copy(job, inherited)

@@ -175,7 +175,8 @@ func (p *Proposal) add(list *[]Entry, s step, statements []string) {
 		lines = append(lines, "cd "+shellquote.Join(s.dir))
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.env)) {
-		if value := s.env[name]; !variableName().MatchString(name) || name == "CI" {
+		value := s.env[name]
+		if !variableName().MatchString(name) || name == "CI" {
 			continue
 		} else if strings.Contains(value, "$") && !strings.ContainsAny(value, "\"`\\(") {
 			lines = append(lines, fmt.Sprintf(`export %s="%s"`, name, value))

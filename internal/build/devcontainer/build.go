@@ -87,7 +87,8 @@ func (b build) rewrite(text string) (dockerfile string, sources []string, err er
 		case "COPY", "ADD":
 			sources = append(sources, copied(rest)...)
 		}
-		if out.WriteString(verb + " " + rest + "\n"); out.Len() > maxBytes {
+		out.WriteString(verb + " " + rest + "\n")
+		if out.Len() > maxBytes {
 			return "", nil, Unusable(fmt.Sprintf("with build.args, its Dockerfile is larger than %d KiB", maxBytes>>10))
 		}
 	}

@@ -119,7 +119,11 @@ func (e *Environment) read(checkout fs.FS, canBuild bool) error {
 	}
 	var s settings
 	var given map[string]any
-	if err := cmp.Or(json.Unmarshal(data, &given), json.Unmarshal(data, &s)); err != nil {
+	err = json.Unmarshal(data, &given)
+	if err == nil {
+		err = json.Unmarshal(data, &s)
+	}
+	if err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			return fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "the file"), wrong.Value)
 		}

@@ -12,7 +12,8 @@ const goTest = "go test -json -count=1 "
 // module, or the module would be a member, and so the go command would refuse to work there.
 func goAlone(p project) string {
 	for above := p; above.dir != "." && !p.has("go.work"); {
-		if above.dir = path.Dir(above.dir); above.has("go.work") {
+		above.dir = path.Dir(above.dir)
+		if above.has("go.work") {
 			return "export GOWORK=off; "
 		}
 	}

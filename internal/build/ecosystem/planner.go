@@ -95,7 +95,8 @@ func (p *planner) addRequired(f found) {
 	p.putOnPath(f)
 	p.installed[f.name()] = true
 	for i, script := range f.row.setup(f.project) {
-		if p.Setup = append(p.Setup, f.command(script)); i == 0 && f.row.tool {
+		p.Setup = append(p.Setup, f.command(script))
+		if i == 0 && f.row.tool {
 			p.Tools = append(p.Tools, f.command(script))
 		}
 	}

@@ -49,7 +49,10 @@ func (c *Cache) published(ctx context.Context, key string) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	return digest, errors.Join(c.Blobs.Touch(ctx, blob.Key(digest)), c.Blobs.Touch(ctx, pointer))
+	if err := c.Blobs.Touch(ctx, blob.Key(digest)); err != nil {
+		return digest, err
+	}
+	return digest, c.Blobs.Touch(ctx, pointer)
 }
 
 func (c *Cache) ensureShared(ctx context.Context, key string, build func(*Snapshot) error, adopt func(string) error) (*Snapshot, error) {
@@ -101,7 +104,10 @@ func (c *Cache) Fetch(ctx context.Context, digest string, adopt func(dir string)
 			return err
 		}
 		defer r.Close()
-		err = errors.Join(os.Remove(s.Home()), tree.Unpack(r, s.Dir))
+		err = os.Remove(s.Home())
+		if err == nil {
+			err = tree.Unpack(r, s.Dir)
+		}
 		if _, verdict := io.Copy(io.Discard, packed); verdict != nil || err != nil { // Damage explains any other error.
 			return fmt.Errorf("download snapshot %.12s: %w", digest, errors.Join(verdict, err))
 		}

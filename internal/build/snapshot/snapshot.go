@@ -151,7 +151,8 @@ func (c *Cache) Ensure(ctx context.Context, key string, build func(*Snapshot) er
 }
 
 func (c *Cache) ensureLocal(ctx context.Context, key string, build func(*Snapshot) error) (*Snapshot, error) {
-	for final := filepath.Join(c.Dir, key); ; {
+	final := filepath.Join(c.Dir, key)
+	for {
 		if s, err := c.Open(ctx, key); !errors.Is(err, fs.ErrNotExist) {
 			return s, err
 		}
@@ -203,7 +204,10 @@ func (c *Cache) atSite(ctx context.Context, key string, f func(s *Snapshot, site
 
 func (s *Snapshot) fill(site *os.File, build func(*Snapshot) error) (err error) {
 	// A builder that was killed leaves its half.
-	if err := errors.Join(tree.Remove(s.Dir), os.MkdirAll(s.Home(), 0o755)); err != nil {
+	if err := tree.Remove(s.Dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(s.Home(), 0o755); err != nil {
 		return err
 	}
 	if err := build(s); err != nil {

@@ -169,7 +169,8 @@ func (b *builder) lay(ctx context.Context, p part, dir string) (string, error) {
 		return "", err
 	}
 	changed, shared, err := b.earlier.advance(ctx, repo, p, h, found)
-	if b.earlier = nil; shared != nil {
+	b.earlier = nil
+	if shared != nil {
 		b.changed, b.advanced = changed, true
 	} else if err == nil {
 		err = repo.Run(ctx, nil, nil, "-c", "checkout.workers=0", "-c", "index.version=2", "read-tree", "--reset", "-u", "--no-recurse-submodules", p.commit)

@@ -56,7 +56,8 @@ func (e *Earlier) advance(ctx context.Context, repo git.Repo, p part, h history,
 	}
 	var own []string
 	for i, name := range found.files {
-		if a.shared[name] = linked[i]; !linked[i] {
+		a.shared[name] = linked[i]
+		if !linked[i] {
 			own = append(own, name)
 		}
 	}

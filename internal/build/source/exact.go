@@ -42,7 +42,8 @@ func Unpack(ctx context.Context, layers []*io.SectionReader, workDir, baseGitDir
 
 // measureLayer goes by the headers, since a sparse file is far larger than its archive.
 func measureLayer(layer io.Reader, room *budget) error {
-	for archive := tar.NewReader(layer); ; {
+	archive := tar.NewReader(layer)
+	for {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil

@@ -84,7 +84,8 @@ func (s *scanner) nested(ctx context.Context, dir string, isSubmodule bool) (*li
 		return nil, err
 	}
 	l.repo = r
-	if l.sparse, err = r.cone(ctx); l.state != "" {
+	l.sparse, err = r.cone(ctx)
+	if l.state != "" {
 		l.state = digest(l.state, r.state(), head, r.branch, l.sparse, r.fileSettings())
 	}
 	return l, err

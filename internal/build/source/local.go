@@ -285,11 +285,13 @@ type changes struct {
 }
 
 func findChanges(ctx context.Context, view git.Repo, l *listing) (c changes, err error) {
-	err = errors.Join(
-		updateIndex(ctx, view, l.assumed, "--no-assume-unchanged"),
-		updateIndex(ctx, view, l.skipped, "--no-skip-worktree"),
-		view.Run(ctx, nil, nil, "update-index", "-q", "--unmerged", "--ignore-submodules", "--force-write-index", "--refresh"),
-	)
+	err = updateIndex(ctx, view, l.assumed, "--no-assume-unchanged")
+	if err == nil {
+		err = updateIndex(ctx, view, l.skipped, "--no-skip-worktree")
+	}
+	if err == nil {
+		err = view.Run(ctx, nil, nil, "update-index", "-q", "--unmerged", "--ignore-submodules", "--force-write-index", "--refresh")
+	}
 	if err != nil {
 		return c, err
 	}
@@ -299,7 +301,8 @@ func findChanges(ctx context.Context, view git.Repo, l *listing) (c changes, err
 	}
 	present := make(map[string]bool, len(l.files))
 	for _, file := range l.files {
-		if present[file.path] = true; !file.tracked {
+		present[file.path] = true
+		if !file.tracked {
 			c.added = append(c.added, file.path)
 		}
 	}
@@ -321,7 +324,8 @@ func findChanges(ctx context.Context, view git.Repo, l *listing) (c changes, err
 			if pointer, ok := git.ParsePointer(old); ok && oldMode == newMode && hasContent(filepath.Join(l.dir, path), pointer) {
 				continue // unchanged, as the LFS filter would have found
 			}
-			if c.added = append(c.added, path); old != nil && !bytes.Contains(old, []byte{0}) {
+			c.added = append(c.added, path)
+			if old != nil && !bytes.Contains(old, []byte{0}) {
 				c.before = append(c.before, oldID)
 			}
 		}

@@ -59,7 +59,11 @@ func (r *remote) withMirror(ctx context.Context, use func(*mirror) error) error 
 		return err
 	}
 	m := &mirror{r, e}
-	if err = errors.Join(m.repair("git"), m.repair("commits")); err == nil {
+	err = m.repair("git")
+	if err == nil {
+		err = m.repair("commits")
+	}
+	if err == nil {
 		err = use(m)
 	}
 	r.noteStall(r.entryName(), err)

@@ -119,7 +119,8 @@ func converse(ctx context.Context, repo git.Repo, talk func(in io.Writer, out *b
 		}
 	}
 	_, _ = io.Copy(io.Discard, out)
-	if failure := <-done; err == nil {
+	failure := <-done
+	if err == nil {
 		return failure
 	}
 	return err

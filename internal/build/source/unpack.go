@@ -196,7 +196,8 @@ func (u *unpacker) tar(ctx context.Context, stream io.Reader, compressed bool) e
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return err
 		}
-		switch mode := header.FileInfo().Mode(); header.Typeflag {
+		mode := header.FileInfo().Mode()
+		switch header.Typeflag {
 		case tar.TypeXGlobalHeader:
 			continue
 		case tar.TypeLink:

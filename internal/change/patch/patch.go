@@ -52,11 +52,13 @@ func Read(r io.Reader, offset int64, limit int, containing string) (Page, error)
 		}
 	}
 	lines := bufio.NewReaderSize(r, 64<<10)
-	for atStart := true; ; {
+	atStart := true
+	for {
 		piece, err := lines.ReadSlice('\n')
 		switch {
 		case atStart && bytes.HasPrefix(piece, []byte("diff --git ")):
-			if finish(); len(page.Files) == limit || size >= maxPageBytes {
+			finish()
+			if len(page.Files) == limit || size >= maxPageBytes {
 				page.Next = offset
 				return page, nil
 			}
@@ -65,7 +67,8 @@ func Read(r io.Reader, offset int64, limit int, containing string) (Page, error)
 			file.add(piece, atStart)
 		}
 		offset += int64(len(piece))
-		if atStart = err == nil; errors.Is(err, io.EOF) {
+		atStart = err == nil
+		if errors.Is(err, io.EOF) {
 			finish()
 			return page, nil
 		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
@@ -100,7 +103,8 @@ func (s *section) add(piece []byte, atStart bool) {
 
 func (s *section) header(text string) {
 	if mode, ok := strings.CutPrefix(text, "new file mode "); ok {
-		if s.Status = "added"; mode != "100644" {
+		s.Status = "added"
+		if mode != "100644" {
 			s.Mode = mode
 		}
 	} else if mode, ok := strings.CutPrefix(text, "new mode "); ok {

@@ -142,7 +142,8 @@ func (m *Masker) release(n int) error {
 			if at += i; i < 0 || at >= n {
 				break
 			}
-			if hide(at, at+len(f.text)); m.Found == "" && !f.part {
+			hide(at, at+len(f.text))
+			if m.Found == "" && !f.part {
 				m.Found = f.name
 			}
 		}

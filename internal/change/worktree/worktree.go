@@ -35,7 +35,8 @@ func Enclosing(ctx context.Context, dir string) (top, prefix string) {
 func run(ctx context.Context, dir string, paths []string, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...)
-	if cmd.Stderr = &stderr; len(paths) > 0 {
+	cmd.Stderr = &stderr
+	if len(paths) > 0 {
 		cmd.Stdin = strings.NewReader(strings.Join(paths, "\x00") + "\x00")
 	}
 	output, err := cmd.Output()
@@ -138,7 +139,8 @@ func (a *applier) merge(ctx context.Context) error {
 	}
 	var large, only, others []string
 	for name, filter := range git.ParseAttributes([]byte(answers)) {
-		if glob := globEscaper.Replace(a.prefix + name); filter == change.LFS {
+		glob := globEscaper.Replace(a.prefix + name)
+		if filter == change.LFS {
 			large, only, others = append(large, name), append(only, "--include="+glob), append(others, "--exclude="+glob)
 		}
 	}

@@ -38,7 +38,8 @@ func open(ctx context.Context, j *job.Job) (*destination, error) {
 	switch {
 	case err != nil:
 	case stored != nil:
-		if d.grant = *stored; j.Fetcher.UserCredentials {
+		d.grant = *stored
+		if j.Fetcher.UserCredentials {
 			guard = guard.With(address.HostPort())
 		}
 	case j.Fetcher.UserCredentials:

@@ -66,7 +66,8 @@ func editTree(objects storer.EncodedObjectStorer, id plumbing.Hash, files []chan
 		if err != nil {
 			return id, 0, err
 		}
-		if entries[dir] = (object.TreeEntry{Name: dir, Mode: filemode.Dir, Hash: inner}); size == 0 {
+		entries[dir] = (object.TreeEntry{Name: dir, Mode: filemode.Dir, Hash: inner})
+		if size == 0 {
 			delete(entries, dir)
 		}
 	}

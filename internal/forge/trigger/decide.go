@@ -41,12 +41,15 @@ func (t Trigger) Decide(ctx context.Context, site Site, o Occasion) (d Decision,
 		return d, err
 	}
 	e := &d.Event
-	if e.Time = o.Time.Format(time.RFC3339); t.FromForge() {
+	e.Time = o.Time.Format(time.RFC3339)
+	if t.FromForge() {
 		header := http.Header{}
 		header.Set(forge.EventHeader(t.Kind), o.Name)
 		e.Event = forge.ReadEvent(t.Kind, header, payload)
-	} else if e.Type, _ = payload["type"].(string); t.Kind == Cron {
+	} else if t.Kind == Cron {
 		e.Type = Cron
+	} else {
+		e.Type, _ = payload["type"].(string)
 	}
 	if len(t.Events) > 0 && !slices.Contains(t.Events, e.Type) {
 		return d.ignore("the trigger is for %s", strings.Join(t.Events, ", ")), nil
@@ -99,7 +102,8 @@ func (t Trigger) complete(ctx context.Context, site Site, api forge.Client, d De
 		e.Command = match[1]
 	}
 	_, e.Ours = run.StarterOf(e.Branch)
-	switch e.CloneURL, e.Ours = site.CloneURL(e.Repository), e.Ours && !e.Fork; {
+	e.CloneURL, e.Ours = site.CloneURL(e.Repository), e.Ours && !e.Fork
+	switch {
 	case e.Ours && e.Type != forge.Commented && e.Type != forge.Reviewed: // Or a push would fail CI, which would start a push.
 		return d.ignore("on Drydock's own branch, only a comment or a review starts anything"), nil
 	case t.FollowUp && !e.Ours:
@@ -134,7 +138,8 @@ func (t Trigger) start(ctx context.Context, site Site, s scope, d Decision) (Dec
 		return d, err
 	}
 	if d.Event.Ours {
-		if d.Follows, d.Order = d.Event.Branch, (&order.Order{TaskPrompt: o.TaskPrompt}); strings.TrimSpace(o.TaskPrompt) == "" {
+		d.Follows, d.Order = d.Event.Branch, (&order.Order{TaskPrompt: o.TaskPrompt})
+		if strings.TrimSpace(o.TaskPrompt) == "" {
 			return d, input.Refuse("order.taskPrompt", "is empty for this event; leave such events out with filter")
 		}
 		return d, nil

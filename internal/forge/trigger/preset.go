@@ -51,7 +51,8 @@ func (t *Trigger) applyPreset(ps *input.Problems) {
 		}
 	}
 	if s := &o.WorkspaceSource; !t.FollowUp && s.Repository == "" && cmp.Or(s.Type, order.SourceGit) == order.SourceGit {
-		if s.Type, s.Repository = order.SourceGit, "${{ event.cloneUrl }}"; s.Branch == "" && s.Commit == "" {
+		s.Type, s.Repository = order.SourceGit, "${{ event.cloneUrl }}"
+		if s.Branch == "" && s.Commit == "" {
 			s.Branch, s.Commit = "${{ event.branch }}", "${{ event.commit }}"
 		}
 	}

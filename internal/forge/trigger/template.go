@@ -36,7 +36,8 @@ func expand(text string, value func(expression string) (string, error)) (string,
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(text, opening)
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String(), nil
 		}
 		expression, after, closed := strings.Cut(rest, closing)
@@ -95,8 +96,14 @@ func fill(ps *input.Problems, o order.Order, value func(field, expression string
 	decoder := json.NewDecoder(bytes.NewReader(o.JSON()))
 	decoder.UseNumber()
 	err := decoder.Decode(&tree)
-	data, encodeErr := json.Marshal(walk("", tree))
-	if err := errors.Join(err, encodeErr, json.Unmarshal(data, &filled)); err != nil {
+	var data []byte
+	if err == nil {
+		data, err = json.Marshal(walk("", tree))
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &filled)
+	}
+	if err != nil {
 		ps.Add("order", "%v", err)
 	}
 	return filled
@@ -110,7 +117,8 @@ func (t *Trigger) checkOrder(ps *input.Problems) {
 		return "abcdef", err
 	})
 	if t.fillsRepository() {
-		if sample.WorkspaceSource.Repository = "https://example.com/org/repo"; t.Integration == "" {
+		sample.WorkspaceSource.Repository = "https://example.com/org/repo"
+		if t.Integration == "" {
 			ps.Add("integration", "required when the repository has a placeholder, since it says which repositories are allowed")
 		}
 	}

@@ -55,7 +55,8 @@ type Trigger struct {
 // Redacted returns the trigger without its secret, and without credentials in its order's URLs.
 func (t Trigger) Redacted() Trigger {
 	source := t.Order.WorkspaceSource
-	if t.Secret, t.Order = "", t.Order.Redacted(); strings.Contains(source.Repository, opening) {
+	t.Secret, t.Order = "", t.Order.Redacted()
+	if strings.Contains(source.Repository, opening) {
 		t.Order.WorkspaceSource.Repository = source.Repository
 	}
 	return t
@@ -90,7 +91,8 @@ func (t *Trigger) Complete(integrationType string) (ps input.Problems) {
 		return ps
 	}
 	fields := []string{"name", "kind", "integration", "filter", "order", "hook"}
-	switch kind := "a trigger of kind " + t.Kind; t.Kind {
+	kind := "a trigger of kind " + t.Kind
+	switch t.Kind {
 	case Cron:
 		ps.Only("", *t, kind, append(fields, "schedule", "timeZone")...)
 		t.checkSchedule(&ps)

@@ -38,7 +38,8 @@ func (t Trigger) Accept(header http.Header, body []byte, now time.Time) (Occasio
 	identity, genuine := body, false // A forge does not sign its delivery's id, so a replay could have a new one.
 	if t.Kind == Standard || t.Kind == forge.GitLab && header.Get(webhooks.HeaderWebhookSignature) != "" {
 		signer, err := callback.Signer([]byte(t.Secret))
-		if genuine = err == nil && t.Secret != "" && signer.Verify(body, header) == nil; t.Kind == Standard {
+		genuine = err == nil && t.Secret != "" && signer.Verify(body, header) == nil
+		if t.Kind == Standard {
 			identity = []byte(header.Get(webhooks.HeaderWebhookID))
 		}
 	} else {

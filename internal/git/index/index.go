@@ -130,7 +130,8 @@ func (e *Entry) parse(data []byte, idSize int, version uint32, previous string) 
 // varint reads a number in the form that packs give offsets in. Its length is 0 if it is cut off or huge.
 func varint(data []byte) (value, length int) {
 	for i, b := range data[:min(len(data), 4)] {
-		if value |= int(b & 0x7f); b < 0x80 {
+		value |= int(b & 0x7f)
+		if b < 0x80 {
 			return value, i + 1
 		}
 		value = (value + 1) << 7

@@ -195,7 +195,8 @@ func addFile(archive *tar.Writer, name string, mode, size int64, content io.Read
 func (p *Provider) follow(progress io.ReadCloser) error {
 	defer progress.Close()
 	var last []string
-	for messages, reported := json.NewDecoder(progress), time.Now(); ; {
+	messages, reported := json.NewDecoder(progress), time.Now()
+	for {
 		var m struct {
 			ID, Status, Stream, Error string
 			ProgressDetail            struct{ Current, Total uint64 }

@@ -42,7 +42,8 @@ func instruction(lines []string) (text string, n int) {
 			}
 			return "", 1
 		}
-		if text += continuation().ReplaceAllString(line, ""); !continuation().MatchString(line) {
+		text += continuation().ReplaceAllString(line, "")
+		if !continuation().MatchString(line) {
 			return text, i + 1
 		}
 	}

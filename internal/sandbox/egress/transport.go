@@ -48,7 +48,8 @@ func (g *Guard) Transport(config *tls.Config) *Transport {
 	secure.DialContext, secure.ForceAttemptHTTP2 = g.DialContext, true
 	t.pools = []*http.Transport{t.plain, t.proxied}
 	t.secure = sync.OnceValue(func() *http.Transport {
-		if secure.TLSClientConfig = config; config == nil {
+		secure.TLSClientConfig = config
+		if config == nil {
 			secure.TLSClientConfig = &tls.Config{RootCAs: g.roots()} // parsing the roots takes milliseconds
 		}
 		t.mu.Lock()

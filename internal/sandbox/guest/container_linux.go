@@ -111,9 +111,13 @@ func (s *server) hide(views []string) {
 }
 
 func (s *server) mark(area *files.Area, req *wire.Request, in io.Reader, out io.Writer) (err error) {
-	if started := time.Now(); req.Stdin {
+	started := time.Now()
+	if req.Stdin {
 		err = area.MarkAs(in)
-	} else if err = area.Mark(); s.watchdog.disk != nil {
+	} else {
+		err = area.Mark()
+	}
+	if !req.Stdin && s.watchdog.disk != nil {
 		s.watchdog.disk.surveyed(time.Since(started))
 	}
 	if err != nil || !req.Keep {

@@ -3,7 +3,6 @@ package guest
 import (
 	"debug/elf"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -32,12 +31,22 @@ func install(tools, data string) error {
 		return err
 	}
 	_, err = io.Copy(copied, self)
-	err = errors.Join(err, copied.Close(),
-		os.MkdirAll(filepath.Join(tools, "state"), 0o755), // A mount point, in a volume that will be read-only.
-		os.WriteFile(filepath.Join(tools, "passwd"), fmt.Appendf(nil, "root:x:0:0::/root:/bin/sh\n%s", jail.Account(jail.UID, jail.GID)), 0o644),
-		os.WriteFile(filepath.Join(tools, "group"), fmt.Appendf(nil, "root:x:0:\n%s", jail.Group(jail.GID)), 0o644))
-	for _, name := range Areas {
-		err = errors.Join(err, os.MkdirAll(filepath.Join(data, name), 0o755))
+	if err := errors.Join(err, copied.Close()); err != nil {
+		return err
 	}
-	return err
+	dirs := []string{filepath.Join(tools, "state")} // A mount point, in a volume that will be read-only.
+	for _, name := range Areas {
+		dirs = append(dirs, filepath.Join(data, name))
+	}
+	for _, dir := range dirs {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	users := "root:x:0:0::/root:/bin/sh\n" + jail.Account(jail.UID, jail.GID)
+	if err := os.WriteFile(filepath.Join(tools, "passwd"), []byte(users), 0o644); err != nil {
+		return err
+	}
+	groups := "root:x:0:\n" + jail.Group(jail.GID)
+	return os.WriteFile(filepath.Join(tools, "group"), []byte(groups), 0o644)
 }

@@ -122,7 +122,8 @@ func (s *server) answer(conn wire.Conn) {
 func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (result wire.Result, err error) {
 	switch req.Op {
 	case wire.OpHello:
-		if result.Proxy = proxyAddress; s.container != nil {
+		result.Proxy = proxyAddress
+		if s.container != nil {
 			result.Env = wire.Strings[wire.Raw](s.container.env)
 			s.hide(wire.Strings[string](req.Paths))
 		}
@@ -145,7 +146,8 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 	case wire.OpPause:
 		return result, s.pause(req.Owners, in, out)
 	case wire.OpKillAll:
-		if killAll(); s.container != nil {
+		killAll()
+		if s.container != nil {
 			s.container.entered.Store(false)
 		}
 		return result, freeSharedMemory()

@@ -69,7 +69,10 @@ func (s *stdio) openTerminal(req *wire.Request) (err error) {
 	var number uint32
 	err = control(s.terminal, func(fd int) (err error) {
 		number, err = unix.IoctlGetUint32(fd, unix.TIOCGPTN)
-		return errors.Join(err, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
+		if err != nil {
+			return err
+		}
+		return unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0)
 	})
 	if err != nil {
 		return err

@@ -106,7 +106,8 @@ func (b *box) connect(ctx context.Context, limits sandbox.Limits) (err error) {
 			b.link.Conn = conn
 			return nil
 		}
-		if _ = conn.Close(); !errors.Is(err, sandbox.ErrNoAnswer) || pause > 10*time.Second {
+		_ = conn.Close()
+		if !errors.Is(err, sandbox.ErrNoAnswer) || pause > 10*time.Second {
 			return err
 		}
 		if err := b.failure(ctx); err != nil {

@@ -52,7 +52,8 @@ func (f *forwarded) Read(p []byte) (int, error) {
 		}
 		channel, body := message[0], message[1:]
 		opening := min(f.skip[channel], len(body))
-		if f.skip[channel] -= opening; channel == errorChannel && len(body) > opening {
+		f.skip[channel] -= opening
+		if channel == errorChannel && len(body) > opening {
 			return 0, fmt.Errorf("%s", body[opening:])
 		}
 		f.unread = body[opening:]

@@ -70,7 +70,10 @@ func Connect(config Config) (_ *Cluster, err error) {
 	own, _, err := loaded.Namespace()
 	config.Namespace = cmp.Or(config.Namespace, own)
 	scheme := runtime.NewScheme()
-	if err := errors.Join(err, corev1.AddToScheme(scheme)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := corev1.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
 	server.APIPath, server.GroupVersion, server.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, serializer.NewCodecFactory(scheme).WithoutConversion()

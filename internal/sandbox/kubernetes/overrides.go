@@ -29,7 +29,8 @@ func Check(ps *input.Problems, s order.Sandbox) {
 // may differ from the plain Pod only in the ways that are listed here.
 func customise(ps *input.Problems, plain *corev1.Pod, p *order.Placement) *corev1.Pod {
 	r := p.Resources
-	if r.Complete(ps, "backend"); len(*ps) > 0 {
+	r.Complete(ps, "backend")
+	if len(*ps) > 0 {
 		return nil
 	}
 	var merged any
@@ -156,7 +157,8 @@ func checkSpec(ps *input.Problems, plain, merged *corev1.PodSpec, allowed []stri
 		for i := range added {
 			c, at := &added[i], field+kind+input.Clip(added[i].Name)
 			differs(ps, at, &corev1.Container{}, c, "name", "image", "imagePullPolicy", "command", "args", "workingDir", "env", "resources", "volumeMounts", "restartPolicy", "startupProbe")
-			if c.SecurityContext = restricted(); c.StartupProbe != nil && c.StartupProbe.Exec == nil {
+			c.SecurityContext = restricted()
+			if c.StartupProbe != nil && c.StartupProbe.Exec == nil {
 				ps.Add(at+".startupProbe", "the node would make its connection; use exec")
 			}
 			if slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == toolsVolume }) {
@@ -186,7 +188,8 @@ func checkBox(ps *input.Problems, plain, merged *corev1.Container) {
 	}
 	for _, m := range merged.VolumeMounts[own:] {
 		at := "backend.extra_volume_mounts." + input.Clip(m.Name)
-		if order.CheckMountPoint(ps, at+".mountPath", m.MountPath); m.Name == toolsVolume {
+		order.CheckMountPoint(ps, at+".mountPath", m.MountPath)
+		if m.Name == toolsVolume {
 			ps.Add(at, "holds the sandbox's runtime; remove it")
 		}
 	}

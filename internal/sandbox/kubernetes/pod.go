@@ -114,7 +114,8 @@ func resources(r order.Resources, limits sandbox.Limits) corev1.ResourceRequirem
 func claim(meta metav1.ObjectMeta, r order.Resources) *corev1.PersistentVolumeClaim {
 	c := &corev1.PersistentVolumeClaim{ObjectMeta: meta}
 	c.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(int64(cmp.Or(r.PVCSize, 10<<30)), resource.BinarySI)}
-	if c.Spec.AccessModes = wire.Strings[corev1.PersistentVolumeAccessMode](r.PVCAccessModes); len(r.PVCAccessModes) == 0 {
+	c.Spec.AccessModes = wire.Strings[corev1.PersistentVolumeAccessMode](r.PVCAccessModes)
+	if len(r.PVCAccessModes) == 0 {
 		c.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
 	}
 	if r.StorageClass != "" {

@@ -108,7 +108,8 @@ func (p *process) kill() {
 		_ = p.os.Kill()
 		<-p.exited
 	}
-	if _ = p.pocket.Close(); p.conn != nil {
+	_ = p.pocket.Close()
+	if p.conn != nil {
 		_ = p.conn.Close()
 	}
 }

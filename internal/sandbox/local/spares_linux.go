@@ -41,7 +41,8 @@ func (p *Provider) expectAfter(delay time.Duration) {
 			started, err := spawn(users, "") // The next box reports what is wrong.
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			if s.starting--; err == nil && reflect.DeepEqual(users, s.users) {
+			s.starting--
+			if err == nil && reflect.DeepEqual(users, s.users) {
 				s.ready = append(s.ready, started)
 			} else {
 				started.kill()

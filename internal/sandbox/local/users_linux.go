@@ -30,7 +30,8 @@ func usersOf(plan *jail.Plan) users {
 	// The runtime has to get through directories such as /root to what it
 	// mounts, and its capabilities count only on files whose owners are
 	// mapped. Nothing in the box can become these users.
-	if u.uids, u.gids = append(u.uids, 0), append(u.gids, 0); plan != nil {
+	u.uids, u.gids = append(u.uids, 0), append(u.gids, 0)
+	if plan != nil {
 		for _, st := range closedParents(plan) {
 			u.uids, u.gids = appendNew(u.uids, int(st.Uid)), appendNew(u.gids, int(st.Gid))
 		}

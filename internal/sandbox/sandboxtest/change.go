@@ -95,7 +95,8 @@ func changedMatchesRandomEdits(outer *Fixture) {
 		changed, err := b.Changed(f.Context(), sandbox.Workspace)
 		f.Must(err)
 		for _, e := range changed {
-			if _, was := base[e.Path]; e.Kind == sandbox.Gone {
+			_, was := base[e.Path]
+			if e.Kind == sandbox.Gone {
 				f.Equal(was, true)
 				delete(base, e.Path)
 			} else {

@@ -26,7 +26,8 @@ func (b *Box) export(root string, paths ...string) Files {
 	var buf bytes.Buffer
 	b.f.Must(b.Export(b.f.Context(), root, paths, &buf))
 	files := Files{}
-	for archive := tar.NewReader(&buf); ; {
+	archive := tar.NewReader(&buf)
+	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return files

@@ -147,7 +147,13 @@ type s3Reader struct {
 func (r *s3Reader) get() error {
 	var options minio.GetObjectOptions
 	if r.etag != "" {
-		if err := errors.Join(r.Close(), options.SetMatchETag(r.etag), options.SetRange(r.offset, r.size-1)); err != nil {
+		if err := r.Close(); err != nil {
+			return err
+		}
+		if err := options.SetMatchETag(r.etag); err != nil {
+			return err
+		}
+		if err := options.SetRange(r.offset, r.size-1); err != nil {
 			return err
 		}
 	}
@@ -155,7 +161,8 @@ func (r *s3Reader) get() error {
 	if err != nil {
 		return err
 	}
-	if r.body, r.bodyAt = body, r.offset; r.etag == "" {
+	r.body, r.bodyAt = body, r.offset
+	if r.etag == "" {
 		r.etag, r.size = info.ETag, info.Size
 	}
 	return nil
@@ -172,7 +179,8 @@ func (r *s3Reader) Read(p []byte) (n int, err error) {
 			}
 		}
 		n, err = r.body.Read(p)
-		if r.offset, r.bodyAt = r.offset+int64(n), r.bodyAt+int64(n); err != nil {
+		r.offset, r.bodyAt = r.offset+int64(n), r.bodyAt+int64(n)
+		if err != nil {
 			_ = r.Close()
 		}
 		if n > 0 || err == nil {

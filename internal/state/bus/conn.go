@@ -119,7 +119,8 @@ func (e *end) join(peer string) net.Conn {
 	conn := e.bus.conn
 	go func() {
 		defer e.stop()
-		for piece := make([]byte, connChunk); ; {
+		piece := make([]byte, connChunk)
+		for {
 			n, err := e.inner.Read(piece)
 			if err != nil {
 				_ = conn.Publish(peer, nil)

@@ -76,7 +76,8 @@ func (g *Group) pull(subject string, limit int, room *Room, handle func(context.
 	slots := make(chan struct{}, limit)
 	g.Go(func(ctx context.Context) {
 		var consumer jetstream.Consumer
-		for last := (run.Offer{}); ; {
+		last := run.Offer{}
+		for {
 			room.await(ctx, last.Size)
 			select {
 			case <-ctx.Done():
@@ -87,7 +88,8 @@ func (g *Group) pull(subject string, limit int, room *Room, handle func(context.
 			if msg == nil {
 				return
 			}
-			if last = (run.Offer{}); room != nil {
+			last = run.Offer{}
+			if room != nil {
 				_ = decode(msg, &last) // handle buries what is unreadable.
 			}
 			release := room.take(last.Size)

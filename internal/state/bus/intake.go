@@ -74,7 +74,8 @@ func Intake(g *Group, admit func(context.Context, Published) (run.Run, error)) {
 		id := run.DerivedID(meta.Timestamp, fmt.Sprint(meta.Timestamp.UnixNano(), meta.Sequence.Stream, a.Digest))
 		r, err := admit(ctx, Published{RunID: id, Header: msg.Headers(), Body: msg.Data()})
 		b.settle(ctx, msg, err)
-		switch a.Body = encode(r); {
+		a.Body = encode(r)
+		switch {
 		case problem.Refused(err):
 			a.Status, a.Body = problem.From(err).Status, encode(problem.From(err))
 		case err != nil:

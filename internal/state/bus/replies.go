@@ -71,7 +71,8 @@ func (b *Bus) pair(waiting map[string]*twins, msg *nats.Msg, since time.Time) {
 		return // That order was published before we listened, so no request of ours waits for it.
 	}
 	t := cmp.Or(waiting[a.Digest], &twins{})
-	if waiting[a.Digest], t.touched = t, time.Now(); msg.Subject == OrderSubject {
+	waiting[a.Digest], t.touched = t, time.Now()
+	if msg.Subject == OrderSubject {
 		t.requests = append(t.requests, request{msg.Reply, msg.Header.Get(jetstream.MsgIDHeader) != ""})
 	} else {
 		t.answers = append(t.answers, a)

@@ -36,7 +36,8 @@ func (r *Room) take(s run.Size) (release func()) {
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.add(-1, s); r.hasLeaver != nil {
+		r.add(-1, s)
+		if r.hasLeaver != nil {
 			close(r.hasLeaver)
 			r.hasLeaver = nil
 		}

@@ -35,7 +35,8 @@ type Presence struct {
 // Attend answers roll calls until g stops.
 func Attend(g *Group, describe func() Presence) {
 	sub, err := g.bus.conn.Subscribe(rosterSubject, func(msg *nats.Msg) { _ = msg.Respond(encode(describe())) })
-	if g.err = errors.Join(g.err, err); err == nil {
+	g.err = errors.Join(g.err, err)
+	if err == nil {
 		g.Go(func(ctx context.Context) {
 			<-ctx.Done()
 			_ = sub.Unsubscribe()

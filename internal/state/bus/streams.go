@@ -81,7 +81,8 @@ func (b *Bus) stream(ctx context.Context, config jetstream.StreamConfig) (jetstr
 
 // awaitStream gives a cluster that has just started a minute to find its peers and elect a leader.
 func (b *Bus) awaitStream(ctx context.Context, config jetstream.StreamConfig) error {
-	for deadline := time.Now().Add(time.Minute); ; {
+	deadline := time.Now().Add(time.Minute)
+	for {
 		_, err := b.stream(ctx, config)
 		if err == nil || b.conn.ConnectedClusterName() == "" || time.Now().After(deadline) || !pause(ctx, 250*time.Millisecond) {
 			return err

@@ -49,7 +49,8 @@ func Work(g *Group, name run.Stage, capacity Capacity, stage Stage) {
 			task, err = TakeTask.insist(context.WithoutCancel(ctx), b, claim, requestTimeout)
 		}
 		// From here the claim's lease, not the stream, brings the task back if this worker dies.
-		if b.settle(ctx, msg, err); task != nil {
+		b.settle(ctx, msg, err)
+		if task != nil {
 			b.perform(ctx, *task, pokes, capacity.Drain, stage)
 		}
 	})

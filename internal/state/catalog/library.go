@@ -52,7 +52,8 @@ func (l Library) Template(ctx context.Context, id string) (template.Template, er
 	all, err := l.AllTemplates(ctx)
 	var ids []string
 	for _, t := range all {
-		if ids = append(ids, t.ID); t.ID == id {
+		ids = append(ids, t.ID)
+		if t.ID == id {
 			return t, err
 		}
 	}
@@ -80,14 +81,25 @@ func (l Library) Resolve(ctx context.Context, o *order.Order) (used template.Tem
 			used.Extend(o, &ps)
 		}
 	}
-	if o.TemplateMerged = o.Template != ""; fresh {
+	o.TemplateMerged = o.Template != ""
+	if fresh {
 		if t := find("workspaceSource.templateId", from.TemplateID); t.ID != "" {
-			if t.Start(o, &ps); used.ID == "" {
+			t.Start(o, &ps)
+			if used.ID == "" {
 				used = t
 			}
 		}
 	}
-	return used, cmp.Or(err, l.place(ctx, o, &ps), l.Pin(ctx, o, &ps), ps.Err())
+	if err != nil {
+		return used, err
+	}
+	if err := l.place(ctx, o, &ps); err != nil {
+		return used, err
+	}
+	if err := l.Pin(ctx, o, &ps); err != nil {
+		return used, err
+	}
+	return used, ps.Err()
 }
 
 // Provider reads a provider. One that is missing is a problem with field.
@@ -98,7 +110,8 @@ func (l Library) Provider(ctx context.Context, field, id string) (template.Provi
 	all, err := Providers.Values(ctx, l.Queries, access.DefaultProject)
 	ids := []string{template.Local}
 	for _, p := range all {
-		if ids = append(ids, p.ID); p.ID == id {
+		ids = append(ids, p.ID)
+		if p.ID == id {
 			return p, nil
 		}
 	}
@@ -132,7 +145,8 @@ func (l Library) Pin(ctx context.Context, o *order.Order, ps *input.Problems) er
 			continue
 		}
 		d, err := Documents.Get(ctx, l.Queries, l.Project, f.Source.ID)
-		if f.Source.SHA256 = d.SHA256; problem.Refused(err) {
+		f.Source.SHA256 = d.SHA256
+		if problem.Refused(err) {
 			missing[field] = f.Source.ID
 		} else if err != nil {
 			return err

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -32,7 +31,10 @@ func (s *Store) CopyTo(ctx context.Context, to *Store, guard func(Queries) error
 	defer func() { _ = from.Rollback() }()
 	return to.Transact(ctx, func(q Queries) error {
 		if guard != nil {
-			if err := cmp.Or(q.LockQueue(ctx), guard(q)); err != nil {
+			if err := q.LockQueue(ctx); err != nil {
+				return err
+			}
+			if err := guard(q); err != nil {
 				return err
 			}
 		}
@@ -86,13 +88,17 @@ func copyTable(ctx context.Context, from *sql.Tx, to Queries, table string) erro
 			args, size = append(args, *v.(*any)), size+len(text)
 			marks[i] = fmt.Sprintf("$%d", len(args))
 		}
-		if tuples = append(tuples, "("+strings.Join(marks, ", ")+")"); len(args) >= copyBatch || size > 4<<20 {
+		tuples = append(tuples, "("+strings.Join(marks, ", ")+")")
+		if len(args) >= copyBatch || size > 4<<20 {
 			if err := flush(); err != nil {
 				return err
 			}
 		}
 	}
-	return cmp.Or(rows.Err(), flush())
+	if err := rows.Err(); err != nil {
+		return err
+	}
+	return flush()
 }
 
 // Detach makes a copy independent of the processes that use the original. Runs that commands are still

@@ -51,7 +51,8 @@ func (s *Store) Tally(ctx context.Context) (more bool, err error) {
 	}
 	err = s.Transact(ctx, func(q Queries) error {
 		runs, err := q.untallied(ctx, tallyBatch)
-		if more = len(runs) == tallyBatch; err != nil {
+		more = len(runs) == tallyBatch
+		if err != nil {
 			return err
 		}
 		type key struct {

@@ -42,7 +42,8 @@ func New(db store.Queries, key Key) (*Vault, error) {
 // Set stores a secret, in place of any with that name.
 func (v *Vault) Set(ctx context.Context, project, name string, value []byte) error {
 	var ps input.Problems
-	if order.CheckName(&ps, "name", name); len(value) == 0 || len(value) > MaxBytes {
+	order.CheckName(&ps, "name", name)
+	if len(value) == 0 || len(value) > MaxBytes {
 		ps.Add("value", "a secret is from 1 byte to %d KiB long", MaxBytes>>10)
 	}
 	if len(ps) > 0 {

@@ -74,12 +74,16 @@ func (d *Driver) Run(ctx context.Context) (results score.Results, err error) {
 	if err := d.send(ctx); err != nil {
 		return results, err
 	}
-	if err := cmp.Or(d.begin(), d.Client.SaveSuite(ctx, shape)); err != nil {
+	if err := d.begin(); err != nil {
+		return results, err
+	}
+	if err := d.Client.SaveSuite(ctx, shape); err != nil {
 		return results, err
 	}
 	d.Started(score.Tally(shape, d.known))
 	err = d.executeAll(ctx)
-	if results = score.Tally(shape, d.known); err != nil || ctx.Err() != nil {
+	results = score.Tally(shape, d.known)
+	if err != nil || ctx.Err() != nil {
 		return results, err
 	}
 	results.FinishedAt = time.Now().UTC()
@@ -87,13 +91,16 @@ func (d *Driver) Run(ctx context.Context) (results score.Results, err error) {
 		results.Passed += s.Passed
 	}
 	d.state.Finished = true
-	return results, cmp.Or(d.Client.SaveSuite(ctx, results.Suite), d.saveState())
+	err = d.Client.SaveSuite(ctx, results.Suite)
+	stateErr := d.saveState() // The suite has finished, whatever the server heard.
+	return results, cmp.Or(err, stateErr)
 }
 
 // executeAll goes repeat by repeat, so that a suite that is cut short has tried every case alike.
 func (d *Driver) executeAll(ctx context.Context) error {
 	all, running := errgroup.WithContext(ctx)
-	if all.SetLimit(d.Parallel); d.shared != nil {
+	all.SetLimit(d.Parallel)
+	if d.shared != nil {
 		all.SetLimit(1)
 	}
 	for repeat := 1; repeat <= d.Repeat; repeat++ {
@@ -130,7 +137,8 @@ func (d *Driver) execute(ctx context.Context, c suite.Case, cell score.Cell) err
 	d.mu.Unlock()
 	if e.RunID != "" && !e.Status.Final() { // A server went on with it.
 		r, err := d.await(ctx, e.RunID)
-		if e = score.Of(r); err != nil {
+		e = score.Of(r)
+		if err != nil {
 			return err
 		}
 	}

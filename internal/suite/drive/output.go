@@ -1,7 +1,6 @@
 package drive
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -134,7 +133,10 @@ func place(top string, cell score.Cell) string {
 // download copies a run's artifacts, and returns where.
 func (d *Driver) download(ctx context.Context, r run.Run, cell score.Cell) (string, error) {
 	name := place(executionsDir, cell)
-	if err := cmp.Or(tree.Remove(filepath.Join(d.OutputDir, name)), d.out.MkdirAll(name, 0o755)); err != nil {
+	if err := tree.Remove(filepath.Join(d.OutputDir, name)); err != nil {
+		return "", err
+	}
+	if err := d.out.MkdirAll(name, 0o755); err != nil {
 		return "", err
 	}
 	dir, err := d.out.OpenRoot(name)
@@ -158,7 +160,13 @@ func (d *Driver) download(ctx context.Context, r run.Run, cell score.Cell) (stri
 		}
 	}
 	data, err := json.Marshal(r)
-	return filepath.Join(d.OutputDir, name), cmp.Or(err, tree.RemoveIn(dir, runFile), dir.WriteFile(runFile, data, 0o644))
+	if err != nil {
+		return filepath.Join(d.OutputDir, name), err
+	}
+	if err := tree.RemoveIn(dir, runFile); err != nil {
+		return filepath.Join(d.OutputDir, name), err
+	}
+	return filepath.Join(d.OutputDir, name), dir.WriteFile(runFile, data, 0o644)
 }
 
 // runFile is written last, so it also says that the artifacts are whole.

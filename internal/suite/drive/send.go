@@ -32,7 +32,8 @@ func (d *Driver) send(ctx context.Context) error {
 		key := job.Digest(c.TemplateDir, c.Order.WorkspaceSource)
 		if _, done := sources[key]; !done && d.shared == nil {
 			from, err := d.sendSource(ctx, c)
-			if sources[key] = from; err != nil {
+			sources[key] = from
+			if err != nil {
 				return err
 			}
 		}
@@ -84,7 +85,11 @@ func (d *Driver) spool(fill func(io.Writer) error) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = errors.Join(os.Remove(f.Name()), fill(f)); err == nil {
+	err = os.Remove(f.Name())
+	if err == nil {
+		err = fill(f)
+	}
+	if err == nil {
 		_, err = f.Seek(0, io.SeekStart)
 	}
 	if err != nil {

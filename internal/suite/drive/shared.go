@@ -81,7 +81,8 @@ func (s *sharedDir) prepare(ctx context.Context, o *order.Order) (err error) {
 		o.Bootstrap = d.Bootstrap
 	}
 	digest, err := d.sendLayer(ctx, func(w io.Writer) error { return s.Pack(w, now, s.index) })
-	if s.given = now; s.whole == "" {
+	s.given = now
+	if s.whole == "" {
 		s.whole, s.index = digest, now
 		o.WorkspaceSource = suite.Directory(filepath.Base(s.Path), digest)
 	} else {

@@ -54,7 +54,8 @@ func (s *Stage) Witness(ctx context.Context, j *job.Job, box *sandbox.Box, snap 
 		return err
 	}
 	if err := layer.Capture(ctx, box, snap.Workspace(), secrets, int64(j.Order.Limits.Disk), f); err != nil {
-		if _ = f.Close(); errors.Is(err, layer.ErrTooLarge) {
+		_ = f.Close()
+		if errors.Is(err, layer.ErrTooLarge) {
 			return run.Fail(run.ReasonDisk, "%v", err)
 		}
 		return err
@@ -71,7 +72,8 @@ func (s *Stage) Witness(ctx context.Context, j *job.Job, box *sandbox.Box, snap 
 	if earlier := left.layers[key]; earlier != nil {
 		_ = earlier.Close()
 	}
-	if left.layers[key] = f; left.snapshot == nil && key != bootstrapLayer {
+	left.layers[key] = f
+	if left.snapshot == nil && key != bootstrapLayer {
 		left.snapshot, err = j.Snapshots.Open(ctx, snap.Key)
 	}
 	return err
@@ -85,7 +87,8 @@ func (s *Stage) take(id string) *remains {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	left := s.runs[id]
-	if delete(s.runs, id); left == nil {
+	delete(s.runs, id)
+	if left == nil {
 		return &remains{}
 	}
 	return left
@@ -124,7 +127,8 @@ func (r *remains) discard(evict bool) (err error) {
 		_ = f.Close()
 	}
 	if r.snapshot != nil {
-		if err = r.snapshot.Close(); evict {
+		err = r.snapshot.Close()
+		if evict {
 			err = errors.Join(err, r.cache.Evict(r.snapshot.Key))
 		}
 	}

@@ -21,7 +21,8 @@ import (
 )
 
 func each(layer io.Reader, visit func(*tar.Header, io.Reader) error) error {
-	for archive := tar.NewReader(layer); ; {
+	archive := tar.NewReader(layer)
+	for {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -45,7 +46,8 @@ func Pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
 		return err
 	})
 	err := consume(r)
-	if r.CloseWithError(err); err != nil {
+	r.CloseWithError(err)
+	if err != nil {
 		_ = producer.Wait()
 		return err
 	}

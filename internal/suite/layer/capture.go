@@ -74,7 +74,8 @@ func compareDir(ctx context.Context, box *sandbox.Box, snapshot *os.Root, dir st
 	}
 	present := map[string]bool{}
 	for _, e := range now {
-		if present[e.Path] = true; e.Kind != sandbox.Directory {
+		present[e.Path] = true
+		if e.Kind != sandbox.Directory {
 			continue
 		}
 		old, err := snapshot.Lstat(e.Path)

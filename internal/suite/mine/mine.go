@@ -9,7 +9,6 @@ package mine
 import (
 	"archive/zip"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -53,7 +52,8 @@ type Miner struct {
 
 // Start lists the last commits up to a revision.
 func (m *Miner) Start(ctx context.Context, revision string, commits int) error {
-	if m.repo = (git.Repo{GitDir: m.Repository}); exists(filepath.Join(m.Repository, ".git")) {
+	m.repo = (git.Repo{GitDir: m.Repository})
+	if exists(filepath.Join(m.Repository, ".git")) {
 		m.repo = git.Repo{WorkTree: m.Repository}
 	}
 	listed, err := m.repo.Output(ctx, nil, "rev-list", "--min-parents=1", "--max-parents=1", "--max-count="+strconv.Itoa(commits), "--end-of-options", revision, "--")
@@ -141,10 +141,14 @@ func (m *Miner) candidate(ctx context.Context, commit string) (e suite.Entry, er
 
 func (m *Miner) save(ctx context.Context, name string, mode fs.FileMode, gitArgs ...string) error {
 	content, err := m.repo.Output(ctx, nil, gitArgs...)
-	if name = filepath.Join(m.Dir, name); err != nil {
+	name = filepath.Join(m.Dir, name)
+	if err != nil {
 		return err
 	}
-	return cmp.Or(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, content, mode))
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(name, content, mode)
 }
 
 // checks are written out, since hidden files go with a check that the case names.
@@ -177,7 +181,10 @@ func (m *Miner) Suite(cases []suite.Entry) suite.File {
 func YAML(f suite.File) ([]byte, error) {
 	data, err := json.Marshal(f)
 	var root yaml.Node
-	if err := cmp.Or(err, yaml.Unmarshal(data, &root)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := yaml.Unmarshal(data, &root); err != nil {
 		return nil, err
 	}
 	tidy(&root)

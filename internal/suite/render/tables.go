@@ -42,7 +42,8 @@ func Markdown(w io.Writer, r score.Results) error {
 			if i > 0 {
 				row[0] = code(row[0])
 			}
-			if text.WriteString("| " + strings.Join(row, " | ") + " |\n"); i == 0 {
+			text.WriteString("| " + strings.Join(row, " | ") + " |\n")
+			if i == 0 {
 				text.WriteString(strings.Repeat("|---", len(row)) + "|\n")
 			}
 		}
@@ -153,7 +154,8 @@ func (s *junitSuite) add(e score.Execution, repeats int) {
 	if repeats > 1 {
 		c.Name += fmt.Sprintf(" #%d", e.Repeat)
 	}
-	switch note := (&junitNote{Message: strings.TrimSpace(string(e.Status) + " " + e.RunID), Text: e.Message}); {
+	note := &junitNote{Message: strings.TrimSpace(string(e.Status) + " " + e.RunID), Text: e.Message}
+	switch {
 	case e.Status == run.Passed:
 	case e.Judged():
 		c.Failure, s.Failures = note, s.Failures+1

@@ -61,7 +61,8 @@ func differ(a, b map[string][]float64) Difference {
 			continue
 		}
 		x, y := mean(a[id]), mean(b[id])
-		if before, after = append(before, x), append(after, y); x != y {
+		before, after = append(before, x), append(after, y)
+		if x != y {
 			differences = append(differences, y-x)
 		}
 	}

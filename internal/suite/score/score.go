@@ -95,7 +95,8 @@ func Of(r run.Run) Execution {
 		Cell: Cell{r.Labels[CaseLabel], r.Labels[RunnerLabel], number(RepeatLabel)}, Outcome: r.Outcome, RunID: r.ID,
 		Tries: number(TryLabel), DurationMs: r.TimingsMs["total"], Usage: r.Usage, Digest: r.Labels[DigestLabel],
 	}
-	switch e.Message = check.Clip(e.Message, 2<<10); {
+	e.Message = check.Clip(e.Message, 2<<10)
+	switch {
 	case r.Status == run.Failed && r.Iterations == 0: // Setup hit a limit.
 		e.Status, e.Reason = run.Error, run.ReasonSetup
 	case Struck(r) && number(StrikesLabel) == Tries-1:

@@ -83,7 +83,8 @@ func Start(t testing.TB) *Engine {
 	e.Host = "unix://" + e.Socket
 	e.Client, err = client.NewClientWithOpts(client.WithHost(e.Host), client.WithAPIVersionNegotiation())
 	must(t, err)
-	for deadline := time.After(2 * time.Minute); ; {
+	deadline := time.After(2 * time.Minute)
+	for {
 		if _, err = e.Client.Ping(context.Background()); err == nil {
 			break
 		}

@@ -73,7 +73,8 @@ func describe(n run.Names) string {
 	for _, name := range n.Names[:min(len(n.Names), 3)] {
 		shown = append(shown, Clip(strings.Join(strings.Fields(name), " "), 120))
 	}
-	switch text := strings.Join(shown, ", "); {
+	text := strings.Join(shown, ", ")
+	switch {
 	case len(shown) == 0:
 		return fmt.Sprintf("%d fewer ran", n.Count)
 	case n.Count > len(shown):

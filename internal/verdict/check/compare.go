@@ -93,7 +93,8 @@ func (c *Comparison) present(t *tally, nameless *int) {
 		note(&c.AlreadyFailing, t.name)
 	default:
 		// With more tests than the baseline counted, one that it did not name may be new.
-		if c.NewFailures = append(c.NewFailures, t.name); old != nil || existed && !c.grew {
+		c.NewFailures = append(c.NewFailures, t.name)
+		if old != nil || existed && !c.grew {
 			note(&c.Broken, t.name)
 		}
 	}
@@ -107,7 +108,8 @@ func (c *Comparison) earlier(old *tally, pool *int) {
 	} else if old.Ran() > 0 && *pool >= old.Ran() {
 		now.Passed, *pool = old.Ran(), *pool-old.Ran()
 	}
-	if c.Rerun += min(old.Ran(), now.Ran()); now.Ran() >= old.Ran() {
+	c.Rerun += min(old.Ran(), now.Ran())
+	if now.Ran() >= old.Ran() {
 		if old.Failed > 0 && now.Failed == 0 {
 			note(&c.Fixed, old.name)
 		}

@@ -58,7 +58,8 @@ func Rules(c order.Check, snapshot fs.FS, files []change.File, read Content) (br
 func exists(glob string, snapshot fs.FS, files []change.File) bool {
 	gone := map[string]bool{}
 	for _, f := range files {
-		if gone[f.Path] = !f.New.Exists(); f.New.Exists() && order.Matches([]string{glob}, f.Path) {
+		gone[f.Path] = !f.New.Exists()
+		if f.New.Exists() && order.Matches([]string{glob}, f.Path) {
 			return true
 		}
 	}

@@ -38,7 +38,8 @@ type Conduct struct {
 // Read adds one iteration's transcript.
 func (c *Conduct) Read(transcript io.Reader) error {
 	pending := map[string]*agent.Event{}
-	for events := json.NewDecoder(transcript); ; {
+	events := json.NewDecoder(transcript)
+	for {
 		var e agent.Event
 		if err := events.Decode(&e); errors.Is(err, io.EOF) {
 			return nil
@@ -110,7 +111,8 @@ func (c *Conduct) Breaks(a order.Assertion) (broken []string) {
 		}
 	}
 	call := func(verb, wanted string, match func(*agent.Event) bool) {
-		switch what := fmt.Sprintf("%s %#q", verb, wanted); {
+		what := fmt.Sprintf("%s %#q", verb, wanted)
+		switch {
 		case wanted == "":
 		case !c.structured:
 			broken = append(broken, "this agent reports no tool calls, so nothing shows whether it did "+what)

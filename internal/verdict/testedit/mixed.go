@@ -65,7 +65,8 @@ func (s *survey) split(e *Edit) {
 		e.Kind = Tool
 		return
 	}
-	if e.Kind, e.Content = split(s, e.File, old, now); !e.New.Exists() {
+	e.Kind, e.Content = split(s, e.File, old, now)
+	if !e.New.Exists() {
 		e.Content = nil
 	}
 	if strings.HasSuffix(e.Path, ".rs") && e.Kind != none {
@@ -109,7 +110,8 @@ func (r *restorer) restore(kind Kind, keys ...string) {
 		}
 		t = tableAt(t, key)
 	}
-	if last := keys[len(keys)-1]; value == nil {
+	last := keys[len(keys)-1]
+	if value == nil {
 		delete(t, last)
 	} else {
 		t[last] = value
@@ -143,7 +145,8 @@ func splitTables(old, now []byte, decode func([]byte, any) error, encode func(an
 	if len(now) > 0 && decode(now, &r.now) != nil || r.now == nil {
 		return Config, nil
 	}
-	if rules(&r); r.kind == none || reflect.DeepEqual(r.old, r.now) {
+	rules(&r)
+	if r.kind == none || reflect.DeepEqual(r.old, r.now) {
 		return r.kind, nil
 	}
 	content, _ := encode(r.now) // Nil on an error, which is the whole old file.

@@ -69,7 +69,8 @@ func splitSetupCfg(s *survey, _ change.File, old, now []byte) (Kind, []byte) {
 		for line := range bytes.Lines(content) {
 			if header, ok := bytes.CutPrefix(line, []byte("[")); ok {
 				words := strings.FieldsFunc(strings.TrimPrefix(string(header), "tool:"), func(r rune) bool { return strings.ContainsRune(":-.]\r\n", r) })
-				if into = &rest; len(words) > 0 && (words[0] == "pytest" || words[0] == "coverage" || s.reach.programs[words[0]]) {
+				into = &rest
+				if len(words) > 0 && (words[0] == "pytest" || words[0] == "coverage" || s.reach.programs[words[0]]) {
 					into = &tests
 				}
 			}

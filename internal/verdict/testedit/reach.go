@@ -124,7 +124,8 @@ func (r *reach) interpret(c shell.Call) {
 			r.execute(strings.ReplaceAll(word, ".", "/") + ".py")
 			return
 		case !strings.HasPrefix(word, "-") && word != "run":
-			if r.execute(asPath(word)); flag == "." || flag == "source" {
+			r.execute(asPath(word))
+			if flag == "." || flag == "source" {
 				r.sourced[asPath(word)] = true
 			}
 		}
@@ -179,7 +180,8 @@ func (r *reach) makefiles(c shell.Call) {
 	for _, dir := range r.dirs {
 		for _, name := range names {
 			for line := range strings.Lines(recipeSyntax.Replace(r.read(path.Join(dir, name)))) {
-				if _, recipe, inline := strings.Cut(line, ";"); strings.HasPrefix(line, "\t") {
+				_, recipe, inline := strings.Cut(line, ";")
+				if strings.HasPrefix(line, "\t") {
 					r.script(strings.TrimLeft(line, "\t@-+ "))
 				} else if inline {
 					r.script(strings.TrimLeft(recipe, "\t@-+ "))

@@ -173,7 +173,8 @@ func rustSkip(text []byte) int {
 			if pair := string(text[i : i+2]); pair == "/*" {
 				depth, i = depth+1, i+1
 			} else if pair == "*/" {
-				if depth, i = depth-1, i+1; depth == 0 {
+				depth, i = depth-1, i+1
+				if depth == 0 {
 					return i + 1
 				}
 			}

@@ -128,7 +128,8 @@ func (p Plan) Mixed() []Edit {
 func (p *Plan) keep(files []change.File) {
 	out, restored, dirs := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, e := range p.Edits {
-		if out[e.Path] = e.Content == nil; e.Old.Exists() {
+		out[e.Path] = e.Content == nil
+		if e.Old.Exists() {
 			restored[e.Path] = true
 			for dir := path.Dir(e.Path); dir != "."; dir = path.Dir(dir) {
 				dirs[dir] = true

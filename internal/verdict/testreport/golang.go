@@ -51,14 +51,16 @@ func (p *goPackage) result(name string, status Status) {
 	if e == nil {
 		e = p.add(name, status)
 	}
-	if e.Status, p.current = status, e; status != Failed {
+	e.Status, p.current = status, e
+	if status != Failed {
 		p.forget(e)
 		p.current = nil
 	}
 }
 
 func (p *goPackage) print(line string) {
-	if p.capture(line); p.current == nil {
+	p.capture(line)
+	if p.current == nil {
 		p.own.add(line)
 	}
 }
@@ -97,7 +99,8 @@ func (g *golang) event(r *Report, line []byte) (text string, ok bool) {
 	name := cleanName(e.Package)
 	p := g.packages[name]
 	if p == nil {
-		if p = (&goPackage{}); len(g.packages) < maxGoPackages {
+		p = &goPackage{}
+		if len(g.packages) < maxGoPackages {
 			g.packages[name] = p
 		}
 	}

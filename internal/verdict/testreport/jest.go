@@ -48,7 +48,8 @@ func (j *jest) line(r *Report, line string) {
 }
 
 func (j *jest) failure(title string) {
-	switch j.listing = false; title {
+	j.listing = false
+	switch title {
 	case "Console":
 		j.current = nil
 		return

@@ -61,7 +61,8 @@ func (r *Report) ReadJUnit(file io.Reader) error {
 		return err
 	}
 	r.Seen = true
-	for suite := suiteOf(root); ; {
+	suite := suiteOf(root)
+	for {
 		token, err := s.next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -125,7 +126,8 @@ func readCase(s *xmlStream, start xml.StartElement) (Test, error) {
 			if inFailure = token.Name.Local == "failure" || token.Name.Local == "error"; inFailure {
 				t.Status, message = Failed, attribute(token, "message")
 			} else if token.Name.Local == "skipped" {
-				if todo = attribute(token, "type") == "todo"; t.Status != Failed {
+				todo = attribute(token, "type") == "todo"
+				if t.Status != Failed {
 					t.Status = Skipped
 				}
 			}

@@ -75,7 +75,8 @@ func (m *mocha) line(r *Report, line string) {
 // dot, that is the only place where it is named.
 func (m *mocha) head(text string) {
 	title, isLast := strings.CutSuffix(text, ":")
-	if m.heading = !isLast; isLast {
+	m.heading = !isLast
+	if isLast {
 		m.current = m.fail(title)
 	}
 }

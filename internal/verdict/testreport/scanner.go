@@ -116,7 +116,8 @@ func (s *Scanner) shareRoom() {
 func (s *Scanner) endLine() {
 	s.shareRoom()
 	line := bothEnds(s.line)
-	if s.line = s.line[:0]; s.held {
+	s.line = s.line[:0]
+	if s.held {
 		if text, ok := s.golang.event(&s.report, line); ok {
 			s.out = append(s.out, text...)
 			return

@@ -58,7 +58,8 @@ func (t *tap) diagnostic(text, line string, indent int) {
 	case indent == t.margin && text == "...":
 		t.inYAML = false
 	case indent == t.margin && text == "type: 'suite'" && t.last != nil && !t.last.Suite:
-		if t.last.Suite = true; t.last.Status == Passed {
+		t.last.Suite = true
+		if t.last.Status == Passed {
 			t.last.Status = Skipped
 		}
 	case !hasAnyPrefix(text, "duration_ms:", "failureType:") && !strings.Contains(text, "node:"):
@@ -88,7 +89,8 @@ func (t *tap) point(text string, indent int) {
 		name = "(unnamed)"
 	}
 	t.close(tapUnescape.Replace(name), indent, status)
-	if t.headings.current = t.headings.set(t.heading, status); status != Failed {
+	t.headings.current = t.headings.set(t.heading, status)
+	if status != Failed {
 		t.headings.current = nil
 	}
 	t.headings.capture(text)

@@ -26,7 +26,8 @@ type group struct {
 }
 
 func (t *tree) open(name string, indent int) {
-	if t.leave(indent); len(t.groups) < maxDepth {
+	t.leave(indent)
+	if len(t.groups) < maxDepth {
 		t.groups = append(t.groups, group{name: cleanName(name), indent: indent})
 	}
 }
@@ -46,7 +47,8 @@ func (t *tree) close(name string, indent int, status Status) {
 		path = append(path, t.groups[i].name)
 		t.groups[i].inside.Add(status, 1)
 	}
-	if t.current, t.last = nil, nil; inside.Failed > 0 {
+	t.current, t.last = nil, nil
+	if inside.Failed > 0 {
 		return
 	}
 	if inside.Skipped > 0 && inside.Passed == 0 && status == Passed {

@@ -40,7 +40,9 @@ func Create(ctx context.Context, dir string, snap *snapshot.Snapshot, turn Turn)
 	packs, err := os.ReadDir(filepath.Join(shared, "objects", "pack"))
 	for _, pack := range packs {
 		name := filepath.Join("objects", "pack", pack.Name())
-		err = errors.Join(err, share(filepath.Join(shared, name), filepath.Join(dir, name)))
+		if err == nil {
+			err = share(filepath.Join(shared, name), filepath.Join(dir, name))
+		}
 	}
 	if err != nil {
 		return "", err
@@ -90,7 +92,13 @@ func firstTree(ctx context.Context, dir string, snap *snapshot.Snapshot) (string
 	if id, err := os.ReadFile(filepath.Join(dir, treeFile)); err == nil && len(id) > 0 {
 		return string(id), nil
 	}
-	if err := errors.Join(tree.Remove(filepath.Join(dir, "objects")), tree.Remove(filepath.Join(dir, "refs")), initRepo(dir)); err != nil {
+	if err := tree.Remove(filepath.Join(dir, "objects")); err != nil {
+		return "", err
+	}
+	if err := tree.Remove(filepath.Join(dir, "refs")); err != nil {
+		return "", err
+	}
+	if err := initRepo(dir); err != nil {
 		return "", err
 	}
 	root, err := os.OpenRoot(snap.Workspace())
@@ -109,7 +117,8 @@ func firstTree(ctx context.Context, dir string, snap *snapshot.Snapshot) (string
 	feeding.Go(func() { feed.CloseWithError(writeFiles(feed, root, paths)) })
 	err = repo.Run(ctx, stream, nil, "-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1", "fast-import", "--quiet", "--done", "--depth=0")
 	_ = stream.Close()
-	if feeding.Wait(); err != nil {
+	feeding.Wait()
+	if err != nil {
 		return "", err
 	}
 	id, err := repo.Line(ctx, "rev-parse", branch+"^{tree}")
@@ -143,9 +152,12 @@ func visibleFiles(ctx context.Context, repo git.Repo, root *os.Root, snap *snaps
 			switch name := filepath.Join(dir, e.Name()); {
 			case !change.Trackable(name):
 			case e.IsDir() && (tracked[name] || !order.Matches(snap.Detected.Generated, name)):
-				err = errors.Join(err, walk(name))
+				if err == nil {
+					err = walk(name)
+				}
 			case e.Type().IsRegular() || e.Type() == fs.ModeSymlink:
-				if paths = append(paths, name); !tracked[name] {
+				paths = append(paths, name)
+				if !tracked[name] {
 					untracked.WriteString("./" + name + "\x00")
 				}
 			}

@@ -9,7 +9,6 @@ package history
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -183,14 +182,24 @@ func (l Log) Pack(ctx context.Context) error {
 func initRepo(dir string) error {
 	var err error
 	for _, sub := range []string{".", "info", "objects", "objects/pack", "refs", "refs/heads"} {
-		err = errors.Join(err, os.MkdirAll(filepath.Join(dir, sub), 0o755), os.Chmod(filepath.Join(dir, sub), 0o755))
+		if err == nil {
+			err = os.MkdirAll(filepath.Join(dir, sub), 0o755)
+		}
+		if err == nil {
+			err = os.Chmod(filepath.Join(dir, sub), 0o755)
+		}
 	}
 	for name, content := range map[string]string{
 		"HEAD":            "ref: " + branch + "\n",
 		"config":          "[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tsharedRepository = 0644\n\tlooseCompression = 1\n",
 		"info/attributes": "* -text -eol -ident -filter -working-tree-encoding\n",
 	} {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644), os.Chmod(filepath.Join(dir, name), 0o644))
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644)
+		}
+		if err == nil {
+			err = os.Chmod(filepath.Join(dir, name), 0o644)
+		}
 	}
 	return err
 }

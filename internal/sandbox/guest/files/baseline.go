@@ -59,7 +59,8 @@ func (b *baseline) store(records []Record) {
 	i := &index{records: records, byPath: make(map[string]int, len(records))}
 	var newest int64
 	for n, r := range records {
-		if i.byPath[r.Path] = n; !r.Mode.IsDir() {
+		i.byPath[r.Path] = n
+		if !r.Mode.IsDir() {
 			newest = max(newest, r.Changed)
 		}
 	}
@@ -189,9 +190,11 @@ func (a *Area) differences(i *index, visit visitor, gone func(*Record) error) er
 	seen, skipped := make([]bool, len(i.records)), map[string]bool{}
 	err := a.survey(func(parent *os.Root, name string, info fs.FileInfo) error {
 		n, known := i.byPath[name]
-		if _, listed := entry(name, info); known {
+		_, listed := entry(name, info)
+		if known {
 			wasDir := i.records[n].Mode.IsDir()
-			if seen[n] = wasDir && info.IsDir() || !wasDir && listed; !wasDir && i.records[n].matches(info) {
+			seen[n] = wasDir && info.IsDir() || !wasDir && listed
+			if !wasDir && i.records[n].matches(info) {
 				seen[n] = true
 				return nil
 			}

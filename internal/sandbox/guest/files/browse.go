@@ -34,7 +34,8 @@ func (a *Area) Resolve(name string, follow bool, emit Emit) error {
 		}
 		if path.IsAbs(target) {
 			inside, ok := a.Name(target + "/")
-			if actual, target = ".", inside; !ok {
+			actual, target = ".", inside
+			if !ok {
 				return fmt.Errorf("%q leads outside %s", name, a.root.Name())
 			}
 		}
@@ -64,7 +65,8 @@ func (a *Area) List(name string, emit Emit) error {
 
 func anyEntry(name string, info fs.FileInfo) wire.Entry {
 	e, listed := entry(name, info)
-	if e.Perm = int64(info.Mode().Perm()); info.IsDir() {
+	e.Perm = int64(info.Mode().Perm())
+	if info.IsDir() {
 		e.Kind, e.Size = wire.Directory, 0
 	} else if !listed {
 		e.Kind = wire.Special

@@ -19,7 +19,8 @@ type directory struct {
 func openDir(root *os.Root, name string) (dir *directory, err error) {
 	for part := range strings.SplitSeq(name, "/") {
 		parent := dir
-		if dir, err = openChild(root, part); parent != nil {
+		dir, err = openChild(root, part)
+		if parent != nil {
 			_ = parent.Close()
 		}
 		if err != nil {

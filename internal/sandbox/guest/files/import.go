@@ -97,7 +97,10 @@ func (i *importer) add(header *tar.Header, content io.Reader) error {
 			return err
 		}
 		_, err = io.CopyBuffer(struct{ io.Writer }{f}, content, i.buf) // ReadFrom would ignore the buffer.
-		if err := errors.Join(err, f.Chmod(mode), f.Close()); err != nil || header.PAXRecords[wire.KeepTime] == "" {
+		if err == nil {
+			err = f.Chmod(mode)
+		}
+		if err := errors.Join(err, f.Close()); err != nil || header.PAXRecords[wire.KeepTime] == "" {
 			return err
 		}
 		return i.dir.Chtimes(name, header.ModTime, header.ModTime)

@@ -49,7 +49,10 @@ func (a *Area) Pack(w io.Writer, limit int64) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(e.archive.Close(), buffered.Flush())
+	if err := e.archive.Close(); err != nil {
+		return err
+	}
+	return buffered.Flush()
 }
 
 // Unpack applies a layer, and unlike Import keeps its times. Like Import it replaces files and never
@@ -86,7 +89,10 @@ func (a *Area) Unpack(r io.Reader) error {
 	})
 	for _, d := range slices.Backward(dirs) {
 		if info, statErr := a.lstat(d.name); err == nil && statErr == nil && info.IsDir() {
-			err = errors.Join(a.root.Chtimes(d.name, time.Time{}, d.modified), a.root.Chmod(d.name, d.mode))
+			err = a.root.Chtimes(d.name, time.Time{}, d.modified)
+			if err == nil {
+				err = a.root.Chmod(d.name, d.mode)
+			}
 		}
 	}
 	return err

@@ -84,7 +84,10 @@ func lift(parent *os.Root, parentFD int, name string) error {
 		return errors.Join(err, moveContents(parent, temp, name), parent.Remove(temp))
 	}
 	const modeBits = fs.ModePerm | fs.ModeSetgid | fs.ModeSticky
-	return errors.Join(parent.Chmod(name, info.Mode()&modeBits), parent.Chtimes(name, time.Time{}, info.ModTime()))
+	if err := parent.Chmod(name, info.Mode()&modeBits); err != nil {
+		return err
+	}
+	return parent.Chtimes(name, time.Time{}, info.ModTime())
 }
 
 // moveContents moves every entry of one directory in parent to another.

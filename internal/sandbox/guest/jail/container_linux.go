@@ -1,7 +1,6 @@
 package jail
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -27,16 +26,18 @@ func Inhabit() (j *Jail, err error) {
 	}
 	j.ProcessEvents = openEither("/sys/fs/cgroup/pids.events", "/sys/fs/cgroup/pids/pids.events")
 	refuse := fail(unix.EPERM)
-	err = errors.Join(
-		unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}),
-		// Commands have the runtime's user. This keeps them out of its memory and its descriptors.
-		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
-		filterProcess(slices.Concat(
+	err = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
+	// Commands have the runtime's user. This keeps them out of its memory and its descriptors.
+	if err == nil {
+		err = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+	}
+	if err == nil {
+		err = filterProcess(slices.Concat(
 			// No filter can read its flags, and no sysctl stops a user namespace here. C libraries fall back to clone.
 			each([]uint32{unix.SYS_CLONE3}, fail(unix.ENOSYS)),
 			each([]uint32{unix.SYS_PRLIMIT64, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO}, byArg(0, []uint32{1}, refuse, allow)...),
-		)...),
-	)
+		)...)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("confine the runtime, which needs an image for the engine's own processor: %w", err)
 	}

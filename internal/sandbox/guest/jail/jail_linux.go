@@ -67,13 +67,17 @@ func Enter(plan *Plan) (*Jail, error) {
 	if err := raiseLoopback(); err != nil {
 		return nil, fmt.Errorf("bring up loopback: %w", err)
 	}
-	err := errors.Join(
-		unix.Sethostname([]byte(Hostname)),
-		// A core dump can be piped to a program on the host.
-		unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}),
-		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
-		filterProcess(),
-	)
+	err := unix.Sethostname([]byte(Hostname))
+	// A core dump can be piped to a program on the host.
+	if err == nil {
+		err = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
+	}
+	if err == nil {
+		err = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+	}
+	if err == nil {
+		err = filterProcess()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("confine the runtime: %w", err)
 	}

@@ -122,7 +122,10 @@ func foldDir(upperParent, lowerParent *os.Root, info fs.FileInfo, move func() er
 			return err
 		}
 	}
-	return errors.Join(home.Chtimes(name, time.Time{}, info.ModTime()), home.Chmod(name, info.Mode().Perm()))
+	if err := home.Chtimes(name, time.Time{}, info.ModTime()); err != nil {
+		return err
+	}
+	return home.Chmod(name, info.Mode().Perm())
 }
 
 func unmarkFile(dir *os.Root, info fs.FileInfo) error {
@@ -134,7 +137,10 @@ func unmarkFile(dir *os.Root, info fs.FileInfo) error {
 	if err := dir.Chmod(info.Name(), mode|readWrite); err != nil {
 		return err
 	}
-	return errors.Join(unmark(dir, info.Name()), dir.Chmod(info.Name(), mode))
+	if err := unmark(dir, info.Name()); err != nil {
+		return err
+	}
+	return dir.Chmod(info.Name(), mode)
 }
 
 func unmark(dir *os.Root, name string) error {

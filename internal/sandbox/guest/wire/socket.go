@@ -24,7 +24,8 @@ func newSocket(ws *websocket.Conn, under *corkedConn) socket {
 func (s socket) Write(p []byte) (int, error) {
 	s.under.cork()
 	n, err := s.Conn.Write(p)
-	if flushErr := s.under.flush(); err == nil {
+	flushErr := s.under.flush()
+	if err == nil {
 		err = flushErr
 	}
 	return n, err

@@ -141,8 +141,10 @@ func (g *Group) createV1(dir, controller string, values []setting) {
 
 func (g *Group) createV2(dir string, controllers []string, values map[string][]setting, owner int) {
 	runtime, commands := filepath.Join(dir, runtimeLeaf), filepath.Join(dir, commandsLeaf)
-	if errors.Join(os.Mkdir(dir, 0o755), os.Mkdir(runtime, 0o755), os.Mkdir(commands, 0o755)) != nil {
-		return
+	for _, d := range []string{dir, runtime, commands} {
+		if os.Mkdir(d, 0o755) != nil {
+			return
+		}
 	}
 	for _, d := range []string{dir, commands} {
 		if os.Chown(filepath.Join(d, "cgroup.procs"), owner, -1) != nil {

@@ -189,7 +189,8 @@ func (known links) resolve(path string, onLink func(link, target string)) string
 	done, rest := "/", strings.Split(path, "/")
 	for followed := 0; len(rest) > 0; {
 		next := filepath.Join(done, rest[0])
-		if rest = rest[1:]; next == done {
+		rest = rest[1:]
+		if next == done {
 			continue
 		}
 		target, seen := known[next]
