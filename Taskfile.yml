@@ -29,8 +29,8 @@ tasks:
     desc: Write schemas/ from the Go types
     cmds: [go test ./schemas -update]
   bench:
-    desc: Measure Drydock beside the usual script. See docs/performance.md for what it needs
-    cmds: [go test ./e2e/bench -run '^$' -bench Targets -benchtime 1x -timeout 90m -chart ../../docs/performance.svg]
+    desc: Measure Drydock beside the usual script. See docs/internals/performance.md for what it needs
+    cmds: [go test ./e2e/bench -run '^$' -bench Targets -benchtime 1x -timeout 90m -chart ../../docs/internals/performance.svg]
   bench:workspaces:
     desc: Measure calls to workspaces, beside Docker's
     cmds: [go test ./e2e/bench -run '^$' -bench 'Workspace|Ignored|Docker|Output' -benchtime 11x -timeout 30m]

@@ -1,4 +1,4 @@
-# Drydock's services as separate containers, with NATS, Postgres and MinIO. See docs/deploy.md.
+# Drydock's services as separate containers, with NATS, Postgres and MinIO. See docs/guides/deploy.md.
 #
 #   docker compose up --detach --wait --scale executor=4
 #   docker compose exec gateway drydock console

@@ -54,7 +54,7 @@ type bar struct {
 	ours, theirs float64
 }
 
-// table gathers the rows of docs/performance.md.
+// table gathers the rows of docs/internals/performance.md.
 type table struct {
 	rows []string
 	bars []bar

@@ -11,7 +11,7 @@ import (
 	"github.com/drydock/drydock/pkg/run"
 )
 
-// BenchmarkTargets prints the table in docs/performance.md. Run it with -benchtime 1x: it takes its own samples.
+// BenchmarkTargets prints the table in docs/internals/performance.md. Run it with -benchtime 1x: it takes its own samples.
 func BenchmarkTargets(b *testing.B) {
 	var t table
 	defer t.print(b)

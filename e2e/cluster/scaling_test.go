@@ -18,7 +18,7 @@ import (
 	"github.com/drydock/drydock/pkg/run"
 )
 
-// BenchmarkScaling gives the figures in docs/scaling.md. Run it with -benchtime 1x.
+// BenchmarkScaling gives the figures in docs/guides/scaling.md. Run it with -benchtime 1x.
 func BenchmarkScaling(b *testing.B) {
 	source, address := HostRepo(b, Files{"file": "one\n"})
 	c := newCluster(b, "DRYDOCK_ALLOW_PRIVATE="+address)

@@ -10,9 +10,9 @@ import (
 	"github.com/drydock/drydock/internal/testkit/need"
 )
 
-// TestTheDocsExamples runs each shell block of docs/api.md that uses the program.
+// TestTheDocsExamples runs each shell block of docs/reference/api.md that uses the program.
 func TestTheDocsExamples(t *testing.T) {
-	doc, err := os.ReadFile("../../docs/api.md")
+	doc, err := os.ReadFile("../../docs/reference/api.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -38,7 +38,7 @@ func TestBuiltInsCouldBeAUsersOwn(t *testing.T) {
 }
 
 func TestTheManualsExample(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/agents.md")
+	manual, err := os.ReadFile("../../docs/reference/agents.md")
 	_, example, found := strings.Cut(string(manual), "```yaml\nagents:")
 	example, _, _ = strings.Cut(example, "```")
 	if err != nil || !found {

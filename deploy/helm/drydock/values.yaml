@@ -33,7 +33,7 @@ sandboxes:
   # The default is the release's namespace, with -sandboxes. One that the chart makes outlasts an uninstall.
   namespace: ""
   createNamespace: true
-  # The rest are the default provider's settings; see docs/providers.md.
+  # The rest are the default provider's settings; see docs/reference/providers.md.
   image: ""
   runtimeClass: ""
   # Secrets of the sandboxes' namespace. They must cover Drydock's own image too.
