@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/suite/render"
 	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/internal/verdict/check"
@@ -52,7 +53,7 @@ func (g *grid) change(e score.Execution) {
 	case e.Status.Final() && !before.Status.Final():
 		g.done++
 		if !g.out.terminal || e.Status != run.Passed {
-			why := strings.TrimSuffix(": "+check.Clip(strings.Join(strings.Fields(e.Message), " "), 300), ": ")
+			why := strings.TrimSuffix(": "+clip.After(strings.Join(strings.Fields(e.Message), " "), 300), ": ")
 			g.out.line("[%d/%d] %s by %s %s%s", g.done, len(g.index), e.Case, e.Runner, g.out.paint(statusStyle(e.Status), string(e.Status)), why)
 		}
 	}

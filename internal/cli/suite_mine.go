@@ -12,13 +12,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drydock/drydock/internal/base/atomicfile"
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/suite"
 	"github.com/drydock/drydock/internal/suite/drive"
 	"github.com/drydock/drydock/internal/suite/mine"
 	"github.com/drydock/drydock/internal/suite/score"
-	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -128,7 +128,7 @@ func (a *app) tryCandidates(ctx context.Context, m *mine.Miner, batch []suite.En
 			return
 		}
 		if why := flaw(idle, oracle); why != "" {
-			a.err.line("%s dropped: %s", e.Case, check.Clip(strings.Join(strings.Fields(why), " "), 300))
+			a.err.line("%s dropped: %s", e.Case, clip.After(strings.Join(strings.Fields(why), " "), 300))
 			return
 		}
 		good[e.Case] = true

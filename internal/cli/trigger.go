@@ -3,11 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"strings"
 	"time"
 
-	"github.com/goccy/go-yaml"
 	"github.com/spf13/cobra"
 
 	"github.com/drydock/drydock/internal/base/input"
@@ -139,10 +137,7 @@ func (a *app) printDocument(v any) error {
 	if a.json {
 		return a.out.json(v)
 	}
-	data, err := json.Marshal(v)
-	if err == nil {
-		data, err = yaml.JSONToYAML(data)
-	}
+	data, err := input.FormatYAML(v)
 	if err == nil {
 		a.out.line("%s", strings.TrimSuffix(string(data), "\n"))
 	}

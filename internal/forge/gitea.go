@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/drydock/drydock/internal/base/clip"
 )
 
 var giteaDialect = dialect{
@@ -64,7 +66,7 @@ func (g *gitea) MarkDraft(ctx context.Context, p Pull) error {
 	if strings.HasPrefix(p.Title, draftPrefix) {
 		return nil
 	}
-	return g.send(ctx, http.MethodPatch, fmt.Sprintf("%s/pulls/%d", g.repo, p.Number), object{"title": Clip(draftPrefix+p.Title, MaxTitle)})
+	return g.send(ctx, http.MethodPatch, fmt.Sprintf("%s/pulls/%d", g.repo, p.Number), object{"title": clip.To(draftPrefix+p.Title, MaxTitle)})
 }
 
 func (g *gitea) Complete(ctx context.Context, e *Event) (err error) {

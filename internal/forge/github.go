@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/drydock/drydock/internal/base/clip"
 )
 
 var githubDialect = dialect{
@@ -88,7 +90,7 @@ func (g *github) MarkDraft(ctx context.Context, p Pull) error {
 	if err != nil || !v.has("errors") || strings.HasPrefix(p.Title, "Draft: ") {
 		return err
 	}
-	return g.send(ctx, http.MethodPatch, fmt.Sprintf("%s/pulls/%d", g.repo, p.Number), object{"title": Clip("Draft: "+p.Title, MaxTitle)})
+	return g.send(ctx, http.MethodPatch, fmt.Sprintf("%s/pulls/%d", g.repo, p.Number), object{"title": clip.To("Draft: "+p.Title, MaxTitle)})
 }
 
 func (g *github) Label(ctx context.Context, p Pull, labels []string) error {

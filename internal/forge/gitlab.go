@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/drydock/drydock/internal/base/clip"
 )
 
 var gitlabDialect = dialect{
@@ -83,7 +85,7 @@ func (g *gitlab) path(t Thread) string {
 }
 
 func (g *gitlab) MarkDraft(ctx context.Context, p Pull) error {
-	return g.send(ctx, http.MethodPut, g.path(p.Thread()), object{"title": Clip("Draft: "+p.Title, MaxTitle)})
+	return g.send(ctx, http.MethodPut, g.path(p.Thread()), object{"title": clip.To("Draft: "+p.Title, MaxTitle)})
 }
 
 func (g *gitlab) Label(ctx context.Context, p Pull, labels []string) error {

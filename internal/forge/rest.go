@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/base/bounded"
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 )
@@ -174,7 +175,7 @@ func complaint(v value) string {
 	if detail := v.at("message").any; detail != nil && v.text("message") == "" {
 		parts = append(parts, fmt.Sprint(detail))
 	}
-	return Clip(strings.Join(strings.Fields(strings.Join(parts, " ")), " "), 500)
+	return clip.To(strings.Join(strings.Fields(strings.Join(parts, " ")), " "), 500)
 }
 
 // limitEnds says how long to wait. With no word from the forge that is a minute, as GitHub asks.
@@ -240,12 +241,4 @@ func (r rest) column(ctx context.Context, path, field string) iter.Seq2[string, 
 			}
 		}
 	}
-}
-
-// Clip cuts text to at most limit bytes, and marks the cut.
-func Clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:max(limit-len("…"), 0)], "") + "…"
 }

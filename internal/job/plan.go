@@ -3,10 +3,10 @@ package job
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/state/blob"
@@ -126,10 +126,4 @@ func (b *Box) Continue(ctx context.Context) error {
 }
 
 // Some lists the first few names, for a message.
-func Some(names []string) string {
-	const most = 5
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-}
+func Some(names []string) string { return clip.List(names, 5) }

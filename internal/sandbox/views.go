@@ -3,7 +3,6 @@ package sandbox
 import (
 	"archive/tar"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -14,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/sandbox/guest/wire"
 )
 
@@ -60,7 +60,7 @@ func (b *Box) refreshView(ctx context.Context, at string, from fs.FS, sent map[s
 			info, err = e.Info()
 		}
 		if err != nil || !info.IsDir() && !info.Mode().IsRegular() {
-			return ignoreMissing(err)
+			return tree.IgnoreMissing(err)
 		}
 		now[name] = info
 		if old := sent[name]; old == nil || !info.IsDir() && (!os.SameFile(old, info) || old.Size() != info.Size() || !old.ModTime().Equal(info.ModTime())) {
@@ -76,7 +76,7 @@ func (b *Box) refreshView(ctx context.Context, at string, from fs.FS, sent map[s
 		stale = []string{"."}
 	}
 	for _, name := range stale {
-		if err := ignoreMissing(b.Delete(ctx, Workspace, path.Join(at, name))); err != nil {
+		if err := tree.IgnoreMissing(b.Delete(ctx, Workspace, path.Join(at, name))); err != nil {
 			return nil, err
 		}
 	}
@@ -98,7 +98,7 @@ func (b *Box) refreshView(ctx context.Context, at string, from fs.FS, sent map[s
 func sendView(archive *tar.Writer, from fs.FS, name, as string) error {
 	f, err := from.Open(name)
 	if err != nil {
-		return ignoreMissing(err)
+		return tree.IgnoreMissing(err)
 	}
 	defer f.Close()
 	info, err := f.Stat()
@@ -112,12 +112,5 @@ func sendView(archive *tar.Writer, from fs.FS, name, as string) error {
 		return err
 	}
 	_, err = io.CopyN(archive, f, info.Size())
-	return err
-}
-
-func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/verdict/check"
@@ -96,7 +97,7 @@ func (it *iteration) recordInPlace(ctx context.Context) error {
 }
 
 func (it *iteration) checkInPlace(ctx context.Context, c order.Check, conduct *check.Conduct) (run.Check, error) {
-	result := run.Check{Name: c.Name, Command: check.Clip(c.Command.String(), 160), Status: run.Passed}
+	result := run.Check{Name: c.Name, Command: clip.After(c.Command.String(), 160), Status: run.Passed}
 	broken := conduct.Breaks(c.Transcript)
 	if !c.Command.IsZero() {
 		if err := it.box.Remove(ctx, sandbox.Artifacts, []string{rewardDir}); err != nil {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/forge"
 	"github.com/drydock/drydock/internal/forge/integration"
@@ -109,7 +110,7 @@ func (s *Scheduler) tryDelivery(ctx context.Context, d store.Delivery) error {
 		return err
 	}
 	lasting := forge.Lasting(err) || problem.Refused(err) && !problem.Is(err, http.StatusTooManyRequests)
-	d.Reason = forge.Clip(err.Error(), 2000)
+	d.Reason = clip.To(err.Error(), 2000)
 	if !lasting && d.Errors < len(deliveryRetries) {
 		d.Due = time.Now().Add(deliveryRetries[d.Errors])
 		d.Errors++
@@ -131,7 +132,7 @@ func (s *Scheduler) decide(ctx context.Context, t trigger.Trigger, site trigger.
 	}
 	decision, err := t.Decide(ctx, site, occasion)
 	e := decision.Event
-	d.Event, d.Sender, d.Repository, d.Number, d.IsPull = input.Clip(e.Type), input.Clip(e.Sender), forge.Clip(e.Repository, 1024), e.Number, e.IsPull
+	d.Event, d.Sender, d.Repository, d.Number, d.IsPull = input.Clip(e.Type), input.Clip(e.Sender), clip.To(e.Repository, 1024), e.Number, e.IsPull
 	if err != nil {
 		return err
 	}

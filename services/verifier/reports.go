@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox"
@@ -80,7 +81,7 @@ func (t *trial) readReports(ctx context.Context, c order.Check, result *check.Re
 		}
 		t.reports = append(t.reports, file)
 		if err != nil {
-			result.BadReport = check.Clip(fmt.Sprintf("its JUnit report %q cannot be read: %v", file, err), 300)
+			result.BadReport = clip.After(fmt.Sprintf("its JUnit report %q cannot be read: %v", file, err), 300)
 		}
 	})
 	if len(others) > 0 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/internal/verdict/testedit"
@@ -39,7 +40,7 @@ func (v *verifier) review(ctx context.Context, findings []check.Finding) (files 
 	if !failed {
 		files = v.doubtSource(findings)
 		if v.setupDoubt != "" {
-			doubt(&findings[0], "%s", check.Clip(v.setupDoubt, 500))
+			doubt(&findings[0], "%s", clip.After(v.setupDoubt, 500))
 		}
 	}
 	checked := findings[:lastIndex(v.checks, canBeFooled)+1]

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/run"
@@ -169,10 +170,10 @@ func (v *verifier) saveTests(ctx context.Context, findings []check.Finding) erro
 }
 
 func setupVerdict(broken *job.SetupError) *run.Verdict {
-	command := check.Clip(strings.Join(strings.Fields(broken.Command.String()), " "), 200)
+	command := clip.After(strings.Join(strings.Fields(broken.Command.String()), " "), 200)
 	return &run.Verdict{
 		Outcome: run.Fail(run.ReasonChecks, "the change breaks setup: `%s` exited with %d", command, broken.ExitCode).Outcome,
 		Feedback: fmt.Sprintf("Your change is still in the workspace. Setup ran again on a fresh copy with it, where `%s` exited with %d:\n%s",
-			command, broken.ExitCode, check.Clip(broken.Output, check.MaxFeedback/2)),
+			command, broken.ExitCode, clip.After(broken.Output, check.MaxFeedback/2)),
 	}
 }

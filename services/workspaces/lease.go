@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/state/checkpoint"
@@ -84,9 +85,9 @@ func (l *lease) saveWork(ctx context.Context, dir string, box *checkpoint.Box) e
 	l.unsaved = l.copyAndRecord(ctx, dir, box)
 	tenure, unsaved := filepath.Join(dir, tenureFile), filepath.Join(dir, unsavedFile)
 	if l.unsaved == nil {
-		return ignoreMissing(os.Rename(unsaved, tenure))
+		return tree.IgnoreMissing(os.Rename(unsaved, tenure))
 	}
-	renameErr := ignoreMissing(os.Rename(tenure, unsaved))
+	renameErr := tree.IgnoreMissing(os.Rename(tenure, unsaved))
 	if l.lost.Err() != nil {
 		return errors.Join(l.unsaved, renameErr)
 	}

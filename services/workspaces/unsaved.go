@@ -54,7 +54,7 @@ func park(w *job.Worker, dir string) error {
 // parkIfUnsaved is for a directory that no open workspace has.
 func parkIfUnsaved(w *job.Worker, dir string) error {
 	if _, err := os.Stat(filepath.Join(dir, unsavedFile)); err != nil {
-		return ignoreMissing(err)
+		return tree.IgnoreMissing(err)
 	}
 	return park(w, dir)
 }
@@ -62,17 +62,10 @@ func parkIfUnsaved(w *job.Worker, dir string) error {
 func supersede(dir string) error {
 	aside := dir + supersededInfix + strconv.FormatInt(time.Now().UnixNano(), 10)
 	if err := os.Rename(dir, aside); err != nil {
-		return ignoreMissing(err)
+		return tree.IgnoreMissing(err)
 	}
 	slog.Warn("a workspace went on without files that could not be saved; they are kept for a week", "workspace", filepath.Base(dir), "path", aside)
 	return nil
-}
-
-func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }
 
 // reclaim makes a parked directory the workspace's again, and reports whether it had one to go on from.
@@ -86,7 +79,7 @@ func (h *Host) reclaim(l *lease, dir string) (bool, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		tenure, err = os.ReadFile(filepath.Join(from, tenureFile))
 	}
-	if ignoreMissing(err) != nil {
+	if tree.IgnoreMissing(err) != nil {
 		return false, err
 	}
 	if len(tenure) > 0 && string(tenure) == l.copier.Tenure {

@@ -73,6 +73,23 @@ func Create(ctx context.Context, path string) (*os.File, error) {
 	}
 }
 
+// CreateFile is Create, for a lock on a file, which leaves the directory's own lock free for another use.
+func CreateFile(ctx context.Context, path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return Wait(ctx, path, Exclusive)
+}
+
+// Release unlocks and closes. Closing alone leaves the lock with a child that is between fork and exec,
+// since that shares the descriptor.
+func Release(held *os.File) error {
+	unlockErr := syscall.Flock(int(held.Fd()), syscall.LOCK_UN)
+	return errors.Join(unlockErr, held.Close())
+}
+
 func isAt(dir *os.File, path string) bool {
 	held, heldErr := dir.Stat()
 	named, namedErr := os.Stat(path)

@@ -8,7 +8,6 @@ import (
 	"os"
 	"strconv"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -81,10 +80,9 @@ func keep(dir *os.File) *Turn {
 
 func (t *Turn) beat() { _ = os.Chtimes(t.Name(), time.Time{}, time.Now()) } // It may have been removed.
 
-// Close unlocks explicitly: a child between fork and exec shares the descriptor, and would keep the lock.
+// Close ends the turn.
 func (t *Turn) Close() error {
 	close(t.end)
 	t.beating.Wait()
-	_ = syscall.Flock(int(t.Fd()), syscall.LOCK_UN) // Closing does so too.
-	return t.File.Close()
+	return Release(t.File)
 }

@@ -26,9 +26,7 @@ func (d *decoder) parse(text []byte) *yaml.Node {
 			d.refuseSize(0, "")
 			return nil
 		}
-		p := jsonParser{text: text, tokens: json.NewDecoder(bytes.NewReader(text)), line: 1}
-		p.tokens.UseNumber()
-		return p.node()
+		return parseJSON(text)
 	}
 	d.bangs = findBangs(text)
 	var documents []*yaml.Node
@@ -118,6 +116,12 @@ type jsonParser struct {
 	line   int
 }
 
+func parseJSON(text []byte) *yaml.Node {
+	p := jsonParser{text: text, tokens: json.NewDecoder(bytes.NewReader(text)), line: 1}
+	p.tokens.UseNumber()
+	return p.node()
+}
+
 // node returns the next value, or nil at the end of a list or object.
 func (p *jsonParser) node() *yaml.Node {
 	token, _ := p.tokens.Token()
@@ -127,7 +131,7 @@ func (p *jsonParser) node() *yaml.Node {
 	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: p.line}
 	switch token {
 	case nil:
-		n.Tag = "!!null"
+		n.Tag, n.Value = "!!null", "null"
 	case json.Delim('}'), json.Delim(']'):
 		return nil
 	case json.Delim('{'):

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/drydock/drydock/internal/base/clip"
 )
 
 const maxProblems = 20
@@ -87,12 +89,7 @@ func Suggest(word string, choices []string) string {
 }
 
 // Clip shortens a value that a message quotes.
-func Clip(s string) string {
-	if len(s) <= 80 {
-		return s
-	}
-	return strings.ToValidUTF8(s[:77], "") + "…"
-}
+func Clip(s string) string { return clip.To(s, 80) }
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 

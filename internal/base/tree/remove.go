@@ -45,21 +45,21 @@ func RemoveIn(parent *os.Root, name string) error {
 func unlock(parent int, name string) error {
 	var st unix.Stat_t
 	if err := unix.Fstatat(parent, name, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil || !isDir(&st) {
-		return ignoreMissing(err)
+		return IgnoreMissing(err)
 	}
 	if st.Mode&0o700 != 0o700 {
 		if err := unix.Fchmodat(parent, name, 0o700, 0); err != nil {
-			return ignoreMissing(&fs.PathError{Op: "chmod", Path: name, Err: err})
+			return IgnoreMissing(&fs.PathError{Op: "chmod", Path: name, Err: err})
 		}
 	}
 	dir, err := openDir(parent, name)
 	if err != nil {
-		return ignoreMissing(err)
+		return IgnoreMissing(err)
 	}
 	defer dir.Close()
 	names, err := dir.Readdirnames(-1)
 	if err != nil {
-		return ignoreMissing(err)
+		return IgnoreMissing(err)
 	}
 	for _, name := range names {
 		if err := unlock(int(dir.Fd()), name); err != nil {

@@ -75,5 +75,5 @@ func ignoreUnreachable(err error) error {
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
 		return nil
 	}
-	return ignoreMissing(err)
+	return IgnoreMissing(err)
 }

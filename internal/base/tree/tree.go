@@ -24,7 +24,14 @@ func openDir(parent int, name string) (*os.File, error) {
 
 func isDir(st *unix.Stat_t) bool { return st.Mode&unix.S_IFMT == unix.S_IFDIR }
 
-func ignoreMissing(err error) error {
+// Exists reports whether anything has this name, be it a symlink that leads nowhere.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// IgnoreMissing returns err, unless it says that a file does not exist.
+func IgnoreMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

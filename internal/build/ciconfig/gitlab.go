@@ -19,7 +19,7 @@ type gitlab map[string]any
 
 func (p *Proposal) readGitLab(repository fs.FS) (steps []step) {
 	var file gitlab
-	if !p.load(repository, gitlabFile, &file) {
+	if !p.load(repository, gitlabFile, (*map[string]any)(&file)) { // Or the decoder would give nested mappings the outer one's type.
 		return nil
 	}
 	if file["include"] != nil {

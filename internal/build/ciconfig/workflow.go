@@ -6,17 +6,14 @@
 package ciconfig
 
 import (
-	"bytes"
 	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/kballard/go-shellquote"
 
-	"github.com/drydock/drydock/internal/base/bounded"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/internal/base/shell"
@@ -91,12 +88,8 @@ func (p *Proposal) load(repository fs.FS, file string, into any) bool {
 		return false
 	}
 	data, err := fs.ReadFile(repository, file)
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	if err == nil {
-		err = bounded.CheckYAML(data)
-	}
-	if err == nil {
-		err = yaml.UnmarshalWithOptions(data, into, yaml.AllowDuplicateMapKey())
+		err = decode(data, into)
 	}
 	if err != nil {
 		reason, _, _ := strings.Cut(err.Error(), "\n")

@@ -1,7 +1,6 @@
 package ecosystem
 
 import (
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -62,7 +62,7 @@ func Detect(workspace fs.FS, dirs []string) Plan {
 		}
 	}
 	for _, what := range p.said {
-		p.Notes = append(p.Notes, what+": "+some(p.notes[what]))
+		p.Notes = append(p.Notes, what+": "+clip.List(p.notes[what], 50))
 	}
 	return p.Plan
 }
@@ -237,12 +237,4 @@ func appendNew(list, more []string) []string {
 		}
 	}
 	return list
-}
-
-func some(names []string) string {
-	const most = 50
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

@@ -6,16 +6,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/drydock/drydock/internal/base/input"
 )
 
 // condarc is the part of conda's settings that says where packages come from.
 type condarc struct {
-	Alias    string              `yaml:"channel_alias,omitempty"`
-	Channels []string            `yaml:"channels,omitempty"`
-	Defaults []string            `yaml:"default_channels,omitempty"`
-	Custom   map[string]string   `yaml:"custom_channels,omitempty"`
-	Mirrored map[string][]string `yaml:"mirrored_channels,omitempty"`
+	Alias    string              `json:"channel_alias,omitempty" yaml:"channel_alias,omitempty"`
+	Channels []string            `json:"channels,omitempty" yaml:"channels,omitempty"`
+	Defaults []string            `json:"default_channels,omitempty" yaml:"default_channels,omitempty"`
+	Custom   map[string]string   `json:"custom_channels,omitempty" yaml:"custom_channels,omitempty"`
+	Mirrored map[string][]string `json:"mirrored_channels,omitempty" yaml:"mirrored_channels,omitempty"`
 }
 
 func (l *learner) conda() {
@@ -24,8 +26,7 @@ func (l *learner) conda() {
 		l.inRoot("etc/conda/.condarc"), l.inRoot("etc/conda/condarc"), l.inConfig("conda/.condarc"), l.inConfig("conda/condarc"),
 		l.inHome(".conda/.condarc"), l.inHome(".condarc"), l.inHome(".mambarc"), os.Getenv("CONDARC"),
 	} {
-		// A document with no content would reset what the earlier files said.
-		if text := withoutComments(l.read(file)); strings.TrimSpace(text) != "" && yaml.Unmarshal([]byte(text), &c) != nil {
+		if yaml.Unmarshal([]byte(l.read(file)), &c) != nil {
 			l.malformed(file, "YAML")
 		}
 	}
@@ -44,7 +45,7 @@ func (l *learner) conda() {
 	for _, name := range slices.Sorted(maps.Keys(c.Mirrored)) {
 		c.Mirrored[name] = l.condaChannels(c.Mirrored[name])
 	}
-	if text, err := yaml.Marshal(c); err == nil && strings.Contains(string(text), ":") {
+	if text, err := input.FormatYAML(c); err == nil && strings.Contains(string(text), ":") {
 		l.Files[".condarc"] = text
 	}
 }

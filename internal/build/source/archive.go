@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/stall"
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -54,7 +55,7 @@ func (j *job) resolveArchive(ctx context.Context, s order.Source) (Resolved, err
 	if sum != "" && (len(sum) != 64 || !isHex(sum)) {
 		return Resolved{}, fault("sha256", "%q is not a SHA-256; write its 64 hexadecimal digits", s.SHA256)
 	}
-	if dir := filepath.Join(j.CacheDir, archiveEntry+sum); sum != "" && exists(filepath.Join(dir, "git")) {
+	if dir := filepath.Join(j.CacheDir, archiveEntry+sum); sum != "" && tree.Exists(filepath.Join(dir, "git")) {
 		touch(dir)
 	} else if sum, err = j.withArchive(ctx, u, s.Format, sum, func(git.Repo) error { return nil }); err != nil {
 		return Resolved{}, err
@@ -104,8 +105,8 @@ func (j *job) withArchive(ctx context.Context, u *url.URL, format, sum string, u
 	if err != nil {
 		return "", err
 	}
-	if !exists(e.path("git")) {
-		if !exists(file) {
+	if !tree.Exists(e.path("git")) {
+		if !tree.Exists(file) {
 			_, err = j.download(ctx, u, file, sum)
 		}
 		if err == nil {

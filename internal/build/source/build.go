@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/pkg/order"
@@ -83,7 +84,7 @@ func (b *builder) build(ctx context.Context, r Resolved, workDir string) (Checko
 		return Checkout{}, err
 	}
 	for _, file := range []string{"shallow", "info/attributes"} {
-		if from := filepath.Join(workDir, ".git", file); exists(from) {
+		if from := filepath.Join(workDir, ".git", file); tree.Exists(from) {
 			if err := copyFile(from, filepath.Join(b.base.GitDir, file)); err != nil {
 				return Checkout{}, err
 			}
@@ -273,7 +274,7 @@ func (b *builder) flatten(ctx context.Context, commit, dir string, large []lfsFi
 
 func linkPack(pack, gitDir string) error {
 	for _, from := range []string{pack, strings.TrimSuffix(pack, "pack") + "idx"} {
-		if to := filepath.Join(gitDir, "objects", "pack", filepath.Base(from)); !exists(to) && os.Link(from, to) != nil {
+		if to := filepath.Join(gitDir, "objects", "pack", filepath.Base(from)); !tree.Exists(to) && os.Link(from, to) != nil {
 			if err := copyFile(from, to); err != nil { // They are on two file systems.
 				return err
 			}

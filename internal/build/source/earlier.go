@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git"
 )
 
@@ -34,7 +35,7 @@ func (e *Earlier) isPlain(ctx context.Context) bool {
 // differ between the two, and the files that it did not write; or nil if the earlier one is of no use.
 func (e *Earlier) advance(ctx context.Context, repo git.Repo, p part, h history, found survey) (changed []string, a *advanced, err error) {
 	if e == nil || len(p.sparse)+len(found.gitlinks) > 0 || len(e.Commit) != len(p.commit) || !e.Trusted && !h.commits[e.Commit] ||
-		exists(filepath.Join(e.BaseGitDir, "info", "attributes")) != p.verbatim || !e.isPlain(ctx) {
+		tree.Exists(filepath.Join(e.BaseGitDir, "info", "attributes")) != p.verbatim || !e.isPlain(ctx) {
 		return nil, nil, nil
 	}
 	out, err := borrowing(repo, filepath.Join(e.BaseGitDir, "objects")).Output(ctx, nil, "diff-tree", "-r", "-z", "--name-only", "--no-renames", e.Tree, p.commit)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git"
 )
 
@@ -69,7 +70,7 @@ func (m *mirror) search(ctx context.Context, commit string, tips origin, tags re
 	slices.Sort(wanted)
 	if wanted = slices.Compact(wanted); len(wanted) == 1 {
 		*found, err = findLandmarks(ctx, m.repo(), commit, tips, tags)
-		if err != nil || !found.lacksTag || !exists(m.path("git", "shallow")) {
+		if err != nil || !found.lacksTag || !tree.Exists(m.path("git", "shallow")) {
 			return m.repo(), err
 		}
 	}

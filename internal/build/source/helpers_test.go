@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git/gittest"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 	"github.com/drydock/drydock/internal/state/blob"
@@ -73,7 +74,7 @@ func (w *world) try(s order.Source) (ws workspace, err error) {
 		return ws, err
 	}
 	ws.Checkout, err = w.Advance(ctx, ws.resolved, w.earlier, ws.Dir, ws.base.Dir, w.maxBytes, &w.log)
-	if err != nil && (exists(ws.Dir) || exists(ws.base.Dir)) {
+	if err != nil && (tree.Exists(ws.Dir) || tree.Exists(ws.base.Dir)) {
 		w.t.Error("a failed checkout left its directories")
 	}
 	return ws, err
@@ -93,7 +94,7 @@ func (w *world) get(s order.Source) workspace {
 	equal(w.t, "branches", ws.Git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/drydock"), ws.Git("symbolic-ref", "HEAD"))
 	equal(w.t, "commits that are not HEAD's", ws.Git("rev-list", "--all", "--not", "HEAD"), "")
 	for _, name := range []string{"logs", "hooks", "objects/info/alternates", "FETCH_HEAD"} {
-		equal(w.t, ".git/"+name+" exists", exists(filepath.Join(ws.Dir, ".git", name)), false)
+		equal(w.t, ".git/"+name+" exists", tree.Exists(filepath.Join(ws.Dir, ".git", name)), false)
 	}
 	ws.base.Git("fsck", "--connectivity-only", "--no-progress")
 

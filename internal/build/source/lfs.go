@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/state/blob"
 )
@@ -115,7 +116,7 @@ func (b *builder) downloadLFS(ctx context.Context, p part, repo git.Repo, dir st
 	var wanted []git.Pointer
 	seen := map[string]bool{}
 	for _, file := range files {
-		if !seen[file.SHA256] && !exists(filepath.Join(dir, file.SHA256)) {
+		if !seen[file.SHA256] && !tree.Exists(filepath.Join(dir, file.SHA256)) {
 			wanted, seen[file.SHA256] = append(wanted, file.Pointer), true
 		}
 	}

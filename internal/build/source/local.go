@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/state/blob"
 )
@@ -121,7 +122,7 @@ func (r *userRepo) cone(ctx context.Context) (cone, error) {
 		return nil, err
 	}
 	dirs := slices.DeleteFunc(strings.Split(string(out), "\n"), func(dir string) bool {
-		return dir == "" || !exists(filepath.Join(r.WorkTree, dir))
+		return dir == "" || !tree.Exists(filepath.Join(r.WorkTree, dir))
 	})
 	return newCone(dirs)
 }

@@ -117,7 +117,7 @@ func (m *mirror) fetch(ctx context.Context, name, sample string, args ...string)
 		return err
 	}
 	repo := git.Repo{GitDir: m.path(name)}
-	if !exists(m.path(name, "HEAD")) {
+	if !tree.Exists(m.path(name, "HEAD")) {
 		if _, err := initRepo(repo.GitDir, sample, bare); err != nil {
 			return err
 		}
@@ -216,7 +216,7 @@ var everyRef = []string{"--prune", git.Origin, "refs/heads/*:refs/heads/*", "ref
 // fetchWhole fetches every branch and tag in full.
 func (m *mirror) fetchWhole(ctx context.Context, sample string) error {
 	option := "--update-shallow"
-	if exists(m.path("git", "shallow")) {
+	if tree.Exists(m.path("git", "shallow")) {
 		option = "--unshallow"
 	}
 	return m.fetch(ctx, "git", sample, append([]string{option}, everyRef...)...)

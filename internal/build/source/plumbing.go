@@ -48,11 +48,6 @@ func initRepo(gitDir, sample, config string) (git.Repo, error) {
 
 const bare = "[core]\n\tbare = true\n"
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
 // borrowing lets repo read the objects in another directory, for the commands run through the result.
 // They must not create objects: git touches the file of one that it finds it already has.
 func borrowing(repo git.Repo, objects string) git.Repo {

@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/git/gittest"
 	"github.com/drydock/drydock/pkg/order"
@@ -214,7 +215,7 @@ func TestCredentials(t *testing.T) {
 		text += string(must(os.ReadFile(config)))
 	}
 	inURL.Repository = strings.Replace(inURL.Repository, "me:", "you:", 1)
-	if text += w.refuses(inURL, "repository", "refused access"); strings.Contains(text, password) || exists(stored) {
+	if text += w.refuses(inURL, "repository", "refused access"); strings.Contains(text, password) || tree.Exists(stored) {
 		t.Errorf("the password was stored, or shows in %s", text)
 	}
 
@@ -392,7 +393,7 @@ func TestCacheRecoversFromAKill(t *testing.T) {
 		cache.Write("fetching", packsBefore, "shallow.lock", "", "objects/pack/tmp_pack_x", "PACK")
 		r.Commit("n", packsBefore)
 		equal(t, "files", w.get(s).files(), "n="+packsBefore)
-		equal(t, "the partial pack is left", exists(cache.Dir+"/objects/pack/tmp_pack_x"), false)
+		equal(t, "the partial pack is left", tree.Exists(cache.Dir+"/objects/pack/tmp_pack_x"), false)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/git/gittest"
 )
@@ -41,7 +42,7 @@ func TestConeAgreesWithGit(t *testing.T) {
 		r.Write(".git/info/sparse-checkout", c.patterns())
 		r.Git("-c", "core.sparseCheckout=true", "-c", "core.sparseCheckoutCone=true", "read-tree", "--reset", "-u", "HEAD")
 		for _, dir := range append(dirs, "") {
-			if name := strings.TrimPrefix(dir+"/file", "/"); c.holds(name) != exists(r.Dir+"/"+name) {
+			if name := strings.TrimPrefix(dir+"/file", "/"); c.holds(name) != tree.Exists(r.Dir+"/"+name) {
 				rt.Fatalf("%q holds %q: git says %v", c, name, !c.holds(name))
 			}
 		}

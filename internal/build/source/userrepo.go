@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git"
 )
 
@@ -22,7 +23,7 @@ type userRepo struct {
 }
 
 func isGitDir(dir string) bool {
-	return exists(filepath.Join(dir, "HEAD")) && (exists(filepath.Join(dir, "objects")) || exists(filepath.Join(dir, "commondir")))
+	return tree.Exists(filepath.Join(dir, "HEAD")) && (tree.Exists(filepath.Join(dir, "objects")) || tree.Exists(filepath.Join(dir, "commondir")))
 }
 
 // gitDirOf returns the repository whose work tree starts at dir, or "".
@@ -140,7 +141,7 @@ func (r *userRepo) submodule(ctx context.Context, name, path, commit string) *us
 		if gitDir == "" || !isGitDir(gitDir) {
 			continue
 		}
-		if !exists(dir) {
+		if !tree.Exists(dir) {
 			dir = gitDir
 		}
 		inner, err := openUserRepo(ctx, gitDir, dir)

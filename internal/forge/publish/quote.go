@@ -6,7 +6,7 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/base/clip"
 )
 
 // gap is invisible, and ends whatever a forge would have read across it.
@@ -41,7 +41,7 @@ func defuse(text string) string {
 
 // line is someone else's text as one harmless line.
 func line(text string, limit int) string {
-	return forge.Clip(defuse(strings.Join(strings.Fields(text), " ")), limit)
+	return clip.To(defuse(strings.Join(strings.Fields(text), " ")), limit)
 }
 
 // code is someone else's text inside a sentence or a table's cell.
@@ -51,5 +51,5 @@ func code(text string) string {
 
 // block is someone else's text as a block. Once defused it has no two backticks in a row, so it cannot end it.
 func block(text string, limit int) string {
-	return "```text\n" + forge.Clip(defuse(strings.TrimSpace(forge.Clip(text, limit))), limit) + "\n```\n"
+	return "```text\n" + clip.To(defuse(strings.TrimSpace(clip.To(text, limit))), limit) + "\n```\n"
 }

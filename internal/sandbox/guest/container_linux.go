@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/sandbox/guest/files"
 	"github.com/drydock/drydock/internal/sandbox/guest/jail"
 	"github.com/drydock/drydock/internal/sandbox/guest/wire"
@@ -159,7 +160,7 @@ const minLookInterval = 2 * time.Second
 // written is a container's measure.
 func (s *server) written(atRest bool) (total int64, err error) {
 	for _, area := range s.areas {
-		err = errors.Join(err, ignoreMissing(area.Afresh(func(area *files.Area) error {
+		err = errors.Join(err, tree.IgnoreMissing(area.Afresh(func(area *files.Area) error {
 			size, err := area.Written(atRest)
 			total += size
 			return err
@@ -192,11 +193,4 @@ func writtenOutside(since time.Time) (total int64) {
 		return nil
 	})
 	return total
-}
-
-func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }

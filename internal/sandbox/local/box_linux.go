@@ -8,8 +8,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/drydock/drydock/internal/base/dirlock"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/sandbox/guest/jail"
 	"github.com/drydock/drydock/internal/sandbox/guest/overlay"
@@ -53,8 +52,7 @@ func (b *box) Close() error {
 	b.closing.Do(func() {
 		b.kill()
 		b.closeErr = cgroup.Remove(filepath.Join(b.dir, cgroupsFile))
-		// Another box that is being forked holds a copy of the descriptor.
-		b.closeErr = errors.Join(b.closeErr, unix.Flock(int(b.lock.Fd()), unix.LOCK_UN), b.lock.Close())
+		b.closeErr = errors.Join(b.closeErr, dirlock.Release(b.lock))
 	})
 	return b.closeErr
 }

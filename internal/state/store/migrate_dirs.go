@@ -4,12 +4,13 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/pressly/goose/v3"
+
+	"github.com/drydock/drydock/internal/base/tree"
 )
 
 // relativeDirs is the migration that takes the data directory's path out of each workspace's record.
@@ -61,14 +62,9 @@ func relativeDir(dir, provider string, roots []string) string {
 		return dir
 	}
 	inRoot := slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(dir, root+"/") })
-	inFormerRoot := exists(dir) && !exists(filepath.Join(dir[:at], "data", "processes"))
+	inFormerRoot := tree.Exists(dir) && !tree.Exists(filepath.Join(dir[:at], "data", "processes"))
 	if provider != "local" && (inRoot || inFormerRoot) {
 		return dir
 	}
 	return dir[at+len(inData):]
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

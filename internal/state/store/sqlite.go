@@ -7,19 +7,20 @@ import (
 	"fmt"
 	"net/url"
 
-	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // The driver.
+
+	"github.com/drydock/drydock/internal/base/dirlock"
 )
 
 // OpenSQLite opens the database at an absolute path, creating or upgrading it as needed.
 func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	// Switching a new file to WAL, and migrating it, cannot wait for another process as queries do.
-	lock := flock.New(path + ".lock")
-	if err := lock.Lock(); err != nil {
+	lock, err := dirlock.CreateFile(ctx, path+".lock")
+	if err != nil {
 		return nil, fmt.Errorf("lock database: %w", err)
 	}
-	defer lock.Close()
+	defer dirlock.Release(lock) //nolint:errcheck // The database is open, or its own error matters more.
 	options := url.Values{"_txlock": {"immediate"}, "_pragma": {"busy_timeout(60000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)", "secure_delete(FAST)"}}
 	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}).String())
 	if err != nil {

@@ -24,6 +24,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/git"
@@ -53,7 +54,7 @@ type Miner struct {
 // Start lists the last commits up to a revision.
 func (m *Miner) Start(ctx context.Context, revision string, commits int) error {
 	m.repo = (git.Repo{GitDir: m.Repository})
-	if exists(filepath.Join(m.Repository, ".git")) {
+	if tree.Exists(filepath.Join(m.Repository, ".git")) {
 		m.repo = git.Repo{WorkTree: m.Repository}
 	}
 	listed, err := m.repo.Output(ctx, nil, "rev-list", "--min-parents=1", "--max-parents=1", "--max-count="+strconv.Itoa(commits), "--end-of-options", revision, "--")
@@ -62,11 +63,6 @@ func (m *Miner) Start(ctx context.Context, revision string, commits int) error {
 	}
 	m.commits = strings.Fields(string(listed))
 	return nil
-}
-
-func exists(name string) bool {
-	_, err := os.Lstat(name)
-	return err == nil
 }
 
 // Next writes the files of up to n more candidates, and returns their cases.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/suite/score"
-	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -69,7 +69,7 @@ func Markdown(w io.Writer, r score.Results) error {
 	listed := 0
 	for _, e := range r.Executions {
 		if e.Message != "" && listed < maxListed {
-			fmt.Fprintf(&text, "- %s by %s, %s: %s\n", code(e.Case), code(e.Runner), e.Status, code(check.Clip(e.Message, 300)))
+			fmt.Fprintf(&text, "- %s by %s, %s: %s\n", code(e.Case), code(e.Runner), e.Status, code(clip.After(e.Message, 300)))
 			listed++
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/drydock/drydock/internal/verdict/check"
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -95,7 +95,7 @@ func Of(r run.Run) Execution {
 		Cell: Cell{r.Labels[CaseLabel], r.Labels[RunnerLabel], number(RepeatLabel)}, Outcome: r.Outcome, RunID: r.ID,
 		Tries: number(TryLabel), DurationMs: r.TimingsMs["total"], Usage: r.Usage, Digest: r.Labels[DigestLabel],
 	}
-	e.Message = check.Clip(e.Message, 2<<10)
+	e.Message = clip.After(e.Message, 2<<10)
 	switch {
 	case r.Status == run.Failed && r.Iterations == 0: // Setup hit a limit.
 		e.Status, e.Reason = run.Error, run.ReasonSetup

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/verdict/testreport"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -71,7 +72,7 @@ func Some(names []string) string { return describe(run.Names{Count: len(names), 
 func describe(n run.Names) string {
 	var shown []string
 	for _, name := range n.Names[:min(len(n.Names), 3)] {
-		shown = append(shown, Clip(strings.Join(strings.Fields(name), " "), 120))
+		shown = append(shown, clip.After(strings.Join(strings.Fields(name), " "), 120))
 	}
 	text := strings.Join(shown, ", ")
 	switch {
@@ -82,12 +83,4 @@ func describe(n run.Names) string {
 	default:
 		return text
 	}
-}
-
-// Clip returns valid text of about limit bytes at most.
-func Clip(text string, limit int) string {
-	if len(text) > limit {
-		return strings.ToValidUTF8(text[:limit], "") + "…"
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
 }

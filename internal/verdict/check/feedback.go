@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/internal/verdict/testreport"
 	"github.com/drydock/drydock/pkg/order"
@@ -95,7 +96,7 @@ func Feedback(checks []order.Check, findings []Finding, hidden *Hidden) string {
 	shown := failed[:min(len(failed), maxShownChecks)]
 	for _, i := range shown {
 		room := (MaxFeedback - 1<<10) / len(shown)
-		text.WriteString("\n" + Clip(findings[i].account(checks[i], hidden, room), room))
+		text.WriteString("\n" + clip.After(findings[i].account(checks[i], hidden, room), room))
 	}
 	if len(failed) > len(shown) {
 		fmt.Fprintf(&text, "\n%d more checks failed.\n", len(failed)-len(shown))
@@ -108,7 +109,7 @@ func (f Finding) account(c order.Check, hidden *Hidden, room int) string {
 	if c.Command.IsZero() {
 		return text + f.Tail
 	}
-	text += "Its command: " + Clip(c.Command.String(), 300) + "\n"
+	text += "Its command: " + clip.After(c.Command.String(), 300) + "\n"
 	if f.AlreadyFailing.Count > 0 && len(c.Files) == 0 {
 		text += "Tests that also failed before your change may have nothing to do with your task. If so, leave them alone.\n"
 	}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/verdict/testreport"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
@@ -17,8 +18,8 @@ const (
 // Summary returns the finding as a run shows it, for one of so many checks.
 func (f Finding) Summary(c order.Check, checks int) run.Check {
 	summary := run.Check{
-		Name: c.Name, Command: Clip(c.Command.String(), max(maxCommand/checks, minCommand)), Status: run.Passed,
-		ExitCode: f.ExitCode, Message: Clip(f.Message, max(maxCommand/checks, 2*minCommand)), DurationMs: f.DurationMs,
+		Name: c.Name, Command: clip.After(c.Command.String(), max(maxCommand/checks, minCommand)), Status: run.Passed,
+		ExitCode: f.ExitCode, Message: clip.After(f.Message, max(maxCommand/checks, 2*minCommand)), DurationMs: f.DurationMs,
 	}
 	unchecked := f.Status == run.NeedsReview && f.ExitCode != 0 && !f.Report.HasFailures()
 	if f.Status == run.Failed || f.HasOldFailures() || unchecked {

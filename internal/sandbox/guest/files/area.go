@@ -192,12 +192,12 @@ func walk(parent *os.Root, name string, info fs.FileInfo, leftOut *passedOver, v
 	}
 	dir, err := openDir(parent, path.Base(name))
 	if err != nil {
-		return ignoreMissing(err)
+		return ignoreGone(err)
 	}
 	defer dir.Close()
 	infos, err := leftOut.readDir(dir.Root, name)
 	if err != nil {
-		return ignoreMissing(err)
+		return ignoreGone(err)
 	}
 	for _, info := range infos {
 		if err := walk(dir.Root, path.Join(name, info.Name()), info, leftOut, visit); err != nil {
@@ -211,12 +211,12 @@ func walk(parent *os.Root, name string, info fs.FileInfo, leftOut *passedOver, v
 func (a *Area) walkPath(name string, visit visitor) error {
 	parent, err := openDir(a.root, path.Dir(name))
 	if err != nil {
-		return ignoreMissing(err)
+		return ignoreGone(err)
 	}
 	defer parent.Close()
 	info, err := parent.Lstat(path.Base(name))
 	if err != nil {
-		return ignoreMissing(err)
+		return ignoreGone(err)
 	}
 	return walk(parent.Root, name, info, a.leftOut, visit)
 }
@@ -277,7 +277,8 @@ func missing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-func ignoreMissing(err error) error {
+// ignoreGone also passes over a path whose parent is no longer a directory.
+func ignoreGone(err error) error {
 	if missing(err) {
 		return nil
 	}

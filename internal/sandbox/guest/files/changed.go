@@ -54,7 +54,7 @@ func compareIn(upperParent, lowerParent *os.Root, base, name string, hidden bool
 	}
 	upper, err := openDir(upperParent, base)
 	if err != nil {
-		return ignoreMissing(err)
+		return ignoreGone(err)
 	}
 	defer upper.Close()
 	if lowerParent == nil {
@@ -77,7 +77,7 @@ func compareIn(upperParent, lowerParent *os.Root, base, name string, hidden bool
 func compare(upper, lower *os.Root, dir string, hidden bool, to listing) error {
 	infos, err := to.leftOut.readDir(upper, dir)
 	if err != nil {
-		return ignoreMissing(err)
+		return ignoreGone(err)
 	}
 	written := map[string]bool{}
 	for _, info := range infos {
@@ -124,7 +124,7 @@ func compare(upper, lower *os.Root, dir string, hidden bool, to listing) error {
 func emitReplaced(lower *os.Root, name string, now fs.FileInfo, to listing) error {
 	old, err := lower.Lstat(now.Name())
 	if err != nil {
-		return ignoreMissing(err)
+		return ignoreGone(err)
 	}
 	if _, listed := entry(name, now); old.IsDir() && now.IsDir() || !old.IsDir() && listed {
 		return nil

@@ -51,7 +51,7 @@ func (e exactExporter) add(parent *os.Root, name string, info fs.FileInfo) error
 	case tar.TypeSymlink:
 		h.Linkname, err = parent.Readlink(path.Base(name))
 		if err != nil {
-			return ignoreMissing(err)
+			return ignoreGone(err)
 		}
 		return e.archive.WriteHeader(h)
 	case tar.TypeReg:
@@ -68,7 +68,7 @@ func (withoutOwner) Sys() any { return nil }
 func (e exactExporter) addFile(parent *os.Root, h *tar.Header) error {
 	f, info, err := openRegular(parent, path.Base(h.Name))
 	if err != nil {
-		return ignoreMissing(err)
+		return ignoreGone(err)
 	}
 	defer f.Close()
 	if st := e.area.inodeOf(h.Name, info); st.Nlink > 1 {

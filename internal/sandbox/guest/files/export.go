@@ -55,7 +55,7 @@ func (e exporter) add(parent *os.Root, name string, info fs.FileInfo) error {
 	case fs.ModeSymlink:
 		target, err := parent.Readlink(path.Base(name))
 		if err != nil {
-			return ignoreMissing(err)
+			return ignoreGone(err)
 		}
 		header.Typeflag, header.Linkname = tar.TypeSymlink, target
 		return e.archive.WriteHeader(header)
@@ -68,7 +68,7 @@ func (e exporter) add(parent *os.Root, name string, info fs.FileInfo) error {
 func (e exporter) addFile(parent *os.Root, header *tar.Header) error {
 	f, info, err := openRegular(parent, path.Base(header.Name))
 	if err != nil {
-		return ignoreMissing(err)
+		return ignoreGone(err)
 	}
 	defer f.Close()
 	header.Typeflag, header.Size = tar.TypeReg, info.Size()

@@ -75,7 +75,7 @@ func (a *Area) Unpack(r io.Reader) error {
 			return errTooLong(name)
 		case h.Typeflag == whiteout:
 			i.leave()
-			return ignoreMissing(a.remove(name))
+			return ignoreGone(a.remove(name))
 		case h.Typeflag == tar.TypeDir:
 			if dirs = append(dirs, attributes{name, fs.FileMode(h.Mode).Perm(), h.ModTime}); len(dirs) > wire.MaxEntries {
 				return errors.New("too many directories: the most is 1,000,000")

@@ -126,7 +126,7 @@ func moveContents(parent *os.Root, fromName, toName string) error {
 		if lent && err == nil {
 			err = parent.Chmod(path.Join(toName, name), info.Mode())
 		}
-		if ignoreMissing(err) != nil {
+		if ignoreGone(err) != nil {
 			return err
 		}
 	}

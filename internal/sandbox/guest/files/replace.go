@@ -69,15 +69,15 @@ func (a *Area) Resume(staging string) error {
 		return err
 	}
 	if _, err := a.lstat(staging); err != nil {
-		return ignoreMissing(err)
+		return ignoreGone(err)
 	}
 	r := &replacement{Area: a, staging: staging}
 	err = r.readList(planFile, &r.plan)
 	if err == nil {
-		err = ignoreMissing(r.readList(goneFile, &r.gone))
+		err = ignoreGone(r.readList(goneFile, &r.gone))
 	}
 	if err != nil {
-		return errors.Join(ignoreMissing(err), r.discard())
+		return errors.Join(ignoreGone(err), r.discard())
 	}
 	return r.finish()
 }
@@ -97,7 +97,7 @@ func (r *replacement) discard() error {
 			return err
 		}
 	}
-	return ignoreMissing(r.remove(r.staging))
+	return ignoreGone(r.remove(r.staging))
 }
 
 func (r *replacement) stage(archive io.Reader) error {
@@ -243,7 +243,7 @@ func (s step) place(i *importer, staging *os.Root, staged string) error {
 		return i.add(&tar.Header{Typeflag: tar.TypeDir, Name: name, Mode: s.Mode}, nil)
 	}
 	if _, err := staging.Lstat(staged); err != nil {
-		return ignoreMissing(err)
+		return ignoreGone(err)
 	}
 	if err := i.enter(path.Dir(name)); err != nil {
 		return err

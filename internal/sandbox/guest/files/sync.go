@@ -27,7 +27,7 @@ func (a *Area) Sync(paths []string) error {
 		return withOpen(a.root, atomicfile.SyncDisk)
 	}
 	for name := range names {
-		if err := ignoreMissing(a.syncOne(name)); err != nil {
+		if err := ignoreGone(a.syncOne(name)); err != nil {
 			return err
 		}
 	}

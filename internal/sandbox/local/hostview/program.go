@@ -124,7 +124,7 @@ func interpreterOf(script string) string {
 // glob matches pattern below root, whose own name may hold any character.
 func glob(root, pattern string) (paths []string) {
 	if !strings.Contains(pattern, "*") {
-		if path := filepath.Join(root, pattern); exists(path) {
+		if path := filepath.Join(root, pattern); resolves(path) {
 			return []string{path}
 		}
 		return nil

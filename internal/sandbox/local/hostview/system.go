@@ -96,7 +96,7 @@ func (b *builder) addSystem() {
 
 func (b *builder) maskSecrets(prefix string) {
 	for name, content := range secretFiles {
-		if path := filepath.Join(prefix, name); exists(path) {
+		if path := filepath.Join(prefix, name); resolves(path) {
 			b.mask(path, content)
 		}
 	}

@@ -120,7 +120,7 @@ func (b *builder) classifyPath() (entries []entry) {
 func (b *builder) managerRoots() []string {
 	roots := make([]string, len(managers))
 	for i, m := range managers {
-		if dir := b.managerDir(&m); exists(dir) {
+		if dir := b.managerDir(&m); resolves(dir) {
 			roots[i] = b.resolve(dir, nil)
 		}
 	}
@@ -202,7 +202,7 @@ func (b *builder) addParts(e entry) {
 
 func (b *builder) addManager(m *manager) {
 	dir := b.managerDir(m)
-	if b.scanned[m.name] || !exists(dir) {
+	if b.scanned[m.name] || !resolves(dir) {
 		return
 	}
 	b.scanned[m.name] = true

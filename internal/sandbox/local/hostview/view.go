@@ -224,7 +224,8 @@ func within(path, dir string) bool {
 	return dir != "" && path != "" && (path == dir || dir == "/" || strings.HasPrefix(path, dir+"/"))
 }
 
-func exists(path string) bool {
+// resolves reports whether path leads to a file, through any symlinks.
+func resolves(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }

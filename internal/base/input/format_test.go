@@ -1,0 +1,14 @@
+package input
+
+import (
+	"encoding/json"
+	"testing"
+)
+
+func TestFormatYAML(t *testing.T) {
+	got, err := FormatYAML(json.RawMessage(`{"z": [1, "1", true, null], "a": {"text": "one\ntwo", "none": {}, "odd": "\u007f"}}`))
+	const want = "z:\n- 1\n- \"1\"\n- true\n- null\na:\n  text: |-\n    one\n    two\n  none: {}\n  odd: \"\\x7F\"\n"
+	if err != nil || string(got) != want {
+		t.Errorf("got\n%s%v", got, err)
+	}
+}
