@@ -135,9 +135,9 @@ func (p *jsonParser) node() *yaml.Node {
 	case json.Delim('}'), json.Delim(']'):
 		return nil
 	case json.Delim('{'):
-		n.Kind = yaml.MappingNode
+		n.Kind, n.Tag = yaml.MappingNode, "!!map"
 	case json.Delim('['):
-		n.Kind = yaml.SequenceNode
+		n.Kind, n.Tag = yaml.SequenceNode, "!!seq"
 	default:
 		n.Value = fmt.Sprint(token)
 		if _, isText := token.(string); !isText {
