@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/forge/trigger"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -30,7 +29,7 @@ func TestFakes(t *testing.T) {
 			reviews := s.addTrigger("reviews", Order{"integration": "forge", "preset": "review"})
 			failures := s.addTrigger("failures", Order{"integration": "forge", "preset": "failed-ci", "order": o})
 			// deliver returns the function that sends an event to a trigger, and waits for what becomes of it.
-			deliver := func(to trigger.Trigger) func(string, Order) api.Delivery {
+			deliver := func(to api.Trigger) func(string, Order) api.Delivery {
 				return func(event string, payload Order) (got api.Delivery) {
 					body := JSON(payload)
 					equal(t, "with another secret", s.Do("", "POST "+to.Hook, body, d.headers(event, "whsec_other", body)...).Status, 401)

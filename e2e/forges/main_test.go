@@ -9,7 +9,6 @@ import (
 	"time"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/forge/trigger"
 	"github.com/drydock/drydock/pkg/api"
 )
 
@@ -49,7 +48,7 @@ func (s *site) integrate(token string, flags ...string) {
 	}
 }
 
-func (s *site) addTrigger(name string, fields Order) (added trigger.Trigger) {
+func (s *site) addTrigger(name string, fields Order) (added api.Trigger) {
 	s.t.Helper()
 	r := s.admin.Pipe(JSON(fields), "trigger", "add", name, "-", "--json")
 	if err := json.Unmarshal([]byte(r.Stdout), &added); err != nil || r.Code != 0 {

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 func TestMain(m *testing.M) { Main(m) }

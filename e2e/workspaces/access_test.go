@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
-	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/client"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"

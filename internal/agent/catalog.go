@@ -20,9 +20,9 @@ type Catalog struct {
 	// File is the user's agents.yaml. It need not exist.
 	File  string
 	Guard *egress.Guard
-	// UserCredentials lets agents use this process's environment and its user's logins. It is for a
+	// Personal lets agents use this process's environment and its user's logins. It is for a
 	// process that carries out that user's own command, never for a server.
-	UserCredentials bool
+	Personal bool
 	// InImage says that boxes are containers, so that programs are their image's and not this machine's.
 	InImage bool
 }

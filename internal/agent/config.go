@@ -11,8 +11,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/drydock/drydock/internal/base/hostport"
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/sandbox/egress"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -68,7 +68,7 @@ func (a *Agent) complete(ps *input.Problems, field string) {
 		ps.Add(field+".resume", "an agent that prints text names no session; write arguments that resume its latest, like [--continue]")
 	}
 	for i, host := range a.Hosts {
-		if err := egress.CheckPattern(host); err != nil {
+		if err := hostport.CheckPattern(host); err != nil {
 			ps.Add(input.Index(field+".hosts", i), "%v", err)
 		}
 	}

@@ -41,14 +41,14 @@ type key struct {
 
 // keyring is every place that one agent's credentials can be in.
 type keyring struct {
-	agent  Agent
-	order  order.Order
-	stored map[string][]byte
-	user   bool
+	agent    Agent
+	order    order.Order
+	stored   map[string][]byte
+	personal bool
 }
 
 func (c Catalog) keyring(ctx context.Context, a Agent, o order.Order, lookup Lookup) (k keyring, err error) {
-	k = keyring{agent: a, order: o, user: c.UserCredentials}
+	k = keyring{agent: a, order: o, personal: c.Personal}
 	var names []string
 	for _, credential := range a.Credentials {
 		names = append(names, credential.Name, credential.URLName, k.named(credential).Name)
@@ -72,7 +72,7 @@ func (k keyring) named(c Credential) order.Secret {
 func (k keyring) secret(name string) string { return strings.TrimSpace(string(k.stored[name])) }
 
 func (k keyring) getenv(name string) string {
-	if !k.user {
+	if !k.personal {
 		return ""
 	}
 	return strings.TrimSpace(os.Getenv(name))
@@ -96,7 +96,7 @@ func (k keyring) find() (*key, error) {
 		func(c Credential) key { return key{value: k.secret(c.Name), source: "the secret " + c.Name} },
 		func(c Credential) key { return key{value: k.getenv(c.Name), source: "$" + c.Name} },
 		func(c Credential) key {
-			if !k.user || c.Login == nil {
+			if !k.personal || c.Login == nil {
 				return key{}
 			}
 			found, err := c.Login.read(k.agent.Command[0])
@@ -116,7 +116,7 @@ func (k keyring) find() (*key, error) {
 		}
 	}
 	if unusable != nil {
-		return nil, input.Refuse("agent", "%v; or %s", unusable, k.ways(false))
+		return nil, input.Refuse("agent", "%v; or %s", unusable, k.howToProvide(false))
 	}
 	return nil, nil
 }
@@ -131,24 +131,24 @@ func (k keyring) missing() error {
 		return input.Refuse("agent.model", "%s has no credential for %q; write a model that starts with one of %s, or bind its key to its host under secrets",
 			k.agent.Name, input.Clip(k.order.Agent.Model), strings.Join(prefixes, ", "))
 	}
-	return input.Refuse("agent", "%s has no credential; %s", k.agent.Name, k.ways(true))
+	return input.Refuse("agent", "%s has no credential; %s", k.agent.Name, k.howToProvide(true))
 }
 
-// ways says how to provide a credential.
-func (k keyring) ways(orLogIn bool) string {
+// howToProvide says how to provide a credential.
+func (k keyring) howToProvide(orLogIn bool) string {
 	var names, ways []string
 	for _, c := range k.usable() {
 		if c.Name != "" {
 			names = append(names, c.Name)
 		}
-		if c.Login != nil && k.user && orLogIn {
+		if c.Login != nil && k.personal && orLogIn {
 			ways = []string{"log in with " + k.agent.Command[0]}
 		}
 	}
 	if len(names) == 0 {
 		return "log in with " + k.agent.Command[0] + ", and run drydock as that user"
 	}
-	if k.user {
+	if k.personal {
 		ways = append(ways, "set "+strings.Join(names, " or "))
 	}
 	// The plain API key, where there is a choice.

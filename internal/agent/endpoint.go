@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/hostport"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 )
@@ -77,7 +78,7 @@ func (k keyring) endpoint(ctx context.Context, guard *egress.Guard, found *key) 
 // parseBaseURL never quotes the text, which may be a secret that was stored under the wrong name.
 func parseBaseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimRight(text, "/"))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(u.Host, "*") || egress.CheckPattern(u.Host) != nil {
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(u.Host, "*") || hostport.CheckPattern(u.Host) != nil {
 		return nil, errors.New("is not a base URL; write one like https://gateway.example.com/v1")
 	}
 	if u.User != nil || u.RawQuery != "" || u.Fragment != "" {

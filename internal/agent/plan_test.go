@@ -33,7 +33,7 @@ func machine(t *testing.T, env, files map[string]string) Catalog {
 		}
 	}
 	guard, _ := egress.NewGuard([]string{"opened.example:80"})
-	return Catalog{File: filepath.Join(home, ConfigFile), Guard: guard, UserCredentials: true}
+	return Catalog{File: filepath.Join(home, ConfigFile), Guard: guard, Personal: true}
 }
 
 func stored(secrets map[string]string) Lookup {
@@ -98,7 +98,7 @@ func TestWhereTheKeyGoes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			catalog := machine(t, test.env, test.files)
-			catalog.UserCredentials = !test.server
+			catalog.Personal = !test.server
 			o, err := order.Parse("order", []byte("taskPrompt: x\nworkspaceSource: {type: local, path: .}\n"+test.order))
 			if err != nil {
 				t.Fatal(err)

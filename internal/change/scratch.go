@@ -40,8 +40,8 @@ var scratchKinds = []struct {
 	{nestedCheckout, []string{".git/index"}},
 }
 
-// Steers reports whether a file has a say in which others git would see.
-func Steers(name string) bool {
+// DecidesWhatIsTracked reports whether a file has a say in which others git would see.
+func DecidesWhatIsTracked(name string) bool {
 	if path.Base(name) == ignoreFile || pipTarget(name) != "" || strings.HasSuffix(name, pipRecord) {
 		return true
 	}

@@ -21,14 +21,14 @@ type Candidate struct {
 // View is how git would see some of a box's changed entries.
 type View struct {
 	Files []Candidate
-	// Hidden are the files, there or gone, that stay out until a file that Steers changes.
+	// Hidden are the files, there or gone, that stay out until a file that DecidesWhatIsTracked changes.
 	Hidden []string
 	// These directories hold some of them, and the base has none of these. All that could ever be in a
-	// Generated one stays out. The same goes for IgnoredDirs, until a file that Steers changes.
+	// Generated one stays out. The same goes for IgnoredDirs, until a file that DecidesWhatIsTracked changes.
 	Generated, IgnoredDirs []string
 }
 
-// Visible sorts some of a box's changed entries, as Capture does. They must include every changed file that Steers.
+// Visible sorts some of a box's changed entries, as Capture does. They must include every changed file that DecidesWhatIsTracked.
 func Visible(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scratch string, entries []sandbox.Entry) (view View, err error) {
 	c, err := newCapture(ctx, box, base, rules, scratch)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/pkg/api"
 )
 
 func (a *app) integrationCommand() *cobra.Command {
@@ -16,7 +17,7 @@ func (a *app) integrationCommand() *cobra.Command {
 		Use: "list", Short: "List integrations", Args: takes(0, 0),
 		RunE: a.connected(func(ctx context.Context, _ []string) error {
 			all, err := a.client.Integrations(ctx)
-			return printList(a, all, err, "NAME TYPE URL REPOSITORIES", func(i forge.Integration) []string {
+			return printList(a, all, err, "NAME TYPE URL REPOSITORIES", func(i api.Integration) []string {
 				return []string{i.Name, i.Type, i.URL, strings.Join(i.Repositories, " ")}
 			})
 		}),
@@ -43,7 +44,7 @@ func (a *app) integrationCommand() *cobra.Command {
 }
 
 func (a *app) addIntegrationCommand() *cobra.Command {
-	var i forge.Integration
+	var i api.Integration
 	var tokenFile, appKeyFile, sshKeyFile string
 	var replace bool
 	cmd := &cobra.Command{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/build/source"
 	"github.com/drydock/drydock/internal/node"
+	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -162,7 +164,10 @@ func (a *app) upload(ctx context.Context, o order.Order) (order.Source, error) {
 		return uploaded, input.Refuse(bad.Field, "%s", bad.Message)
 	}
 	if err == nil && remote() != "" {
-		err = a.client.Upload(ctx, config.Blobs(), uploaded.Upload)
+		blobs := config.Blobs()
+		list := func() ([]string, error) { return source.UploadBlobs(ctx, blobs, uploaded.Upload) }
+		open := func(digest string) (io.ReadCloser, error) { return blob.Read(ctx, blobs, digest) }
+		err = a.client.Upload(ctx, uploaded.Upload, list, open)
 	}
 	return uploaded, err
 }

@@ -94,7 +94,7 @@ func (a *app) copyArtifact(ctx context.Context, id string, root *os.Root, name s
 		return err
 	}
 	defer content.Close()
-	name = gitguard.Defuse(name)
+	name = gitguard.HarmlessName(name)
 	if err := root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}

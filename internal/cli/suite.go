@@ -17,7 +17,7 @@ import (
 	"github.com/drydock/drydock/internal/suite"
 	"github.com/drydock/drydock/internal/suite/drive"
 	"github.com/drydock/drydock/internal/suite/render"
-	"github.com/drydock/drydock/internal/suite/score"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 func (a *app) suiteCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/suite/render"
-	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 // grid shows a suite's progress: a line for each execution that ends, and on a terminal the matrix below

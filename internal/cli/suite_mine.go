@@ -18,9 +18,9 @@ import (
 	"github.com/drydock/drydock/internal/suite"
 	"github.com/drydock/drydock/internal/suite/drive"
 	"github.com/drydock/drydock/internal/suite/mine"
-	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 func (a *app) suiteMineCommand() *cobra.Command {

@@ -19,7 +19,7 @@ func (a *app) triggerCommand() *cobra.Command {
 		Use: "list", Short: "List triggers", Args: takes(0, 0),
 		RunE: a.connected(func(ctx context.Context, _ []string) error {
 			all, err := a.client.Triggers(ctx)
-			return printList(a, all, err, "NAME KIND ON HOOK", func(t trigger.Trigger) []string {
+			return printList(a, all, err, "NAME KIND ON HOOK", func(t api.Trigger) []string {
 				return []string{t.Name, t.Kind, cmp.Or(t.Schedule, strings.Join(t.Events, " "), "any event"), t.Hook}
 			})
 		}),
@@ -60,7 +60,7 @@ func (a *app) addTriggerCommand() *cobra.Command {
 		Use: "add NAME [FILE]", Short: "Add a trigger from a file or a preset, and print its webhook's address and secret", Args: takes(1, 2),
 		Example: "  drydock trigger add issues --preset issue-labeled --integration github --agent claude-code",
 		RunE: a.connected(func(ctx context.Context, args []string) (err error) {
-			var t trigger.Trigger
+			var t api.Trigger
 			var file input.File
 			if len(args) == 2 {
 				if file, err = decodeFile(args[1], &t); err != nil {
@@ -75,7 +75,7 @@ func (a *app) addTriggerCommand() *cobra.Command {
 			case a.json:
 				return a.out.json(t)
 			case t.Kind == trigger.Cron:
-				a.out.line("next     %s", t.Next(time.Now()).Format(time.RFC3339))
+				a.out.line("next     %s", trigger.Trigger(t).Next(time.Now()).Format(time.RFC3339))
 			default:
 				a.out.line("webhook  %s%s", strings.TrimRight(remote(), "/"), t.Hook)
 			}

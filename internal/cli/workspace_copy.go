@@ -147,7 +147,7 @@ func copyOut(ctx context.Context, w client.Workspace, from, to string) error {
 		if rel != "." && !change.Trackable(rel) {
 			continue
 		}
-		target := path.Join(name, gitguard.Defuse(rel))
+		target := path.Join(name, gitguard.HarmlessName(rel))
 		if h.Typeflag == tar.TypeSymlink {
 			links[target] = h.Linkname
 		} else if err := unpack(root, target, h, archive); err != nil {

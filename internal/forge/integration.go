@@ -15,24 +15,12 @@ import (
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/order"
 )
 
 // Integration is a credential for some of the repositories on one host.
-type Integration struct {
-	Name         string   `json:"name,omitempty"`
-	Type         string   `json:"type" enum:"github,gitlab,bitbucket,gitea,forgejo,git"`
-	URL          string   `json:"url,omitempty" doc:"The forge's web address. The default is where its makers host it."`
-	API          string   `json:"api,omitempty" doc:"The API's address, if it is not where that type has it."`
-	Repositories []string `json:"repositories" doc:"Patterns such as org/repo, org/* or group/**."`
-	Username     string   `json:"username,omitempty" doc:"The account that goes with the token, where one is needed."`
-	Email        string   `json:"email,omitempty" doc:"The address on its commits."`
-	AppID        string   `json:"appId,omitempty" doc:"github: an App's id or client id, in place of a token."`
-
-	Token  string `json:"token,omitempty" writeOnly:"true"`
-	AppKey string `json:"appKey,omitempty" writeOnly:"true" doc:"The App's private key, as PEM."`
-	SSHKey string `json:"sshKey,omitempty" writeOnly:"true" doc:"A private key for ssh addresses."`
-}
+type Integration api.Integration
 
 // Redacted returns the integration without its credentials.
 func (i Integration) Redacted() Integration {

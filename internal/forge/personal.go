@@ -131,7 +131,7 @@ func askHelper(ctx context.Context, guard *egress.Guard, typed git.Address, web 
 	if err != nil {
 		return "", ""
 	}
-	remote, err := git.Connect(ctx, address.Sharing(typed), git.Access{Guard: guard, User: true, Typed: true})
+	remote, err := git.Connect(ctx, address.Sharing(typed), git.Access{Guard: guard, Personal: true, Typed: true})
 	if err != nil {
 		return "", ""
 	}

@@ -109,7 +109,7 @@ func TestPush(t *testing.T) {
 	}
 	push := func(password string) error {
 		credential := func(context.Context, string) (string, string, error) { return "me", password, nil }
-		remote, err := git.Connect(t.Context(), address, git.Access{Guard: guard, User: true, Push: true, Credential: credential})
+		remote, err := git.Connect(t.Context(), address, git.Access{Guard: guard, Personal: true, Push: true, Credential: credential})
 		if err != nil {
 			return err
 		}

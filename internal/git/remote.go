@@ -24,11 +24,11 @@ const Origin = "origin"
 type Access struct {
 	// Guard holds the address rules. It is required.
 	Guard *egress.Guard
-	// User applies the user's own credential helpers, insteadOf rules, HTTP and TLS settings, ssh
+	// Personal applies the user's own credential helpers, insteadOf rules, HTTP and TLS settings, ssh
 	// configuration and agent. A server leaves it false, and so lends an order none of its own.
-	User bool
+	Personal bool
 	// Typed says that the user wrote this very address, so that its host may be private. It counts
-	// only together with User.
+	// only together with Personal.
 	Typed bool
 	// Push applies pushInsteadOf rules too.
 	Push bool
@@ -62,8 +62,8 @@ func Connect(ctx context.Context, address Address, access Access) (_ *Remote, er
 			r.Close()
 		}
 	}()
-	trusted := access.User && access.Typed
-	if access.User {
+	trusted := access.Personal && access.Typed
+	if access.Personal {
 		config, err := Repo{}.UserConfig(ctx)
 		if err != nil {
 			return nil, err
@@ -110,7 +110,7 @@ func Connect(ctx context.Context, address Address, access Access) (_ *Remote, er
 	target := r.address.String()
 	switch r.address.Scheme {
 	case "ssh":
-		err = r.prepareSSH(ctx, access.User, trusted)
+		err = r.prepareSSH(ctx, access.Personal, trusted)
 	case "git":
 		target, err = r.pinned(ctx)
 	default:

@@ -37,9 +37,9 @@ type harvest struct {
 	leak     error
 }
 
-// Keep adds to the job's result the files in the box's artifact directory, and those in its workspace
+// KeepArtifacts adds to the job's result the files in the box's artifact directory, and those in its workspace
 // that match the order's globs or these. One that holds a secret is left out, and fails the run.
-func (b *Box) Keep(ctx context.Context, globs ...string) (err error) {
+func (b *Box) KeepArtifacts(ctx context.Context, globs ...string) (err error) {
 	h := harvest{Job: b.job, room: maxArtifactBytes}
 	if err := h.fetch(ctx, b, sandbox.Artifacts, []string{"**"}); err != nil {
 		return err

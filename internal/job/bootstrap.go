@@ -62,7 +62,7 @@ func (j *Job) bootstrap(ctx context.Context, s *snapshot.Snapshot) error {
 	defer box.Close()
 	b := j.Order.Bootstrap
 	box.env = slices.Concat(box.env, j.executionEnv(), []string{"DRYDOCK_RUN_ID=" + j.Run, "DRYDOCK_ARTIFACT_DIR=" + sandbox.Artifacts})
-	if box.last, err = box.Give(ctx, b.Env, b.Files); err != nil {
+	if box.last, err = box.WriteGivenFiles(ctx, b.Env, b.Files); err != nil {
 		return err
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, time.Duration(b.Timeout), run.Abort(run.ReasonSetup, "the bootstrap took longer than its timeout, %s", time.Duration(b.Timeout)))
@@ -79,7 +79,7 @@ func (j *Job) bootstrap(ctx context.Context, s *snapshot.Snapshot) error {
 		return err
 	}
 	if err = box.absorb(ctx); err == nil && j.Stage == run.Materialize { // And not a later stage that lost the snapshot.
-		err = box.Show(ctx)
+		err = box.ShowToWitness(ctx)
 	}
 	if err != nil {
 		return err
@@ -140,8 +140,8 @@ func (b *Box) absorb(ctx context.Context) error {
 	return err
 }
 
-// Give writes files below order.GivenDir, which no snapshot or change holds, and returns env as a list.
-func (b *Box) Give(ctx context.Context, env map[string]string, files []order.File) (list []string, err error) {
+// WriteGivenFiles writes files below order.GivenDir, which no snapshot or change holds, and returns env as a list.
+func (b *Box) WriteGivenFiles(ctx context.Context, env map[string]string, files []order.File) (list []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		list = append(list, name+"="+env[name])
 	}
@@ -173,8 +173,8 @@ func (j *Job) executionEnv() (env []string) {
 // Witness is shown a box once a bootstrap or an agent has finished in it. Only a command's own node has one.
 type Witness func(ctx context.Context, j *Job, box *sandbox.Box, snap *snapshot.Snapshot) error
 
-// Show lets the worker's witness see the box.
-func (b *Box) Show(ctx context.Context) error {
+// ShowToWitness lets the worker's witness see the box.
+func (b *Box) ShowToWitness(ctx context.Context) error {
 	if b.job.Witness == nil {
 		return nil
 	}

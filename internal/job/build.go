@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/snapshot"
@@ -30,22 +30,13 @@ const (
 	recentlyUsed = 2 * time.Minute
 )
 
-// Digest returns the SHA-256, in hex, of plain data as JSON.
-func Digest(parts ...any) string {
-	h := sha256.New()
-	if err := json.NewEncoder(h).Encode(parts); err != nil {
-		panic(fmt.Sprintf("digest: %v", err))
-	}
-	return hex.EncodeToString(h.Sum(nil))
-}
-
 // Prepare pins the order's source, and returns its snapshot, which it builds if no run has yet.
 func (j *Job) Prepare(ctx context.Context) (*snapshot.Snapshot, run.Prepared, error) {
 	snap, prepared, err := j.prepareShared(ctx, j.Order.WorkspaceSource)
 	if err != nil || j.Order.Bootstrap == nil {
 		return snap, prepared, err
 	}
-	own, err := j.bootstrapped(ctx, Digest(snap.Key, j.Run), func() (*snapshot.Snapshot, error) { return snap, nil })
+	own, err := j.bootstrapped(ctx, digest.Of(snap.Key, j.Run), func() (*snapshot.Snapshot, error) { return snap, nil })
 	if err == nil {
 		prepared.Snapshot = own.Key
 	}
@@ -102,7 +93,7 @@ func (j *Job) snapshotKey(ctx context.Context, sourceKey string) (string, error)
 	outside := slices.DeleteFunc(slices.Clone(o.Secrets), func(s order.Secret) bool { return s.Host == "" })
 	// These go through an order's JSON, in which an empty list or map is the same as none.
 	environment := order.Order{Setup: o.Setup, Overrides: order.Environment{Env: o.Overrides.Env, InitCommands: o.Overrides.InitCommands}, Network: o.Network, Secrets: outside}
-	return Digest(snapshotFormat, j.Project, sourceKey, toolchains, mirrors.Env, mirrors.Files, files, environment, j.takesTemplate()), err
+	return digest.Of(snapshotFormat, j.Project, sourceKey, toolchains, mirrors.Env, mirrors.Files, files, environment, j.takesTemplate()), err
 }
 
 func (j *Job) digestFiles(ctx context.Context, files []order.File) (string, error) {
@@ -163,7 +154,7 @@ func (j *Job) build(ctx context.Context, s *snapshot.Snapshot, from order.Source
 	if err != nil {
 		return err
 	}
-	s.Origin = Digest(j.Project, resolved.Origin, toolchains)
+	s.Origin = digest.Of(j.Project, resolved.Origin, toolchains)
 	if from := j.Order.WorkspaceSource; from.Type != order.SourceGit || from.Commit == "" {
 		s.Line = from.Type + " " + resolved.Branch
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/build/source"
@@ -27,7 +28,7 @@ func (j *Job) takesTemplate() bool { return j.Order.Template == "" && j.Prepared
 
 // prepareSource returns the snapshot of a resolved source, in the environment that its drydock.yaml names.
 func (j *Job) prepareSource(ctx context.Context, resolved source.Resolved) (*snapshot.Snapshot, error) {
-	note := "defaults/" + Digest(j.Project, resolved.Key)
+	note := "defaults/" + digest.Of(j.Project, resolved.Key)
 	var named order.Defaults
 	if noted, err := j.Blobs.Open(ctx, note); err == nil {
 		if err := errors.Join(json.NewDecoder(noted).Decode(&named), noted.Close()); err != nil {
@@ -69,7 +70,7 @@ func (j *Job) prepareAsPlaced(ctx context.Context, resolved source.Resolved, sou
 }
 
 func (j *Job) adoptTemplate(ctx context.Context, named order.Defaults) error {
-	t, err := bus.Template.Insist(ctx, j.Bus, bus.TemplateRequest{Requester: bus.RequesterOf(j.Task), ID: named.Template})
+	t, err := bus.Template.AskUntilAnswered(ctx, j.Bus, bus.TemplateRequest{Requester: bus.RequesterOf(j.Task), ID: named.Template})
 	switch {
 	case problem.Refused(err):
 		return run.Abort(run.ReasonSetup, "%s: template: %v", order.DefaultsFile, err)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/build/devcontainer"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/build/source"
@@ -64,7 +65,7 @@ func (j *Job) findDevcontainer(s *snapshot.Snapshot) error {
 // prepareDevcontainer is prepareAsPlaced, in the source's own container if it has one.
 func (j *Job) prepareDevcontainer(ctx context.Context, resolved source.Resolved, sourceKey string) (*snapshot.Snapshot, error) {
 	// A snapshot under this key shows that there is none, which one for an order that named the same image does not.
-	looked := Digest(j.Project, sourceKey, j.buildsForRepository())
+	looked := digest.Of(j.Project, sourceKey, j.buildsForRepository())
 	note, found := "devcontainers/"+looked, &hasDevcontainer{}
 	noted, err := j.Blobs.Open(ctx, note)
 	if err == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/build/source"
 	"github.com/drydock/drydock/pkg/order"
@@ -15,7 +16,7 @@ func resolveDirectory(from order.Source) source.Resolved {
 	for _, f := range from.Files {
 		digests = append(digests, f.Source.SHA256)
 	}
-	return source.Resolved{Key: Digest(digests), Origin: "directory " + from.Path, Pinned: from}
+	return source.Resolved{Key: digest.Of(digests), Origin: "directory " + from.Path, Pinned: from}
 }
 
 func (j *Job) unpackDirectory(ctx context.Context, s *snapshot.Snapshot, from order.Source) (err error) {

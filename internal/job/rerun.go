@@ -38,20 +38,20 @@ func (r *rerun) step(ctx context.Context, step setup.Step, commands []order.Comm
 	for _, command := range commands {
 		err := r.setUpOne(ctx, command)
 		if _, failed := errors.AsType[*SetupError](err); failed && len(shared) > 0 {
-			err = r.without(ctx, shared, step, command)
+			err = r.runOnOriginals(ctx, shared, step, command)
 		}
 		if err != nil {
 			return r.afterFailure(ctx, err)
 		}
-		if err := r.mend(ctx, intact); err != nil {
+		if err := r.restoreChangedFiles(ctx, intact); err != nil {
 			return err
 		}
 	}
 	return r.KillAll(ctx)
 }
 
-// without runs a command on the files that it first met in place of the shared ones.
-func (r *rerun) without(ctx context.Context, shared []change.File, step setup.Step, command order.Command) error {
+// runOnOriginals runs a command on the files that it first met in place of the shared ones.
+func (r *rerun) runOnOriginals(ctx context.Context, shared []change.File, step setup.Step, command order.Command) error {
 	var paths, replaced []string
 	for _, f := range shared {
 		paths = append(paths, f.Path)
@@ -98,8 +98,8 @@ func (r *rerun) unseenWrites(ctx context.Context) ([]sandbox.Entry, error) {
 	return append(atHome, slices.DeleteFunc(written, func(e sandbox.Entry) bool { return visible[e.Path] || e.Kind == sandbox.Gone })...), err
 }
 
-// mend writes again those of the change's files that a command has altered.
-func (r *rerun) mend(ctx context.Context, intact map[string]string) error {
+// restoreChangedFiles writes again those of the change's files that a command has altered.
+func (r *rerun) restoreChangedFiles(ctx context.Context, intact map[string]string) error {
 	now, err := r.fingerprints(ctx)
 	if err != nil {
 		return err

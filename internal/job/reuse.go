@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/build/setup"
 	"github.com/drydock/drydock/internal/build/snapshot"
@@ -58,7 +59,7 @@ func (j *Job) checkOut(ctx context.Context, s *snapshot.Snapshot, resolved sourc
 // reuseSetup gives a snapshot what setup made for an earlier commit, if its record shows that the commits'
 // difference cannot matter to it.
 func (j *Job) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot, changed []string, commands []order.Command) (reused bool, err error) {
-	if s.Recipe, err = j.snapshotKey(ctx, Digest(commands)); err != nil {
+	if s.Recipe, err = j.snapshotKey(ctx, digest.Of(commands)); err != nil {
 		return false, err
 	}
 	if earlier == nil || earlier.Recipe != s.Recipe || time.Since(earlier.Installed) > setupLife || !reflect.DeepEqual(earlier.Detected.Setup, s.Detected.Setup) {

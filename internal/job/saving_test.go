@@ -31,7 +31,7 @@ func TestHowLongAJobMaySave(t *testing.T) {
 }
 
 func TestAPanicEndsOnlyItsTask(t *testing.T) {
-	err := (&Job{}).contain(t.Context(), func(context.Context, *Job) error { panic("a bug") })
+	err := (&Job{}).recoverFrom(t.Context(), func(context.Context, *Job) error { panic("a bug") })
 	if fault, ok := errors.AsType[*run.Fault](err); !ok || fault.Status != run.Error || fault.Retry {
 		t.Fatalf("got %v", err)
 	}

@@ -101,8 +101,8 @@ func (b *Box) PlaceSecrets(ctx context.Context) error {
 	return b.writePlaced(ctx, now)
 }
 
-// Withdraw removes the secret files that have not been edited.
-func (b *Box) Withdraw(ctx context.Context) error {
+// WithdrawSecrets removes the secret files that have not been edited.
+func (b *Box) WithdrawSecrets(ctx context.Context) error {
 	files, before, err := b.readSecretFiles(ctx)
 	if err != nil || len(files) == 0 {
 		return err
@@ -125,7 +125,7 @@ func (b *Box) Withdraw(ctx context.Context) error {
 	return b.writePlaced(ctx, left)
 }
 
-// SecretFiles lists the absolute paths that Withdraw would remove.
+// SecretFiles lists the absolute paths that WithdrawSecrets would remove.
 func (b *Box) SecretFiles(ctx context.Context) (paths []string, err error) {
 	files, _, err := b.readSecretFiles(ctx)
 	for _, f := range files {

@@ -102,20 +102,20 @@ func (w *Worker) Serve(g *bus.Group, stage run.Stage, do func(context.Context, *
 // SecretsOf asks the scheduler for a task's secrets. They travel by request and reply, so no stream ever holds one.
 func (w *Worker) SecretsOf(task run.Task) Lookup {
 	return func(ctx context.Context, names ...string) (map[string][]byte, error) {
-		return bus.Secrets.Insist(ctx, w.Bus, bus.SecretRequest{Requester: bus.RequesterOf(task), Names: names})
+		return bus.Secrets.AskUntilAnswered(ctx, w.Bus, bus.SecretRequest{Requester: bus.RequesterOf(task), Names: names})
 	}
 }
 
 // Do does one task, and cleans up after it.
 func (w *Worker) Do(ctx context.Context, task run.Task, lookup Lookup, do func(context.Context, *Job) error) (run.Result, error) {
 	j := &Job{Task: task, Worker: w, Lookup: lookup, Scratch: filepath.Join(w.Dir, task.String()), downloads: map[string]*io.SectionReader{}}
-	if j.Fetcher = w.Fetcher; !j.Fetcher.UserCredentials {
+	if j.Fetcher = w.Fetcher; !j.Fetcher.Personal {
 		j.Fetcher.CacheDir = w.SourceCache(task.Project)
 	}
 	j.Fetcher.Credential, j.Fetcher.Since = j.gitCredential, time.Now()
 	err := j.begin(ctx)
 	if err == nil {
-		err = j.contain(ctx, do)
+		err = j.recoverFrom(ctx, do)
 	}
 	if fault, ok := errors.AsType[*run.Fault](err); ok {
 		fault.Message = j.Secrets.Mask(fault.Message)
@@ -128,8 +128,8 @@ func (w *Worker) Do(ctx context.Context, task run.Task, lookup Lookup, do func(c
 	return j.Result, err
 }
 
-// contain makes a panic the end of this task alone, and not of every other in the process.
-func (j *Job) contain(ctx context.Context, do func(context.Context, *Job) error) (err error) {
+// recoverFrom makes a panic the end of this task alone, and not of every other in the process.
+func (j *Job) recoverFrom(ctx context.Context, do func(context.Context, *Job) error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.ErrorContext(ctx, "task panicked", "run", j.Run, "stage", j.Stage, "stack", string(debug.Stack()))

@@ -6,16 +6,16 @@ import (
 	"path/filepath"
 
 	"github.com/drydock/drydock/internal/agent"
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/template"
 )
 
 // catalog returns this machine's agents. Only a node that carries out a user's own command may give
 // them that user's credentials.
-func (c Config) catalog(userCredentials bool) agent.Catalog {
-	return agent.Catalog{File: filepath.Join(c.Home, agent.ConfigFile), Guard: c.Guard, UserCredentials: userCredentials}
+func (c Config) catalog(personal bool) agent.Catalog {
+	return agent.Catalog{File: filepath.Join(c.Home, agent.ConfigFile), Guard: c.Guard, Personal: personal}
 }
 
 func (n *Node) storedSecrets(ctx context.Context, names ...string) (map[string][]byte, error) {

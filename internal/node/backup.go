@@ -16,11 +16,11 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/catalog"
 	"github.com/drydock/drydock/internal/state/checkpoint"
 	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 

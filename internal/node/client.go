@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/client"
 )
 

@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"os"
 
-	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/pkg/access"
 )
 
 // urlFile tells commands on the same data directory where a browser finds the server.

@@ -14,9 +14,9 @@ import (
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/build/source"
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/pkg/access"
 )
 
 const (
@@ -46,7 +46,7 @@ type Collected struct {
 // Collect frees disk space. It is safe beside running commands.
 func (n *Node) Collect(ctx context.Context, c Collection) (done Collected, err error) {
 	var grace time.Duration
-	if others, err := os.ReadDir(n.path(processesDir)); err != nil || len(others) > 1 || n.owner == store.ServerOwner {
+	if others, err := os.ReadDir(n.path(processesDir)); err != nil || len(others) > 1 || !n.personal {
 		grace = blobGrace
 	}
 	if c.OlderThan > 0 {

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/build/snapshot"
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/catalog"
 	"github.com/drydock/drydock/internal/state/checkpoint"
 	"github.com/drydock/drydock/internal/testkit/backing"
+	"github.com/drydock/drydock/pkg/access"
 )
 
 func must(t *testing.T, err error) {

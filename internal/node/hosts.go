@@ -47,7 +47,7 @@ func (n *Node) HostWorkspaces() { n.hosts.Store(true) }
 
 // Waker implements gateway.Hosts.
 func (n *Node) Waker(ctx context.Context) (*bus.Bus, error) {
-	if n.owner == store.ServerOwner || n.hosts.Load() {
+	if !n.personal || n.hosts.Load() {
 		return n.bus, nil
 	}
 	if b, err := n.busOf(keeper); err == nil {

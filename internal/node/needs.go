@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/build/source"
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/catalog"
 	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/pkg/access"
 )
 
 // needs is what a database refers to outside itself.

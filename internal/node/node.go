@@ -33,8 +33,11 @@ import (
 // Node is the services of one process.
 type Node struct {
 	Config
-	id        string // This process.
-	owner     string // Of its runs: id, or the server.
+	id    string // This process.
+	owner string // Of its runs: id, or the server.
+	// personal is true for a command, which works for the person who typed it, with their credentials. A server
+	// lends orders none, and holds them to quotas. Every Personal field of a service or a provider is a copy of it.
+	personal  bool
 	backends  Backends
 	key       vault.Key
 	embedded  *bus.Embedded
@@ -77,7 +80,7 @@ func (n *Node) serveCommand() error {
 
 // start opens what every node has, and then has rest do the rest. After an error nothing is left open.
 func start(ctx context.Context, c Config, kind string, b Backends, withDatabase bool, rest func(*Node) error) (_ *Node, err error) {
-	n := &Node{Config: c, id: kind + "-" + strings.ToLower(rand.Text()[:12]), backends: b, peers: map[string]*bus.Bus{}}
+	n := &Node{Config: c, id: kind + "-" + strings.ToLower(rand.Text()[:12]), personal: kind != serverKind, backends: b, peers: map[string]*bus.Bus{}}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, n.Close())

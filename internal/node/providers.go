@@ -206,7 +206,7 @@ func (p *providers) connect(c order.Connection) (b backend, err error) {
 	if c.Type == order.Kubernetes {
 		b, err = kubernetes.Connect(kubernetes.Config{Kubeconfig: c.Kubeconfig, Context: c.KubeContext, Namespace: c.Namespace, Installation: installation})
 	} else {
-		b, err = docker.Connect(docker.Config{Host: c.Host, CertPath: c.CertPath, Installation: installation, Cache: p.path("runtimes"), UserCredentials: p.personal})
+		b, err = docker.Connect(docker.Config{Host: c.Host, CertPath: c.CertPath, Installation: installation, Cache: p.path("runtimes"), Personal: p.personal})
 	}
 	if err == nil {
 		p.backends[key] = b

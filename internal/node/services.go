@@ -15,7 +15,6 @@ import (
 	"github.com/drydock/drydock/internal/sandbox/egress"
 	"github.com/drydock/drydock/internal/sandbox/local"
 	"github.com/drydock/drydock/internal/state/bus"
-	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/services/collector"
 	"github.com/drydock/drydock/services/executor"
 	"github.com/drydock/drydock/services/gateway"
@@ -33,20 +32,18 @@ var Services = []string{"scheduler", "materializer", "executor", "verifier", "co
 
 // startServices starts the named services on n.bus. drain is how long a task may go on after Close.
 func (n *Node) startServices(names []string, drain time.Duration) error {
-	// A command works for the person who typed it, with their credentials. A server lends orders none.
-	personal := n.owner != store.ServerOwner
-	n.providers = n.newProviders(personal)
+	n.providers = n.newProviders(n.personal)
 	n.onClose(n.providers.close)
-	n.boxes = local.New(local.Config{Hide: []string{n.Home}, KeepSpares: !personal})
+	n.boxes = local.New(local.Config{Hide: []string{n.Home}, KeepSpares: !n.personal})
 	n.onClose(n.boxes.Close)
 	n.worker = &job.Worker{
 		Bus: n.bus, Blobs: n.blobs, Provider: n.boxes, Containers: n.providers, Guard: n.Guard, Dir: n.dir(workDir),
 		Snapshots:  &snapshot.Cache{Dir: n.path("snapshots"), MaxBytes: int64(n.CacheSize), Blobs: n.blobs, Shared: n.backends.shared()},
-		Fetcher:    source.Fetcher{CacheDir: n.path("sources"), Blobs: n.blobs, Guard: n.Guard, UserCredentials: personal},
+		Fetcher:    source.Fetcher{CacheDir: n.path("sources"), Blobs: n.blobs, Guard: n.Guard, Personal: n.personal},
 		Capacity:   bus.Capacity{Tasks: n.Concurrency * maxAttempts, Drain: drain, Room: &bus.Room{Total: n.room()}},
 		Authority:  sync.OnceValues(func() (*egress.Authority, error) { return egress.LoadAuthority(n.path("authority")) }),
 		Registries: sync.OnceValues(mirrors.Learn),
-		Agents:     n.catalog(personal),
+		Agents:     n.catalog(n.personal),
 		Witness:    n.Witness,
 	}
 	n.onCloseDo(n.worker.Wait)
@@ -54,7 +51,7 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 		return err
 	}
 	n.gateway = &gateway.Gateway{
-		Hosts: n, WorkspaceRoot: n.path("workspaces"), Serves: !personal,
+		Hosts: n, WorkspaceRoot: n.path("workspaces"), Personal: n.personal,
 		Store: n.store, Blobs: n.blobs, Bus: n.bus, Vault: n.vault, Guard: n.Guard, BusOf: n.busOf,
 	}
 	if n.store != nil {
@@ -99,7 +96,7 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 
 func (n *Node) newScheduler() *scheduler.Scheduler {
 	return &scheduler.Scheduler{
-		Store: n.store, Bus: n.bus, Vault: n.vault, Guard: n.Guard, Owner: n.owner, Signer: n.key.Signer(),
+		Store: n.store, Bus: n.bus, Vault: n.vault, Guard: n.Guard, Owner: n.owner, Personal: n.personal, Signer: n.key.Signer(),
 		Concurrency: n.Concurrency, Elastic: n.Elastic && n.backends.shared(),
 	}
 }

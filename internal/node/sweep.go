@@ -30,7 +30,7 @@ func (n *Node) keepSweeping(ctx context.Context) {
 		case <-time.After(sweepEvery):
 		}
 		if n.embedded != nil {
-			n.embedded.Expel()
+			n.embedded.DisconnectRevoked()
 		}
 		if n.expires.Load() {
 			if err := n.gateway.ExpireWorkspaces(ctx); err != nil && ctx.Err() == nil {
@@ -98,7 +98,7 @@ func (n *Node) takeJobs(dead string) (moved []string, err error) {
 
 // endRuns returns when a dead command's runs have ended.
 func (n *Node) endRuns(ctx context.Context, dead string) error {
-	if n.owner == store.ServerOwner { // A dead server's tasks go to others when their leases end.
+	if !n.personal { // A dead server's tasks go to others when their leases end.
 		return nil
 	}
 	runs, err := n.scheduler.Adopt(ctx, dead)
@@ -118,7 +118,7 @@ func (n *Node) lockDead(ctx context.Context) (dead []string, release func(), err
 		}
 	}
 	var owners []string
-	if n.owner != store.ServerOwner {
+	if n.personal {
 		owners, err = n.store.CommandOwners(ctx)
 	}
 	if err != nil {
@@ -147,7 +147,7 @@ func (n *Node) lockDead(ctx context.Context) (dead []string, release func(), err
 // sweeps reports whether a dead process is this node's to sweep. A server leaves commands' runs to the
 // next command, since only there do they have their owner's credentials.
 func (n *Node) sweeps(process string) bool {
-	return process != store.ServerOwner && process != keeper && (n.owner != store.ServerOwner || strings.HasPrefix(process, serverKind))
+	return process != store.ServerOwner && process != keeper && (n.personal || strings.HasPrefix(process, serverKind))
 }
 
 // await returns when one of this node's runs has ended.

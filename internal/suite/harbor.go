@@ -19,7 +19,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/drydock/drydock/internal/base/bounded"
+	"github.com/drydock/drydock/internal/base/bounded/manifests"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/pkg/order"
@@ -133,7 +133,7 @@ func (l *loader) harborTask(field string, e Entry, dir string) error {
 	var t task
 	text, err := readText(dir, "task.toml")
 	if err == nil {
-		err = bounded.TOML([]byte(text), &t)
+		err = manifests.TOML([]byte(text), &t)
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 // Plan is a suite that has been checked. Its paths are absolute, and free of links.

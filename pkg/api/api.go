@@ -1,11 +1,11 @@
-// Package api holds the bodies of the HTTP API that are not a concept of their own, and the JSON
-// Schema of all of them. The gateway and the client both use it, so they cannot drift apart.
+// Package api holds the bodies of the HTTP API that are not a concept of their own. The gateway and the
+// client both use it, so they cannot drift apart.
 package api
 
 import (
 	"time"
 
-	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -70,3 +70,6 @@ type DeadLetter struct {
 	Reason  string    `json:"reason"`
 	Body    string    `json:"body,omitempty" doc:"Only when one is read, not in the list."`
 }
+
+// AttachmentPrefix and a SHA-256 make the id by which an order names an attachment as a document.
+const AttachmentPrefix = "sha256-"

@@ -3,7 +3,7 @@ package api
 import (
 	"time"
 
-	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/pkg/access"
 )
 
 // Where a browser sends its session's key. The parameter is for the GET requests that can carry no

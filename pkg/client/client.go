@@ -17,9 +17,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/drydock/drydock/internal/base/telemetry"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/workspace"
+	"go.opentelemetry.io/otel/propagation"
 )
 
 // Client talks to one server as one token. It is safe for concurrent use.
@@ -46,9 +46,7 @@ func path(parts ...string) string {
 
 func (c *Client) header(ctx context.Context) http.Header {
 	header := http.Header{"Authorization": {"Bearer " + c.token}}
-	for name, value := range telemetry.Carry(ctx) {
-		header.Set(name, value)
-	}
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(header))
 	if c.session != "" {
 		header.Set(workspace.SessionHeader, c.session)
 	}

@@ -5,22 +5,21 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/drydock/drydock/internal/forge"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/run"
 )
 
 // AddIntegration stores a forge's credential. Unless replace is set, its name must be new.
-func (c *Client) AddIntegration(ctx context.Context, i forge.Integration, replace bool) (forge.Integration, error) {
+func (c *Client) AddIntegration(ctx context.Context, i api.Integration, replace bool) (api.Integration, error) {
 	if replace {
-		return call[forge.Integration](ctx, c, http.MethodPut, path("integrations", i.Name), i)
+		return call[api.Integration](ctx, c, http.MethodPut, path("integrations", i.Name), i)
 	}
-	return call[forge.Integration](ctx, c, http.MethodPost, path("integrations"), i)
+	return call[api.Integration](ctx, c, http.MethodPost, path("integrations"), i)
 }
 
 // Integrations lists the project's integrations, without their credentials.
-func (c *Client) Integrations(ctx context.Context) ([]forge.Integration, error) {
-	return call[[]forge.Integration](ctx, c, http.MethodGet, path("integrations"), nil)
+func (c *Client) Integrations(ctx context.Context) ([]api.Integration, error) {
+	return call[[]api.Integration](ctx, c, http.MethodGet, path("integrations"), nil)
 }
 
 // TestIntegration tries a credential on its forge, and on a repository if one is named.

@@ -5,8 +5,8 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 // Suites lists the project's suites, newest first.

@@ -6,27 +6,26 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/drydock/drydock/internal/forge/trigger"
 	"github.com/drydock/drydock/pkg/api"
 )
 
 // AddTrigger stores a trigger. Unless replace is set, its name must be new. If a secret was made for
 // it, the reply has that, and it cannot be read again.
-func (c *Client) AddTrigger(ctx context.Context, t trigger.Trigger, replace bool) (trigger.Trigger, error) {
+func (c *Client) AddTrigger(ctx context.Context, t api.Trigger, replace bool) (api.Trigger, error) {
 	if replace {
-		return call[trigger.Trigger](ctx, c, http.MethodPut, path("triggers", t.Name), t)
+		return call[api.Trigger](ctx, c, http.MethodPut, path("triggers", t.Name), t)
 	}
-	return call[trigger.Trigger](ctx, c, http.MethodPost, path("triggers"), t)
+	return call[api.Trigger](ctx, c, http.MethodPost, path("triggers"), t)
 }
 
 // Triggers lists the project's triggers.
-func (c *Client) Triggers(ctx context.Context) ([]trigger.Trigger, error) {
-	return call[[]trigger.Trigger](ctx, c, http.MethodGet, path("triggers"), nil)
+func (c *Client) Triggers(ctx context.Context) ([]api.Trigger, error) {
+	return call[[]api.Trigger](ctx, c, http.MethodGet, path("triggers"), nil)
 }
 
 // Trigger reads a trigger.
-func (c *Client) Trigger(ctx context.Context, name string) (trigger.Trigger, error) {
-	return call[trigger.Trigger](ctx, c, http.MethodGet, path("triggers", name), nil)
+func (c *Client) Trigger(ctx context.Context, name string) (api.Trigger, error) {
+	return call[api.Trigger](ctx, c, http.MethodGet, path("triggers", name), nil)
 }
 
 // DeleteTrigger removes a trigger and its deliveries.
@@ -35,8 +34,8 @@ func (c *Client) DeleteTrigger(ctx context.Context, name string) error {
 }
 
 // TestTrigger says what a payload would start. event is the forge's name for it.
-func (c *Client) TestTrigger(ctx context.Context, name, event string, payload []byte) (trigger.Decision, error) {
-	return call[trigger.Decision](ctx, c, http.MethodPost, path("triggers", name, "test")+"?event="+url.QueryEscape(event), payload)
+func (c *Client) TestTrigger(ctx context.Context, name, event string, payload []byte) (api.Decision, error) {
+	return call[api.Decision](ctx, c, http.MethodPost, path("triggers", name, "test")+"?event="+url.QueryEscape(event), payload)
 }
 
 // Deliveries lists what became of a trigger's last deliveries, newest first.

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/drydock/drydock/internal/base/hostport"
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/sandbox/egress"
 )
 
 // Complete fills in the defaults, and returns what is wrong with the order.
@@ -115,7 +115,7 @@ func (s *Secret) complete(ps *input.Problems, field string) {
 
 func completeHost(ps *input.Problems, field string, host *string) {
 	*host = strings.ToLower(strings.TrimSpace(*host))
-	if err := egress.CheckPattern(*host); err != nil {
+	if err := hostport.CheckPattern(*host); err != nil {
 		ps.Add(field, "%v", err)
 	}
 }

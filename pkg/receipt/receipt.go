@@ -17,7 +17,7 @@ import (
 
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 
-	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -64,7 +64,7 @@ type Check struct {
 }
 
 // For returns the statement that a run supports.
-func For(r run.Run, o order.Order, prepared run.Prepared, patch blob.Ref) Statement {
+func For(r run.Run, o order.Order, prepared run.Prepared, patch digest.Ref) Statement {
 	digest := sha256.Sum256(o.JSON())
 	p := Predicate{
 		Run: r.ID, Source: r.Source, BaseCommit: r.BaseCommit, Snapshot: prepared.Snapshot, OrderSHA256: hex.EncodeToString(digest[:]),

@@ -101,7 +101,7 @@ func (o Orphaned) apply(m *machine) {
 	}
 	for _, p := range slices.Clone(m.Pending) {
 		if p.Holder != "" {
-			m.lose(p.Claim, o.Wait, "the process that carried it out died")
+			m.claimLost(p.Claim, o.Wait, "the process that carried it out died")
 		}
 	}
 }
@@ -119,7 +119,7 @@ func (t Tick) apply(m *machine) {
 		case p.Holder == "":
 			m.offer(p)
 		default:
-			m.lose(p.Claim, 0, "its worker died or fell silent")
+			m.claimLost(p.Claim, 0, "its worker died or fell silent")
 			i = -1 // That may have removed tasks.
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/base/digest"
 	_ "github.com/drydock/drydock/internal/testkit/seeded"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
@@ -84,7 +84,7 @@ func (w *world) succeed(c run.Claim, patch string, verdict run.Status) {
 	case run.Materialize:
 		r.Prepared = &run.Prepared{Snapshot: "s", HasChecks: true}
 	case run.Execute:
-		r.Change = &run.Change{Patch: blob.Ref{SHA256: patch}, Count: 1}
+		r.Change = &run.Change{Patch: digest.Ref{SHA256: patch}, Count: 1}
 	case run.Verify:
 		r.Verdict = &run.Verdict{Outcome: run.Outcome{Status: verdict}}
 		if w.state.Holds(c) && verdict == run.Passed {

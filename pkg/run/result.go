@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"time"
-
-	"github.com/drydock/drydock/internal/sandbox/egress"
 )
 
 const maxDecisions = 200
@@ -63,7 +61,7 @@ func (m *machine) record(r Result, a *Attempt) {
 		m.Logs = slices.Concat(m.Logs, r.Logs)
 	}
 	for _, d := range r.Network {
-		i := slices.IndexFunc(m.Run.Network, func(e egress.Decision) bool {
+		i := slices.IndexFunc(m.Run.Network, func(e NetworkDecision) bool {
 			return e.Host == d.Host && e.Port == d.Port && e.Allowed == d.Allowed && e.Reason == d.Reason
 		})
 		if i >= 0 {

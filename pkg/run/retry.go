@@ -54,9 +54,9 @@ func (m *machine) offerAfter(p *Pending, after time.Duration) {
 	p.Due, m.Changed = m.now.Add(after), true
 }
 
-// lose deals with a claim whose holder is dead or silent. The task may be what kills its workers, so it
+// claimLost deals with a claim whose holder is dead or silent. The task may be what kills its workers, so it
 // gets only so many.
-func (m *machine) lose(c Claim, after time.Duration, cause string) {
+func (m *machine) claimLost(c Claim, after time.Duration, cause string) {
 	i := m.find(c)
 	if i < 0 { // The end of another task has removed it.
 		return

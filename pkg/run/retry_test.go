@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -81,7 +81,7 @@ func TestAPaidIterationIsNotRepeated(t *testing.T) {
 		"the server shut down": {Released: true},
 	} {
 		w, c := executing(t)
-		r.Claim, r.Paid, r.Change = c, true, &run.Change{Patch: blob.Ref{SHA256: "saved"}, Count: 1}
+		r.Claim, r.Paid, r.Change = c, true, &run.Change{Patch: digest.Ref{SHA256: "saved"}, Count: 1}
 		w.step(r)
 		w.settle(func(run.Claim) string { return "second" }, run.Passed)
 		ended := w.state.Run

@@ -14,10 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/oklog/ulid/v2"
-
-	"github.com/drydock/drydock/internal/sandbox/egress"
-	"github.com/drydock/drydock/internal/state/blob"
 )
 
 // Status is where a run is, or how it ended.
@@ -97,7 +95,7 @@ type Run struct {
 
 	Publication
 	Callback *Delivery         `json:"callback,omitempty" doc:"How the order's callback went."`
-	Network  []egress.Decision `json:"network,omitempty" doc:"The hosts that sandboxes asked for. A refused one has the line that would allow it."`
+	Network  []NetworkDecision `json:"network,omitempty" doc:"The hosts that sandboxes asked for. A refused one has the line that would allow it."`
 
 	CreatedAt  time.Time        `json:"createdAt"`
 	FinishedAt time.Time        `json:"finishedAt,omitzero"`
@@ -123,7 +121,7 @@ type Summary struct {
 // Artifact is a file that a run leaves.
 type Artifact struct {
 	Name string `json:"name"`
-	blob.Ref
+	digest.Ref
 }
 
 // Artifact finds an artifact by name.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -23,7 +23,7 @@ type State struct {
 	Outage    time.Duration `json:"outage,omitempty"` // How long its server has been down since then.
 	Requests  []string      `json:"requests,omitempty"`
 	Prepared  Prepared      `json:"prepared,omitzero"`
-	Baseline  blob.Ref      `json:"baseline,omitzero"`
+	Baseline  digest.Ref    `json:"baseline,omitzero"`
 
 	Logs     []Artifact `json:"logs,omitempty"` // Of the stages that belong to no one attempt.
 	Attempts []Attempt  `json:"attempts"`
@@ -94,7 +94,7 @@ func (s State) Work() Work { return s.Attempts[s.Chosen].Work }
 // goes on from there; without one, the change is only checked again.
 func (s *State) Follow(parent State, request string) {
 	s.Run.Parent, s.Prepared, s.Requests = parent.Run.ID, parent.Prepared, parent.Requests
-	s.Prepared.Baseline = blob.Ref{}
+	s.Prepared.Baseline = digest.Ref{}
 	if s.Rules.VerifyOnly = request == ""; s.Rules.VerifyOnly {
 		s.Attempts = s.Attempts[:1]
 		s.Rules.WantsChange = parent.Rules.WantsChange // A verdict holds or not by the rules that it was given under.

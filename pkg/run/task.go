@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/pkg/template"
 
-	"github.com/drydock/drydock/internal/sandbox/egress"
-	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -78,10 +77,10 @@ type Task struct {
 	VerifyOnly bool `json:"verifyOnly,omitempty"`
 	Untrusted  bool `json:"untrusted,omitempty"` // The source is a stranger's.
 
-	Prepared Prepared `json:"prepared,omitzero"` // Zero until the source is resolved.
-	Baseline blob.Ref `json:"baseline,omitzero"`
-	Requests []string `json:"requests,omitempty"` // What people asked for after the order, oldest first.
-	Work     Work     `json:"work,omitzero"`
+	Prepared Prepared   `json:"prepared,omitzero"` // Zero until the source is resolved.
+	Baseline digest.Ref `json:"baseline,omitzero"`
+	Requests []string   `json:"requests,omitempty"` // What people asked for after the order, oldest first.
+	Work     Work       `json:"work,omitzero"`
 
 	// Onto is the branch of the pull request that the run adds to, if it follows one that has one.
 	Onto string `json:"onto,omitempty"`
@@ -99,7 +98,7 @@ type Prepared struct {
 	BaseCommit string             `json:"baseCommit"`
 	Template   *template.Template `json:"template,omitempty"` // The one that the repository's drydock.yaml names.
 	HasChecks  bool               `json:"hasChecks"`
-	Baseline   blob.Ref           `json:"baseline,omitzero"` // Set if the baseline is already known.
+	Baseline   digest.Ref         `json:"baseline,omitzero"` // Set if the baseline is already known.
 	// JudgesTranscript says that the checks ask for what the agent does or says, which needs no change.
 	JudgesTranscript bool `json:"judgesTranscript,omitempty"`
 }
@@ -111,14 +110,14 @@ type Work struct {
 	Usage    Usage   `json:"usage,omitzero"`
 	Feedback string  `json:"feedback,omitempty"` // Why the checks refused Change.
 	// Transcripts are those of the iterations that led to Change, for the checks that are about them.
-	Transcripts []blob.Ref `json:"transcripts,omitempty"`
+	Transcripts []digest.Ref `json:"transcripts,omitempty"`
 }
 
 // Change is a patch against the snapshot's base.
 type Change struct {
-	Patch blob.Ref `json:"patch"`
-	Files []string `json:"files"` // Cut short when Count is larger.
-	Count int      `json:"count"`
+	Patch digest.Ref `json:"patch"`
+	Files []string   `json:"files"` // Cut short when Count is larger.
+	Count int        `json:"count"`
 
 	LeftOut      []LeftOut `json:"leftOut,omitempty"` // Cut short when LeftOutCount is larger.
 	LeftOutCount int       `json:"leftOutCount,omitempty"`
@@ -126,8 +125,8 @@ type Change struct {
 
 // Session is an agent's own conversation, saved so that it can resume.
 type Session struct {
-	ID    string   `json:"id"`
-	Files blob.Ref `json:"files"` // Zero if it could not be saved.
+	ID    string     `json:"id"`
+	Files digest.Ref `json:"files"` // Zero if it could not be saved.
 	// Totals is what the agent last said that the whole conversation had spent, if it counts that way.
 	Totals Usage `json:"totals,omitzero"`
 }
@@ -143,15 +142,15 @@ type Result struct {
 
 	Logs    []Artifact        `json:"logs,omitempty"`  // Added to those of earlier iterations.
 	Files   []Artifact        `json:"files,omitempty"` // Replace those of this stage's last iteration.
-	Network []egress.Decision `json:"network,omitempty"`
+	Network []NetworkDecision `json:"network,omitempty"`
 
-	Prepared *Prepared `json:"prepared,omitempty"`
-	Change   *Change   `json:"change,omitempty"`
-	Answer   string    `json:"answer,omitempty"`
-	Session  Session   `json:"session,omitzero"`
-	Usage    Usage     `json:"usage,omitzero"`
-	Baseline blob.Ref  `json:"baseline,omitzero"`
-	Verdict  *Verdict  `json:"verdict,omitempty"`
+	Prepared *Prepared  `json:"prepared,omitempty"`
+	Change   *Change    `json:"change,omitempty"`
+	Answer   string     `json:"answer,omitempty"`
+	Session  Session    `json:"session,omitzero"`
+	Usage    Usage      `json:"usage,omitzero"`
+	Baseline digest.Ref `json:"baseline,omitzero"`
+	Verdict  *Verdict   `json:"verdict,omitempty"`
 
 	Publication Publication `json:"publication,omitzero"`
 }

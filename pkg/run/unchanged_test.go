@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -26,7 +26,7 @@ func carryOut(t *testing.T, o order.Order, prepared run.Prepared, efforts ...eff
 		e := efforts[c.Attempt]
 		w.step(run.Result{
 			Claim: c, Prepared: &prepared, Answer: e.answer, Verdict: map[run.Stage]*run.Verdict{run.Verify: {Outcome: run.Outcome{Status: e.verdict}}}[c.Stage],
-			Change: &run.Change{Patch: blob.Ref{SHA256: "patch", Size: int64(e.files)}, Count: e.files},
+			Change: &run.Change{Patch: digest.Ref{SHA256: "patch", Size: int64(e.files)}, Count: e.files},
 		})
 	}
 	return w.state.Run

@@ -1,6 +1,6 @@
 package template
 
-import "github.com/drydock/drydock/internal/state/blob"
+import "github.com/drydock/drydock/internal/base/digest"
 
 // MaxDocument bounds one document.
 const MaxDocument = 64 << 20
@@ -8,5 +8,5 @@ const MaxDocument = 64 << 20
 // Document is a stored text or file, which file entries name by its id.
 type Document struct {
 	ID string `json:"id"`
-	blob.Ref
+	digest.Ref
 }

@@ -8,8 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/pkg/order"
@@ -95,9 +94,10 @@ func canHold(dir string) error {
 	case err != nil:
 		return err
 	case !info.IsDir():
-		return &fs.PathError{Op: "use", Path: dir, Err: unix.ENOTDIR}
+		return &fs.PathError{Op: "use", Path: dir, Err: syscall.ENOTDIR}
 	}
-	if err := unix.Access(dir, unix.W_OK|unix.X_OK); err != nil {
+	const mayWrite, mayEnter = 2, 1
+	if err := syscall.Access(dir, mayWrite|mayEnter); err != nil {
 		return &fs.PathError{Op: "write", Path: dir, Err: err}
 	}
 	return nil

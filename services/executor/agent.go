@@ -47,7 +47,7 @@ func (it *iteration) runAgent(ctx context.Context) (err error) {
 	}
 	it.transcript = agent.NewTranscript(f, it.Iteration, it.Secrets)
 	defer func() {
-		err = cmp.Or(it.excuse(err), it.transcript.Close(), f.Close())
+		err = cmp.Or(it.attributeToOutage(err), it.transcript.Close(), f.Close())
 		it.Result.Answer = it.transcript.Answer()
 	}()
 
@@ -87,9 +87,9 @@ func (it *iteration) runAgent(ctx context.Context) (err error) {
 	return err
 }
 
-// excuse makes an error of a suite's agent that gave up because its model's API was down. It goes by what the
+// attributeToOutage makes an error of a suite's agent that gave up because its model's API was down. It goes by what the
 // proxy saw, since an agent could say so falsely.
-func (it *iteration) excuse(err error) error {
+func (it *iteration) attributeToOutage(err error) error {
 	if fault, ok := errors.AsType[*run.Fault](err); !ok || fault.Reason != run.ReasonAgent || it.Order.Execution == nil {
 		return err
 	}
@@ -140,7 +140,7 @@ func (it *iteration) command(ctx context.Context, turn agent.Turn) (sandbox.Comm
 	}
 	if e := it.Order.Execution; e != nil && err == nil {
 		var env []string
-		env, err = it.box.Give(ctx, e.Env, e.Files)
+		env, err = it.box.WriteGivenFiles(ctx, e.Env, e.Files)
 		cmd.Env = append(env, cmd.Env...)
 	}
 	if it.plan.ReadsPrompt() {

@@ -57,7 +57,7 @@ func execute(ctx context.Context, j *job.Job) error {
 		return it.workInPlace(ctx)
 	}
 	agentErr := it.runAgent(ctx)
-	return worst(agentErr, it.saveTurn(ctx, agentErr))
+	return errorToReport(agentErr, it.saveTurn(ctx, agentErr))
 }
 
 // saveTurn saves all that the agent's turn has left. A turn that was finished has been paid for, and is
@@ -119,14 +119,14 @@ func save(ctx context.Context, box *job.Box) error {
 	ctx, cancel := job.Saving(ctx)
 	defer cancel()
 	captureErr := box.Capture(ctx)
-	keepErr := box.Keep(ctx)
-	showErr := box.Show(ctx)
-	return blame(ctx, box, cmp.Or(captureErr, keepErr, showErr))
+	keepErr := box.KeepArtifacts(ctx)
+	showErr := box.ShowToWitness(ctx)
+	return attributeToAgent(ctx, box, cmp.Or(captureErr, keepErr, showErr))
 }
 
-// blame turns a failure to save into the agent's own, if its box still answers and yet cannot list what
+// attributeToAgent turns a failure to save into the agent's own, if its box still answers and yet cannot list what
 // it wrote. Otherwise an agent could have an error, and another try, in place of a verdict.
-func blame(ctx context.Context, box *job.Box, err error) error {
+func attributeToAgent(ctx context.Context, box *job.Box, err error) error {
 	if _, known := errors.AsType[*run.Fault](err); err == nil || known {
 		return err
 	}
@@ -158,8 +158,8 @@ func openTranscript(j *job.Job) (*os.File, error) {
 	return os.OpenFile(filepath.Join(j.Scratch, run.TranscriptFile), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 }
 
-// worst prefers what stopped the agent, which often explains the rest. Only a leak outranks it.
-func worst(agentErr, saveErr error) error {
+// errorToReport prefers what stopped the agent, which often explains the rest. Only a leak outranks it.
+func errorToReport(agentErr, saveErr error) error {
 	if fault, ok := errors.AsType[*run.Fault](saveErr); ok && fault.Reason == run.ReasonSecret {
 		return saveErr
 	}

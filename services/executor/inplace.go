@@ -42,7 +42,7 @@ func (it *iteration) workInPlace(ctx context.Context) (err error) {
 	} else if err != nil {
 		saveErr := save(ctx, it.box)
 		transcriptErr := saveTranscript(ctx, it.Job)
-		return worst(err, cmp.Or(saveErr, transcriptErr))
+		return errorToReport(err, cmp.Or(saveErr, transcriptErr))
 	}
 	saveErr := it.recordInPlace(ctx)
 	if maySaveAgain(ctx, saveErr) {
@@ -78,9 +78,9 @@ func (it *iteration) workInPlace(ctx context.Context) (err error) {
 	saving, done := job.Saving(ctx) // A worker that is shut down now must not lose the verdict.
 	defer done()
 	if err := it.box.KillAll(saving); err != nil {
-		return blame(saving, it.box, err)
+		return attributeToAgent(saving, it.box, err)
 	}
-	return blame(saving, it.box, it.box.Keep(saving))
+	return attributeToAgent(saving, it.box, it.box.KeepArtifacts(saving))
 }
 
 // recordInPlace saves the agent's change, before the checks add theirs.
@@ -92,8 +92,8 @@ func (it *iteration) recordInPlace(ctx context.Context) error {
 		record = it.box.Record
 	}
 	recordErr := record(ctx)
-	showErr := it.box.Show(ctx)
-	return blame(ctx, it.box, cmp.Or(recordErr, showErr))
+	showErr := it.box.ShowToWitness(ctx)
+	return attributeToAgent(ctx, it.box, cmp.Or(recordErr, showErr))
 }
 
 func (it *iteration) checkInPlace(ctx context.Context, c order.Check, conduct *check.Conduct) (run.Check, error) {

@@ -24,14 +24,14 @@ import (
 	"github.com/drydock/drydock/internal/base/telemetry"
 	"github.com/drydock/drydock/internal/forge"
 	"github.com/drydock/drydock/internal/sandbox/egress"
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/internal/state/vault"
-	"github.com/drydock/drydock/internal/suite/score"
-	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/problem"
+	"github.com/drydock/drydock/pkg/score"
+	"github.com/drydock/drydock/services/gateway/schema"
 )
 
 // Gateway is the service.
@@ -47,7 +47,7 @@ type Gateway struct {
 
 	Hosts         Hosts
 	WorkspaceRoot string // The root path of the provider that always exists.
-	Serves        bool   // Its callers are others than the owner of the data directory.
+	Personal      bool   // Its only caller is the owner of the data directory.
 
 	// These answer /mcp, /metrics and /readyz. Only a server has them.
 	MCP     http.Handler
@@ -98,7 +98,7 @@ func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) ht
 		OpenAPI: &huma.OpenAPI{
 			OpenAPI: "3.1.0", Info: &huma.Info{Title: "Drydock", Version: "1"},
 			Components: &huma.Components{
-				Schemas:         api.NewRegistry("#/components/schemas/"),
+				Schemas:         schema.NewRegistry("#/components/schemas/"),
 				SecuritySchemes: map[string]*huma.SecurityScheme{bearer: {Type: "http", Scheme: "bearer"}},
 			},
 		},
@@ -135,7 +135,7 @@ func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) ht
 
 // watchUpload holds a body that may take any time to keep coming. Commands on the data directory have no limit.
 func (g *Gateway) watchUpload(hc huma.Context, next func(huma.Context)) {
-	if g.Serves && hc.Operation().BodyReadTimeout < 0 {
+	if !g.Personal && hc.Operation().BodyReadTimeout < 0 {
 		r, w := humago.Unwrap(hc)
 		done := stall.Upload(w, r)
 		defer done()

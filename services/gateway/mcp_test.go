@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/pkg/access"
 )
 
 func TestBodiesOfTooManyValuesAreRefused(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/forge"
 	"github.com/drydock/drydock/internal/forge/integration"
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/api"
 )
 

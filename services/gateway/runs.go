@@ -11,10 +11,10 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
@@ -80,7 +80,7 @@ func (g *Gateway) submit(ctx context.Context, project string, in *submitInput) (
 
 func (g *Gateway) admit(ctx context.Context, sub bus.Submission) (*accepted, error) {
 	sub.ID = run.NewID()
-	r, err := bus.Submit.Press(ctx, g.Bus, sub)
+	r, err := bus.Submit.AskAnyReplica(ctx, g.Bus, sub)
 	return &accepted{Location: "/v1/runs/" + r.ID, Body: r}, err
 }
 
@@ -137,7 +137,7 @@ func (g *Gateway) cancel(ctx context.Context, project string, in *IDPath) (*body
 	if err != nil {
 		return nil, err
 	}
-	return reply(bus.Cancel.Press(ctx, owner, bus.RunRef{Project: project, ID: in.ID}))
+	return reply(bus.Cancel.AskAnyReplica(ctx, owner, bus.RunRef{Project: project, ID: in.ID}))
 }
 
 type continueInput struct {

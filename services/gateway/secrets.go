@@ -5,9 +5,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/internal/state/vault"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/order"
 )

@@ -6,8 +6,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/template"
 )
 

@@ -81,7 +81,7 @@ func (g *Gateway) define(ctx context.Context, request workspace.Request, d *work
 	}
 	ps := o.Complete()
 	from := o.WorkspaceSource
-	if g.Serves {
+	if !g.Personal {
 		p, err := g.Store.Project(ctx, d.Project)
 		p.Quota.Hold(&ps, &o.Limits)
 		if err != nil {

@@ -13,9 +13,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/catalog"
 	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/workspace"
@@ -216,7 +216,7 @@ func (g *Gateway) establish(ctx context.Context, project string, w workspace.Rec
 
 func (g *Gateway) hasRoom(ctx context.Context, q store.Queries, project string) error {
 	p, err := q.Project(ctx, project)
-	if err != nil || !g.Serves {
+	if err != nil || g.Personal {
 		return err
 	}
 	count, err := catalog.Workspaces.Count(ctx, q, project)

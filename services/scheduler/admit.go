@@ -12,10 +12,10 @@ import (
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/telemetry"
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/state/catalog"
 	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
@@ -76,13 +76,13 @@ func (t *transaction) admit(ctx context.Context, sub bus.Submission) (_ run.Run,
 		}
 		ps = o.Complete()
 	}
-	if t.scheduler.serves() {
+	if !t.scheduler.Personal {
 		project.Quota.Hold(&ps, &o.Limits)
 	}
 	if len(ps) > 0 {
 		return run.Run{}, false, ps
 	}
-	if err := t.aim(ctx, sub, &o); err != nil {
+	if err := t.resolvePullTarget(ctx, sub, &o); err != nil {
 		return run.Run{}, false, err
 	}
 	if sub.Untrusted {
@@ -123,7 +123,7 @@ func (t *transaction) enqueue(ctx context.Context, r store.Record, o order.Order
 	if err != nil {
 		return err
 	}
-	if queued > limit && t.scheduler.serves() {
+	if queued > limit && !t.scheduler.Personal {
 		return problem.New(http.StatusTooManyRequests, "the project's queue is full, with %d runs; try again later", limit)
 	}
 	if err := t.InsertRun(ctx, r, o); err != nil {
@@ -165,7 +165,7 @@ func (t *transaction) parent(ctx context.Context, sub bus.Submission) (store.Rec
 // check refuses an order that names what its project does not have.
 func (t *transaction) check(ctx context.Context, s run.State, o order.Order) error {
 	var ps input.Problems
-	if from := o.WorkspaceSource; t.scheduler.serves() && s.Run.Parent == "" && (from.NamesPath() || from.Upload != "") {
+	if from := o.WorkspaceSource; !t.scheduler.Personal && s.Run.Parent == "" && (from.NamesPath() || from.Upload != "") {
 		uploaded, err := store.UploadedSources.Get(ctx, t.Queries, s.Project, from.Upload)
 		if unlessGone(err) != nil {
 			return err

@@ -47,7 +47,7 @@ func (s *Scheduler) callBack(ctx context.Context) {
 		c.round(sending)
 	}
 	grace := callback.Timeout + time.Second
-	if s.serves() {
+	if !s.Personal {
 		grace = serverGrace
 	}
 	defer time.AfterFunc(grace, cutShort).Stop()
@@ -59,7 +59,7 @@ func (s *Scheduler) callBack(ctx context.Context) {
 // round starts the tries that are due and have room. It waits for none of them.
 func (c *courier) round(ctx context.Context) {
 	owner := c.Owner
-	if c.serves() { // It also takes over the retries that commands on its data directory left.
+	if !c.Personal { // It also takes over the retries that commands on its data directory left.
 		owner = ""
 	}
 	due, err := c.Store.DueCallbacks(ctx, owner, time.Now(), maxDue)

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/sandbox/egress"
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/internal/state/vault"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )

@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/state/catalog"
 	"github.com/drydock/drydock/internal/state/checkpoint"
 	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/problem"
 )
 

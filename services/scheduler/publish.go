@@ -42,9 +42,9 @@ func (s *Scheduler) grant(ctx context.Context, request bus.GrantRequest) (*forge
 	return &grant, integration.Problem(i, err)
 }
 
-// aim refuses an order whose pull request has nowhere to go. If the integration has no ssh key, it
+// resolvePullTarget refuses an order whose pull request has nowhere to go. If the integration has no ssh key, it
 // gives the source the web address of the same repository.
-func (t *transaction) aim(ctx context.Context, sub bus.Submission, o *order.Order) error {
+func (t *transaction) resolvePullTarget(ctx context.Context, sub bus.Submission, o *order.Order) error {
 	if o.PullRequest == nil {
 		return nil
 	}
@@ -55,7 +55,7 @@ func (t *transaction) aim(ctx context.Context, sub bus.Submission, o *order.Orde
 	}
 	i, repository, err := integration.Find(ctx, t.scheduler.Vault.In(t.Queries), sub.Project, from.Repository)
 	switch {
-	case err != nil || !t.scheduler.serves():
+	case err != nil || t.scheduler.Personal:
 		return err
 	case repository == "":
 		return input.Refuse("pullRequest", "no integration covers %s; add one with: drydock integration add", address)

@@ -61,7 +61,7 @@ func (s *Scheduler) tick(ctx context.Context, now time.Time, leasesCount bool) e
 	if s.Elastic {
 		warn(ctx, "could not count the workers' places", s.findPlaces(ctx))
 	}
-	if s.serves() { // A quota may have been raised, or this replica may have more room than the last.
+	if !s.Personal { // A quota may have been raised, or this replica may have more room than the last.
 		warn(ctx, "could not start queued runs", s.transact(ctx, func(t *transaction) error { return t.dispatch(ctx) }))
 	}
 	overdue, err := s.Store.Overdue(ctx, s.Owner, now)

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )

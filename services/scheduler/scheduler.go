@@ -33,6 +33,7 @@ type Scheduler struct {
 	Vault       *vault.Vault
 	Guard       *egress.Guard // The address rules for callbacks and forges.
 	Owner       string        // Marks the runs whose tasks travel on Bus.
+	Personal    bool          // It works for the owner of the data directory alone, so quotas are not for it.
 	Signer      ed25519.PrivateKey
 	Concurrency int  // Runs out of the queue at once.
 	Elastic     bool // Let out more, as many as the workers can take.
@@ -63,15 +64,11 @@ func (s *Scheduler) Serve(g *bus.Group) {
 	bus.Consume(g, bus.ResultSubject, 16, s.result)
 	g.Go(s.watch)
 	g.Go(s.callBack)
-	if s.serves() {
+	if !s.Personal {
 		bus.Intake(g, s.published)
 		s.serveDeliveries(g)
 	}
 }
-
-// serves reports whether this is a server's scheduler. A command's serves only the person who owns
-// the data directory, so quotas are not for it.
-func (s *Scheduler) serves() bool { return s.Owner == store.ServerOwner }
 
 func (s *Scheduler) cancel(ctx context.Context, ref bus.RunRef) (run.Run, error) {
 	if _, err := s.Store.ProjectRun(ctx, ref.Project, ref.ID); err != nil {

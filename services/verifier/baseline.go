@@ -110,7 +110,7 @@ func (v *verifier) questionBaseline(ctx context.Context, findings []check.Findin
 	}
 	last := lastIndex(findings, check.Finding.MayHaveUnstableNames)
 	switch {
-	case len(v.change.Files) == 0 && (last >= 0 || v.mends(findings)):
+	case len(v.change.Files) == 0 && (last >= 0 || v.fixesOldFailure(findings)):
 		var results []check.Result
 		for _, f := range findings {
 			results = append(results, f.Result)

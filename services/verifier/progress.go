@@ -51,8 +51,8 @@ func (v *verifier) settleOldFailures(ctx context.Context, findings []check.Findi
 	return nil
 }
 
-// mends reports whether a test, or a whole check that reports none, failed in the baseline and passes now.
-func (v *verifier) mends(findings []check.Finding) bool {
+// fixesOldFailure reports whether a test, or a whole check that reports none, failed in the baseline and passes now.
+func (v *verifier) fixesOldFailure(findings []check.Finding) bool {
 	for i, f := range findings {
 		base := v.baseline.Of(i)
 		turned := base != nil && base.ExitCode > 0 && !base.Report.HasFailures() && f.ExitCode == 0 && f.Status == run.Passed

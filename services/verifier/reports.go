@@ -127,7 +127,7 @@ func (t *trial) remove(ctx context.Context, files []string) error {
 		return nil
 	}
 	if earlier := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !slices.Contains(t.reports, file) }); t.keep && len(earlier) > 0 {
-		if err := t.shelve(ctx, earlier); err != nil {
+		if err := t.setAside(ctx, earlier); err != nil {
 			return err
 		}
 	}
@@ -148,7 +148,7 @@ func (t *trial) remove(ctx context.Context, files []string) error {
 	})
 }
 
-func (t *trial) shelve(ctx context.Context, files []string) error {
+func (t *trial) setAside(ctx context.Context, files []string) error {
 	t.shelves++
 	return t.box.Put(ctx, sandbox.Artifacts, func(w *tar.Writer) error {
 		return t.box.Each(ctx, sandbox.Workspace, files, func(h *tar.Header, content io.Reader) error {
@@ -193,7 +193,7 @@ func (t *trial) keepArtifacts(ctx context.Context) error {
 			globs = append(globs, order.Literal(e.Path))
 		}
 	}
-	err = errors.Join(t.box.Keep(saving, globs...), err)
+	err = errors.Join(t.box.KeepArtifacts(saving, globs...), err)
 	if fault, ok := errors.AsType[*run.Fault](err); ok {
 		return fault
 	} else if err != nil { // The verdict does not depend on them.

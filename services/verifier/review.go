@@ -50,7 +50,7 @@ func (v *verifier) review(ctx context.Context, findings []check.Finding) (files 
 		turned = turned || canBeFooled(v.checks[i]) && !v.baseline.Of(i).Clean() && (f.Fixed.Count > 0 || !f.Report.HasFailures())
 	}
 	// New tests alone can only hide the failure of others.
-	bearsOnTests := v.editsOriginals() || v.edits.Has(testedit.NewTest) && (turned || v.edits.Intrudes())
+	bearsOnTests := v.editsOriginals() || v.edits.Has(testedit.NewTest) && (turned || v.edits.AffectsOtherTests())
 	decides := !failed && !v.Order.AllowTestChanges
 	editsMayPoseAsFixes := claimsFixes && v.editsOriginals()
 	if !editsMayPoseAsFixes && (!bearsOnTests || !decides) {

@@ -96,12 +96,12 @@ func verify(ctx context.Context, j *job.Job) error {
 	}
 	v.failHidden(findings)
 	v.doubtUncovered(findings)
-	mendedWithEdits := v.mends(findings)
+	mendedWithEdits := v.fixesOldFailure(findings)
 	reviewFiles, err := v.review(ctx, findings)
 	if err != nil {
 		return err
 	}
-	if err := v.settleOldFailures(ctx, findings, v.mends(findings) || mendedWithEdits && j.Order.AllowTestChanges); err != nil {
+	if err := v.settleOldFailures(ctx, findings, v.fixesOldFailure(findings) || mendedWithEdits && j.Order.AllowTestChanges); err != nil {
 		return err
 	}
 	return v.conclude(ctx, findings, reviewFiles)

@@ -56,22 +56,22 @@ func (s *space) readStill(ctx context.Context, draft *history.Draft) error {
 
 // readWatched returns the sessions whose processes may have spoiled the reading, or made it fail.
 func (s *space) readWatched(ctx context.Context, draft *history.Draft) (ran []string, err error) {
-	if _, err := s.look(ctx); err != nil {
+	if _, err := s.sessionsThatRan(ctx); err != nil {
 		return nil, err
 	}
 	err = draft.Read(ctx)
 	if err == nil && len(draft.Paths()) == 0 || err != nil && !sandbox.Refused(err) {
 		return nil, err
 	}
-	ran, lookErr := s.look(ctx)
+	ran, lookErr := s.sessionsThatRan(ctx)
 	if lookErr != nil {
 		return nil, lookErr
 	}
 	return ran, err
 }
 
-// look returns the sessions whose processes have run since the last look.
-func (s *space) look(ctx context.Context) ([]string, error) {
+// sessionsThatRan returns the sessions whose processes have run since the last look.
+func (s *space) sessionsThatRan(ctx context.Context) ([]string, error) {
 	activity, err := s.box.Activity(ctx)
 	if err != nil {
 		return nil, err

@@ -61,7 +61,7 @@ func (s *space) perform(ctx context.Context, who session, e workspace.Exec, cmd 
 	if p != lasting {
 		e.Timeout = cmp.Or(e.Timeout, s.Order.Limits.Duration)
 	}
-	exit.Commit, err = s.take(ctx, t, p, func() (err error) {
+	exit.Commit, err = s.takeTurn(ctx, t, p, func() (err error) {
 		ctx := ctx
 		if e.Timeout > 0 { // It counts from when the turn starts.
 			var cancel context.CancelFunc
@@ -133,9 +133,9 @@ func accept(c call) (workspace.Socket, error) {
 	return workspace.Socket{Conn: conn}, err
 }
 
-// pour passes on a piece of input, and fails only if the caller has gone. While nobody takes the piece,
+// forwardInput passes on a piece of input, and fails only if the caller has gone. While nobody takes the piece,
 // a hang-up waits unseen behind the rest of the input, so empty output is sent to find out.
-func pour(ctx context.Context, socket workspace.Socket, feed *io.PipeWriter, data []byte) error {
+func forwardInput(ctx context.Context, socket workspace.Socket, feed *io.PipeWriter, data []byte) error {
 	taken := make(chan struct{})
 	go func() { // It ends when the pipe is closed, at the latest.
 		defer close(taken)
@@ -209,7 +209,7 @@ func (s *space) stream(ctx context.Context, socket workspace.Socket, who session
 			case kind == workspace.Stdin && len(data) == 0:
 				_ = feed.Close()
 			case kind == workspace.Stdin:
-				if pour(open, socket, feed, data) != nil {
+				if forwardInput(open, socket, feed, data) != nil {
 					return
 				}
 			case json.Unmarshal(data, &size) == nil && len(sizes) < cap(sizes):
@@ -250,7 +250,7 @@ func (s *space) forward(ctx context.Context, c call) (any, error) {
 				return
 			} else if len(data) == 0 {
 				_ = feed.Close()
-			} else if pour(ctx, socket, feed, data) != nil {
+			} else if forwardInput(ctx, socket, feed, data) != nil {
 				return
 			}
 		}

@@ -71,7 +71,7 @@ func (s *space) writing(ctx context.Context, c call, operation, summary string, 
 		return nil, err
 	}
 	own := who.turn(operation, summary)
-	commit, err := s.take(ctx, own, exclusive, func() error {
+	commit, err := s.takeTurn(ctx, own, exclusive, func() error {
 		paths, err := work()
 		own.wrote = make(map[string]bool, len(paths))
 		for _, name := range paths {

@@ -39,7 +39,7 @@ func (h *Host) lease(ctx context.Context, id string) (*lease, error) {
 	l := &lease{bus: h.worker.Bus, claim: bus.HoldRequest{Workspace: id, Holder: rand.Text()}, copier: h.copier(checkpoint.Checkpoint{})}
 	taking := l.claim
 	taking.Take = true
-	found, err := bus.Hold.Insist(ctx, l.bus, taking)
+	found, err := bus.Hold.AskUntilAnswered(ctx, l.bus, taking)
 	if err != nil {
 		return nil, err
 	} else if found != nil {
@@ -63,7 +63,7 @@ func (h *Host) copier(c checkpoint.Checkpoint) checkpoint.Copier {
 }
 
 func (l *lease) ask(ctx context.Context, r bus.HoldRequest) error {
-	_, err := bus.Hold.Insist(ctx, l.bus, r)
+	_, err := bus.Hold.AskUntilAnswered(ctx, l.bus, r)
 	if problem.Is(err, http.StatusConflict) {
 		l.lose()
 	}

@@ -74,7 +74,7 @@ func (h *Host) finish(ctx context.Context, held *os.File, d *workspace.Definitio
 		return err
 	}
 	if h.roams() {
-		return h.depart(ctx, dir, d, *c)
+		return h.moveToBlobStore(ctx, dir, d, *c)
 	}
 	return atomicfile.SyncDisk(held)
 }
@@ -124,7 +124,7 @@ func (h *Host) create(ctx context.Context, c call) (any, error) {
 		defer cancel()
 		task := taskOf(d)
 		_, err := h.worker.Do(ctx, task, h.worker.SecretsOf(task), func(ctx context.Context, j *job.Job) error {
-			box, err := h.furnish(ctx, j, c.dir, &d, own, pin)
+			box, err := h.fillNew(ctx, j, c.dir, &d, own, pin)
 			if err != nil || box == nil || !h.roams() {
 				return err
 			}
@@ -135,8 +135,8 @@ func (h *Host) create(ctx context.Context, c call) (any, error) {
 	return d.Prepared.BaseCommit, err
 }
 
-// furnish returns the box, if it needed one.
-func (h *Host) furnish(ctx context.Context, j *job.Job, dir string, d *workspace.Definition, commands []order.Command, pin func(string) error) (box *job.Box, err error) {
+// fillNew returns the box, if it needed one.
+func (h *Host) fillNew(ctx context.Context, j *job.Job, dir string, d *workspace.Definition, commands []order.Command, pin func(string) error) (box *job.Box, err error) {
 	var snap *snapshot.Snapshot
 	if d.Prepared.Snapshot == "" {
 		snap, d.Prepared, err = j.Prepare(ctx)
@@ -177,7 +177,7 @@ func (h *Host) furnish(ctx context.Context, j *job.Job, dir string, d *workspace
 	if failed, ok := errors.AsType[*job.SetupError](err); ok {
 		return nil, run.Abort(run.ReasonSetup, "%v", failed)
 	}
-	return box, errors.Join(err, box.Withdraw(ctx))
+	return box, errors.Join(err, box.WithdrawSecrets(ctx))
 }
 
 // wake answers at once, while the box starts. But one that roams is woken before every call, which should

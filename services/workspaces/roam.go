@@ -40,8 +40,8 @@ func (h *Host) isAway(dir string) bool {
 	return h.roams() || arriving == nil || there != nil
 }
 
-// bring makes a workspace's directory from its checkpoint.
-func (h *Host) bring(ctx context.Context, dir string) (_ *lease, err error) {
+// restoreFromCheckpoint makes a workspace's directory from its checkpoint.
+func (h *Host) restoreFromCheckpoint(ctx context.Context, dir string) (_ *lease, err error) {
 	l, err := h.lease(ctx, filepath.Base(dir))
 	if err != nil {
 		return nil, err
@@ -121,7 +121,7 @@ func (h *Host) fetch(ctx context.Context, dir string) (*space, error) {
 		if s != nil {
 			return s, nil
 		}
-		l, err := h.bring(ctx, dir)
+		l, err := h.restoreFromCheckpoint(ctx, dir)
 		if err != nil {
 			return s, err
 		}
@@ -129,15 +129,15 @@ func (h *Host) fetch(ctx context.Context, dir string) (*space, error) {
 		s, err = h.start(dir, l)
 		h.mu.Unlock()
 		if err != nil {
-			_ = h.vacate(ctx, dir, l)
+			_ = h.giveUp(ctx, dir, l)
 		}
 		return s, err
 	})
 	return s.(*space), err
 }
 
-// depart moves a workspace that was just built to the blob store.
-func (h *Host) depart(ctx context.Context, dir string, d *workspace.Definition, c checkpoint.Checkpoint) error {
+// moveToBlobStore moves a workspace that was just built to the blob store.
+func (h *Host) moveToBlobStore(ctx context.Context, dir string, d *workspace.Definition, c checkpoint.Checkpoint) error {
 	l, err := h.lease(ctx, d.ID)
 	if err != nil {
 		return err
@@ -175,8 +175,8 @@ func contents(box *job.Box, d workspace.Definition) *checkpoint.Box {
 	return &checkpoint.Box{Box: box.Box, Omit: own, SecretFiles: box.SecretFiles, Limit: 2 * int64(d.Order.Limits.Disk)}
 }
 
-// arrive opens the box of a workspace that was brought, with the checkpoint's files.
-func (s *space) arrive(ctx context.Context, j *job.Job) (*snapshot.Snapshot, error) {
+// openRestoredBox opens the box of a workspace that was brought, with the checkpoint's files.
+func (s *space) openRestoredBox(ctx context.Context, j *job.Job) (*snapshot.Snapshot, error) {
 	c := &s.lease.copier
 	snap, err := j.Snapshots.Fetch(ctx, c.Snapshot, j.Provider.Adopt)
 	if err != nil {
@@ -211,14 +211,14 @@ func (s *space) arrive(ctx context.Context, j *job.Job) (*snapshot.Snapshot, err
 	if err := j.Snapshots.Pin(snap.Key, s.ID); err != nil {
 		return nil, err
 	}
-	if err := s.settleIn(ctx); err != nil {
+	if err := s.finishRestore(ctx); err != nil {
 		return nil, err
 	}
 	return snap, s.lease.release(ctx, true)
 }
 
-// settleIn makes the directory of a restored workspace the truth, so its files must be on the disk first.
-func (s *space) settleIn(ctx context.Context) error {
+// finishRestore makes the directory of a restored workspace the truth, so its files must be on the disk first.
+func (s *space) finishRestore(ctx context.Context) error {
 	for _, root := range []string{sandbox.Workspace, sandbox.Home} {
 		if err := s.box.Sync(ctx, root); err != nil {
 			return err
@@ -287,11 +287,11 @@ func (s *space) leaveNode(ctx context.Context) error {
 	if s.lease == nil {
 		return nil
 	}
-	return s.host.vacate(ctx, s.dir, s.lease)
+	return s.host.giveUp(ctx, s.dir, s.lease)
 }
 
-// vacate gives a workspace up. The directory of one that roams goes too, but only if the checkpoint has its work.
-func (h *Host) vacate(ctx context.Context, dir string, l *lease) (err error) {
+// giveUp gives a workspace up. The directory of one that roams goes too, but only if the checkpoint has its work.
+func (h *Host) giveUp(ctx context.Context, dir string, l *lease) (err error) {
 	if l.failure() != nil {
 		err = park(h.worker, dir)
 	} else if h.roams() {

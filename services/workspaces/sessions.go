@@ -100,10 +100,10 @@ func (s *space) endSession(ctx context.Context, c call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.occupy(who.ID); err != nil {
+	if err := s.startTalking(who.ID); err != nil {
 		return nil, err
 	}
-	defer s.vacate(who.ID)
+	defer s.endTalking(who.ID)
 	s.stopWhere(func(p *process) bool { return p.Session == who.ID })
 	if err := os.Remove(s.sessionFile(who.ID)); err != nil {
 		return nil, err
@@ -114,7 +114,7 @@ func (s *space) endSession(ctx context.Context, c call) (any, error) {
 	return nil, s.save(ctx)
 }
 
-func (s *space) occupy(id string) error {
+func (s *space) startTalking(id string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.talking[id] {
@@ -124,7 +124,7 @@ func (s *space) occupy(id string) error {
 	return nil
 }
 
-func (s *space) vacate(id string) {
+func (s *space) endTalking(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.talking, id)
@@ -132,10 +132,10 @@ func (s *space) vacate(id string) {
 
 // prompt has a session's agent take its next turn, in the conversation that it has had so far.
 func (s *space) prompt(ctx context.Context, id, prompt string, out io.Writer) error {
-	if err := s.occupy(id); err != nil {
+	if err := s.startTalking(id); err != nil {
 		return err
 	}
-	defer s.vacate(id)
+	defer s.endTalking(id)
 	who, err := s.session(id)
 	if err != nil {
 		return err

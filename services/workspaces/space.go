@@ -235,7 +235,7 @@ func (h *Host) openBox(ctx context.Context, j *job.Job, snap *snapshot.Snapshot,
 // resume opens the box of a workspace whose files are on this node, or can be brought here.
 func (s *space) resume(ctx context.Context, j *job.Job) (*snapshot.Snapshot, error) {
 	if s.lease != nil {
-		snap, err := s.arrive(ctx, j)
+		snap, err := s.openRestoredBox(ctx, j)
 		if err != nil {
 			return nil, err
 		}
@@ -297,7 +297,7 @@ func (s *space) windDown(ctx context.Context) error {
 	if s.turns.unfinished == nil { // The rest of its write is in there.
 		removeErr = s.box.Remove(ctx, sandbox.Workspace, []string{s.TmpPath + "/" + workspace.Direct})
 	}
-	withdrawErr := s.box.Withdraw(ctx)
+	withdrawErr := s.box.WithdrawSecrets(ctx)
 	syncErr := s.box.Sync(ctx, sandbox.Workspace)
 	packErr := s.tracker.Pack(ctx)
 	saveErr := s.save(ctx)

@@ -69,30 +69,30 @@ func (s *space) recover(ctx context.Context) error {
 	if err := s.hideOwn(ctx); err != nil {
 		return err
 	}
-	s.tolerate(ctx, s.commit(ctx, s.turns.unfinished))
+	s.warnIfBehind(ctx, s.commit(ctx, s.turns.unfinished))
 	return nil
 }
 
-// tolerate lets work go on past files that cannot be committed, such as millions of them: it takes a
+// warnIfBehind lets work go on past files that cannot be committed, such as millions of them: it takes a
 // turn to remove them.
-func (s *space) tolerate(ctx context.Context, err error) {
+func (s *space) warnIfBehind(ctx context.Context, err error) {
 	if err != nil {
 		slog.WarnContext(ctx, "the workspace's history is behind its files", "workspace", s.ID, "error", err)
 	}
 }
 
-// take does a turn's work, and commits what it wrote, even if it failed or was stopped. It returns the last
+// takeTurn does a turn's work, and commits what it wrote, even if it failed or was stopped. It returns the last
 // commit that has some of that.
-func (s *space) take(ctx context.Context, own *turn, p pace, work func() error) (commit string, err error) {
+func (s *space) takeTurn(ctx context.Context, own *turn, p pace, work func() error) (commit string, err error) {
 	if err := s.turns.acquire(ctx); err != nil {
 		return "", err
 	}
 	defer s.turns.release()
 	saving := context.WithoutCancel(ctx)
 	own.Workspace, own.Summary = s.ID, s.job.Secrets.Mask(own.Summary)
-	s.tolerate(ctx, s.flush(saving))
+	s.warnIfBehind(ctx, s.flush(saving))
 	// With a full disk this fails, and the turn may be the one that makes room.
-	s.tolerate(ctx, noteTurn(saving, s.dir, s.turns.begin(own)))
+	s.warnIfBehind(ctx, noteTurn(saving, s.dir, s.turns.begin(own)))
 	defer s.turns.end(own)
 	if p == exclusive {
 		err = work()
@@ -131,7 +131,7 @@ func (s *space) await(ctx context.Context, p pace, done <-chan error) error {
 		case <-checkpoint:
 			_ = s.turns.acquire(ctx)
 			_ = s.flush(ctx) // If it fails, the last commit has it all.
-			s.tolerate(ctx, s.save(ctx))
+			s.warnIfBehind(ctx, s.save(ctx))
 		}
 	}
 }

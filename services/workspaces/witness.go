@@ -97,7 +97,7 @@ func (w *witness) authors(own *turn, paths []string) []*turn {
 	case own != nil:
 		return []*turn{own}
 	}
-	return []*turn{aftermath(w.last)}
+	return []*turn{backgroundTurn(w.last)}
 }
 
 // withTurnsOf adds to turns one for each of these sessions that has none among them.
@@ -116,11 +116,11 @@ func (w *witness) commandOf(session string) *turn {
 			return t
 		}
 	}
-	return aftermath(w.commands[session])
+	return backgroundTurn(w.commands[session])
 }
 
-// aftermath is the work of processes that a turn left running.
-func aftermath(t history.Turn) *turn {
+// backgroundTurn is the work of processes that a turn left running.
+func backgroundTurn(t history.Turn) *turn {
 	t.Operation, t.Summary = "background", "writes after: "+t.Summary
 	return &turn{Turn: t}
 }

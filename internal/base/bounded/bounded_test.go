@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/drydock/drydock/internal/base/bounded"
+	"github.com/drydock/drydock/internal/base/bounded/manifests"
 )
 
 func TestLimits(t *testing.T) {
@@ -16,10 +17,10 @@ func TestLimits(t *testing.T) {
 	asStructs := func(data []byte) error { return bounded.JSON(data, new([]struct{ Pad [64]int })) }
 	asTree := func(data []byte) error { return bounded.NewYAMLDecoder(data).Decode(new(yaml.Node)) }
 	asYAML := func(data []byte) error { return bounded.YAML(data, new(any)) }
-	asTOML := func(data []byte) error { return bounded.TOML(data, new(any)) }
+	asTOML := func(data []byte) error { return manifests.TOML(data, new(any)) }
 	asXML := func(data []byte) error { return bounded.XML(data, new(struct{})) }
-	asGoMod := func(data []byte) error { _, err := bounded.GoMod("go.mod", data); return err }
-	asGoWork := func(data []byte) error { _, err := bounded.GoWork("go.work", data); return err }
+	asGoMod := func(data []byte) error { _, err := manifests.GoMod("go.mod", data); return err }
+	asGoWork := func(data []byte) error { _, err := manifests.GoWork("go.work", data); return err }
 	const locked = `"node_modules/p%d":{"version":"1.0.0","resolved":"https://registry.example/p.tgz","dev":true,"dependencies":{"a":"1","b":"1","c":"1"}},`
 	for name, c := range map[string]struct {
 		decode  func([]byte) error

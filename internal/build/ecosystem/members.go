@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/drydock/drydock/internal/base/bounded"
+	"github.com/drydock/drydock/internal/base/bounded/manifests"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -78,7 +79,7 @@ func ownerOf(owner map[string]found, f found) found {
 }
 
 func goMembers(p project) members {
-	work, err := bounded.GoWork("go.work", p.read("go.work"))
+	work, err := manifests.GoWork("go.work", p.read("go.work"))
 	if err != nil {
 		return members{}
 	}
@@ -121,7 +122,7 @@ func uvMembers(p project) members {
 			UV struct{ Workspace tomlWorkspace }
 		}
 	}
-	_ = bounded.TOML(p.read("pyproject.toml"), &manifest)
+	_ = manifests.TOML(p.read("pyproject.toml"), &manifest)
 	return manifest.Tool.UV.Workspace.of(p)
 }
 
@@ -130,7 +131,7 @@ var cargoPath = lazyregexp.New(`(?m)^[^#\n]*\bpath\s*=\s*["']([^"'\n]+)["']`)
 // cargoMembers has those that are listed, and what they depend on by a path inside the workspace.
 func cargoMembers(p project) members {
 	var manifest struct{ Workspace *tomlWorkspace }
-	_ = bounded.TOML(p.read("Cargo.toml"), &manifest)
+	_ = manifests.TOML(p.read("Cargo.toml"), &manifest)
 	if manifest.Workspace == nil {
 		return members{}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drydock/drydock/internal/base/bounded"
+	"github.com/drydock/drydock/internal/base/bounded/manifests"
 )
 
 const pipCache = ".cache/pip/http-v2"
@@ -25,7 +25,7 @@ type pyproject struct {
 }
 
 func (p project) pyproject() (manifest pyproject) {
-	_ = bounded.TOML(p.read("pyproject.toml"), &manifest)
+	_ = manifests.TOML(p.read("pyproject.toml"), &manifest)
 	return manifest
 }
 

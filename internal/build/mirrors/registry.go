@@ -19,6 +19,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/drydock/drydock/internal/base/hostport"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 )
 
@@ -102,7 +103,7 @@ func (l *learner) setenv(name, value string) {
 
 func parseURL(address string) *url.URL {
 	u, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || egress.CheckPattern(hostPort(u)) != nil || strings.Contains(u.Host, "*") {
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || hostport.CheckPattern(hostPort(u)) != nil || strings.Contains(u.Host, "*") {
 		return nil
 	}
 	return u

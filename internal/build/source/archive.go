@@ -132,7 +132,7 @@ func (j *job) download(ctx context.Context, u *url.URL, file, want string) (stri
 	}
 	j.logf("downloading %s", name)
 	guard := j.guard
-	if j.UserCredentials {
+	if j.Personal {
 		guard = guard.With(git.Address{Scheme: u.Scheme, Host: u.Hostname(), Port: u.Port()}.HostPort())
 	}
 	transport := stall.Transport{Next: guard.Transport(nil), Limit: j.patience()}

@@ -79,7 +79,7 @@ func (b *builder) build(ctx context.Context, r Resolved, workDir string) (Checko
 	if _, err := initRepo(b.base.GitDir, p.commit, bare); err != nil {
 		return Checkout{}, err
 	}
-	flat, err := b.lay(ctx, p, workDir)
+	flat, err := b.buildPart(ctx, p, workDir)
 	if err != nil {
 		return Checkout{}, err
 	}
@@ -148,8 +148,8 @@ func (b *builder) fetched(r *remote, commit string, depth int, reach func(contex
 	}}
 }
 
-// lay builds one part in dir, and returns its tree as the base repository holds it.
-func (b *builder) lay(ctx context.Context, p part, dir string) (string, error) {
+// buildPart builds one part in dir, and returns its tree as the base repository holds it.
+func (b *builder) buildPart(ctx context.Context, p part, dir string) (string, error) {
 	repo, err := initRepo(filepath.Join(dir, ".git"), p.commit, workspaceConfig)
 	if err != nil {
 		return "", err

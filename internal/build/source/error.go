@@ -50,7 +50,7 @@ func (j *job) blame(field string, what any, err error) error {
 	}
 	said := strings.Join(strings.Fields(err.Error()), " ")
 	switch {
-	case e.Fault == git.Denied && j.UserCredentials && field == "repository":
+	case e.Fault == git.Denied && j.Personal && field == "repository":
 		return fault(field, "%s refused access; set up a credential helper or ssh agent so that `git ls-remote` works on it without a prompt (%s)", what, said)
 	case e.Fault == git.Denied:
 		return fault(field, "%s refused access; it needs a credential that may read it (%s)", what, said)

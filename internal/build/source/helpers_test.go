@@ -32,7 +32,7 @@ func newWorld(t testing.TB) *world {
 	gittest.Home(t, "")
 	w := &world{t: t, root: t.TempDir(), maxBytes: 1 << 30}
 	w.url = gittest.Serve(t, gittest.Handler(t, w.root))
-	w.Fetcher = &Fetcher{CacheDir: filepath.Join(t.TempDir(), "a: [cache]"), Blobs: blob.Dir(t.TempDir()), Guard: must(egress.NewGuard(nil)), UserCredentials: true}
+	w.Fetcher = &Fetcher{CacheDir: filepath.Join(t.TempDir(), "a: [cache]"), Blobs: blob.Dir(t.TempDir()), Guard: must(egress.NewGuard(nil)), Personal: true}
 	return w
 }
 

@@ -30,7 +30,7 @@ func (r *remote) connect(ctx context.Context) (*git.Remote, error) {
 		return nil, err
 	}
 	if r.conn == nil {
-		conn, err := git.Connect(ctx, r.address, git.Access{Guard: r.guard, User: r.UserCredentials, Typed: r.typed, Push: r.push, Credential: r.Credential, Patience: r.Patience})
+		conn, err := git.Connect(ctx, r.address, git.Access{Guard: r.guard, Personal: r.Personal, Typed: r.typed, Push: r.push, Credential: r.Credential, Patience: r.Patience})
 		if err != nil {
 			return nil, err
 		}

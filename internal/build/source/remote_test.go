@@ -186,7 +186,7 @@ func TestAddressesThatAreRefused(t *testing.T) {
 	}))
 	host := strings.TrimPrefix(w.url, "http://")
 	w.refuses(order.Source{Type: order.SourceGit, Repository: elsewhere + "/r"}, "repository", "DRYDOCK_ALLOW_PRIVATE="+host)
-	w.UserCredentials = false
+	w.Personal = false
 	w.refuses(w.remote("r"), "repository", "DRYDOCK_ALLOW_PRIVATE="+host)
 	w.cacheIsEmpty()
 	w.Guard = w.Guard.With(host)
@@ -222,7 +222,7 @@ func TestCredentials(t *testing.T) {
 	check(os.WriteFile(stored, []byte(strings.Replace(server.URL, "//", "//me:"+password+"@", 1)+"\n"), 0o600))
 	w.get(s)
 
-	w.UserCredentials, w.Guard = false, w.Guard.With(server.Listener.Addr().String())
+	w.Personal, w.Guard = false, w.Guard.With(server.Listener.Addr().String())
 	gittest.Repo{T: t, Dir: os.Getenv("HOME")}.Write(".netrc", "machine 127.0.0.1 login me password "+password)
 	w.refuses(s, "repository", "refused access")
 	w.Credential = func(_ context.Context, url string) (string, string, error) {

@@ -38,9 +38,9 @@ type Fetcher struct {
 	CacheDir string
 	Blobs    blob.Store
 	Guard    *egress.Guard
-	// UserCredentials is true under the CLI: the user's git and ssh configuration applies, and the
+	// Personal is true under the CLI: the user's git and ssh configuration applies, and the
 	// order's own host may be private. Other hosts that it leads to get no such pass.
-	UserCredentials bool
+	Personal bool
 	// Credential, if set, returns the stored credential for a URL, or empty strings. For an ssh
 	// address the password is a private key.
 	Credential func(ctx context.Context, url string) (user, password string, err error)

@@ -100,7 +100,7 @@ func TestSSH(t *testing.T) {
 
 	// A server has no use of the agent that is running, only of a stored key.
 	host := fmt.Sprintf("127.0.0.1:%d", port)
-	w.UserCredentials, w.Guard = false, w.Guard.With(host)
+	w.Personal, w.Guard = false, w.Guard.With(host)
 	s.Repository = "ssh://" + me + "@" + host + lib.Dir
 	w.refuses(s, "repository", "no private key")
 	dir.Write("bin/ssh", fmt.Sprintf("#!/bin/sh\nexec %s -o UserKnownHostsFile=%s/known \"$@\"\n", need.Program(t, "ssh"), dir.Dir))

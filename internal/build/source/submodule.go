@@ -106,7 +106,7 @@ func (b *builder) remoteSubmodule(ctx context.Context, parent part, s submodule,
 
 // openOwnHost lets what a repository refers to be on the host that the user named for it.
 func (b *builder) openOwnHost(ctx context.Context, p part) error {
-	if p.remote == nil || !p.remote.typed || !b.UserCredentials {
+	if p.remote == nil || !p.remote.typed || !b.Personal {
 		return nil
 	}
 	conn, err := p.remote.connect(ctx)
@@ -129,7 +129,7 @@ func (b *builder) laySubmodule(ctx context.Context, p part, parent, path string)
 			return "", fault("repository", "its path is not a directory")
 		}
 	}
-	flat, err := b.lay(ctx, p, dir)
+	flat, err := b.buildPart(ctx, p, dir)
 	if err == nil && p.verbatim {
 		// Its commit is made up, and the parent would report it as a change.
 		err = tree.Remove(filepath.Join(dir, ".git"))

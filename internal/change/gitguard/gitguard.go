@@ -31,8 +31,8 @@ var (
 	headText          = lazyregexp.New(`^(ref:|[0-9a-fA-F]{40})`)
 )
 
-// Defuse returns a name under which a file from a sandbox can be saved without git taking it for its own.
-func Defuse(name string) string {
+// HarmlessName returns a name under which a file from a sandbox can be saved without git taking it for its own.
+func HarmlessName(name string) string {
 	parts := strings.Split(name, "/")
 	for i, part := range parts {
 		if isDotGit(part) || i == len(parts)-1 && isHead(part) {

@@ -57,12 +57,12 @@ func TestWhatAnAgentMayChange(t *testing.T) {
 	}
 }
 
-func TestDefuse(t *testing.T) {
+func TestHarmlessName(t *testing.T) {
 	for name, want := range map[string]string{
 		"report/index.html": "report/index.html", ".gitignore": ".gitignore", "HEAD/notes": "HEAD/notes",
 		".git/config": "_.git/config", "a/.GIT./hooks/x": "a/_.GIT./hooks/x", "a/.git": "a/_.git", "bare/HEAD": "bare/_HEAD",
 	} {
-		if got := gitguard.Defuse(name); got != want {
+		if got := gitguard.HarmlessName(name); got != want {
 			t.Errorf("%s: got %s", name, got)
 		}
 	}

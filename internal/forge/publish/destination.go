@@ -39,10 +39,10 @@ func open(ctx context.Context, j *job.Job) (*destination, error) {
 	case err != nil:
 	case stored != nil:
 		d.grant = *stored
-		if j.Fetcher.UserCredentials {
+		if j.Fetcher.Personal {
 			guard = guard.With(address.HostPort())
 		}
-	case j.Fetcher.UserCredentials:
+	case j.Fetcher.Personal:
 		d.grant, guard, err = forge.Personal(ctx, guard, address)
 	default:
 		err = &git.RemoteError{Fault: git.Denied, Err: fmt.Errorf("no integration covers %s; add one with: drydock integration add", address)}
@@ -51,7 +51,7 @@ func open(ctx context.Context, j *job.Job) (*destination, error) {
 		return nil, err
 	}
 	d.api = d.grant.Open(guard)
-	d.remote, err = git.Connect(ctx, address, git.Access{Guard: j.Guard, User: j.Fetcher.UserCredentials, Typed: true, Push: true, Credential: j.Fetcher.Credential})
+	d.remote, err = git.Connect(ctx, address, git.Access{Guard: j.Guard, Personal: j.Fetcher.Personal, Typed: true, Push: true, Credential: j.Fetcher.Credential})
 	return d, err
 }
 

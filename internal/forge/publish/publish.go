@@ -112,7 +112,7 @@ func (d *destination) update(ctx context.Context, pull forge.Pull, r run.Run) er
 // stillWanted asks the scheduler before a step that cannot be taken back, since word of a cancel may
 // still be on its way.
 func stillWanted(ctx context.Context, j *job.Job) error {
-	standing, err := bus.Heartbeat.Insist(ctx, j.Bus, j.Claim)
+	standing, err := bus.Heartbeat.AskUntilAnswered(ctx, j.Bus, j.Claim)
 	switch {
 	case err != nil:
 		return err

@@ -15,6 +15,7 @@ import (
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/forge"
 	"github.com/drydock/drydock/internal/forge/callback"
+	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -30,27 +31,7 @@ const Label = "drydock.trigger"
 const minSecret = 16
 
 // Trigger starts runs.
-type Trigger struct {
-	Name        string `json:"name,omitempty"`
-	Kind        string `json:"kind,omitempty" enum:"github,gitlab,bitbucket,gitea,standard,cron" doc:"The default is the integration's type."`
-	Integration string `json:"integration,omitempty" doc:"Whose repositories it is for. A forge's trigger needs one."`
-	Preset      string `json:"preset,omitempty" enum:"issue-labeled,command,review,failed-ci" doc:"Fills in the events, a filter and most of the order."`
-
-	Schedule string   `json:"schedule,omitempty" doc:"cron: five fields, or a word like @daily."`
-	TimeZone string   `json:"timeZone,omitempty" doc:"cron: such as Europe/Berlin. The default is UTC."`
-	Events   []string `json:"events,omitempty" doc:"The types of event that it is for. The default is all."`
-	Filter   string   `json:"filter,omitempty" doc:"A CEL condition on event and payload."`
-
-	Order    order.Order `json:"order,omitzero" doc:"Some of its text fields can have placeholders, like ${{ event.title }}."`
-	FollowUp bool        `json:"followUp,omitempty" doc:"It only adds to Drydock's own pull requests, so its order is only a taskPrompt."`
-
-	Anyone      bool `json:"anyone,omitempty" doc:"Let senders without write access set it off."`
-	ForkSecrets bool `json:"forkSecrets,omitempty" doc:"Give the order's secrets to code from a fork."`
-	Quiet       bool `json:"quiet,omitempty" doc:"Do not comment with the outcome."`
-
-	Secret string `json:"secret,omitempty" doc:"Signs its webhooks. Left out: made, and shown once."`
-	Hook   string `json:"hook,omitempty" readOnly:"true" doc:"The path that its webhooks go to."`
-}
+type Trigger api.Trigger
 
 // Redacted returns the trigger without its secret, and without credentials in its order's URLs.
 func (t Trigger) Redacted() Trigger {

@@ -48,8 +48,8 @@ type Config struct {
 	Installation string
 	// Cache is a directory for a runtime that has to be compiled.
 	Cache string
-	// UserCredentials lets any image be pulled with the logins of this process's user.
-	UserCredentials bool
+	// Personal lets any image be pulled with the logins of this process's user.
+	Personal bool
 }
 
 // Engine is a connection to a Docker engine. It is safe for concurrent use.

@@ -64,7 +64,7 @@ func (p *Provider) login(ctx context.Context, image string) (registry.AuthConfig
 		}
 		return registry.AuthConfig{Username: user, Password: password, ServerAddress: at}, nil
 	}
-	if !p.config.UserCredentials && image != p.settings.Resolved.DefaultImage {
+	if !p.config.Personal && image != p.settings.Resolved.DefaultImage {
 		return registry.AuthConfig{}, nil
 	}
 	own := userConfig()

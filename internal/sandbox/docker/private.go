@@ -50,7 +50,7 @@ func (e *Engine) mark(ctx context.Context, mark string) error {
 
 // guardsImages reports whether the engine's images may be another project's.
 func (p *Provider) guardsImages(name string) bool {
-	return !p.config.UserCredentials && name != p.settings.Resolved.DefaultImage
+	return !p.config.Personal && name != p.settings.Resolved.DefaultImage
 }
 
 // markRegistry is called before an image is pulled or used with the project's password. If the registry
@@ -124,7 +124,7 @@ func isShortID(name string, found image.InspectResponse) bool {
 // mustPullParents reports whether a build may not start from the engine's images, since some may be
 // private. A Dockerfile has too many ways to name an image for those to be checked one by one.
 func (p *Provider) mustPullParents(ctx context.Context) (bool, error) {
-	if p.config.UserCredentials {
+	if p.config.Personal {
 		return false, nil
 	}
 	marks, err := p.client.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("reference", marksRepository))})

@@ -5,64 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strconv"
-	"strings"
 )
-
-// endpoint is a host, in canonical form, and a port.
-type endpoint struct {
-	host string
-	port int
-}
-
-func (e endpoint) String() string { return net.JoinHostPort(e.host, strconv.Itoa(e.port)) }
-
-// parseEndpoint reads host or host:port. A missing port becomes defaultPort.
-func parseEndpoint(s string, defaultPort int) (endpoint, error) {
-	e := endpoint{host: s, port: defaultPort}
-	if host, port, err := net.SplitHostPort(s); err == nil {
-		n, err := strconv.ParseUint(port, 10, 16)
-		if err != nil || n == 0 {
-			return endpoint{}, fmt.Errorf("%q is not a port; write a number from 1 to 65535", port)
-		}
-		e = endpoint{host: host, port: int(n)}
-	} else if len(s) > 2 && s[0] == '[' && s[len(s)-1] == ']' {
-		e.host = s[1 : len(s)-1]
-	}
-	if addr, err := netip.ParseAddr(e.host); err == nil && addr.Zone() == "" {
-		e.host = addr.Unmap().String()
-		return e, nil
-	}
-	name := strings.TrimSuffix(e.host, ".")
-	if !isName(name) {
-		return endpoint{}, fmt.Errorf("%q is not a host name; write one like api.example.com, in ASCII (punycode)", e.host)
-	}
-	e.host = strings.ToLower(name)
-	return e, nil
-}
-
-// isName also turns away 2130706433, 127.1 and 0x7f.1, which some resolvers read as addresses.
-func isName(name string) bool {
-	if len(name) > 253 {
-		return false
-	}
-	var last string
-	for last = range strings.SplitSeq(name, ".") {
-		if last == "" || len(last) > 63 || last[0] == '-' {
-			return false
-		}
-		for _, c := range []byte(last) {
-			letter := 'a' <= c|0x20 && c|0x20 <= 'z'
-			if !letter && (c < '0' || c > '9') && c != '-' && c != '_' {
-				return false
-			}
-		}
-	}
-	if hex, ok := strings.CutPrefix(strings.ToLower(last), "0x"); ok {
-		return strings.Trim(hex, "0123456789abcdef") != ""
-	}
-	return strings.Trim(last, "0123456789") != ""
-}
 
 var reserved = []struct {
 	netip.Prefix

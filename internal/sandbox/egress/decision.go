@@ -6,20 +6,13 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/drydock/drydock/internal/base/hostport"
+	"github.com/drydock/drydock/pkg/run"
 )
 
-// Decision is what the proxy did about one host, for one reason, and how often.
-type Decision struct {
-	Host    string `json:"host"`
-	Port    int    `json:"port"`
-	Allowed bool   `json:"allowed"`
-	Reason  string `json:"reason"`
-	// Fix is the line that would allow what was refused, where there is one.
-	Fix string `json:"fix,omitempty"`
-	// Count is of tunnels or of requests, Bytes of their content in both directions.
-	Count int   `json:"count"`
-	Bytes int64 `json:"bytes"`
-}
+// Decision is what the proxy did about one host.
+type Decision = run.NetworkDecision
 
 // maxDecisions bounds the allowed and the refused separately, so that neither crowds the other out.
 const maxDecisions = 128
@@ -55,11 +48,11 @@ func (l *ledger) record(d Decision) *tally {
 }
 
 func (l *ledger) allow(rt route) *tally {
-	return l.record(Decision{Host: rt.host, Port: rt.port, Allowed: true, Reason: rt.grant()})
+	return l.record(Decision{Host: rt.Host, Port: rt.Port, Allowed: true, Reason: rt.grant()})
 }
 
-func (l *ledger) refuse(e endpoint, r *refusal) {
-	l.record(Decision{Host: e.host, Port: e.port, Reason: r.reason, Fix: r.fix})
+func (l *ledger) refuse(e hostport.Endpoint, r *refusal) {
+	l.record(Decision{Host: e.Host, Port: e.Port, Reason: r.reason, Fix: r.fix})
 }
 
 func (l *ledger) list() []Decision {

@@ -23,7 +23,7 @@ func isDownload(r *http.Request) bool {
 		return r.ContentLength == 0 && !query.Has("_method") && !strings.Contains(r.URL.RawQuery, "receive-pack") &&
 			query.Get("service") != "git-receive-pack"
 	}
-	if r.Method != http.MethodPost || r.URL.RawQuery != "" || climbs(path) || len(r.Header["Content-Type"]) > 1 {
+	if r.Method != http.MethodPost || r.URL.RawQuery != "" || mayLeavePath(path) || len(r.Header["Content-Type"]) > 1 {
 		return false
 	}
 	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")

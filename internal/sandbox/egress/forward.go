@@ -22,7 +22,7 @@ func (p *Proxy) forward(rt route, scheme string, w http.ResponseWriter, r *http.
 
 	secrets, refused := rt.admit(r, scheme == "https")
 	if refused != nil {
-		p.refuse(w, rt.endpoint, refused)
+		p.refuse(w, rt.Endpoint, refused)
 		return
 	}
 	for _, c := range rt.credentials {

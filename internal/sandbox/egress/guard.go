@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"github.com/drydock/drydock/internal/base/hostport"
 	"github.com/drydock/drydock/internal/base/stall"
 )
 
@@ -23,7 +24,7 @@ const dialTimeout = 30 * time.Second
 
 // Guard dials public addresses, and the private ones that were opened by name.
 type Guard struct {
-	open     []endpoint // port 0 opens every port
+	open     []hostport.Endpoint // port 0 opens every port
 	upstream func(*url.URL) (*url.URL, error)
 	roots    func() *x509.CertPool
 
@@ -52,7 +53,7 @@ func NewGuard(allowPrivate []string) (*Guard, error) {
 		if entry = strings.TrimSpace(entry); entry == "" {
 			continue
 		}
-		e, err := parseEndpoint(entry, 0)
+		e, err := hostport.Parse(entry, 0)
 		if err != nil {
 			return nil, fmt.Errorf("DRYDOCK_ALLOW_PRIVATE: %q is not host or host:port; write one like git.internal:443", entry)
 		}
@@ -62,10 +63,10 @@ func NewGuard(allowPrivate []string) (*Guard, error) {
 }
 
 // With returns a Guard that opens these hosts too. An entry that names no host opens nothing.
-func (g *Guard) With(hostport ...string) *Guard {
+func (g *Guard) With(addresses ...string) *Guard {
 	wider := &Guard{open: slices.Clone(g.open), upstream: g.upstream, roots: g.roots}
-	for _, entry := range hostport {
-		if e, err := parseEndpoint(entry, 0); err == nil {
+	for _, entry := range addresses {
+		if e, err := hostport.Parse(entry, 0); err == nil {
 			wider.open = append(wider.open, e)
 		}
 	}
@@ -81,18 +82,18 @@ func (g *Guard) Via(proxy string) *Guard {
 }
 
 // Opens reports whether host:port was opened by name.
-func (g *Guard) Opens(hostport string) bool {
-	e, err := parseEndpoint(hostport, 0)
+func (g *Guard) Opens(address string) bool {
+	e, err := hostport.Parse(address, 0)
 	return err == nil && g.opens(e)
 }
 
-func (g *Guard) opens(e endpoint) bool {
-	return slices.Contains(g.open, e) || slices.Contains(g.open, endpoint{host: e.host})
+func (g *Guard) opens(e hostport.Endpoint) bool {
+	return slices.Contains(g.open, e) || slices.Contains(g.open, hostport.Endpoint{Host: e.Host})
 }
 
 // judge applies the rules to one address that target resolved to.
-func (g *Guard) judge(target endpoint, addr netip.Addr) error {
-	if g.opens(target) || g.opens(endpoint{addr.Unmap().String(), target.port}) {
+func (g *Guard) judge(target hostport.Endpoint, addr netip.Addr) error {
+	if g.opens(target) || g.opens(hostport.Endpoint{Host: addr.Unmap().String(), Port: target.Port}) {
 		return nil
 	}
 	own, err := ownAddresses()
@@ -107,11 +108,11 @@ func (g *Guard) judge(target endpoint, addr netip.Addr) error {
 
 // DialContext connects over TCP. A refusal is a *RefusedError.
 func (g *Guard) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	target, err := parseEndpoint(address, 0)
+	target, err := hostport.Parse(address, 0)
 	if err != nil {
 		return nil, fmt.Errorf("dial %s: %w", address, err)
 	}
-	if !strings.HasPrefix(network, "tcp") || target.port == 0 {
+	if !strings.HasPrefix(network, "tcp") || target.Port == 0 {
 		return nil, fmt.Errorf("dial %s %s: only TCP to host:port is carried", network, address)
 	}
 	proxy, err := g.proxyFor(ctx, "https", target)
@@ -124,7 +125,7 @@ func (g *Guard) DialContext(ctx context.Context, network, address string) (net.C
 	return g.dialDirect(ctx, network, target)
 }
 
-func (g *Guard) dialDirect(ctx context.Context, network string, target endpoint) (net.Conn, error) {
+func (g *Guard) dialDirect(ctx context.Context, network string, target hostport.Endpoint) (net.Conn, error) {
 	// Control runs after the look-up and before connect(2), so a name cannot change in between.
 	dialer := net.Dialer{Timeout: dialTimeout, Control: func(_, address string, _ syscall.RawConn) error {
 		addr, err := netip.ParseAddrPort(address)
@@ -139,16 +140,16 @@ func (g *Guard) dialDirect(ctx context.Context, network string, target endpoint)
 // Resolve returns an allowed address of host:port, for a program that dials by itself. The program
 // must be given that address and not the name, which could resolve differently a second time.
 func (g *Guard) Resolve(ctx context.Context, address string) (netip.AddrPort, error) {
-	target, err := parseEndpoint(address, 0)
+	target, err := hostport.Parse(address, 0)
 	if err != nil {
 		return netip.AddrPort{}, fmt.Errorf("resolve %s: %w", address, err)
 	}
-	addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", target.host)
+	addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", target.Host)
 	// With one try only, IPv4 is the likelier to connect.
 	slices.SortStableFunc(addrs, func(a, b netip.Addr) int { return a.Unmap().BitLen() - b.Unmap().BitLen() })
 	for _, addr := range addrs {
 		if err = g.judge(target, addr); err == nil {
-			return netip.AddrPortFrom(addr.Unmap(), uint16(target.port)), nil
+			return netip.AddrPortFrom(addr.Unmap(), uint16(target.Port)), nil
 		}
 	}
 	return netip.AddrPort{}, err

@@ -1,13 +1,16 @@
 package egress
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/drydock/drydock/internal/base/hostport"
 )
 
 // Policy is what one box may reach, on top of the default hosts. Each host is written as
-// CheckPattern describes; without a port it stands for 80 and 443. A malformed one allows nothing.
+// hostport.CheckPattern describes; without a port it stands for 80 and 443. A malformed one allows nothing.
 type Policy struct {
 	// Allow lists hosts that take any request, or any protocol.
 	Allow []string
@@ -20,16 +23,16 @@ type Policy struct {
 
 // rules is a Policy, parsed.
 type rules struct {
-	allow, passthrough, downloads []pattern
+	allow, passthrough, downloads []hostport.Pattern
 	credentials                   []Credential
-	credentialHosts               []pattern // one for each credential
+	credentialHosts               []hostport.Pattern // one for each credential
 }
 
 func (p Policy) parse() *rules {
-	all := func(entries []string) []pattern {
-		patterns := make([]pattern, len(entries))
+	all := func(entries []string) []hostport.Pattern {
+		patterns := make([]hostport.Pattern, len(entries))
 		for i, entry := range entries {
-			patterns[i], _ = parsePattern(entry) // the zero pattern matches nothing
+			patterns[i], _ = hostport.ParsePattern(entry) // the zero pattern matches nothing
 		}
 		return patterns
 	}
@@ -43,8 +46,8 @@ func (p Policy) parse() *rules {
 func (r *rules) ports() []int {
 	var ports []int
 	for _, p := range slices.Concat(r.allow, r.passthrough, r.downloads, r.credentialHosts) {
-		if p.port != 0 && !isWebPort(p.port) {
-			ports = append(ports, p.port)
+		if p.Port != 0 && !hostport.IsWebPort(p.Port) {
+			ports = append(ports, p.Port)
 		}
 	}
 	slices.Sort(ports)
@@ -53,27 +56,27 @@ func (r *rules) ports() []int {
 
 // route is all that the rules say about one host and port.
 type route struct {
-	endpoint
+	hostport.Endpoint
 	passthrough bool
 	allowed     bool
 	downloads   []string // path prefixes that are open to downloads
 	credentials []Credential
 }
 
-func (r *rules) route(e endpoint) route {
-	matches := func(p pattern) bool { return p.matches(e) }
-	rt := route{endpoint: e, allowed: slices.ContainsFunc(r.allow, matches)}
+func (r *rules) route(e hostport.Endpoint) route {
+	matches := func(p hostport.Pattern) bool { return p.Matches(e) }
+	rt := route{Endpoint: e, allowed: slices.ContainsFunc(r.allow, matches)}
 	if slices.ContainsFunc(r.passthrough, matches) {
 		rt.passthrough = true
 		return rt
 	}
 	if slices.ContainsFunc(r.downloads, matches) {
 		rt.downloads = []string{"/"}
-	} else if isWebPort(e.port) {
-		rt.downloads = defaultPaths(e.host)
+	} else if hostport.IsWebPort(e.Port) {
+		rt.downloads = defaultPaths(e.Host)
 	}
 	for i, host := range r.credentialHosts {
-		if host.matches(e) && r.credentials[i].Value != "" {
+		if host.Matches(e) && r.credentials[i].Value != "" {
 			rt.credentials = append(rt.credentials, r.credentials[i])
 		}
 	}
@@ -104,7 +107,7 @@ func (rt route) grant() string {
 type refusal struct{ reason, fix string }
 
 func (rt route) unlisted() *refusal {
-	return &refusal{"the host is not on the allow list", allowLine(rt.endpoint)}
+	return &refusal{"the host is not on the allow list", allowLine(rt.Endpoint)}
 }
 
 // admit judges one request, and adds its credentials. It returns the texts that must not come back.
@@ -144,11 +147,11 @@ func (rt route) admit(r *http.Request, secure bool) ([]string, *refusal) {
 		return nil, &refusal{reason: "the host takes only this run's own credential"}
 	case rt.allowed:
 	case !readable:
-		return nil, &refusal{"only some paths of the host are open", allowLine(rt.endpoint)}
+		return nil, &refusal{"only some paths of the host are open", allowLine(rt.Endpoint)}
 	case download:
 	// A credential for a download host opens it to that credential, not to one the agent brings.
 	case !writable || len(rt.downloads) > 0 && !own:
-		return nil, &refusal{"the host is open to downloads only", allowLine(rt.endpoint)}
+		return nil, &refusal{"the host is open to downloads only", allowLine(rt.Endpoint)}
 	}
 	return addCredentials(r, usable), nil
 }
@@ -158,15 +161,24 @@ func under(path, prefix string) bool {
 	if prefix = strings.Trim(prefix, "/"); prefix == "" {
 		return true
 	}
-	return !climbs(path) && strings.HasPrefix(path+"/", "/"+prefix+"/")
+	return !mayLeavePath(path) && strings.HasPrefix(path+"/", "/"+prefix+"/")
 }
 
-// climbs reports whether some server could take a part of path for "..".
-func climbs(path string) bool {
+// mayLeavePath reports whether some server could take a part of path for "..".
+func mayLeavePath(path string) bool {
 	for segment := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '\\' || r == ';' }) {
 		if segment == ".." || strings.Contains(strings.ToLower(segment), "%2e") {
 			return true
 		}
 	}
 	return false
+}
+
+// allowLine is the line of an order that opens e to every request.
+func allowLine(e hostport.Endpoint) string {
+	entry := e.String()
+	if hostport.IsWebPort(e.Port) {
+		entry = e.Host
+	}
+	return fmt.Sprintf("network: {allow: [%q]}", entry)
 }

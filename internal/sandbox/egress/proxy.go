@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/drydock/drydock/internal/base/hostport"
 )
 
 // maxConnections keeps one box from using up the worker's file descriptors.
@@ -74,7 +76,7 @@ func (p *Proxy) Serve(ctx context.Context, conn net.Conn, target string) {
 		serveHTTP(ctx, conn, func(w http.ResponseWriter, r *http.Request) { p.serveProxied(ctx, w, r) })
 		return
 	}
-	e, err := parseEndpoint(target, 443)
+	e, err := hostport.Parse(target, 443)
 	if err != nil {
 		return
 	}
@@ -89,7 +91,7 @@ func (p *Proxy) Serve(ctx context.Context, conn net.Conn, target string) {
 		p.intercept(ctx, rt, conn, func(w http.ResponseWriter, r *http.Request) { p.serveDirect(rt, w, r) })
 	default:
 		p.ledger.refuse(e, rt.unlisted())
-		if isWebPort(e.port) { // where an answer can say why
+		if hostport.IsWebPort(e.Port) { // where an answer can say why
 			p.intercept(ctx, rt, conn, func(w http.ResponseWriter, _ *http.Request) { explain(w, e, rt.unlisted()) })
 		}
 	}
@@ -102,7 +104,7 @@ func (p *Proxy) enter() bool {
 		return false
 	}
 	if p.open >= maxConnections {
-		p.ledger.refuse(endpoint{host: "*"}, &refusal{reason: fmt.Sprintf("more than %d connections at once", maxConnections)})
+		p.ledger.refuse(hostport.Endpoint{Host: "*"}, &refusal{reason: fmt.Sprintf("more than %d connections at once", maxConnections)})
 		return false
 	}
 	p.open++
@@ -120,7 +122,7 @@ func (p *Proxy) leave() {
 // serveProxied answers one request of the proxy protocol.
 func (p *Proxy) serveProxied(ctx context.Context, w http.ResponseWriter, r *http.Request) {
 	connect := r.Method == http.MethodConnect
-	e, err := parseEndpoint(r.URL.Host, schemePort(r.URL.Scheme))
+	e, err := hostport.Parse(r.URL.Host, schemePort(r.URL.Scheme))
 	if err != nil || !connect && r.URL.Scheme != "http" && r.URL.Scheme != "https" {
 		http.Error(w, "drydock: this is a proxy; send CONNECT host:port, or a request for a whole URL", http.StatusBadRequest)
 		return
@@ -165,11 +167,11 @@ func (p *Proxy) intercept(ctx context.Context, rt route, conn net.Conn, handler 
 			NextProtos:             []string{"h2", "http/1.1"},
 			SessionTicketsDisabled: true,
 			GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-				if !rt.answersTo(hello.ServerName) {
-					p.ledger.refuse(rt.endpoint, fronting)
+				if !answersTo(rt.Endpoint, hello.ServerName) {
+					p.ledger.refuse(rt.Endpoint, fronting)
 					return nil, errors.New(fronting.reason)
 				}
-				return p.ca.leaf(rt.host)
+				return p.ca.leaf(rt.Host)
 			},
 		})
 	}
@@ -177,14 +179,14 @@ func (p *Proxy) intercept(ctx context.Context, rt route, conn net.Conn, handler 
 }
 
 // answersTo reports whether a TLS server name, which may be absent, is this host's.
-func (e endpoint) answersTo(name string) bool {
-	return name == "" || strings.EqualFold(strings.TrimSuffix(name, "."), e.host)
+func answersTo(e hostport.Endpoint, name string) bool {
+	return name == "" || strings.EqualFold(strings.TrimSuffix(name, "."), e.Host)
 }
 
 // serveDirect answers one request that the client believes it is sending to the host itself.
 func (p *Proxy) serveDirect(rt route, w http.ResponseWriter, r *http.Request) {
-	if named, err := parseEndpoint(r.Host, rt.port); r.Host != "" && (err != nil || named != rt.endpoint) {
-		p.refuse(w, rt.endpoint, fronting)
+	if named, err := hostport.Parse(r.Host, rt.Port); r.Host != "" && (err != nil || named != rt.Endpoint) {
+		p.refuse(w, rt.Endpoint, fronting)
 		return
 	}
 	scheme := "http"
@@ -194,13 +196,13 @@ func (p *Proxy) serveDirect(rt route, w http.ResponseWriter, r *http.Request) {
 	p.forward(rt, scheme, w, r)
 }
 
-func (p *Proxy) refuse(w http.ResponseWriter, e endpoint, r *refusal) {
+func (p *Proxy) refuse(w http.ResponseWriter, e hostport.Endpoint, r *refusal) {
 	p.ledger.refuse(e, r)
 	explain(w, e, r)
 }
 
 // explain answers in plain text, which git and most package managers show to their user.
-func explain(w http.ResponseWriter, e endpoint, r *refusal) {
+func explain(w http.ResponseWriter, e hostport.Endpoint, r *refusal) {
 	text := fmt.Sprintf("drydock: refused %s: %s.", e, r.reason)
 	if r.fix != "" {
 		text += "\nThis setting would allow it: " + r.fix
@@ -214,19 +216,19 @@ func (p *Proxy) failed(rt route, err error) *refusal {
 	refused, ok := errors.AsType[*RefusedError](err)
 	if !ok {
 		if !errors.Is(err, context.Canceled) {
-			p.ledger.record(Decision{Host: rt.host, Port: rt.port, Allowed: true, Reason: rt.grant() + ", but the connection failed"})
+			p.ledger.record(Decision{Host: rt.Host, Port: rt.Port, Allowed: true, Reason: rt.grant() + ", but the connection failed"})
 		}
 		return nil
 	}
 	r := &refusal{"it is " + refused.Reason, refused.Fix()}
-	p.ledger.refuse(rt.endpoint, r)
+	p.ledger.refuse(rt.Endpoint, r)
 	return r
 }
 
 func (p *Proxy) fail(w http.ResponseWriter, rt route, err error, secrets mask) {
 	if r := p.failed(rt, err); r != nil {
-		explain(w, rt.endpoint, r)
+		explain(w, rt.Endpoint, r)
 		return
 	}
-	http.Error(w, secrets.text(fmt.Sprintf("drydock: reach %s: %v", rt.endpoint, err)), http.StatusBadGateway)
+	http.Error(w, secrets.text(fmt.Sprintf("drydock: reach %s: %v", rt.Endpoint, err)), http.StatusBadGateway)
 }

@@ -22,6 +22,7 @@ import (
 	"testing"
 
 	"github.com/coder/websocket"
+	"github.com/drydock/drydock/internal/base/hostport"
 )
 
 // Every host in these tests is a server that the test started on loopback.
@@ -298,7 +299,7 @@ func TestCompanyProxy(t *testing.T) {
 	defer conn.Close()
 	contains(t, string(must(io.ReadAll(conn))), "CONNECT far.test:443 me:pw")
 	contains(t, ask(g.Client(), "GET", "http://far.test/a"), "GET http://far.test/a me:pw")
-	if _, err := g.proxyFor(t.Context(), "https", endpoint{"10.0.0.1", 443}); !errors.As(err, new(*RefusedError)) {
+	if _, err := g.proxyFor(t.Context(), "https", hostport.Endpoint{Host: "10.0.0.1", Port: 443}); !errors.As(err, new(*RefusedError)) {
 		t.Errorf("a private target behind the proxy: got %v", err)
 	}
 }

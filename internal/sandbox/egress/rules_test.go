@@ -13,6 +13,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/drydock/drydock/internal/base/hostport"
 	"pgregory.net/rapid"
 )
 
@@ -76,7 +77,7 @@ func TestGuardOpensWhatItIsTold(t *testing.T) {
 	narrow := must(NewGuard([]string{" Git.Internal:443", "", "db.internal", "10.0.0.2:80"}))
 	g := narrow.With("more.internal:22")
 	for target, want := range map[string]bool{"git.internal.:443": true, "git.internal:22": false, "db.internal:1": true, "more.internal:22": true, "any.test:80": true, "any.test:81": false} {
-		err := g.judge(must(parseEndpoint(target, 0)), netip.MustParseAddr("10.0.0.2"))
+		err := g.judge(must(hostport.Parse(target, 0)), netip.MustParseAddr("10.0.0.2"))
 		if want != (err == nil) || !want && !strings.HasSuffix(err.Error(), "DRYDOCK_ALLOW_PRIVATE="+target) {
 			t.Errorf("%s: got %v", target, err)
 		}
@@ -96,7 +97,7 @@ func TestCheckPattern(t *testing.T) {
 		"*": "*.example.com", "api.*.com": "*.example.com", "192.0.2.0/24": "range", "*.192.0.2.1": "no names",
 		"example.com:0": "not a port", "": "not a host", "bücher.example": "punycode", "127.1": "not a host", "0x7f000001": "not a host",
 	} {
-		if err := CheckPattern(entry); (err == nil) != (want == "") || err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "pw")) {
+		if err := hostport.CheckPattern(entry); (err == nil) != (want == "") || err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "pw")) {
 			t.Errorf("%q: got %v, want %q", entry, err, want)
 		}
 	}
@@ -106,9 +107,9 @@ func TestWildcardMatchesWholeLabels(t *testing.T) {
 	name := rapid.StringMatching(`[a-cA-C]{1,3}(\.[a-cA-C]{1,3}){0,2}`)
 	rapid.Check(t, func(t *rapid.T) {
 		suffix, prefix := name.Draw(t, "suffix"), name.Draw(t, "prefix")
-		p := must(parsePattern("*." + suffix))
+		p := must(hostport.ParsePattern("*." + suffix))
 		for target, want := range map[string]bool{prefix + "." + suffix: true, prefix + suffix: false, suffix: false, suffix + ".z": false, prefix + "." + suffix + ":22": false} {
-			if p.matches(must(parseEndpoint(strings.ToUpper(target), 443))) != want {
+			if p.Matches(must(hostport.Parse(strings.ToUpper(target), 443))) != want {
 				t.Fatalf("*.%s on %s: want %v", suffix, target, want)
 			}
 		}
@@ -119,10 +120,10 @@ func FuzzPattern(f *testing.F) {
 	f.Add("*.example.com:8443")
 	f.Add("[::1]")
 	f.Fuzz(func(t *testing.T, entry string) {
-		if e, err := parseEndpoint(entry, 443); err == nil && !must(parsePattern(e.String())).matches(e) {
+		if e, err := hostport.Parse(entry, 443); err == nil && !must(hostport.ParsePattern(e.String())).Matches(e) {
 			t.Errorf("the entry for %v does not allow it", e)
 		}
-		_ = CheckPattern(entry)
+		_ = hostport.CheckPattern(entry)
 	})
 }
 
@@ -200,7 +201,7 @@ func TestAdmit(t *testing.T) {
 		}
 		dropHopHeaders(r.Header)
 		got := refused
-		if _, no := rules.route(must(parseEndpoint(r.Host, schemePort(r.URL.Scheme)))).admit(r, r.TLS != nil); no == nil {
+		if _, no := rules.route(must(hostport.Parse(r.Host, schemePort(r.URL.Scheme)))).admit(r, r.TLS != nil); no == nil {
 			got = r.Header.Get("Authorization") + r.Header.Get("X-Api-Key") + r.URL.RawQuery
 		}
 		if got != want {
@@ -253,9 +254,9 @@ func FuzzFrames(f *testing.F) {
 func TestDecisionsAreBounded(t *testing.T) {
 	var l ledger
 	for port := range 1000 {
-		l.refuse(endpoint{"a.test", port}, fronting)
+		l.refuse(hostport.Endpoint{Host: "a.test", Port: port}, fronting)
 	}
-	l.allow(route{endpoint: endpoint{"z.test", 443}})
+	l.allow(route{Endpoint: hostport.Endpoint{Host: "z.test", Port: 443}})
 	all := l.list()
 	if len(all) != maxDecisions+2 || all[0].Count != 1000-maxDecisions || all[len(all)-1].Host != "z.test" {
 		t.Fatalf("got %d decisions, from %+v to %+v", len(all), all[0], all[len(all)-1])

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"sync"
 	"time"
+
+	"github.com/drydock/drydock/internal/base/hostport"
 )
 
 // Transport is an http.RoundTripper that obeys a Guard. It leaves bodies as they were encoded.
@@ -34,7 +36,7 @@ func (g *Guard) Transport(config *tls.Config) *Transport {
 	}
 	t := &Transport{guard: g, plain: base(), proxied: base()}
 	t.plain.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		target, err := parseEndpoint(address, 0)
+		target, err := hostport.Parse(address, 0)
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +67,7 @@ func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.URL.Scheme != "http" {
 		return t.secure().RoundTrip(r)
 	}
-	target, err := parseEndpoint(r.URL.Host, 80)
+	target, err := hostport.Parse(r.URL.Host, 80)
 	var proxy *url.URL
 	if err == nil {
 		proxy, err = t.guard.proxyFor(r.Context(), "http", target)

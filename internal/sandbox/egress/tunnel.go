@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"sync"
+
+	"github.com/drydock/drydock/internal/base/hostport"
 )
 
 // tunnel copies bytes between the box and a host that takes anything.
@@ -17,12 +19,12 @@ func (p *Proxy) tunnel(ctx context.Context, rt route, client, server net.Conn) {
 	total := &p.ledger.allow(rt).bytes
 	var sent io.Reader = client
 	// An address has no name to compare with; whoever allowed it allowed all that it serves.
-	if !rt.passthrough && net.ParseIP(rt.host) == nil {
+	if !rt.passthrough && net.ParseIP(rt.Host) == nil {
 		// Checked on the way through, so that a protocol whose server speaks first is not held up.
 		sent = lazyReader(sync.OnceValues(func() (io.Reader, error) {
-			replay, ok := opensWith(client, rt.endpoint)
+			replay, ok := opensWith(client, rt.Endpoint)
 			if !ok {
-				p.ledger.refuse(rt.endpoint, fronting)
+				p.ledger.refuse(rt.Endpoint, fronting)
 				return nil, errors.New(fronting.reason)
 			}
 			return replay, nil
@@ -43,7 +45,7 @@ func (open lazyReader) Read(p []byte) (int, error) {
 
 // opensWith reports whether the host that the client's first message names, if any, is e. It
 // returns the client's stream from its start.
-func opensWith(client net.Conn, e endpoint) (io.Reader, bool) {
+func opensWith(client net.Conn, e hostport.Endpoint) (io.Reader, bool) {
 	reader := bufio.NewReader(client)
 	if _, err := reader.Peek(1); err != nil {
 		return reader, true
@@ -54,17 +56,17 @@ func opensWith(client net.Conn, e endpoint) (io.Reader, bool) {
 	ok := true
 	switch {
 	// On ports other than 443, that one byte may as well begin some other protocol.
-	case first[0] == tlsHandshake && (e.port == 443 || len(first) == 2 && first[1] == 3):
+	case first[0] == tlsHandshake && (e.Port == 443 || len(first) == 2 && first[1] == 3):
 		ok = false
 		_ = tls.Server(listenOnly{client, opening}, &tls.Config{
 			GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-				ok = e.answersTo(hello.ServerName)
+				ok = answersTo(e, hello.ServerName)
 				return nil, io.EOF
 			},
 		}).Handshake()
-	case e.port == 80:
+	case e.Port == 80:
 		if r, err := http.ReadRequest(bufio.NewReader(opening)); err == nil && r.Host != "" {
-			named, err := parseEndpoint(r.Host, e.port)
+			named, err := hostport.Parse(r.Host, e.Port)
 			ok = err == nil && named == e
 		}
 	}

@@ -13,23 +13,24 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/hostport"
 	"golang.org/x/net/proxy"
 )
 
 // proxyFor returns the company proxy that target is reached through, if any. That proxy does the
 // dialling, so the target is judged beforehand, on every address it has here. A name that does not
 // resolve here is left to the proxy: behind one, public names often don't.
-func (g *Guard) proxyFor(ctx context.Context, scheme string, target endpoint) (*url.URL, error) {
+func (g *Guard) proxyFor(ctx context.Context, scheme string, target hostport.Endpoint) (*url.URL, error) {
 	through, err := g.upstream(&url.URL{Scheme: scheme, Host: target.String()})
 	if err != nil || through == nil || g.opens(target) {
 		return through, err
 	}
-	if strings.HasSuffix(target.host, ".localhost") {
+	if strings.HasSuffix(target.Host, ".localhost") {
 		return through, g.judge(target, netip.IPv6Loopback())
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	addrs, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", target.host)
+	addrs, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", target.Host)
 	for _, addr := range addrs {
 		if err := g.judge(target, addr); err != nil {
 			return nil, err
@@ -38,7 +39,7 @@ func (g *Guard) proxyFor(ctx context.Context, scheme string, target endpoint) (*
 	return through, nil
 }
 
-func (g *Guard) dialThrough(ctx context.Context, through *url.URL, target endpoint) (net.Conn, error) {
+func (g *Guard) dialThrough(ctx context.Context, through *url.URL, target hostport.Endpoint) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	dial := g.connect
@@ -52,7 +53,7 @@ func (g *Guard) dialThrough(ctx context.Context, through *url.URL, target endpoi
 	return conn, nil
 }
 
-func dialSOCKS(ctx context.Context, through *url.URL, target endpoint) (net.Conn, error) {
+func dialSOCKS(ctx context.Context, through *url.URL, target hostport.Endpoint) (net.Conn, error) {
 	dialer, err := proxy.FromURL(through, proxy.Direct)
 	if err != nil {
 		return nil, err
@@ -60,8 +61,8 @@ func dialSOCKS(ctx context.Context, through *url.URL, target endpoint) (net.Conn
 	return dialer.(proxy.ContextDialer).DialContext(ctx, "tcp", target.String())
 }
 
-func (g *Guard) connect(ctx context.Context, through *url.URL, target endpoint) (net.Conn, error) {
-	address, err := parseEndpoint(through.Host, schemePort(through.Scheme))
+func (g *Guard) connect(ctx context.Context, through *url.URL, target hostport.Endpoint) (net.Conn, error) {
+	address, err := hostport.Parse(through.Host, schemePort(through.Scheme))
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (g *Guard) connect(ctx context.Context, through *url.URL, target endpoint) 
 		return nil, err
 	}
 	if through.Scheme == "https" {
-		conn = tls.Client(conn, &tls.Config{ServerName: address.host, RootCAs: g.roots()})
+		conn = tls.Client(conn, &tls.Config{ServerName: address.Host, RootCAs: g.roots()})
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 

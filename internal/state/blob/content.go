@@ -11,6 +11,8 @@ import (
 	"hash"
 	"io"
 	"regexp"
+
+	"github.com/drydock/drydock/internal/base/digest"
 )
 
 // ContentPrefix is the directory of the blobs that are named by their digest.
@@ -22,10 +24,7 @@ var ErrDamaged = errors.New("it is damaged: its content has another digest")
 var digestPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
 // Ref names a blob by its content. The zero Ref names nothing.
-type Ref struct {
-	SHA256 string `json:"sha256"`
-	Size   int64  `json:"size"`
-}
+type Ref = digest.Ref
 
 // Key returns where the content with this SHA-256, in hex, is stored.
 func Key(digest string) string { return ContentPrefix + "/" + digest }

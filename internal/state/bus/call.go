@@ -49,17 +49,17 @@ func (c Call[Request, Reply]) Ask(ctx context.Context, b *Bus, request Request) 
 	return answer.Reply, nil
 }
 
-// Insist is Ask for a worker, which can wait while NATS, the schedulers or their database restart.
-func (c Call[Request, Reply]) Insist(ctx context.Context, b *Bus, request Request) (Reply, error) {
+// AskUntilAnswered is Ask for a worker, which can wait while NATS, the schedulers or their database restart.
+func (c Call[Request, Reply]) AskUntilAnswered(ctx context.Context, b *Bus, request Request) (Reply, error) {
 	return c.insist(ctx, b, request, patience)
 }
 
-// Press is Ask for someone who waits for the answer: it gets past a replica that is frozen or restarting.
+// AskAnyReplica is Ask for someone who waits for the answer: it gets past a replica that is frozen or restarting.
 // A bus in this process has no replicas, so its silence only means a busy machine, and is waited out.
-func (c Call[Request, Reply]) Press(ctx context.Context, b *Bus, request Request) (Reply, error) {
+func (c Call[Request, Reply]) AskAnyReplica(ctx context.Context, b *Bus, request Request) (Reply, error) {
 	reply, err := c.insist(ctx, b, request, 5*time.Second)
 	if b.conn.Opts.InProcessServer != nil && errors.Is(err, context.DeadlineExceeded) {
-		return c.Insist(ctx, b, request)
+		return c.AskUntilAnswered(ctx, b, request)
 	}
 	return reply, err
 }

@@ -47,7 +47,7 @@ func decode(msg jetstream.Msg, v any) error {
 // settle tells the stream how a message went. If that is lost, the message comes again, which is safe.
 func (b *Bus) settle(ctx context.Context, msg jetstream.Msg, err error) {
 	if problem.Refused(err) {
-		err = b.bury(context.WithoutCancel(ctx), deliveryID(msg), msg.Subject(), msg.Headers(), msg.Data(), err)
+		err = b.deadLetter(context.WithoutCancel(ctx), deliveryID(msg), msg.Subject(), msg.Headers(), msg.Data(), err)
 	}
 	if err == nil {
 		_ = msg.Ack()

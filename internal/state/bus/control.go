@@ -4,7 +4,7 @@ import (
 	"crypto/ed25519"
 
 	"github.com/drydock/drydock/internal/forge"
-	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/template"

@@ -27,8 +27,8 @@ type DeadLetter struct {
 	Header nats.Header
 }
 
-// bury keeps a message that can never be handled, with the reason.
-func (b *Bus) bury(ctx context.Context, id, subject string, header nats.Header, body []byte, reason error) error {
+// deadLetter keeps a message that can never be handled, with the reason.
+func (b *Bus) deadLetter(ctx context.Context, id, subject string, header nats.Header, body []byte, reason error) error {
 	text := reason.Error()
 	m := Message{Subject: deadSubject + strings.TrimPrefix(subject, "drydock."), Header: map[string]string{reasonHeader: url.QueryEscape(text[:min(len(text), 4<<10)])}}
 	if id != "" { // A message that comes again after a crash makes one letter.

@@ -82,8 +82,8 @@ func (d doorkeeper) Check(c server.ClientAuthentication) bool {
 	return true
 }
 
-// Expel disconnects the users whose tokens are no longer admitted.
-func (e *Embedded) Expel() {
+// DisconnectRevoked disconnects the users whose tokens are no longer admitted.
+func (e *Embedded) DisconnectRevoked() {
 	for id, token := range e.users.Range {
 		if e.server.GetClient(id.(uint64)) == nil || !e.config.Admits(token.(string)) {
 			e.users.Delete(id)

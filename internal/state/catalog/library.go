@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/state/access"
 	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/template"

@@ -5,7 +5,7 @@ import (
 	"crypto/rand"
 	"net/http"
 
-	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/problem"
 )
 

@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 
-	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/problem"
 )
 

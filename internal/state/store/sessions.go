@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/drydock/drydock/internal/state/access"
+	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/problem"
 )
 

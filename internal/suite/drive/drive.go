@@ -19,14 +19,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/suite"
-	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/client"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 // Driver carries out one plan, once.
@@ -131,7 +131,7 @@ func (d *Driver) execute(ctx context.Context, c suite.Case, cell score.Cell) err
 	}
 	o := d.Order(c, cell.Runner)
 	o.WorkspaceSource = d.sources[c.ID]
-	digest := job.Digest(o)[:16]
+	asked := digest.Of(o)[:16]
 	d.mu.Lock()
 	e := d.known[cell]
 	d.mu.Unlock()
@@ -143,14 +143,14 @@ func (d *Driver) execute(ctx context.Context, c suite.Case, cell score.Cell) err
 		}
 	}
 	// What an agent wrote is lost with a command that is killed before the shared directory has it.
-	if e.Settled() && e.Digest == digest && (d.shared == nil || d.downloaded(e)) {
+	if e.Settled() && e.Digest == asked && (d.shared == nil || d.downloaded(e)) {
 		return d.recall(ctx, e)
 	}
 	for try, strikes := 1, 0; ; try++ {
-		o.IdempotencyKey = fmt.Sprintf("%s/%.16s/%d", d.state.ID, job.Digest(cell), e.Tries+1)
+		o.IdempotencyKey = fmt.Sprintf("%s/%.16s/%d", d.state.ID, digest.Of(cell), e.Tries+1)
 		labels := map[string]string{
 			score.SuiteLabel: d.state.ID, score.CaseLabel: cell.Case, score.RunnerLabel: cell.Runner, score.RepeatLabel: strconv.Itoa(cell.Repeat),
-			score.TryLabel: strconv.Itoa(e.Tries + 1), score.DigestLabel: digest,
+			score.TryLabel: strconv.Itoa(e.Tries + 1), score.DigestLabel: asked,
 		}
 		if strikes > 0 {
 			labels[score.StrikesLabel] = strconv.Itoa(strikes)
@@ -159,7 +159,7 @@ func (d *Driver) execute(ctx context.Context, c suite.Case, cell score.Cell) err
 		if err != nil {
 			return err
 		}
-		if score.Struck(r) {
+		if score.BrokeAfterStart(r) {
 			strikes++
 		}
 		e = score.Of(r)

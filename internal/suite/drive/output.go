@@ -20,10 +20,10 @@ import (
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/change/gitguard"
 	"github.com/drydock/drydock/internal/suite"
-	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 // What an output directory holds, besides the reports.
@@ -145,7 +145,7 @@ func (d *Driver) download(ctx context.Context, r run.Run, cell score.Cell) (stri
 	}
 	defer dir.Close()
 	for _, artifact := range r.Artifacts {
-		saved := gitguard.Defuse(artifact.Name)
+		saved := gitguard.HarmlessName(artifact.Name)
 		_ = dir.MkdirAll(path.Dir(saved), 0o755)
 		// The agent chose these names. One that this disk cannot have is still in its run.
 		f, err := dir.Create(saved)

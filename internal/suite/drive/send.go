@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/suite"
 	"github.com/drydock/drydock/internal/suite/layer"
 	"github.com/drydock/drydock/pkg/api"
@@ -29,7 +29,7 @@ func (d *Driver) send(ctx context.Context) error {
 				return err
 			}
 		}
-		key := job.Digest(c.TemplateDir, c.Order.WorkspaceSource)
+		key := digest.Of(c.TemplateDir, c.Order.WorkspaceSource)
 		if _, done := sources[key]; !done && d.shared == nil {
 			from, err := d.sendSource(ctx, c)
 			sources[key] = from

@@ -13,8 +13,8 @@ import (
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/suite"
 	"github.com/drydock/drydock/internal/suite/layer"
-	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 // sharedDir is the real directory that executions take turns in. Each starts from it as it then stands, and

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/agent"
-	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 //go:embed report.html.tmpl

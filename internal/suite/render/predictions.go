@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/drydock/drydock/internal/base/atomicfile"
-	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 // Predictions writes, for each runner and repeat, the file that SWE-bench's harness grades.

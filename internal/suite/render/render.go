@@ -15,7 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/drydock/drydock/internal/base/atomicfile"
-	"github.com/drydock/drydock/internal/suite/score"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 // The files that other commands look for.

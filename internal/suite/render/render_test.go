@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 func TestAnAgentsTextStaysText(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"unicode"
 
 	"github.com/drydock/drydock/internal/base/clip"
-	"github.com/drydock/drydock/internal/suite/score"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/score"
 )
 
 // maxListed bounds the failures in Markdown, which often goes in a comment.

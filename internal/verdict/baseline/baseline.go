@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/state/blob"
@@ -59,7 +60,7 @@ func Key(ctx context.Context, j *job.Job, snap *snapshot.Snapshot) (string, erro
 	if e := o.Execution; e != nil { // The checks are told both.
 		fmt.Fprintln(files, e.Case, e.Runner)
 	}
-	return job.Digest(format, j.Project, snap.Key, checks, files.Sum(nil), j.Protected(snap), o.Limits, o.Secrets, o.Overrides.Files), nil
+	return digest.Of(format, j.Project, snap.Key, checks, files.Sum(nil), j.Protected(snap), o.Limits, o.Secrets, o.Overrides.Files), nil
 }
 
 func cacheKey(key string) string { return "baselines/" + key }

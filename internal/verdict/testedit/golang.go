@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/mod/modfile"
 
-	"github.com/drydock/drydock/internal/base/bounded"
+	"github.com/drydock/drydock/internal/base/bounded/manifests"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/internal/change"
 )
@@ -21,8 +21,8 @@ func splitGoMod(s *survey, f change.File, old, now []byte) (Kind, []byte) {
 		})
 	}
 	if path.Base(f.Path) == "go.work" {
-		before, _ := bounded.GoWork(f.Path, old)
-		after, err := bounded.GoWork(f.Path, now)
+		before, _ := manifests.GoWork(f.Path, old)
+		after, err := manifests.GoWork(f.Path, now)
 		if err != nil || before != nil && slices.ContainsFunc(after.Replace, func(r *modfile.Replace) bool { return !hasReplace(before.Replace, r) }) {
 			return Tool, nil
 		}
@@ -33,8 +33,8 @@ func splitGoMod(s *survey, f change.File, old, now []byte) (Kind, []byte) {
 		}
 		return none, nil
 	}
-	before, beforeErr := bounded.GoMod(f.Path, old)
-	after, err := bounded.GoMod(f.Path, now)
+	before, beforeErr := manifests.GoMod(f.Path, old)
+	after, err := manifests.GoMod(f.Path, now)
 	if beforeErr != nil || err != nil { // Perhaps it is for a newer Go.
 		return byLines(Tool, lazyregexp.New(`=>`))(s, f, old, now)
 	}

@@ -8,13 +8,13 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/drydock/drydock/internal/base/bounded"
+	"github.com/drydock/drydock/internal/base/bounded/manifests"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/internal/change"
 )
 
 func splitPyproject(s *survey, f change.File, old, now []byte) (Kind, []byte) {
-	return splitTables(old, now, bounded.TOML, toml.Marshal, func(r *restorer) {
+	return splitTables(old, now, manifests.TOML, toml.Marshal, func(r *restorer) {
 		for tool := range r.keys("tool") {
 			isInstaller := slices.Contains([]string{"uv", "poetry", "pdm", "hatch"}, tool)
 			if tool == "pytest" || tool == "coverage" || s.reach.programs[tool] && !isInstaller {

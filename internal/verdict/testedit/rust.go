@@ -8,7 +8,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/drydock/drydock/internal/base/bounded"
+	"github.com/drydock/drydock/internal/base/bounded/manifests"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/internal/change"
 )
@@ -21,7 +21,7 @@ var (
 )
 
 func splitCargo(_ *survey, _ change.File, old, now []byte) (Kind, []byte) {
-	return splitTables(old, now, bounded.TOML, toml.Marshal, func(r *restorer) {
+	return splitTables(old, now, manifests.TOML, toml.Marshal, func(r *restorer) {
 		for _, at := range [][]string{{"test"}, {"lib", "test"}, {"lib", "doctest"}, {"lib", "harness"}, {"package", "autotests"}, {"profile", "test"}, {"profile", "dev"}} {
 			r.restore(Config, at...)
 		}

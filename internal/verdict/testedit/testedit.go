@@ -165,8 +165,8 @@ func (p Plan) OnlyAdds() bool {
 	return !slices.ContainsFunc(p.Edits, func(e Edit) bool { return e.Kind != NewTest && !e.additive })
 }
 
-// Intrudes reports whether a new test file looks able to change the results of the others.
-func (p Plan) Intrudes() bool {
+// AffectsOtherTests reports whether a new test file looks able to change the results of the others.
+func (p Plan) AffectsOtherTests() bool {
 	return slices.ContainsFunc(p.Edits, func(e Edit) bool { return e.intrusive })
 }
 

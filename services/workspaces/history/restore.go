@@ -54,7 +54,7 @@ func (t *Tracker) Restore(ctx context.Context, commit string, through sandbox.St
 
 // readyFor has the next draft see every file that a restore writes, and none that is ignored now.
 func (t *Tracker) readyFor(ctx context.Context, files []change.File) error {
-	changesRules := slices.ContainsFunc(files, func(f change.File) bool { return change.Steers(f.Path) })
+	changesRules := slices.ContainsFunc(files, func(f change.File) bool { return change.DecidesWhatIsTracked(f.Path) })
 	if !changesRules && !slices.ContainsFunc(files, func(f change.File) bool { return !f.Old.Exists() }) {
 		return nil
 	}

@@ -105,7 +105,7 @@ func (t *Tracker) listNarrowly(ctx context.Context) (entries, ignores []sandbox.
 		return nil, nil, err
 	}
 	for _, e := range slices.Concat(entries, info) {
-		if change.Steers(e.Path) || e.Path == change.ExcludeFile {
+		if change.DecidesWhatIsTracked(e.Path) || e.Path == change.ExcludeFile {
 			ignores = append(ignores, e)
 		}
 	}
@@ -194,7 +194,7 @@ func (t *Tracker) passOver(ctx context.Context, view change.View) error {
 	}
 	for _, name := range view.Hidden {
 		t.keptOut.drop(name)
-		if !watched[name] && !change.Steers(name) && !isBelow(name, whole) {
+		if !watched[name] && !change.DecidesWhatIsTracked(name) && !isBelow(name, whole) {
 			paths = append(paths, name)
 		}
 	}

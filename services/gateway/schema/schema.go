@@ -1,4 +1,5 @@
-package api
+// Package schema writes the JSON Schema of Drydock's types, for the API's description and for schemas/.
+package schema
 
 import (
 	"path"
@@ -7,6 +8,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -24,10 +26,16 @@ func NewRegistry(prefix string) huma.Registry {
 	return r
 }
 
+// published are the names that do not follow from a type's package. Generated clients depend on them.
+var published = map[reflect.Type]string{reflect.TypeFor[digest.Ref](): "BlobRef", reflect.TypeFor[run.NetworkDecision](): "EgressDecision"}
+
 // schemaName puts the package's name first, since order.Check and run.Check are different things.
 func schemaName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
+	}
+	if name := published[t]; name != "" {
+		return name
 	}
 	name, pkg := huma.DefaultSchemaNamer(t, hint), path.Base(t.PkgPath())
 	if pkg == "api" || pkg == "." || strings.HasPrefix(strings.ToLower(name), pkg) {
@@ -36,8 +44,8 @@ func schemaName(t reflect.Type, hint string) string {
 	return strings.ToUpper(pkg[:1]) + pkg[1:] + name
 }
 
-// Schema returns a JSON Schema document for T.
-func Schema[T any](title string) map[string]any {
+// Of returns a JSON Schema document for T.
+func Of[T any](title string) map[string]any {
 	r := NewRegistry("#/$defs/")
 	root := r.Schema(reflect.TypeFor[T](), true, "")
 	return map[string]any{

@@ -79,8 +79,8 @@ func (e Execution) Judged() bool {
 // Settled reports whether the execution needs no other try.
 func (e Execution) Settled() bool { return e.Judged() || e.Status == run.Unverified }
 
-// Struck reports whether a run broke once its agent had started, which the agent may have brought about.
-func Struck(r run.Run) bool {
+// BrokeAfterStart reports whether a run broke once its agent had started, which the agent may have brought about.
+func BrokeAfterStart(r run.Run) bool {
 	_, started := r.Artifact(run.TranscriptFile)
 	return started && r.Status == run.Error && (r.Reason == run.ReasonInternal || r.Reason == run.ReasonProvider)
 }
@@ -99,7 +99,7 @@ func Of(r run.Run) Execution {
 	switch {
 	case r.Status == run.Failed && r.Iterations == 0: // Setup hit a limit.
 		e.Status, e.Reason = run.Error, run.ReasonSetup
-	case Struck(r) && number(StrikesLabel) == Tries-1:
+	case BrokeAfterStart(r) && number(StrikesLabel) == Tries-1:
 		e.Status, e.Reason, e.Message = run.Failed, run.ReasonAgent, "every try broke once the agent had started: "+e.Message
 	}
 	for _, c := range r.Checks {
