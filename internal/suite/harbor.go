@@ -20,6 +20,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/drydock/drydock/internal/base/bounded/manifests"
+	"github.com/drydock/drydock/internal/base/dockerfile"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/pkg/order"
@@ -195,14 +196,14 @@ func seconds(n, fallback float64) order.Duration {
 
 func (l *loader) harborSandbox(field string, o *order.Order, t task, dir string, e Entry) error {
 	env := t.Environment
-	dockerfile, err := readText(dir, "environment", "Dockerfile")
-	user, entrypoint := lastStage(dockerfile)
+	text, err := readText(dir, "environment", "Dockerfile")
+	user, entrypoint := lastStage(text)
 	switch {
 	// Harbor runs it once. Here it would start again before the tests, and might undo the agent's work.
 	case entrypoint && e.Sandbox.Entrypoint.IsZero():
 		return errors.New(`its Dockerfile's ENTRYPOINT does not run here; name what should as sandbox.entrypoint, or "true" for nothing`)
 	case env.Image != "" && (!e.Build || err != nil):
-		dockerfile = "FROM " + env.Image
+		text = "FROM " + env.Image
 	case err != nil:
 		return err
 	default:
@@ -211,7 +212,7 @@ func (l *loader) harborSandbox(field string, o *order.Order, t task, dir string,
 	if t.Agent.User != nil {
 		user = fmt.Sprint(t.Agent.User)
 	}
-	o.Sandbox.Dockerfile, o.Sandbox.User = dockerfile+harborImage, user
+	o.Sandbox.Dockerfile, o.Sandbox.User = text+harborImage, user
 	o.Overrides.InitCommands = []order.Command{order.Shell("cp -R /.workspace/. /workspace/")}
 	o.InPlace = &order.InPlace{Dir: cmp.Or(env.Workdir, harborWorkdir), AgentTimeout: seconds(t.Agent.Timeout, 3600), CheckTimeout: seconds(t.Verifier.Timeout, 600)}
 	o.Limits.CPU, o.Limits.Memory, o.Limits.Disk = order.Cores(env.CPUs), order.Size(env.MemoryMB<<20), order.Size(env.StorageMB<<20)
@@ -226,19 +227,18 @@ func (l *loader) harborSandbox(field string, o *order.Order, t task, dir string,
 }
 
 // lastStage returns whom a Dockerfile's last stage ends as, and whether it sets an entrypoint.
-func lastStage(dockerfile string) (user string, entrypoint bool) {
-	user, continued := "root", false
-	for line := range strings.Lines(dockerfile) {
-		switch words := strings.Fields(line); {
-		case len(words) < 2 || continued:
-		case words[0] == "FROM": // In lower case it is far more often Python, in a here-document.
+func lastStage(text string) (user string, entrypoint bool) {
+	file, _ := dockerfile.Parse(text) // The build says what is wrong with it.
+	user = "root"
+	for _, in := range file.Instructions {
+		switch {
+		case in.Verb == "FROM":
 			user, entrypoint = "root", false
-		case words[0] == "ENTRYPOINT":
-			entrypoint = words[1] != "[]"
-		case strings.EqualFold(words[0], "USER") && len(words) == 2:
-			user = strings.Trim(words[1], `"`)
+		case in.Verb == "ENTRYPOINT":
+			entrypoint = len(in.Args) > 0
+		case in.Verb == "USER" && len(strings.Fields(in.Text)) == 1:
+			user = strings.Trim(in.Text, `"`)
 		}
-		continued = strings.HasSuffix(strings.TrimSpace(line), `\`)
 	}
 	return user, entrypoint
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	dockerfiles "github.com/drydock/drydock/internal/base/dockerfile"
 )
 
 func loadTask(t testing.TB, toml string) (*Plan, error) {
@@ -77,6 +79,9 @@ func FuzzHarborTask(f *testing.F) {
 func FuzzLastStage(f *testing.F) {
 	f.Add("FROM a\nUSER u\nFROM b\nRUN a \\\n user b\n")
 	f.Fuzz(func(t *testing.T, dockerfile string) {
+		if file, err := dockerfiles.Parse(dockerfile + "\n\nFROM c\n"); err != nil || file.Escape != '\\' || file.Instructions[len(file.Instructions)-1].Text != "c" {
+			t.Skip("to Docker, what follows this text is not a new stage")
+		}
 		first, entrypoint := lastStage(dockerfile + "\n\nFROM c\n")
 		if second, _ := lastStage(dockerfile + "\n\nuser app\nRUN a \\\n user b\n"); first != "root" || entrypoint || second != "app" {
 			t.Errorf("%s with an entrypoint: %t, then %s", first, entrypoint, second)

@@ -1,12 +1,14 @@
 package devcontainer
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"path"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/drydock/drydock/internal/base/dockerfile"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/pkg/order"
@@ -19,11 +21,8 @@ type build struct {
 }
 
 var (
-	commentOrBlank = lazyregexp.New(`(?m)^[ \t]*(#.*)?\n`)
-	continuation   = lazyregexp.New(`\\[ \t]*\n`)
-	backtickEscape = lazyregexp.New("(?i)^(#.*=.*\n)*#[ \t]*escape[ \t]*=[ \t]*`")
-	// needsBuildKit matches the flags and here-documents that the engine's classic builder lacks.
-	needsBuildKit = lazyregexp.New(`^(RUN --\w+|(COPY|ADD) (--\S+\s+)*--(chmod|link|parents|exclude|checksum|keep-git-dir|unpack)\b|(RUN|COPY|ADD) ([^'"]*\s)?\d*<<-?['"]?[A-Za-z_]\w*)`)
+	// buildKitFlag matches the flags that the engine's classic builder lacks.
+	buildKitFlag = lazyregexp.New(`^(RUN --\w+|(COPY|ADD) (--\S+\s+)*--(chmod|link|parents|exclude|checksum|keep-git-dir|unpack)\b)`)
 	// declaration is one NAME or NAME=default of an ARG.
 	declaration = lazyregexp.New(`([^\s=]+)(=("(\\.|[^"\\])*"|'[^']*'|\\.|\S)*)?`)
 )
@@ -60,42 +59,43 @@ func locate(dir, name string) string {
 }
 
 // rewrite puts each instruction on one line, and also returns the patterns that they take from the context.
-func (b build) rewrite(text string) (dockerfile string, sources []string, err error) {
-	if text = strings.ReplaceAll(text, "\r\n", "\n") + "\n"; backtickEscape().MatchString(text) {
+func (b build) rewrite(text string) (rewritten string, sources []string, err error) {
+	file, err := dockerfile.Parse(text)
+	switch {
+	case errors.Is(err, dockerfile.ErrEmpty):
+		return "", nil, fmt.Errorf("build.dockerfile: %s has no instruction", input.Clip(b.Dockerfile))
+	case err != nil:
+		return "", nil, Unusable("its Dockerfile cannot be read: " + input.Clip(err.Error()))
+	case file.Escape != '\\':
 		return "", nil, Unusable("its Dockerfile has another escape character than the backslash")
 	}
 	var out strings.Builder
 	reached := false
-	for line := range strings.Lines(continuation().ReplaceAllString(commentOrBlank().ReplaceAllString(text, ""), "")) {
-		words := strings.Fields(line)
-		if len(words) == 0 {
-			continue
-		}
-		verb, rest := strings.ToUpper(words[0]), strings.TrimSpace(strings.TrimSpace(line)[len(words[0]):])
-		if verb == "FROM" && reached {
+	for _, in := range file.Instructions {
+		if in.Verb == "FROM" && reached {
 			break
-		} else if feature := needsBuildKit().FindString(verb + " " + rest); feature != "" {
+		}
+		feature := buildKitFlag().FindString(in.Verb + " " + in.Text)
+		if in.HasHeredocs() {
+			feature = in.Verb + " " + in.Text
+		}
+		if feature != "" {
 			return "", nil, Unusable("its Dockerfile needs BuildKit for " + input.Clip(feature))
 		}
-		switch verb {
-		case "FROM":
-			reached = len(words) > 3 && strings.EqualFold(words[len(words)-2], "AS") && strings.EqualFold(words[len(words)-1], b.Target)
-		case "ARG":
-			if rest, err = b.withArguments(rest); err != nil {
+		if in.Verb == "ARG" {
+			if in.Text, err = b.withArguments(in.Text); err != nil {
 				return "", nil, err
 			}
-		case "COPY", "ADD":
-			sources = append(sources, copied(rest)...)
 		}
-		out.WriteString(verb + " " + rest + "\n")
+		reached = reached || b.Target != "" && strings.EqualFold(in.Stage(), b.Target)
+		sources = append(sources, in.Sources()...)
+		out.WriteString(in.Verb + " " + in.Text + "\n")
 		if out.Len() > maxBytes {
 			return "", nil, Unusable(fmt.Sprintf("with build.args, its Dockerfile is larger than %d KiB", maxBytes>>10))
 		}
 	}
 	if b.Target != "" && !reached {
 		return "", nil, fmt.Errorf("build.target: the Dockerfile has no stage %q", input.Clip(b.Target))
-	} else if out.Len() == 0 {
-		return "", nil, fmt.Errorf("build.dockerfile: %s has no instruction", input.Clip(b.Dockerfile))
 	}
 	return out.String(), sources, nil
 }

@@ -1,13 +1,11 @@
 package devcontainer
 
 import (
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/drydock/drydock/internal/base/input"
@@ -31,21 +29,6 @@ func (r *rationed) Open(name string) (fs.File, error) {
 		return nil, fs.ErrNotExist
 	}
 	return r.FS.Open(name)
-}
-
-// copied returns the patterns that a COPY or an ADD takes from the context.
-func copied(arguments string) []string {
-	words := strings.Fields(arguments)
-	for ; len(words) > 0 && strings.HasPrefix(words[0], "--"); words = words[1:] {
-		if strings.HasPrefix(words[0], "--from=") {
-			return nil
-		}
-		arguments = strings.TrimSpace(arguments)[len(words[0]):]
-	}
-	if list := []string{}; json.Unmarshal([]byte(arguments), &list) == nil {
-		words = list
-	}
-	return words[:max(len(words)-1, 0)]
 }
 
 // contextFiles leaves it to the build to report a pattern that matches nothing.

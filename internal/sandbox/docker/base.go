@@ -15,7 +15,6 @@ import (
 
 	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/image"
-	"github.com/docker/docker/api/types/registry"
 	"github.com/dustin/go-humanize"
 
 	"github.com/drydock/drydock/internal/sandbox"
@@ -109,25 +108,9 @@ func (p *Provider) built(ctx context.Context, _ string) (found image.InspectResp
 	identity = digest(p.supplies.Project, sum.Sum(nil))
 	tag := p.tag(roleBuild, identity)
 	found, err = p.ensure(ctx, tag, func() error {
-		logins := map[string]registry.AuthConfig{}
-		for _, from := range parents(flatten(p.settings.Dockerfile)) {
-			login, err := p.login(ctx, from)
-			if err != nil {
-				return err
-			}
-			if refusal, err := p.markRegistry(ctx, from); err != nil {
-				return err
-			} else if refusal != nil { // It may be the name of an earlier stage.
-				continue
-			}
-			// A bare password is for one registry: the first that is not Docker Hub, if there is such.
-			if p.bareLogin() && len(logins) > 0 {
-				if _, toHub := logins[hub]; !toHub {
-					continue
-				}
-				clear(logins)
-			}
-			logins[server(from)] = login
+		logins, err := p.buildLogins(ctx)
+		if err != nil {
+			return err
 		}
 		pullParents, err := p.mustPullParents(ctx)
 		if err != nil {
@@ -150,17 +133,6 @@ func (p *Provider) built(ctx context.Context, _ string) (found image.InspectResp
 		return nil
 	})
 	return found, identity, err
-}
-
-// parents lists the images that a Dockerfile's stages start from.
-func parents(dockerfile string) (images []string) {
-	for line := range strings.Lines(dockerfile) {
-		words := slices.DeleteFunc(strings.Fields(line), func(word string) bool { return strings.HasPrefix(word, "--") })
-		if len(words) > 1 && strings.EqualFold(words[0], "FROM") && server(words[1]) != "" {
-			images = append(images, words[1])
-		}
-	}
-	return images
 }
 
 // dockerfileName is one that no file of a context has.

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	cliconfig "github.com/docker/cli/cli/config"
 	"github.com/docker/docker/client"
 
 	"github.com/drydock/drydock/internal/sandbox"
@@ -89,7 +90,7 @@ func DefaultHost() string {
 	var meta struct {
 		Endpoints map[string]struct{ Host string }
 	}
-	text, _ := os.ReadFile(filepath.Join(configDir(), "contexts", "meta", fmt.Sprintf("%x", sha256.Sum256([]byte(name))), "meta.json"))
+	text, _ := os.ReadFile(filepath.Join(cliconfig.ContextStoreDir(), "meta", fmt.Sprintf("%x", sha256.Sum256([]byte(name))), "meta.json"))
 	if json.Unmarshal(text, &meta) == nil && meta.Endpoints["docker"].Host != "" {
 		return meta.Endpoints["docker"].Host
 	}

@@ -172,6 +172,17 @@ func (s site) pull(t *testing.T) {
 			t.Errorf("with %q: got %s, want %q", c.secret, got, c.want)
 		}
 	}
+	for _, c := range []struct{ dockerfile, secret string }{
+		{"ARG TAG=1\nFROM " + host + "/by-argument:${TAG}", "me:p:w"},
+		{"\uFEFFFROM --platform=linux \\\r\n " + host + "/continued:1 AS a\r\nFROM a", "me:p:w"},
+		{"FROM scratch\nCOPY --from=" + host + "/copied:1 /pulled /", `{"auths": {"` + host + `": {"auth": "bWU6cDp3"}}}`},
+	} {
+		container := order.Container{Dockerfile: c.dockerfile + "\nLABEL a=b", RegistrySecret: "LOGIN"}
+		_, err := s.engine.Provider(order.Sandbox{Container: container}, sandbox.Supplies{Secret: func(string) []byte { return []byte(c.secret) }}).Fingerprint(t.Context())
+		if err != nil {
+			t.Errorf("%q: %v", c.dockerfile, err)
+		}
+	}
 	s.keepsPrivate(t, host+"/private1:1")
 }
 

@@ -1,41 +1,23 @@
 package docker
 
 import (
-	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"github.com/distribution/reference"
+	"github.com/docker/cli/cli/config"
+	"github.com/docker/cli/cli/config/configfile"
+	"github.com/docker/cli/cli/config/credentials"
+	"github.com/docker/cli/cli/config/types"
 	"github.com/docker/docker/api/types/registry"
+
+	"github.com/drydock/drydock/internal/base/dockerfile"
 )
 
 // hub is the name under which logins to Docker Hub are kept.
 const hub = "https://index.docker.io/v1/"
-
-// configFile is the part of Docker's config.json that says where engines and logins are.
-type configFile struct {
-	Auths          map[string]registry.AuthConfig
-	CredsStore     string
-	CredHelpers    map[string]string
-	CurrentContext string
-}
-
-func configDir() string {
-	home, _ := os.UserHomeDir()
-	return cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
-}
-
-func userConfig() (c configFile) {
-	text, _ := os.ReadFile(filepath.Join(configDir(), "config.json"))
-	_ = json.Unmarshal(text, &c) // Without one there are no logins.
-	return c
-}
 
 // server returns the name under which the login for an image's registry is kept.
 func server(image string) string {
@@ -54,9 +36,10 @@ func (p *Provider) login(ctx context.Context, image string) (registry.AuthConfig
 	at := server(image)
 	if name := p.settings.RegistrySecret; name != "" {
 		text := strings.TrimSpace(string(p.supplies.Secret(name)))
-		var stored configFile // Its helpers are programs, which a project may not run here.
-		if json.Unmarshal([]byte(text), &stored) == nil && stored.Auths != nil {
-			return stored.find(at), nil
+		var stored configfile.ConfigFile
+		if !p.bareLogin() && stored.LoadFromReader(strings.NewReader(text)) == nil && stored.AuthConfigs != nil {
+			// Only its auths count: helpers are programs, which a project may not run here.
+			return lookUp(ctx, credentials.NewFileStore(withHubLogin(&stored)), at)
 		}
 		user, password, ok := strings.Cut(text, ":")
 		if !ok || strings.HasPrefix(text, "{") {
@@ -67,21 +50,75 @@ func (p *Provider) login(ctx context.Context, image string) (registry.AuthConfig
 	if !p.config.Personal && image != p.settings.Resolved.DefaultImage {
 		return registry.AuthConfig{}, nil
 	}
-	own := userConfig()
-	helper := cmp.Or(own.CredHelpers[at], own.CredsStore)
-	if helper == "" {
-		return own.find(at), nil
+	return lookUp(ctx, withHubLogin(userConfig()).GetCredentialsStore(at), at)
+}
+
+func userConfig() *configfile.ConfigFile {
+	file, _ := config.Load(config.Dir()) // Without one there are no logins.
+	return file
+}
+
+// withHubLogin also accepts Docker Hub's login under its host's name, where other tools than Docker put it.
+func withHubLogin(file *configfile.ConfigFile) *configfile.ConfigFile {
+	for name, login := range file.AuthConfigs {
+		if _, has := file.AuthConfigs[hub]; !has && strings.TrimPrefix(credentials.ConvertToHostname(name), "index.") == "docker.io" {
+			file.AuthConfigs[hub] = login
+		}
 	}
-	get := exec.CommandContext(ctx, "docker-credential-"+helper, "get")
-	get.Stdin = strings.NewReader(at)
-	var found struct{ Username, Secret string }
-	if output, err := get.Output(); err != nil || json.Unmarshal(output, &found) != nil {
-		return registry.AuthConfig{}, nil //nolint:nilerr // It has no login for that registry, which may need none.
+	return file
+}
+
+// lookUp stops waiting when ctx ends, since the library cannot stop a helper that waits for a passphrase.
+func lookUp(ctx context.Context, store credentials.Store, at string) (registry.AuthConfig, error) {
+	found := make(chan registry.AuthConfig, 1)
+	go func() {
+		defer close(found)
+		// If a helper fails, the registry may yet need no login.
+		if c, err := store.Get(at); err == nil && c != (types.AuthConfig{}) {
+			found <- registry.AuthConfig{Username: c.Username, Password: c.Password, IdentityToken: c.IdentityToken, RegistryToken: c.RegistryToken, ServerAddress: at}
+		}
+	}()
+	select {
+	case login := <-found:
+		return login, nil
+	case <-ctx.Done():
+		return registry.AuthConfig{}, context.Cause(ctx)
 	}
-	if found.Username == "<token>" {
-		return registry.AuthConfig{IdentityToken: found.Secret, ServerAddress: at}, nil
+}
+
+// buildLogins returns the logins for the images that the Dockerfile names, by server.
+func (p *Provider) buildLogins(ctx context.Context) (map[string]registry.AuthConfig, error) {
+	file, _ := dockerfile.Parse(p.settings.Dockerfile) // The builder says what is wrong with it.
+	images, borrowed := file.Images()
+	// A bare password that is meant for a FROM must not go to the registry of some tool that is copied in.
+	if !p.bareLogin() || len(images) == 0 {
+		images = append(borrowed, images...)
 	}
-	return registry.AuthConfig{Username: found.Username, Password: found.Secret, ServerAddress: at}, nil
+	logins := map[string]registry.AuthConfig{}
+	for _, name := range images {
+		if server(name) == "" {
+			continue
+		}
+		login, err := p.login(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		refusal, err := p.markRegistry(ctx, name)
+		if err != nil {
+			return nil, err
+		} else if refusal != nil { // The image may be a public one.
+			continue
+		}
+		// A bare password is for one registry: the first that is not Docker Hub, if there is such.
+		if p.bareLogin() && len(logins) > 0 {
+			if _, toHub := logins[hub]; !toHub {
+				continue
+			}
+			clear(logins)
+		}
+		logins[server(name)] = login
+	}
+	return logins, nil
 }
 
 // encodedLogin is login, as the engine takes it in a header.
@@ -97,22 +134,4 @@ func (p *Provider) encodedLogin(ctx context.Context, image string) (string, erro
 func (p *Provider) bareLogin() bool {
 	name := p.settings.RegistrySecret
 	return name != "" && !json.Valid(p.supplies.Secret(name))
-}
-
-func (c configFile) find(server string) registry.AuthConfig {
-	host := func(name string) string {
-		name, _, _ = strings.Cut(strings.TrimPrefix(strings.TrimPrefix(name, "https://"), "http://"), "/")
-		return strings.TrimPrefix(name, "index.")
-	}
-	for name, login := range c.Auths {
-		if host(name) != host(server) {
-			continue
-		}
-		if pair, err := base64.StdEncoding.DecodeString(login.Auth); err == nil && len(pair) > 0 {
-			login.Username, login.Password, _ = strings.Cut(string(pair), ":")
-		}
-		login.Auth, login.ServerAddress = "", server
-		return login
-	}
-	return registry.AuthConfig{}
 }
