@@ -1,16 +1,15 @@
 package job
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
+	"slices"
 
-	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/build/mirrors"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/order"
@@ -82,44 +81,29 @@ func (j *Job) download(ctx context.Context, f order.File) error {
 	return nil
 }
 
-// Write puts files in the box, in place of whatever is there.
-func (b *Box) Write(ctx context.Context, files []order.File) error {
-	for _, f := range files {
-		content, err := b.job.Content(ctx, f)
-		if err != nil {
-			return err
-		}
-		root, name := place(f)
-		err = b.Put(ctx, root, func(w *tar.Writer) error { return addFile(w, name, int64(f.Mode), content.Size(), content) })
-		if err != nil {
-			return fmt.Errorf("write %s: %w", f.Path, err)
-		}
+// Save adds content to the job's result as an artifact, in place of any with that name.
+func (j *Job) Save(ctx context.Context, name string, content io.ReadSeeker) error {
+	ref, err := blob.Save(ctx, j.Blobs, content)
+	if err == nil {
+		j.Result.Files = slices.DeleteFunc(j.Result.Files, func(a run.Artifact) bool { return a.Name == name })
+		j.Result.Files = append(j.Result.Files, run.Artifact{Name: name, Ref: ref})
 	}
-	return nil
-}
-
-func place(f order.File) (root, name string) {
-	if name, inHome := strings.CutPrefix(f.Path, order.HomePrefix); inHome {
-		return sandbox.Home, name
-	}
-	return sandbox.Workspace, f.Path
-}
-
-func (b *Box) writeAll(ctx context.Context, root string, files map[string][]byte) error {
-	return b.Put(ctx, root, func(w *tar.Writer) error {
-		for name, content := range files {
-			if err := addFile(w, name, 0o644, int64(len(content)), bytes.NewReader(content)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func addFile(w *tar.Writer, name string, mode, size int64, content io.Reader) error {
-	if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: mode, Size: size}); err != nil {
-		return err
-	}
-	_, err := io.Copy(w, content)
 	return err
+}
+
+// PlainFiles are those of the order's files that hold no secret.
+func (j *Job) PlainFiles() []order.File {
+	return slices.DeleteFunc(slices.Clone(j.Order.Overrides.Files), isSecret)
+}
+
+// SecretFiles are the others.
+func (j *Job) SecretFiles() []order.File {
+	return slices.DeleteFunc(slices.Clone(j.Order.Overrides.Files), func(f order.File) bool { return !isSecret(f) })
+}
+
+// Mirrors returns the package mirrors of this machine. It leaves out a settings file that is malformed, which a build reports: one package manager's
+// typo should not stop the runs that use another.
+func (j *Job) Mirrors() mirrors.Settings {
+	settings, _ := j.Registries()
+	return settings
 }

@@ -13,7 +13,7 @@ import (
 // Grant asks the scheduler for the project's access to the repository at address. It is nil if no
 // integration covers that. It never reaches a box.
 func (j *Job) Grant(ctx context.Context, address string) (*forge.Grant, error) {
-	grant, err := bus.Grant.AskUntilAnswered(ctx, j.Bus, bus.GrantRequest{Requester: bus.RequesterOf(j.Task), Address: address})
+	grant, err := bus.Grant.AskUntilAnswered(ctx, j.Bus, bus.GrantRequest{Requester: j.Requester, Address: address})
 	if problem.Is(err, http.StatusForbidden) && j.Fetcher.Personal { // It holds no task, and still has the user's own.
 		return nil, nil
 	}

@@ -34,6 +34,12 @@ type Log struct {
 }
 
 func (j *Job) openLog(ctx context.Context) error {
+	if j.Requester.Workspace { // Only an echo reads it.
+		j.Log = &Log{}
+		j.Log.masker = j.Secrets.Masking(writerFunc(j.Log.copyToEcho))
+		j.Defer(j.Log.flush)
+		return nil
+	}
 	f, err := os.OpenFile(filepath.Join(j.Scratch, "log"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
@@ -79,11 +85,17 @@ func (l *Log) Echo(w io.Writer) {
 // Printf adds a line of Drydock's own. A write error shows when the log is closed.
 func (l *Log) Printf(format string, args ...any) { fmt.Fprintf(l, format+"\n", args...) }
 
-func (l *Log) store(p []byte) (int, error) {
-	l.live.add(p)
+// copyToEcho never fails, since a job goes on when its watcher has gone.
+func (l *Log) copyToEcho(p []byte) (int, error) {
 	if l.echo != nil {
 		_, _ = l.echo.Write(p)
 	}
+	return len(p), nil
+}
+
+func (l *Log) store(p []byte) (int, error) {
+	l.live.add(p)
+	_, _ = l.copyToEcho(p)
 	room := int(min(max(logHead-l.size, 0), int64(len(p))))
 	l.size += int64(len(p))
 	_, _ = l.tail.Write(p[room:])
@@ -93,6 +105,12 @@ func (l *Log) store(p []byte) (int, error) {
 		}
 	}
 	return len(p), nil
+}
+
+func (l *Log) flush() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.masker.Close()
 }
 
 func (l *Log) close() error {

@@ -1,17 +1,12 @@
 package job
 
 import (
-	"context"
-	"errors"
 	"slices"
 	"strings"
 
-	"github.com/drydock/drydock/internal/base/clip"
+	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/snapshot"
-	"github.com/drydock/drydock/internal/change"
-	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/run"
 )
 
 // firstGiven picks the order's list, else the repository's, else the detected one. An empty list is
@@ -50,15 +45,6 @@ func (j *Job) LogDetection(snap *snapshot.Snapshot) {
 	}
 }
 
-// RequireChecks refuses a run that has nothing to check, unless it said so itself.
-func (j *Job) RequireChecks(snap *snapshot.Snapshot) error {
-	if j.Stage != run.Host && j.Order.Checks == nil && len(j.Checks(snap)) == 0 {
-		j.LogDetection(snap)
-		return run.Abort(run.ReasonNoChecks, "found no tests to run; give a check, like checks: [{command: make test}] or --check 'make test', or write checks: [] to run unverified")
-	}
-	return nil
-}
-
 // Protected returns the globs of the paths that are never part of the change.
 func (j *Job) Protected(snap *snapshot.Snapshot) []string {
 	globs := slices.Concat(j.Order.Protect, snap.Defaults.Protect)
@@ -70,60 +56,7 @@ func (j *Job) Protected(snap *snapshot.Snapshot) []string {
 	return globs
 }
 
-// Change opens the change that the task was given. It is closed when the job ends.
-func (j *Job) Change(ctx context.Context, snap *snapshot.Snapshot) (*change.Change, error) {
-	if j.Work.Change.Patch.Size == 0 {
-		return &change.Change{}, nil
-	}
-	patch, err := blob.Read(ctx, j.Blobs, j.Work.Change.Patch.SHA256)
-	if err != nil {
-		return nil, err
-	}
-	defer patch.Close()
-	c, err := change.Open(ctx, j.base(snap), j.Scratch, patch)
-	if err == nil {
-		j.Defer(c.Close)
-	}
-	return c, err
+// SetupCommands returns the order's, else the repository's, else those that were detected.
+func (j *Job) SetupCommands(s *snapshot.Snapshot, detected ecosystem.Plan) []order.Command {
+	return firstGiven(j.Order.Setup, s.Defaults.Setup, detected.Setup)
 }
-
-// Resume opens a box on the snapshot and the task's change, for someone to go on working in.
-func (j *Job) Resume(ctx context.Context, name string, access Access) (*Box, error) {
-	snap, err := j.Snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
-	box, err := j.Open(ctx, name, snap, access)
-	if err != nil {
-		return nil, err
-	}
-	return box, box.Continue(ctx)
-}
-
-// Continue applies the task's change, and runs setup again if it touches a manifest. That it broke setup is
-// no error, since that is then the thing to mend.
-func (b *Box) Continue(ctx context.Context) error {
-	c, err := b.job.Change(ctx, b.snapshot)
-	if err != nil {
-		return err
-	}
-	if err := c.Resume(ctx, b.Box, c.Files); err != nil {
-		return err
-	}
-	why := manifestChange(touchesOf(c.Files))
-	if why == "" {
-		return nil
-	}
-	commands, err := b.setupWith(c, c.Files, why)
-	if err != nil {
-		return err
-	}
-	err = b.SetUp(ctx, commands)
-	if _, broken := errors.AsType[*SetupError](err); broken {
-		return nil
-	}
-	return err
-}
-
-// Some lists the first few names, for a message.
-func Some(names []string) string { return clip.List(names, 5) }

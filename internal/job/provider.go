@@ -5,6 +5,9 @@ import (
 	"io"
 	"log/slog"
 
+	"github.com/drydock/drydock/pkg/template"
+
+	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
@@ -27,7 +30,7 @@ func (j *Job) place(ctx context.Context) (err error) {
 	if j.Placed, err = j.Containers.Place(ctx, j.Order.Sandbox); err == nil && j.InContainer() {
 		j.Provider, err = j.Containers.Provider(j.Placed, sandbox.Supplies{
 			Project: j.Project,
-			Secret:  func(name string) []byte { return j.secrets[name] },
+			Secret:  j.Secret,
 			Content: func(ctx context.Context, i int) (*io.SectionReader, error) {
 				return j.Content(ctx, j.Placed.Context[i])
 			},
@@ -37,19 +40,12 @@ func (j *Job) place(ctx context.Context) (err error) {
 	if err != nil {
 		return run.Abort(run.ReasonProvider, "%v", err)
 	}
+	j.Agents.InImage = j.InContainer()
 	return nil
 }
 
 // InContainer reports whether the job's boxes are containers.
 func (j *Job) InContainer() bool { return j.Placed.Type() != "" && j.Placed.Type() != order.Local }
-
-func (j *Job) fingerprint(ctx context.Context) (string, error) {
-	toolchains, err := j.Provider.Fingerprint(ctx)
-	if err != nil && ctx.Err() == nil {
-		return "", run.Abort(run.ReasonProvider, "%v", err)
-	}
-	return toolchains, err
-}
 
 // ReapNamed removes all that is left of a box with a name, on the provider that it was placed on.
 func (w *Worker) ReapNamed(ctx context.Context, placed order.Sandbox, dir, name string) (err error) {
@@ -62,8 +58,8 @@ func (w *Worker) ReapNamed(ctx context.Context, placed order.Sandbox, dir, name 
 	return provider.Reap(ctx, dir, name)
 }
 
-// dismiss ends a box without waiting for the engine to remove its container, which nothing depends on.
-func (w *Worker) dismiss(box *sandbox.Box) {
+// Dismiss ends a box without waiting for the engine to remove its container, which nothing depends on.
+func (w *Worker) Dismiss(box *sandbox.Box) {
 	box.Disconnect()
 	w.dismissed.Go(func() {
 		if err := box.Close(); err != nil {
@@ -74,3 +70,24 @@ func (w *Worker) dismiss(box *sandbox.Box) {
 
 // Wait returns when the containers of the jobs that have ended are gone.
 func (w *Worker) Wait() { w.dismissed.Wait() }
+
+// underlayTemplate puts the repository's template, if it names one, under the job's copy of the order.
+func (j *Job) underlayTemplate() error {
+	var ps input.Problems
+	if t := j.Prepared.Template; t != nil && j.Stage != run.Collect { // The receipt is for the order as it was given.
+		t.Extend(&j.Order, &ps)
+	}
+	if len(ps) > 0 {
+		return run.Abort(run.ReasonSetup, "%s: %v", order.DefaultsFile, ps)
+	}
+	return nil
+}
+
+// AdoptTemplate gives the job the environment that its repository asks for, which may need another provider.
+func (j *Job) AdoptTemplate(ctx context.Context, t template.Template) error {
+	j.Prepared.Template = &t
+	if err := j.underlayTemplate(); err != nil {
+		return err
+	}
+	return j.place(ctx)
+}

@@ -6,9 +6,16 @@ import (
 
 	"github.com/drydock/drydock/internal/change/redact"
 	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
+
+// Lookup asks the scheduler for those of the project's secrets that exist. They travel by request and reply,
+// so no stream ever holds one.
+func (j *Job) Lookup(ctx context.Context, names ...string) (map[string][]byte, error) {
+	return bus.Secrets.AskUntilAnswered(ctx, j.Bus, bus.SecretRequest{Requester: j.Requester, Names: names})
+}
 
 func (j *Job) loadSecrets(ctx context.Context) (err error) {
 	var names []string
@@ -34,9 +41,9 @@ func (j *Job) loadSecrets(ctx context.Context) (err error) {
 // write it into a snapshot, and it is worth nothing outside the run's own proxy.
 func Placeholder(name string) string { return "drydock-placeholder-" + name + "-end" }
 
-// secretAccess returns the variables and the proxy's credentials for the order's secrets. A box that
+// SecretAccess returns the variables and the proxy's credentials for the order's secrets. A box that
 // will become a snapshot gets only those that stay outside.
-func (j *Job) secretAccess(inside bool) (env []string, credentials []egress.Credential) {
+func (j *Job) SecretAccess(inside bool) (env []string, credentials []egress.Credential) {
 	for _, s := range j.Order.Secrets {
 		value := string(j.secrets[s.Name])
 		if s.Host == "" {
@@ -59,3 +66,6 @@ func (j *Job) secretAccess(inside bool) (env []string, credentials []egress.Cred
 }
 
 func isSecret(f order.File) bool { return f.Source.Kind == order.FileSecret }
+
+// Secret returns the value of one that the order names.
+func (j *Job) Secret(name string) []byte { return j.secrets[name] }

@@ -1,11 +1,12 @@
-// Package job is what the stages share: a task's scratch directory, log and secrets, its snapshot,
-// and boxes on that snapshot with the run's limits and network.
+// Package job is what the stages share: a task's scratch directory, log, secrets and provider. Package
+// build gets a job its snapshot, and package boxes opens sandboxes on that.
 //
 // A service is a function of a Job. It fills in the job's Result as it goes, so whatever it saved
 // before an error or a cancel is still reported.
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,11 +33,6 @@ import (
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
-
-// saveTimeout bounds the saving that goes on after a task is stopped.
-const saveTimeout = 5 * time.Minute
-
-var errSlowSave = fmt.Errorf("saving went on for more than %s: %w", saveTimeout, context.DeadlineExceeded)
 
 // Worker holds one process's means of doing tasks.
 type Worker struct {
@@ -68,6 +64,10 @@ type Job struct {
 	// Provider starts this job's boxes, and Placed is the order's sandbox with the worker's defaults.
 	Provider sandbox.Provider
 	Placed   order.Sandbox
+	// Agents is the worker's catalog, which looks for programs where this job's boxes have them.
+	Agents agent.Catalog
+	// Requester is who the scheduler takes the job for, when it asks for its project's credentials.
+	Requester bus.Requester
 	// Fetcher is the worker's, as this task's project may use it.
 	Fetcher source.Fetcher
 	// Scratch is removed when the job ends.
@@ -76,7 +76,6 @@ type Job struct {
 	Log *Log
 	// Secrets are those whose values a box of this job may hold.
 	Secrets *redact.Set
-	Lookup  Lookup
 
 	secrets   map[string][]byte
 	downloads map[string]*io.SectionReader
@@ -85,9 +84,6 @@ type Job struct {
 	cleanups []func() error
 }
 
-// Lookup returns those of a project's secrets that exist.
-type Lookup func(ctx context.Context, names ...string) (map[string][]byte, error)
-
 // Serve does a stage's tasks in g.
 func (w *Worker) Serve(g *bus.Group, stage run.Stage, do func(context.Context, *Job) error) {
 	capacity := w.Capacity
@@ -95,21 +91,27 @@ func (w *Worker) Serve(g *bus.Group, stage run.Stage, do func(context.Context, *
 		capacity.Room = nil
 	}
 	bus.Work(g, stage, capacity, func(ctx context.Context, task run.Task) (run.Result, error) {
-		return w.Do(ctx, task, w.SecretsOf(task), do)
+		return w.do(ctx, task, bus.Requester{Claim: task.Claim, Project: task.Project}, do)
 	})
 }
 
-// SecretsOf asks the scheduler for a task's secrets. They travel by request and reply, so no stream ever holds one.
-func (w *Worker) SecretsOf(task run.Task) Lookup {
-	return func(ctx context.Context, names ...string) (map[string][]byte, error) {
-		return bus.Secrets.AskUntilAnswered(ctx, w.Bus, bus.SecretRequest{Requester: bus.RequesterOf(task), Names: names})
+// DoForWorkspace does a job that is no stage of a run. The task names a persistent workspace in place of a run,
+// and its order has only an environment. Its log is neither published nor kept.
+func (w *Worker) DoForWorkspace(ctx context.Context, task run.Task, do func(context.Context, *Job) error) (run.Result, error) {
+	who := bus.Requester{Claim: task.Claim, Project: task.Project, Workspace: true}
+	if task.Untrusted {
+		who.Stranger = task.Order.WorkspaceSource.String()
 	}
+	return w.do(ctx, task, who, do)
 }
 
-// Do does one task, and cleans up after it.
-func (w *Worker) Do(ctx context.Context, task run.Task, lookup Lookup, do func(context.Context, *Job) error) (run.Result, error) {
-	j := &Job{Task: task, Worker: w, Lookup: lookup, Scratch: filepath.Join(w.Dir, task.String()), downloads: map[string]*io.SectionReader{}}
-	if j.Fetcher = w.Fetcher; !j.Fetcher.Personal {
+// do does one job, and cleans up after it.
+func (w *Worker) do(ctx context.Context, task run.Task, who bus.Requester, do func(context.Context, *Job) error) (run.Result, error) {
+	j := &Job{
+		Task: task, Worker: w, Requester: who, Agents: w.Agents, Fetcher: w.Fetcher,
+		Scratch: filepath.Join(w.Dir, task.String()), downloads: map[string]*io.SectionReader{},
+	}
+	if !j.Fetcher.Personal {
 		j.Fetcher.CacheDir = w.SourceCache(task.Project)
 	}
 	j.Fetcher.Credential, j.Fetcher.Since = j.gitCredential, time.Now()
@@ -133,7 +135,7 @@ func (j *Job) recoverFrom(ctx context.Context, do func(context.Context, *Job) er
 	defer func() {
 		if cause := recover(); cause != nil {
 			slog.ErrorContext(ctx, "task panicked", "run", j.Run, "stage", j.Stage, "stack", string(debug.Stack()))
-			err = run.Abort(run.ReasonInternal, "the %s task met a bug in Drydock: %v", j.Stage, cause)
+			err = run.Abort(run.ReasonInternal, "the %s task met a bug in Drydock: %v", cmp.Or(j.Stage, "workspace's"), cause)
 		}
 	}()
 	return do(ctx, j)
@@ -150,27 +152,6 @@ func (j *Job) Defer(f func() error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.cleanups = append(j.cleanups, f)
-}
-
-// Saving returns a context for saving what a job has made, which must go on when it is stopped. A job
-// with a deadline may save until then, however slow that is, and for saveTimeout once it is stopped.
-func Saving(ctx context.Context) (context.Context, context.CancelFunc) {
-	deadline, limited := ctx.Deadline()
-	if !limited || ctx.Err() != nil {
-		return context.WithTimeoutCause(context.WithoutCancel(ctx), saveTimeout, errSlowSave)
-	}
-	saving, cancel := context.WithDeadlineCause(context.WithoutCancel(ctx), deadline.Add(saveTimeout), errSlowSave)
-	forget := context.AfterFunc(ctx, func() {
-		select {
-		case <-saving.Done():
-		case <-time.After(saveTimeout):
-			cancel()
-		}
-	})
-	return saving, func() {
-		forget()
-		cancel()
-	}
 }
 
 func (j *Job) begin(ctx context.Context) error {
@@ -205,15 +186,6 @@ func (j *Job) begin(ctx context.Context) error {
 	return nil
 }
 
-// Reap removes what the boxes of a dead process's job left outside its scratch directory.
-func (w *Worker) Reap(scratch string) (err error) {
-	entries, _ := os.ReadDir(filepath.Join(scratch, boxesDir))
-	for _, box := range entries {
-		err = errors.Join(err, w.Provider.Reap(context.Background(), filepath.Join(scratch, boxesDir, box.Name()), ""))
-	}
-	return err
-}
-
 // Temp returns an empty file that lasts as long as the job.
 func (j *Job) Temp() (*os.File, error) {
 	f, err := os.CreateTemp(j.Scratch, "file-")
@@ -226,3 +198,6 @@ func (j *Job) Temp() (*os.File, error) {
 	})
 	return f, nil
 }
+
+// Witness is shown a box once a bootstrap or an agent has finished in it. Only a command's own node has one.
+type Witness func(ctx context.Context, j *Job, box *sandbox.Box, snap *snapshot.Snapshot) error

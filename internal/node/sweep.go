@@ -14,6 +14,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/dirlock"
 	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/services/workspaces"
@@ -83,7 +84,7 @@ func (n *Node) takeJobs(dead string) (moved []string, err error) {
 	jobs, _ := os.ReadDir(n.path(processesDir, dead, workDir))
 	for _, job := range jobs {
 		from, to := n.path(processesDir, dead, workDir, job.Name()), filepath.Join(n.worker.Dir, job.Name())
-		failures = append(failures, n.worker.Reap(from))
+		failures = append(failures, boxes.Reap(n.worker, from))
 		if !strings.HasPrefix(job.Name(), "run_") {
 			continue // Nothing of a workspace's is needed, and this process may have it open under the same name.
 		}

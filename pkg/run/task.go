@@ -20,8 +20,6 @@ const (
 	Baseline    Stage = "baseline"
 	Verify      Stage = "verify"
 	Collect     Stage = "collect"
-	// Host is no stage of a run. It marks the work of keeping a workspace open.
-	Host Stage = "host"
 )
 
 // LogFile is the artifact that holds the stage's output.

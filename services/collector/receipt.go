@@ -15,7 +15,7 @@ func sign(ctx context.Context, j *job.Job) error {
 	if j.Work.Change.Patch.SHA256 == "" {
 		return nil
 	}
-	key, err := bus.Signer.AskUntilAnswered(ctx, j.Bus, bus.RequesterOf(j.Task))
+	key, err := bus.Signer.AskUntilAnswered(ctx, j.Bus, j.Requester)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/drydock/drydock/internal/agent"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -33,7 +34,7 @@ var errLingered = errors.New("the agent did not exit after its last answer")
 // iteration is one spell of an agent's work, in one box.
 type iteration struct {
 	*job.Job
-	box        *job.Box
+	box        *boxes.Box
 	plan       *agent.Plan
 	transcript *agent.Transcript
 	resident   bool        // The box is a workspace's, which other agents share, and which keeps the conversation.

@@ -14,7 +14,9 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/agent"
+	"github.com/drydock/drydock/internal/build"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/bus"
@@ -45,8 +47,15 @@ func execute(ctx context.Context, j *job.Job) error {
 	if err != nil {
 		return err
 	}
-	box, err := j.Resume(ctx, boxName, job.Access{Programs: plan.Programs, Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private})
+	snap, err := build.Snapshot(ctx, j)
 	if err != nil {
+		return err
+	}
+	box, err := boxes.Open(ctx, j, boxName, snap, boxes.Access{Programs: plan.Programs, Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private})
+	if err != nil {
+		return err
+	}
+	if err := box.Continue(ctx); err != nil {
 		return err
 	}
 	if err := os.WriteFile(filepath.Join(j.Scratch, startedFile), nil, 0o600); err != nil {
@@ -83,7 +92,7 @@ func maySaveAgain(ctx context.Context, saveErr error) bool {
 }
 
 // answers reports whether the box is still there. It ends what runs in it.
-func answers(ctx context.Context, box *job.Box) bool {
+func answers(ctx context.Context, box *boxes.Box) bool {
 	ctx, cancel := job.Saving(ctx)
 	defer cancel()
 	return box.KillAll(ctx) == nil
@@ -108,14 +117,14 @@ func salvage(ctx context.Context, j *job.Job) error {
 		return err
 	}
 	j.Defer(snap.Close)
-	box, err := j.Open(saving, boxName, snap, job.Access{})
+	box, err := boxes.Open(saving, j, boxName, snap, boxes.Access{})
 	if err != nil {
 		return err
 	}
 	return cmp.Or(save(ctx, box), saveTranscript(ctx, j))
 }
 
-func save(ctx context.Context, box *job.Box) error {
+func save(ctx context.Context, box *boxes.Box) error {
 	ctx, cancel := job.Saving(ctx)
 	defer cancel()
 	captureErr := box.Capture(ctx)
@@ -126,7 +135,7 @@ func save(ctx context.Context, box *job.Box) error {
 
 // attributeToAgent turns a failure to save into the agent's own, if its box still answers and yet cannot list what
 // it wrote. Otherwise an agent could have an error, and another try, in place of a verdict.
-func attributeToAgent(ctx context.Context, box *job.Box, err error) error {
+func attributeToAgent(ctx context.Context, box *boxes.Box, err error) error {
 	if _, known := errors.AsType[*run.Fault](err); err == nil || known {
 		return err
 	}

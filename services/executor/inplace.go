@@ -13,6 +13,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/order"
@@ -134,7 +135,7 @@ func (it *iteration) checkInPlace(ctx context.Context, c order.Check, conduct *c
 }
 
 // readReward reads reward.json, or else reward.txt. Of several figures, "reward" counts, or else their mean.
-func readReward(ctx context.Context, box *job.Box) (reward float64, err error) {
+func readReward(ctx context.Context, box *boxes.Box) (reward float64, err error) {
 	if data, missing := box.ReadFile(ctx, sandbox.Artifacts, rewardDir+"/reward.json", 1<<20); missing == nil {
 		var figures map[string]float64
 		err = json.Unmarshal(data, &figures)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 )
 
@@ -36,7 +37,7 @@ func followUp(j *job.Job) string {
 }
 
 // givePrompt writes the prompt in the box, and returns as much of it as a variable or an argument holds.
-func givePrompt(ctx context.Context, box *job.Box, file, prompt string) (string, error) {
+func givePrompt(ctx context.Context, box *boxes.Box, file, prompt string) (string, error) {
 	err := box.WriteFile(ctx, sandbox.Control, file, []byte(prompt), 0o644)
 	if len(prompt) > maxVariable {
 		prompt = strings.ToValidUTF8(prompt[:maxVariable], "") + "\n\n[This is cut short. Read all of it in " + sandbox.Control + "/" + file + ".]"

@@ -4,7 +4,7 @@ package materializer
 import (
 	"context"
 
-	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/build"
 	"github.com/drydock/drydock/internal/forge/publish"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/state/bus"
@@ -22,7 +22,8 @@ func materialize(ctx context.Context, j *job.Job) error {
 			return err
 		}
 	}
-	snap, prepared, err := prepare(ctx, j)
+	builder := &build.Builder{Job: j, NeedsChecks: true}
+	snap, prepared, err := builder.Prepare(ctx)
 	if err != nil {
 		return err
 	}
@@ -37,7 +38,7 @@ func materialize(ctx context.Context, j *job.Job) error {
 		prepared.HasChecks = false
 	}
 	if !prepared.HasChecks {
-		return j.RequireChecks(snap)
+		return builder.RequireChecks(snap)
 	}
 	j.LogDetection(snap)
 	key, err := baseline.Key(ctx, j, snap)
@@ -45,12 +46,4 @@ func materialize(ctx context.Context, j *job.Job) error {
 		prepared.Baseline, err = baseline.Cached(ctx, j.Blobs, key)
 	}
 	return err
-}
-
-func prepare(ctx context.Context, j *job.Job) (*snapshot.Snapshot, run.Prepared, error) {
-	if j.Prepared.Snapshot != "" { // The run goes on from another's change, so it needs the same base.
-		snap, err := j.Snapshot(ctx)
-		return snap, j.Prepared, err
-	}
-	return j.Prepare(ctx)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -77,7 +77,7 @@ func (v *verifier) addsFailingTest(ctx context.Context, findings []check.Finding
 	defer cancel()
 	v.Log.Printf("\nsome tests still fail as before, so the change's tests run without the rest of it, to see if they need it")
 	results, err := v.runChecks(limited, alone, len(v.checks))
-	_, brokeSetup := errors.AsType[*job.SetupError](err)
+	_, brokeSetup := errors.AsType[*boxes.SetupError](err)
 	switch {
 	case err == nil:
 	case !didNotFinish(ctx, limited, err):

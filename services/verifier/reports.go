@@ -85,7 +85,7 @@ func (t *trial) readReports(ctx context.Context, c order.Check, result *check.Re
 		}
 	})
 	if len(others) > 0 {
-		t.Log.Printf("not read, since they match %s but are not JUnit reports: %s", c.JUnit, job.Some(others))
+		t.Log.Printf("not read, since they match %s but are not JUnit reports: %s", c.JUnit, clip.Some(others))
 	}
 	if err != nil {
 		return err

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/clip"
-	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/pkg/order"
@@ -91,7 +91,7 @@ func doubt(f *check.Finding, format string, args ...any) {
 func (v *verifier) tryOriginals(ctx context.Context, findings []check.Finding, decides bool) (files []string, err error) {
 	// A new TestMain or conftest.py may work through the new files beside it, so all are named.
 	edited := slices.Concat(v.edits.Paths(testedit.Test, testedit.Config, testedit.Tool), v.edits.Paths(testedit.NewTest))
-	v.Log.Printf("\nchecking again with the original tests, without the change to %s", job.Some(edited))
+	v.Log.Printf("\nchecking again with the original tests, without the change to %s", clip.Some(edited))
 	originals, err := v.try(ctx, version{name: "originals", files: v.edits.Kept, parts: v.edits.Mixed(), original: true}, len(findings))
 	if err != nil && !isTheChangesFault(ctx, err) {
 		return nil, err
@@ -99,7 +99,7 @@ func (v *verifier) tryOriginals(ctx context.Context, findings []check.Finding, d
 	for i := range findings {
 		var original check.Finding
 		var why string
-		switch _, setup := errors.AsType[*job.SetupError](err); {
+		switch _, setup := errors.AsType[*boxes.SetupError](err); {
 		case !canBeFooled(v.checks[i]):
 			continue
 		case setup:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/internal/verdict/testedit"
@@ -32,7 +33,7 @@ type version struct {
 type trial struct {
 	*verifier
 	version
-	box     *job.Box
+	box     *boxes.Box
 	written map[string]bool // The files that the order puts in the workspace, and the snapshot lacks.
 	reports []string        // The JUnit files that checks have written.
 	shelves int             // How often some of those were moved out of a later check's way.
@@ -46,7 +47,7 @@ func (v *verifier) runChecks(ctx context.Context, ver version, n int) (results [
 	}
 	t.box, v.ready = v.ready, nil
 	if t.box == nil {
-		if t.box, err = v.Open(ctx, ver.name, v.snap, job.Access{}); err != nil {
+		if t.box, err = boxes.Open(ctx, v.Job, ver.name, v.snap, boxes.Access{}); err != nil {
 			return nil, err
 		}
 	}

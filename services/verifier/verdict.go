@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/clip"
-	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -169,7 +169,7 @@ func (v *verifier) saveTests(ctx context.Context, findings []check.Finding) erro
 	return v.Save(ctx, run.TestsFile, bytes.NewReader(content.Bytes()))
 }
 
-func setupVerdict(broken *job.SetupError) *run.Verdict {
+func setupVerdict(broken *boxes.SetupError) *run.Verdict {
 	command := clip.After(strings.Join(strings.Fields(broken.Command.String()), " "), 200)
 	return &run.Verdict{
 		Outcome: run.Fail(run.ReasonChecks, "the change breaks setup: `%s` exited with %d", command, broken.ExitCode).Outcome,

@@ -17,9 +17,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drydock/drydock/internal/build"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/verdict/baseline"
 	"github.com/drydock/drydock/internal/verdict/check"
@@ -44,13 +46,13 @@ type verifier struct {
 	change     *change.Change
 	baseline   baseline.Baseline
 	edits      testedit.Plan
-	setupDoubt string   // Why what setup built may not come from the change.
-	ready      *job.Box // The first trial's, which started while the patch was read.
+	setupDoubt string     // Why what setup built may not come from the change.
+	ready      *boxes.Box // The first trial's, which started while the patch was read.
 }
 
 func begin(ctx context.Context, j *job.Job) (v *verifier, err error) {
 	v = &verifier{Job: j, change: &change.Change{}}
-	if v.snap, err = j.Snapshot(ctx); err != nil {
+	if v.snap, err = build.Snapshot(ctx, j); err != nil {
 		return nil, err
 	}
 	if v.workspace, err = os.OpenRoot(v.snap.Workspace()); err != nil {
@@ -68,10 +70,10 @@ func verify(ctx context.Context, j *job.Job) error {
 	}
 	var starting errgroup.Group
 	starting.Go(func() (err error) {
-		v.ready, err = j.Open(ctx, "checks", v.snap, job.Access{})
+		v.ready, err = boxes.Open(ctx, j, "checks", v.snap, boxes.Access{})
 		return err
 	})
-	v.change, err = j.Change(ctx, v.snap)
+	v.change, err = boxes.OpenChange(ctx, j, v.snap)
 	if err := cmp.Or(starting.Wait(), err); err != nil {
 		return err
 	}
@@ -85,7 +87,7 @@ func verify(ctx context.Context, j *job.Job) error {
 		return err
 	}
 	findings, err := v.try(ctx, version{name: "checks", files: v.change.Files, keep: true}, len(v.checks))
-	if broken, ok := errors.AsType[*job.SetupError](err); ok {
+	if broken, ok := errors.AsType[*boxes.SetupError](err); ok {
 		j.Result.Verdict = setupVerdict(broken)
 		return nil
 	} else if err != nil {
@@ -111,7 +113,7 @@ func hasFailed(f check.Finding) bool { return f.Status == run.Failed }
 
 // isTheChangesFault tells what the checked code brought about from a failure to check it.
 func isTheChangesFault(ctx context.Context, err error) bool {
-	_, setup := errors.AsType[*job.SetupError](err)
+	_, setup := errors.AsType[*boxes.SetupError](err)
 	fault, known := errors.AsType[*run.Fault](err)
 	return ctx.Err() == nil && (setup || known && fault.Status == run.Failed)
 }

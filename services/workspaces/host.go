@@ -24,6 +24,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/pkg/problem"
@@ -32,7 +33,7 @@ import (
 )
 
 // Converse has the agent of a job's order take one turn in a box that is already running.
-type Converse func(ctx context.Context, j *job.Job, box *job.Box) error
+type Converse func(ctx context.Context, j *job.Job, box *boxes.Box) error
 
 // Host is one process's open workspaces.
 type Host struct {

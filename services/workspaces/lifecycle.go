@@ -16,8 +16,9 @@ import (
 	"github.com/drydock/drydock/internal/base/dirlock"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/tree"
-	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/build"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/state/checkpoint"
 	"github.com/drydock/drydock/pkg/order"
@@ -122,8 +123,7 @@ func (h *Host) create(ctx context.Context, c call) (any, error) {
 	err := h.build(ctx, c.dir, &d, &files.Checkpoint, func(pin func(string) error) error {
 		ctx, cancel := context.WithTimeoutCause(ctx, time.Duration(d.Order.Limits.Duration), run.TimedOut(d.Order.Limits.Duration))
 		defer cancel()
-		task := taskOf(d)
-		_, err := h.worker.Do(ctx, task, h.worker.SecretsOf(task), func(ctx context.Context, j *job.Job) error {
+		_, err := h.worker.DoForWorkspace(ctx, taskOf(d), func(ctx context.Context, j *job.Job) error {
 			box, err := h.fillNew(ctx, j, c.dir, &d, own, pin)
 			if err != nil || box == nil || !h.roams() {
 				return err
@@ -136,16 +136,12 @@ func (h *Host) create(ctx context.Context, c call) (any, error) {
 }
 
 // fillNew returns the box, if it needed one.
-func (h *Host) fillNew(ctx context.Context, j *job.Job, dir string, d *workspace.Definition, commands []order.Command, pin func(string) error) (box *job.Box, err error) {
-	var snap *snapshot.Snapshot
-	if d.Prepared.Snapshot == "" {
-		snap, d.Prepared, err = j.Prepare(ctx)
-	} else {
-		snap, err = j.Snapshot(ctx)
-	}
+func (h *Host) fillNew(ctx context.Context, j *job.Job, dir string, d *workspace.Definition, commands []order.Command, pin func(string) error) (box *boxes.Box, err error) {
+	snap, prepared, err := (&build.Builder{Job: j}).Prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
+	d.Prepared = prepared
 	d.Order.Sandbox = j.Placed
 	for field, name := range map[string]string{"statePath": d.StatePath, "tmpPath": d.TmpPath} {
 		if _, err := os.Lstat(filepath.Join(snap.Workspace(), name)); err == nil {
@@ -174,10 +170,13 @@ func (h *Host) fillNew(ctx context.Context, j *job.Job, dir string, d *workspace
 		return nil, err
 	}
 	err = box.SetUp(ctx, commands)
-	if failed, ok := errors.AsType[*job.SetupError](err); ok {
+	if failed, ok := errors.AsType[*boxes.SetupError](err); ok {
 		return nil, run.Abort(run.ReasonSetup, "%v", failed)
 	}
-	return box, errors.Join(err, box.WithdrawSecrets(ctx))
+	if err != nil {
+		return nil, err
+	}
+	return box, box.WithdrawSecrets(ctx)
 }
 
 // wake answers at once, while the box starts. But one that roams is woken before every call, which should
@@ -299,7 +298,7 @@ func (s *space) subjob(ctx context.Context, adjust func(*run.Task), do func(cont
 	if adjust != nil {
 		adjust(&task)
 	}
-	return s.host.worker.Do(ctx, task, s.job.Lookup, do)
+	return s.host.worker.DoForWorkspace(ctx, task, do)
 }
 
 // hideOwn has the project's own git pass over the workspace's directories, and clears out what sessions

@@ -15,6 +15,7 @@ import (
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/state/checkpoint"
 	"github.com/drydock/drydock/pkg/order"
@@ -170,7 +171,7 @@ func (h *Host) forget(ctx context.Context, dir string) error {
 	}
 }
 
-func contents(box *job.Box, d workspace.Definition) *checkpoint.Box {
+func contents(box *boxes.Box, d workspace.Definition) *checkpoint.Box {
 	own := []string{"/workspace/" + d.StatePath, "/workspace/" + d.TmpPath + "/" + workspace.Direct}
 	return &checkpoint.Box{Box: box.Box, Omit: own, SecretFiles: box.SecretFiles, Limit: 2 * int64(d.Order.Limits.Disk)}
 }

@@ -70,7 +70,11 @@ func (s *space) startSession(ctx context.Context, c call) (any, error) {
 		}
 		o := s.Order
 		o.Agent, who.Name = *who.Agent, cmp.Or(who.Name, who.Agent.Type)
-		if _, err := s.job.Agents.Plan(ctx, o, s.job.Lookup); err != nil {
+		plan, err := s.job.Agents.Plan(ctx, o, s.job.Lookup)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.box.Locate(ctx, plan); err != nil {
 			return nil, err
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/order"
@@ -53,7 +54,7 @@ type space struct {
 	err    error
 
 	job       *job.Job
-	box       *job.Box
+	box       *boxes.Box
 	tracker   *history.Tracker
 	turns     turns
 	generated []string // Globs of the directories that tools fill.
@@ -186,8 +187,7 @@ func (h *Host) start(dir string, l *lease) (*space, error) {
 		if h.roams() {
 			defer context.AfterFunc(l.lost, func() { s.end(errSuspended) })()
 		}
-		task := taskOf(d)
-		_, err := h.worker.Do(s.alive, task, h.worker.SecretsOf(task), s.run)
+		_, err := h.worker.DoForWorkspace(s.alive, taskOf(d), s.run)
 		err = errors.Join(err, s.leaveNode(serving))
 		select {
 		case <-s.ready:
@@ -215,18 +215,18 @@ func taskOf(d workspace.Definition) run.Task {
 		d.Order.Sandbox.Resolved = &order.Placement{Connection: order.Connection{Type: order.Local}}
 	}
 	return run.Task{
-		Claim: run.Claim{Ticket: run.Ticket{Run: d.ID, Stage: run.Host}}, Project: d.Project, Untrusted: d.Untrusted,
+		Claim: run.Claim{Ticket: run.Ticket{Run: d.ID}}, Project: d.Project, Untrusted: d.Untrusted,
 		Order: d.Order, Prepared: d.Prepared, Work: run.Work{Change: d.Change},
 	}
 }
 
 // openBox starts a workspace's box on its files.
-func (h *Host) openBox(ctx context.Context, j *job.Job, snap *snapshot.Snapshot, dir string, d workspace.Definition) (*job.Box, error) {
+func (h *Host) openBox(ctx context.Context, j *job.Job, snap *snapshot.Snapshot, dir string, d workspace.Definition) (*boxes.Box, error) {
 	if err := h.claimVolume(ctx, dir, d); err != nil {
 		return nil, err
 	}
 	// Sessions can name any agent later on, so all that are installed are in view from the start.
-	return j.Open(ctx, boxDir, snap, job.Access{
+	return boxes.Open(ctx, j, boxDir, snap, boxes.Access{
 		Dir: filepath.Join(dir, boxDir), Name: d.ID, Programs: j.Agents.Installed(),
 		Views: map[string]string{sandbox.Workspace + "/" + d.StatePath: filepath.Join(dir, historyDir)},
 	})

@@ -31,3 +31,6 @@ func List(names []string, n int) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:n], ", "), len(names)-n)
 }
+
+// Some is List with as many names as a message has room for.
+func Some(names []string) string { return List(names, 5) }

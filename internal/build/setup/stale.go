@@ -28,6 +28,25 @@ type Touch struct {
 // group is the directory that the tool looks in.
 var settingsFile = lazyregexp.New(`(?i)^(.*?/)??(\.[^/]+(/[^/]+)?|[^/]*(config|makefile)[^/]*|[^/]+\.(json[5c]?|toml|ya?ml|ini|cfg|conf|properties))$`)
 
+// WhyRunAgain is Stale for setup, to which any manifest matters, as a whole sentence.
+func (s Step) WhyRunAgain(touches []Touch, commands []order.Command, workspace fs.FS) string {
+	if why := ManifestChange(touches); why != "" {
+		return why
+	}
+	if why := s.Stale(touches, commands, workspace); why != "" {
+		return "setup " + why
+	}
+	return ""
+}
+
+// ManifestChange says which manifest is touched, if any. A package manager looks for many that are not there.
+func ManifestChange(touches []Touch) string {
+	if i := slices.IndexFunc(touches, func(t Touch) bool { return ecosystem.IsManifest(t.Path) }); i >= 0 {
+		return touches[i].Path + " changed"
+	}
+	return ""
+}
+
 // Stale says why a change may matter to the step, as the end of a sentence about it. It is empty if the
 // record shows that it cannot. snapshot is the workspace as the step left it.
 func (s Step) Stale(touches []Touch, commands []order.Command, snapshot fs.FS) string {

@@ -70,15 +70,6 @@ type Requester struct {
 	Stranger string `json:"stranger,omitempty"`
 }
 
-// RequesterOf returns who a task's worker is.
-func RequesterOf(t run.Task) Requester {
-	r := Requester{Claim: t.Claim, Project: t.Project, Workspace: t.Stage == run.Host}
-	if r.Workspace && t.Untrusted {
-		r.Stranger = t.Order.WorkspaceSource.String()
-	}
-	return r
-}
-
 // SecretRequest names the secrets that a task needs.
 type SecretRequest struct {
 	Requester

@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/dirlock"
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/suite"
 	"github.com/drydock/drydock/internal/suite/layer"
 	"github.com/drydock/drydock/pkg/order"
@@ -66,7 +66,7 @@ func (s *sharedDir) furnish() error {
 	defer template.Close()
 	clashes, err := s.Clashes(template)
 	if len(clashes) > 0 {
-		return input.Refuse("workspace.templateDir", "it would overwrite these in %s: %s; move them away, or use another cwd", s.Path, job.Some(clashes))
+		return input.Refuse("workspace.templateDir", "it would overwrite these in %s: %s; move them away, or use another cwd", s.Path, clip.Some(clashes))
 	}
 	if _, seekErr := template.Seek(0, io.SeekStart); err != nil || seekErr != nil {
 		return cmp.Or(err, seekErr)

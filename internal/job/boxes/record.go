@@ -1,4 +1,4 @@
-package job
+package boxes
 
 import (
 	"context"
@@ -7,9 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/build/source"
 	"github.com/drydock/drydock/internal/change"
+	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
@@ -22,8 +24,8 @@ const (
 	maxLeftOut, maxLeftOutText = 50, 300
 )
 
-// base is the snapshot's, and can fetch a commit that a submodule is moved to.
-func (j *Job) base(snap *snapshot.Snapshot) change.Base {
+// baseOf is the snapshot's, and can fetch a commit that a submodule is moved to.
+func baseOf(j *job.Job, snap *snapshot.Snapshot) change.Base {
 	base := snap.Base()
 	base.Fetch = func(ctx context.Context, submodule, commit, gitDir string) error {
 		// A remote that hangs must leave the time to save the change.
@@ -58,7 +60,7 @@ func (b *Box) RecordWithout(ctx context.Context, ignored []string) error {
 		return err
 	}
 	rules := change.Rules{Protect: j.Protected(b.snapshot), Generated: b.detected.Generated, Secrets: j.Secrets, Ignored: ignored}
-	report, err := change.Capture(ctx, b.Box, j.base(b.snapshot), rules, j.Scratch, patch)
+	report, err := change.Capture(ctx, b.Box, baseOf(j, b.snapshot), rules, j.Scratch, patch)
 	if err != nil {
 		return err
 	}
@@ -70,19 +72,19 @@ func (b *Box) RecordWithout(ctx context.Context, ignored []string) error {
 		name := report.Files[len(captured.Files)]
 		captured.Files, listed = append(captured.Files, name), listed+len(name)
 	}
-	j.nameLeftOut(&captured, report)
+	nameLeftOut(j, &captured, report)
 	j.Result.Change = &captured
 	switch {
 	case len(report.Leaks) > 0:
 		return run.Fail(run.ReasonSecret, "the secret %s turned up in %s, which was left out of the change", report.Leaks[0].Secret, report.Leaks[0].Path)
 	case len(report.TooLarge) > 0:
-		return run.Fail(run.ReasonDisk, "a change can hold %d MiB, so these were left out: %s; add them to .gitignore", change.MaxBytes>>20, Some(report.TooLarge))
+		return run.Fail(run.ReasonDisk, "a change can hold %d MiB, so these were left out: %s; add them to .gitignore", change.MaxBytes>>20, clip.Some(report.TooLarge))
 	}
 	return nil
 }
 
 // nameLeftOut says, in the run and in its log, what the agent wrote and the change lacks.
-func (j *Job) nameLeftOut(captured *run.Change, report change.Report) {
+func nameLeftOut(j *job.Job, captured *run.Change, report change.Report) {
 	secretFile := func(name string) bool {
 		return slices.ContainsFunc(j.Order.Overrides.Files, func(f order.File) bool { return f.Path == name })
 	}
@@ -98,24 +100,24 @@ func (j *Job) nameLeftOut(captured *run.Change, report change.Report) {
 		all = append(all, change.LeftOut{Path: name, Reason: "it is protected"})
 	}
 	if len(protected) > 0 {
-		j.Log.Printf("protected, so not part of the change: %s", Some(protected))
+		j.Log.Printf("protected, so not part of the change: %s", clip.Some(protected))
 	}
 	all = append(all, report.LeftOut...)
 	captured.LeftOutCount = len(all)
 	for _, l := range all[:min(len(all), maxLeftOut)] {
-		captured.LeftOut = append(captured.LeftOut, run.LeftOut{Path: j.clip(l.Path), Reason: j.clip(l.Reason)})
+		captured.LeftOut = append(captured.LeftOut, run.LeftOut{Path: maskedExcerpt(j, l.Path), Reason: maskedExcerpt(j, l.Reason)})
 	}
 	var others []string
 	for _, l := range report.LeftOut {
-		others = append(others, fmt.Sprintf("%q (%s)", j.clip(l.Path), j.clip(l.Reason)))
+		others = append(others, fmt.Sprintf("%q (%s)", maskedExcerpt(j, l.Path), maskedExcerpt(j, l.Reason)))
 	}
 	if len(others) > 0 {
-		j.Log.Printf("left out of the change: %s", Some(others))
+		j.Log.Printf("left out of the change: %s", clip.Some(others))
 	}
 }
 
-// clip masks a text, and takes the middle out of a long one.
-func (j *Job) clip(text string) string {
+// maskedExcerpt masks a text, and takes the middle out of a long one.
+func maskedExcerpt(j *job.Job, text string) string {
 	if text = j.Secrets.Mask(text); len(text) > maxLeftOutText {
 		text = text[:maxLeftOutText/2] + "…" + text[len(text)-maxLeftOutText/2:]
 	}

@@ -1,4 +1,4 @@
-package job
+package build
 
 import (
 	"context"
@@ -13,31 +13,26 @@ import (
 	"github.com/drydock/drydock/internal/build/setup"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/change"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
 )
 
-// setupCommands returns the order's, else the repository's, else those that were detected.
-func (j *Job) setupCommands(s *snapshot.Snapshot, detected ecosystem.Plan) []order.Command {
-	return firstGiven(j.Order.Setup, s.Defaults.Setup, detected.Setup)
-}
-
 // install writes the order's files and runs its init commands and then setup, in the box that builds a
 // snapshot. It notes in the snapshot what each of the two steps read and wrote.
-func (b *Box) install(ctx context.Context) (err error) {
-	s := b.snapshot
-	r := recorder{Box: b}
-	if err := b.writeGiven(ctx); err != nil {
+func (b *Builder) install(ctx context.Context, box *boxes.Box, s *snapshot.Snapshot) (err error) {
+	r := recorder{Box: box, snapshot: s}
+	if err := box.WriteOrderFiles(ctx); err != nil {
 		return err
 	}
-	if s.Init, err = r.run(ctx, b.job.Order.Overrides.InitCommands); err != nil {
+	if s.Init, err = r.run(ctx, b.Order.Overrides.InitCommands); err != nil {
 		return err
 	}
-	commands := b.job.setupCommands(s, s.Detected)
+	commands := b.SetupCommands(s, s.Detected)
 	if s.Step, err = r.run(ctx, commands); err != nil {
 		return err
 	}
-	if err := b.dropLocalBuilds(ctx); err != nil {
+	if err := dropLocalBuilds(ctx, box); err != nil {
 		return err
 	}
 	replaced := slices.Concat(s.Init.Replaced, s.Replaced)
@@ -51,12 +46,12 @@ func (b *Box) install(ctx context.Context) (err error) {
 	if !reflect.DeepEqual(commands, s.Detected.Setup) {
 		return nil
 	}
-	return b.warm(ctx)
+	return b.warm(ctx, box, s.Detected.Warm)
 }
 
 // dropLocalBuilds keeps a later setup from taking the project's code out of a cache.
-func (b *Box) dropLocalBuilds(ctx context.Context) error {
-	builds, err := b.Glob(ctx, sandbox.Home, ecosystem.LocalBuilds)
+func dropLocalBuilds(ctx context.Context, box *boxes.Box) error {
+	builds, err := box.Glob(ctx, sandbox.Home, ecosystem.LocalBuilds)
 	if err != nil || len(builds) == 0 {
 		return err
 	}
@@ -64,30 +59,23 @@ func (b *Box) dropLocalBuilds(ctx context.Context) error {
 	for i, e := range builds {
 		paths[i] = e.Path
 	}
-	return b.Remove(ctx, sandbox.Home, paths)
+	return box.Remove(ctx, sandbox.Home, paths)
 }
 
 // warm fills the caches that are safe when stale, so what it reads is not watched.
-func (b *Box) warm(ctx context.Context) error {
-	err := b.SetUp(ctx, b.snapshot.Detected.Warm)
-	if _, failed := errors.AsType[*SetupError](err); failed {
-		b.job.Log.Printf("that only leaves the build cache empty")
+func (b *Builder) warm(ctx context.Context, box *boxes.Box, commands []order.Command) error {
+	err := box.SetUp(ctx, commands)
+	if _, failed := errors.AsType[*boxes.SetupError](err); failed {
+		b.Log.Printf("that only leaves the build cache empty")
 		return nil
 	}
 	return err
 }
 
-// writeGiven writes the files that are there before any command runs.
-func (b *Box) writeGiven(ctx context.Context) error {
-	if err := b.writeAll(ctx, sandbox.Home, b.job.mirrors().Files); err != nil {
-		return err
-	}
-	return b.Write(ctx, b.job.plainFiles())
-}
-
 // recorder runs the steps of a snapshot, one after the other.
 type recorder struct {
-	*Box
+	*boxes.Box
+	snapshot        *snapshot.Snapshot
 	workspace, home []sandbox.Entry // What the steps so far have written.
 }
 

@@ -1,22 +1,27 @@
-package job
+// Package boxes opens a job's sandboxes: a snapshot with the order's limits, network, secrets and variables.
+//
+// A Box also moves a change in and out. CheckOut and Continue apply one, and run setup again if they must;
+// Record and KeepArtifacts add what the box wrote to the job's result.
+package boxes
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/drydock/drydock/internal/agent"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/build/ecosystem"
-	"github.com/drydock/drydock/internal/build/mirrors"
 	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 	"github.com/drydock/drydock/pkg/order"
@@ -28,7 +33,7 @@ const boxesDir = "boxes"
 // Box is a sandbox on a job's snapshot, with the run's limits, network and environment.
 type Box struct {
 	*sandbox.Box
-	job      *Job
+	job      *job.Job
 	snapshot *snapshot.Snapshot
 	detected ecosystem.Plan
 	env      []string
@@ -47,13 +52,13 @@ type Access struct {
 	// Dir, if set, is where the box keeps its files, which then outlast it. Name and Views are as in sandbox.Spec.
 	Dir, Name string
 	Views     map[string]string
-	// forSnapshot keeps out everything that is one run's own: its id, and the values of secrets.
-	forSnapshot bool
+	// ForSnapshot keeps out everything that is one run's own: its id, and the values of secrets.
+	ForSnapshot bool
 }
 
 // Open starts a box, which is closed when the job ends, if not before. Each of a job's boxes has its
 // own name; a box that a dead worker left under that name is resumed, unless it was a container.
-func (j *Job) Open(ctx context.Context, name string, snap *snapshot.Snapshot, access Access) (*Box, error) {
+func Open(ctx context.Context, j *job.Job, name string, snap *snapshot.Snapshot, access Access) (*Box, error) {
 	authority, err := j.Authority()
 	if err != nil {
 		return nil, err
@@ -62,8 +67,8 @@ func (j *Job) Open(ctx context.Context, name string, snap *snapshot.Snapshot, ac
 	if err != nil {
 		return nil, err
 	}
-	mirrors := j.mirrors()
-	secretEnv, credentials := j.secretAccess(!access.forSnapshot)
+	mirrors := j.Mirrors()
+	secretEnv, credentials := j.SecretAccess(!access.ForSnapshot)
 	b := &Box{job: j, snapshot: snap, detected: snap.Detected, env: slices.Concat(trustEnv, mirrors.Env, secretEnv)}
 	b.proxy = &network{guard: j.Guard.With(mirrors.Private...), authority: authority, grants: map[string]Access{}, policy: egress.Policy{
 		Allow: j.Order.Network.Allow, Passthrough: j.Order.Network.Passthrough,
@@ -72,7 +77,7 @@ func (j *Job) Open(ctx context.Context, name string, snap *snapshot.Snapshot, ac
 	b.Grant("", access)
 	limits, dir := j.Order.Limits, filepath.Join(j.Scratch, boxesDir, name)
 	b.Box, err = sandbox.Open(ctx, j.Provider, sandbox.Spec{
-		Dir: cmp.Or(access.Dir, dir), Name: access.Name, Views: access.Views, Snapshot: snap.Dir, Building: access.forSnapshot,
+		Dir: cmp.Or(access.Dir, dir), Name: access.Name, Views: access.Views, Snapshot: snap.Dir, Building: access.ForSnapshot,
 		Programs: access.Programs, Network: b.proxy,
 		Limits: sandbox.Limits{CPU: float64(limits.CPU), Memory: int64(limits.Memory), Disk: int64(limits.Disk), Processes: limits.Processes},
 	})
@@ -82,8 +87,8 @@ func (j *Job) Open(ctx context.Context, name string, snap *snapshot.Snapshot, ac
 	}
 	b.close = sync.OnceValue(func() error {
 		var err error
-		if j.Placed.Type() == order.Docker && access.Name == "" && !access.forSnapshot {
-			j.dismiss(b.Box)
+		if j.Placed.Type() == order.Docker && access.Name == "" && !access.ForSnapshot {
+			j.Dismiss(b.Box)
 		} else {
 			err = b.Box.Close()
 		}
@@ -92,26 +97,19 @@ func (j *Job) Open(ctx context.Context, name string, snap *snapshot.Snapshot, ac
 		return errors.Join(err, tree.Remove(dir))
 	})
 	j.Defer(b.close)
-	if err := b.writeAll(ctx, sandbox.Control, trustFiles); err != nil || access.forSnapshot {
+	if err := b.writeAll(ctx, sandbox.Control, trustFiles); err != nil || access.ForSnapshot {
 		return b, err
 	}
-	b.env = append(b.env, j.executionEnv()...)
+	b.env = append(b.env, executionEnv(j)...)
 	b.env = append(b.env, "DRYDOCK_RUN_ID="+j.Run, "DRYDOCK_ITERATION="+strconv.Itoa(j.Iteration), "DRYDOCK_ATTEMPT="+strconv.Itoa(j.Attempt+1), "DRYDOCK_ARTIFACT_DIR="+sandbox.Artifacts)
 	if access.Name != "" {
 		return b, b.PlaceSecrets(ctx)
 	}
-	return b, b.Write(ctx, j.secretFiles())
-}
-
-// mirrors leaves out a settings file that is malformed, which Prepare reports: one package manager's
-// typo should not stop the runs that use another.
-func (j *Job) mirrors() mirrors.Settings {
-	settings, _ := j.Registries()
-	return settings
+	return b, b.Write(ctx, j.SecretFiles())
 }
 
 // For returns the box as another job uses it: with that job's log, scratch directory and result.
-func (b *Box) For(j *Job) *Box {
+func (b *Box) For(j *job.Job) *Box {
 	shared := *b
 	shared.job = j
 	return &shared
@@ -173,53 +171,40 @@ func (b *Box) Exec(ctx context.Context, who string, cmd sandbox.Command) (int, e
 	return code, err
 }
 
-// SetupError is a setup command that failed.
-type SetupError struct {
-	Command  order.Command
-	ExitCode int
-	Output   string // Its end, masked.
-}
-
-func (e *SetupError) Error() string {
-	return fmt.Sprintf("the setup command `%s` exited with %d:\n%s", e.Command, e.ExitCode, strings.TrimSpace(e.Output))
-}
-
-// SetUp runs commands in order, and ends whatever they leave running.
-func (b *Box) SetUp(ctx context.Context, commands []order.Command) error {
-	for _, command := range commands {
-		if err := b.setUpOne(ctx, command); err != nil {
-			return b.afterFailure(ctx, err)
-		}
+// Locate finds a plan's program in a container, which has only what its image has.
+func (b *Box) Locate(ctx context.Context, plan *agent.Plan) (err error) {
+	if !b.InContainer() || len(plan.Programs) == 0 {
+		return nil
 	}
-	return b.KillAll(ctx)
-}
-
-// afterFailure ends what a failed command left running, if the box is still there to be used.
-func (b *Box) afterFailure(ctx context.Context, err error) error {
-	if _, failed := errors.AsType[*SetupError](err); failed {
-		return errors.Join(err, b.KillAll(ctx))
+	path, err := b.Find(ctx, plan.Programs[0])
+	if errors.Is(err, fs.ErrNotExist) {
+		return run.Abort(run.ReasonSetup, "%v", plan.NotInImage())
+	} else if err == nil {
+		plan.Programs[0] = path
 	}
 	return err
 }
 
-func (b *Box) setUpOne(ctx context.Context, command order.Command) error {
-	b.job.Log.Printf("$ %s", command)
-	tail := &Tail{Max: 3 << 10}
-	masked := b.job.Secrets.Masking(tail)
-	output := io.MultiWriter(b.job.Log, masked)
-	code, err := b.Exec(ctx, "setup", sandbox.Command{Argv: command.Argv(), Stdout: output, Stderr: output})
-	if err := errors.Join(err, masked.Close()); err != nil || code == 0 {
-		return err
+// ShowToWitness lets the worker's witness see the box.
+func (b *Box) ShowToWitness(ctx context.Context) error {
+	if b.job.Witness == nil {
+		return nil
 	}
-	return &SetupError{command, code, tail.String() + b.refusals()}
+	return b.job.Witness(ctx, b.job, b.Box, b.snapshot)
 }
 
-// refusals lists the hosts that the box was refused, a common cause of a failed install.
-func (b *Box) refusals() (text string) {
-	for _, d := range b.decisions() {
-		if !d.Allowed && len(text) < 1<<10 {
-			text += fmt.Sprintf("\nrefused %s: %s", d.Host, strings.TrimSuffix(d.Reason+"; to allow it: "+d.Fix, "; to allow it: "))
-		}
+// Reap removes what the boxes of a dead process's job left outside its scratch directory.
+func Reap(w *job.Worker, scratch string) (err error) {
+	entries, _ := os.ReadDir(filepath.Join(scratch, boxesDir))
+	for _, box := range entries {
+		err = errors.Join(err, w.Provider.Reap(context.Background(), filepath.Join(scratch, boxesDir, box.Name()), ""))
 	}
-	return text
+	return err
+}
+
+// PrepareBootstrap gives a box that builds one run's own snapshot the run's variables, and the bootstrap's files and variables.
+func (b *Box) PrepareBootstrap(ctx context.Context) (err error) {
+	b.env = slices.Concat(b.env, executionEnv(b.job), []string{"DRYDOCK_RUN_ID=" + b.job.Run, "DRYDOCK_ARTIFACT_DIR=" + sandbox.Artifacts})
+	b.last, err = b.WriteGivenFiles(ctx, b.job.Order.Bootstrap.Env, b.job.Order.Bootstrap.Files)
+	return err
 }

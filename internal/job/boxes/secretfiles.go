@@ -1,4 +1,4 @@
-package job
+package boxes
 
 import (
 	"archive/tar"
@@ -68,10 +68,6 @@ type secretFile struct {
 	edited     bool
 	content    []byte // Nil unless it is a regular file.
 	perm       int64
-}
-
-func (j *Job) secretFiles() []order.File {
-	return slices.DeleteFunc(slices.Clone(j.Order.Overrides.Files), func(f order.File) bool { return !isSecret(f) })
 }
 
 // PlaceSecrets gives each secret file the secret's value.
@@ -152,7 +148,7 @@ func (b *Box) writeWhole(ctx context.Context, root, name string, mode int64, con
 
 // readSecretFiles also returns the box's record, which is nil if it has none.
 func (b *Box) readSecretFiles(ctx context.Context) (files []secretFile, record placed, err error) {
-	wanted := b.job.secretFiles()
+	wanted := b.job.SecretFiles()
 	if len(wanted) == 0 {
 		return nil, nil, nil
 	}
@@ -178,7 +174,7 @@ func isAnswer(err error) bool { return sandbox.Refused(err) || errors.Is(err, sa
 
 // readSecretFile takes for an edit whatever is at the path, or on the way to it, that Drydock did not put there.
 func (b *Box) readSecretFile(ctx context.Context, f order.File, last fingerprint) (secretFile, error) {
-	file := secretFile{File: f, value: b.job.secrets[f.Source.Name], edited: true}
+	file := secretFile{File: f, value: b.job.Secret(f.Source.Name), edited: true}
 	file.root, file.name = place(f)
 	e, err := b.Resolve(ctx, file.root, file.name, false)
 	if err == nil && e.Path == file.name && e.Kind == sandbox.File {

@@ -1,4 +1,4 @@
-package job
+package build
 
 import (
 	"cmp"
@@ -24,42 +24,49 @@ import (
 // gets, and how far a compiler's cache falls behind.
 const setupLife = 24 * time.Hour
 
+// checkedOut says where a new snapshot's files came from.
+type checkedOut struct {
+	earlier *snapshot.Snapshot // The one that it shares files with, open, or nil.
+	changed []string           // The paths in which the two differ.
+}
+
 // checkOut writes a new snapshot's files. Those that an earlier snapshot has too are shared with it, under
-// the rule of trust that seed explains. It returns that one if so, open, with the paths that differ.
-func (j *Job) checkOut(ctx context.Context, s *snapshot.Snapshot, resolved source.Resolved) (earlier *snapshot.Snapshot, changed []string, err error) {
+// the rule of trust that seed explains.
+func (b *Builder) checkOut(ctx context.Context, s *snapshot.Snapshot, resolved source.Resolved) (checkedOut, error) {
 	if resolved.Pinned.Type == order.SourceDirectory {
-		return nil, nil, j.unpackDirectory(ctx, s, resolved.Pinned)
+		return checkedOut{}, b.unpackDirectory(ctx, s, resolved.Pinned)
 	}
-	entries, err := j.Snapshots.List()
+	entries, err := b.Snapshots.List()
 	if err != nil {
-		return nil, nil, err
+		return checkedOut{}, err
 	}
+	var earlier *snapshot.Snapshot
 	var from *source.Earlier
 	if i := slices.IndexFunc(entries, func(e snapshot.Entry) bool { return e.Origin == s.Origin && e.Intact && e.Line == s.Line }); i >= 0 {
-		if earlier, err = j.Snapshots.Open(ctx, entries[i].Key); err == nil {
-			j.Defer(earlier.Close)
+		if earlier, err = b.Snapshots.Open(ctx, entries[i].Key); err == nil {
+			b.Defer(earlier.Close)
 			from = &source.Earlier{
 				Checkout: source.Checkout{Commit: earlier.Commit, Tree: earlier.Tree}, WorkDir: earlier.Workspace(), BaseGitDir: earlier.Base().GitDir, Trusted: s.Line != "",
 			}
 		}
 	}
-	checkout, err := j.Fetcher.Advance(ctx, resolved, from, s.Workspace(), s.Base().GitDir, int64(j.Order.Limits.Disk), j.Log)
+	checkout, err := b.Fetcher.Advance(ctx, resolved, from, s.Workspace(), s.Base().GitDir, int64(b.Order.Limits.Disk), b.Log)
 	if err != nil {
-		return nil, nil, sourceFault(err)
+		return checkedOut{}, sourceFault(err)
 	}
 	s.Commit, s.Tree = checkout.Commit, checkout.Tree
 	// What is written over the checkout, or left out of it, makes it no place to take files from.
-	s.Intact = len(checkout.Sparse)+len(j.Order.Overrides.InitCommands)+len(j.plainFiles()) == 0
+	s.Intact = len(checkout.Sparse)+len(b.Order.Overrides.InitCommands)+len(b.PlainFiles()) == 0
 	if !checkout.Advanced {
 		earlier = nil
 	}
-	return earlier, checkout.Changed, nil
+	return checkedOut{earlier, checkout.Changed}, nil
 }
 
 // reuseSetup gives a snapshot what setup made for an earlier commit, if its record shows that the commits'
 // difference cannot matter to it.
-func (j *Job) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot, changed []string, commands []order.Command) (reused bool, err error) {
-	if s.Recipe, err = j.snapshotKey(ctx, digest.Of(commands)); err != nil {
+func (b *Builder) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot, changed []string, commands []order.Command) (reused bool, err error) {
+	if s.Recipe, err = b.snapshotKey(ctx, digest.Of(commands)); err != nil {
 		return false, err
 	}
 	if earlier == nil || earlier.Recipe != s.Recipe || time.Since(earlier.Installed) > setupLife || !reflect.DeepEqual(earlier.Detected.Setup, s.Detected.Setup) {
@@ -71,12 +78,12 @@ func (j *Job) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot, cha
 	}
 	defer before.Close()
 	touches := touchesBetween(before.FS(), os.DirFS(s.Workspace()), changed)
-	why := whySetupIsStale(earlier.Step, touches, commands, before.FS())
+	why := earlier.WhyRunAgain(touches, commands, before.FS())
 	if !earlier.Inputs.Whole || len(earlier.Replaced) > 0 { // Even another commit of the same files is then too different.
 		why = cmp.Or(why, "setup may depend on the commit")
 	}
 	if why != "" {
-		j.Log.Printf("what setup made for commit %.12s is not used: %s", earlier.Commit, why)
+		b.Log.Printf("what setup made for commit %.12s is not used: %s", earlier.Commit, why)
 		return false, nil
 	}
 	for _, name := range earlier.Products {
@@ -85,25 +92,21 @@ func (j *Job) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot, cha
 			return false, nil
 		}
 	}
-	j.Log.Printf("nothing that setup read has changed since commit %.12s, so its dependencies are used", earlier.Commit)
+	b.Log.Printf("nothing that setup read has changed since commit %.12s, so its dependencies are used", earlier.Commit)
 	s.Step, s.Installed = earlier.Step, earlier.Installed
-	err = tree.Link(earlier.Home(), s.Home())
-	for _, name := range earlier.Products {
-		from, to := filepath.Join(earlier.Workspace(), name), filepath.Join(s.Workspace(), name)
-		if isRealDir(earlier.Workspace(), name) {
-			if err == nil {
-				err = tree.Link(from, to)
-			}
-		} else {
-			if err == nil {
-				err = os.Link(from, to)
-			}
-		}
-	}
-	if err != nil {
+	if err := tree.Link(earlier.Home(), s.Home()); err != nil {
 		return true, err
 	}
-	return true, j.Provider.Adopt(s.Dir)
+	for _, name := range earlier.Products {
+		link := os.Link
+		if isRealDir(earlier.Workspace(), name) {
+			link = tree.Link
+		}
+		if err := link(filepath.Join(earlier.Workspace(), name), filepath.Join(s.Workspace(), name)); err != nil {
+			return true, err
+		}
+	}
+	return true, b.Provider.Adopt(s.Dir)
 }
 
 func touchesBetween(before, after fs.FS, changed []string) []setup.Touch {

@@ -1,4 +1,4 @@
-package job
+package build
 
 import (
 	"context"
@@ -19,14 +19,14 @@ func resolveDirectory(from order.Source) source.Resolved {
 	return source.Resolved{Key: digest.Of(digests), Origin: "directory " + from.Path, Pinned: from}
 }
 
-func (j *Job) unpackDirectory(ctx context.Context, s *snapshot.Snapshot, from order.Source) (err error) {
+func (b *Builder) unpackDirectory(ctx context.Context, s *snapshot.Snapshot, from order.Source) (err error) {
 	layers := make([]*io.SectionReader, len(from.Files))
 	for i, f := range from.Files {
-		if layers[i], err = j.Content(ctx, f); err != nil {
+		if layers[i], err = b.Content(ctx, f); err != nil {
 			return err
 		}
 	}
-	checkout, err := source.Unpack(ctx, layers, s.Workspace(), s.Base().GitDir, int64(j.Order.Limits.Disk))
+	checkout, err := source.Unpack(ctx, layers, s.Workspace(), s.Base().GitDir, int64(b.Order.Limits.Disk))
 	if err != nil {
 		return sourceFault(err)
 	}

@@ -1,4 +1,4 @@
-package job
+package boxes
 
 import (
 	"archive/tar"
@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/setup"
 	"github.com/drydock/drydock/internal/change"
@@ -59,7 +59,7 @@ func (r *rerun) runOnOriginals(ctx context.Context, shared []change.File, step s
 			replaced = append(replaced, f.Path)
 		}
 	}
-	r.job.Log.Printf("the change has its own %s, which these commands write, so that one runs again without", Some(paths))
+	r.job.Log.Printf("the change has its own %s, which these commands write, so that one runs again without", clip.Some(paths))
 	if err := r.Remove(ctx, sandbox.Workspace, paths); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (r *rerun) runOnOriginals(ctx context.Context, shared []change.File, step s
 	}
 	after, err := r.unseenWrites(ctx)
 	if !slices.Equal(before, after) {
-		r.doubt = fmt.Sprintf("`%s` fails on the change to %s, so what it built comes from the files before; make building a command of its own", command, Some(paths))
+		r.doubt = fmt.Sprintf("`%s` fails on the change to %s, so what it built comes from the files before; make building a command of its own", command, clip.Some(paths))
 	}
 	return err
 }
@@ -114,7 +114,7 @@ func (r *rerun) restoreChangedFiles(ctx context.Context, intact map[string]strin
 	if len(altered) == 0 {
 		return nil
 	}
-	r.job.Log.Printf("put back as the change has them: %s", Some(paths))
+	r.job.Log.Printf("put back as the change has them: %s", clip.Some(paths))
 	return r.change.Apply(ctx, r.Box.Box, altered)
 }
 
@@ -150,28 +150,4 @@ func (r *rerun) restoreBootstrap(ctx context.Context) error {
 		return err
 	}
 	return r.restoreFrom(ctx, s.Home(), sandbox.Home, s.HomeOverlaid)
-}
-
-// restoreFrom makes paths below one of the box's roots what they are in a directory of the host.
-func (b *Box) restoreFrom(ctx context.Context, dir, root string, paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	from, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	var present, absent []string
-	for _, name := range paths {
-		if _, err := from.Lstat(name); err == nil {
-			present = append(present, name)
-		} else {
-			absent = append(absent, name)
-		}
-	}
-	if err := b.deleteAll(ctx, root, absent); err != nil {
-		return err
-	}
-	return b.CopyIn(ctx, from, root, present)
 }

@@ -1,4 +1,4 @@
-package job
+package build
 
 import (
 	"context"
@@ -21,11 +21,11 @@ import (
 // Setup is the repository's code, and could have poisoned those downloads. So they are taken only
 // from code that this commit already trusts: one of its ancestors, the same branch, or the same
 // directory or archive. A stranger's branch, or an agent's, never seeds main.
-func (j *Job) seed(ctx context.Context, s *snapshot.Snapshot) error {
+func (b *Builder) seed(ctx context.Context, s *snapshot.Snapshot) error {
 	if len(s.Detected.Caches) == 0 {
 		return nil
 	}
-	entries, err := j.Snapshots.List()
+	entries, err := b.Snapshots.List()
 	if err != nil {
 		return err
 	}
@@ -34,15 +34,17 @@ func (j *Job) seed(ctx context.Context, s *snapshot.Snapshot) error {
 		if e.Origin != s.Origin || (e.Line == "" || e.Line != s.Line) && history.Run(ctx, nil, nil, "cat-file", "-e", e.Commit) != nil {
 			continue
 		}
-		earlier, err := j.Snapshots.Open(ctx, e.Key)
+		earlier, err := b.Snapshots.Open(ctx, e.Key)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
 			return err
 		}
-		if linked, err := linkCaches(earlier, s); errors.Join(err, earlier.Close()) != nil {
+		linked, err := linkCaches(earlier, s)
+		if err := errors.Join(err, earlier.Close()); err != nil {
 			return fmt.Errorf("reuse the downloads of snapshot %.12s: %w", e.Key, err)
-		} else if linked {
+		}
+		if linked {
 			return nil
 		}
 	}

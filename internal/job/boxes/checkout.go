@@ -1,12 +1,10 @@
-package job
+package boxes
 
 import (
-	"archive/tar"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
-	"slices"
 
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/setup"
@@ -31,7 +29,7 @@ func (b *Box) CheckOut(ctx context.Context, c *change.Change, files []change.Fil
 	}
 	defer workspace.Close()
 	touches := touchesOf(files)
-	why := whySetupIsStale(s.Step, touches, b.job.setupCommands(s, s.Detected), workspace.FS())
+	why := s.WhyRunAgain(touches, b.job.SetupCommands(s, s.Detected), workspace.FS())
 	staleInit := s.Init.Stale(touches, b.job.Order.Overrides.InitCommands, workspace.FS())
 	if staleInit != "" {
 		why = "the init commands " + staleInit
@@ -72,7 +70,7 @@ func (r *rerun) init(ctx context.Context) error {
 	if err := r.undo(ctx, r.snapshot.Init); err != nil {
 		return err
 	}
-	if err := r.writeGiven(ctx); err != nil {
+	if err := r.WriteOrderFiles(ctx); err != nil {
 		return err
 	}
 	if err := r.change.Apply(ctx, r.Box.Box, r.files); err != nil {
@@ -87,25 +85,6 @@ func touchesOf(files []change.File) []setup.Touch {
 		touches[i] = setup.Touch{Path: f.Path, Reshaped: f.Old.Mode != f.New.Mode || f.New.IsSymlink()}
 	}
 	return touches
-}
-
-// whySetupIsStale is empty if the touches cannot matter to setup.
-func whySetupIsStale(step setup.Step, touches []setup.Touch, commands []order.Command, workspace fs.FS) string {
-	if why := manifestChange(touches); why != "" {
-		return why
-	}
-	if why := step.Stale(touches, commands, workspace); why != "" {
-		return "setup " + why
-	}
-	return ""
-}
-
-// manifestChange says which manifest is touched, if any. A package manager looks for many that are not there.
-func manifestChange(touches []setup.Touch) string {
-	if i := slices.IndexFunc(touches, func(t setup.Touch) bool { return ecosystem.IsManifest(t.Path) }); i >= 0 {
-		return touches[i].Path + " changed"
-	}
-	return ""
 }
 
 // undo takes back what a step wrote, but for its caches.
@@ -141,40 +120,9 @@ func (b *Box) setupWith(c *change.Change, files []change.File, why string) ([]or
 		return nil, err
 	}
 	b.detected = ecosystem.Detect(view, b.job.Order.WorkspaceSource.Sparse)
-	commands := b.job.setupCommands(b.snapshot, b.detected)
+	commands := b.job.SetupCommands(b.snapshot, b.detected)
 	if len(commands) > 0 {
 		b.job.Log.Printf("%s, so setup runs again", why)
 	}
 	return commands, nil
-}
-
-// CopyIn writes files, symbolic links and empty directories from a directory of the host to the same paths below root.
-func (b *Box) CopyIn(ctx context.Context, from *os.Root, root string, files []string) error {
-	return b.Put(ctx, root, func(w *tar.Writer) error {
-		for _, file := range files {
-			if err := copyFile(w, from, file); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func copyFile(w *tar.Writer, from *os.Root, file string) error {
-	if target, err := from.Readlink(file); err == nil {
-		return w.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: file, Linkname: target, Mode: 0o777})
-	}
-	f, err := from.Open(file)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	if info.IsDir() {
-		return w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: file, Mode: int64(info.Mode().Perm())})
-	}
-	return addFile(w, file, int64(info.Mode().Perm()), info.Size(), f)
 }

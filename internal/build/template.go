@@ -1,4 +1,4 @@
-package job
+package build
 
 import (
 	"context"
@@ -24,15 +24,15 @@ import (
 
 // resolve pins a source. A template's files are written to a directory, and taken from there as any
 // directory's are.
-func (j *Job) resolve(ctx context.Context, from order.Source) (source.Resolved, error) {
-	limit := int64(j.Order.Limits.Disk)
+func (b *Builder) resolve(ctx context.Context, from order.Source) (source.Resolved, error) {
+	limit := int64(b.Order.Limits.Disk)
 	if from.Type == order.SourceDirectory {
 		return resolveDirectory(from), nil
 	}
 	if from.Type != order.SourceTemplate {
-		return j.Fetcher.Resolve(ctx, from, limit, j.Log)
+		return b.Fetcher.Resolve(ctx, from, limit, b.Log)
 	}
-	site, err := os.MkdirTemp(j.Scratch, "template-")
+	site, err := os.MkdirTemp(b.Scratch, "template-")
 	if err != nil {
 		return source.Resolved{}, err
 	}
@@ -42,7 +42,7 @@ func (j *Job) resolve(ctx context.Context, from order.Source) (source.Resolved, 
 		return source.Resolved{}, err
 	}
 	for _, f := range from.Rendered() {
-		content, err := j.Content(ctx, f)
+		content, err := b.Content(ctx, f)
 		if err != nil {
 			return source.Resolved{}, err
 		}
@@ -54,11 +54,11 @@ func (j *Job) resolve(ctx context.Context, from order.Source) (source.Resolved, 
 	if err := (git.Repo{WorkTree: dir}).Run(ctx, nil, nil, "add", "--all", "--force", "--intent-to-add"); err != nil {
 		return source.Resolved{}, err
 	}
-	uploaded, err := source.Upload(ctx, filepath.Join(site, "cache"), j.Blobs, order.Source{Type: order.SourceLocal, Path: dir, Depth: 1}, limit)
+	uploaded, err := source.Upload(ctx, filepath.Join(site, "cache"), b.Blobs, order.Source{Type: order.SourceLocal, Path: dir, Depth: 1}, limit)
 	if err != nil {
 		return source.Resolved{}, err
 	}
-	resolved, err := j.Fetcher.Resolve(ctx, uploaded, limit, j.Log)
+	resolved, err := b.Fetcher.Resolve(ctx, uploaded, limit, b.Log)
 	resolved.Origin = "template " + from.TemplateID
 	return resolved, err
 }
@@ -106,26 +106,26 @@ func keepModes(s *snapshot.Snapshot, from order.Source) error {
 }
 
 // prepareTemplate is Prepare for a template, whose files are known without writing them.
-func (j *Job) prepareTemplate(ctx context.Context, from order.Source) (*snapshot.Snapshot, error) {
-	files, err := j.digestFiles(ctx, from.Rendered())
+func (b *Builder) prepareTemplate(ctx context.Context, from order.Source) (*snapshot.Snapshot, error) {
+	files, err := b.digestFiles(ctx, from.Rendered())
 	if err != nil {
 		return nil, err
 	}
-	key, err := j.snapshotKey(ctx, "template "+files)
+	key, err := b.snapshotKey(ctx, "template "+files)
 	if err != nil {
 		return nil, err
 	}
-	return j.ensure(ctx, key, from, nil)
+	return b.ensure(ctx, key, from)
 }
 
 // borrowSetup gives a template's checkout what setup made for the same template with its sample values,
 // so that dependencies are installed once for all the values of its cosmetic variables. It reports
 // false if this is that sample.
-func (j *Job) borrowSetup(ctx context.Context, s *snapshot.Snapshot, from order.Source) (bool, error) {
+func (b *Builder) borrowSetup(ctx context.Context, s *snapshot.Snapshot, from order.Source) (bool, error) {
 	if from.Type != order.SourceTemplate || reflect.DeepEqual(from.Sample().Rendered(), from.Rendered()) {
 		return false, nil
 	}
-	sample, err := j.prepareTemplate(ctx, from.Sample())
+	sample, err := b.prepareTemplate(ctx, from.Sample())
 	if err != nil {
 		return false, err
 	}
@@ -173,5 +173,5 @@ func (j *Job) borrowSetup(ctx context.Context, s *snapshot.Snapshot, from order.
 	if err := tree.Remove(checkout); err != nil {
 		return true, err
 	}
-	return true, j.Provider.Adopt(s.Dir)
+	return true, b.Provider.Adopt(s.Dir)
 }

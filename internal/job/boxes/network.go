@@ -1,4 +1,4 @@
-package job
+package boxes
 
 import (
 	"context"

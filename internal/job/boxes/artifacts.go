@@ -1,4 +1,4 @@
-package job
+package boxes
 
 import (
 	"archive/tar"
@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/clip"
+	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox"
-	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -28,7 +29,7 @@ var reserved = []string{
 
 // harvest is the artifacts of one box, as they are fetched.
 type harvest struct {
-	*Job
+	*job.Job
 	room     int64
 	buffer   *os.File
 	overflow *os.File
@@ -61,16 +62,6 @@ func (b *Box) KeepArtifacts(ctx context.Context, globs ...string) (err error) {
 	return h.leak
 }
 
-// Save adds content to the job's result as an artifact, in place of any with that name.
-func (j *Job) Save(ctx context.Context, name string, content io.ReadSeeker) error {
-	ref, err := blob.Save(ctx, j.Blobs, content)
-	if err == nil {
-		j.Result.Files = slices.DeleteFunc(j.Result.Files, func(a run.Artifact) bool { return a.Name == name })
-		j.Result.Files = append(j.Result.Files, run.Artifact{Name: name, Ref: ref})
-	}
-	return err
-}
-
 func (h *harvest) fetch(ctx context.Context, b *Box, root string, globs []string) error {
 	if len(globs) == 0 {
 		return nil
@@ -90,7 +81,7 @@ func (h *harvest) fetch(ctx context.Context, b *Box, root string, globs []string
 		paths, sizes[e.Path] = append(paths, e.Path), e.Size
 	}
 	if len(tooLarge) > 0 {
-		h.Log.Printf("a sandbox's artifacts can hold %d GiB, so these were not kept: %s", maxArtifactBytes>>30, Some(tooLarge))
+		h.Log.Printf("a sandbox's artifacts can hold %d GiB, so these were not kept: %s", maxArtifactBytes>>30, clip.Some(tooLarge))
 	}
 	if len(paths) == 0 {
 		return nil
@@ -133,4 +124,10 @@ func (h *harvest) add(ctx context.Context, header *tar.Header, content io.Reader
 		h.archive = tar.NewWriter(h.overflow)
 	}
 	return addFile(h.archive, name, 0o644, header.Size, file)
+}
+
+// KeepArtifactDir is KeepArtifacts for the artifact directory alone. One that holds a secret is only left out.
+func (b *Box) KeepArtifactDir(ctx context.Context) error {
+	h := harvest{Job: b.job, room: maxArtifactBytes}
+	return h.fetch(ctx, b, sandbox.Artifacts, []string{"**"})
 }
