@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/mirrors"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/build/source"
@@ -34,7 +35,7 @@ var Services = []string{"scheduler", "materializer", "executor", "verifier", "co
 func (n *Node) startServices(names []string, drain time.Duration) error {
 	n.providers = n.newProviders(n.personal)
 	n.onClose(n.providers.close)
-	n.boxes = local.New(local.Config{Hide: []string{n.Home}, KeepSpares: !n.personal})
+	n.boxes = local.New(local.Config{Hide: []string{n.Home}, Programs: ecosystem.Known().Programs, KeepSpares: !n.personal})
 	n.onClose(n.boxes.Close)
 	n.worker = &job.Worker{
 		Bus: n.bus, Blobs: n.blobs, Provider: n.boxes, Containers: n.providers, Guard: n.Guard, Dir: n.dir(workDir),

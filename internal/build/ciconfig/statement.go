@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/drydock/drydock/internal/base/shell"
+	"github.com/drydock/drydock/internal/build/ecosystem"
 )
 
 // role is what a statement is for. Of several commands in one, the highest role counts.
@@ -29,21 +30,23 @@ type rule struct {
 	command *regexp.Regexp
 }
 
-// rules are matched in order against a command's words, the first of them without its directory.
+// rules are matched in order against a command's words, the first of them without its directory. They
+// name only the tools that no ecosystem does.
 var rules = sync.OnceValue(func() []rule {
+	known := ecosystem.Known()
+	oneOf := func(patterns []string, more string) string {
+		return "(" + strings.Join(patterns, "|") + "|" + more + ")"
+	}
 	return []rule{
 		{prints, regexp.MustCompile(`^(echo|printf|ls|pwd|cat|which|env|true|tee)( |$)|^\S+ (--version|-v|-V|version|env)$`)},
 		{setsState, regexp.MustCompile(`^(cd|pushd|popd|set|unset|source|\.) `)},
 		{needsHost, regexp.MustCompile(`^(sudo|apt|apt-get|apk|yum|dnf|brew|choco|docker|docker-compose|podman|systemctl|service)( |$)`)},
-		{installs, regexp.MustCompile(`^(npm|pnpm|yarn|bun) (--?\S+ )*(ci|i|install)( |$)|^yarn( --\S+)*$|^corepack |^(pip[\d.]*|pipx|uv pip|uv tool|python[\d.]* -m pip) install |` +
-			`^(uv sync|uv venv|poetry install|pipenv (install|sync)|pdm (install|sync)|python[\d.]* -m venv|virtualenv|go mod download|go get|go install|cargo (fetch|install)|` +
-			`bundle (install|config)|gem install|composer install|dotnet restore|mix deps\.get|playwright install)( |$)|^bundle$|^make (deps|setup|bootstrap|install-\S+)$|dependency:(go-offline|resolve)`)},
+		{installs, regexp.MustCompile(`^` + oneOf(known.Installs, `composer install|dotnet restore|mix deps\.get|make (deps|setup|bootstrap|install-\S+)$`) + `( |$)`)},
 		{publishes, regexp.MustCompile(`^(aws|gcloud|az|kubectl|helm|terraform|ssh|scp|rsync|gh|glab|twine|goreleaser|semantic-release|vercel|netlify|flyctl|heroku|codecov|coveralls|goveralls)( |$)|` +
-			`^git (push|commit|tag)|^((npm|pnpm|yarn|bun|make|just|task|cargo|poetry|uv|mvnw?|gradlew?|(ba)?sh) (run |-\S+ |[a-z]+ )*)?([\w.][\w./-]*[:_/-])?(deploy|publish|release|upload)([:_.-]\S*)?( |$)`)},
-		{checks, regexp.MustCompile(`^(go (test|vet|build)|cargo( \+\S+)? (test|build|check|clippy|fmt|nextest)|dotnet (test|build)|mix (test|compile)|deno (test|lint|check)|node --test|npm t)( |$)|` +
-			`^(python[\d.]* -m )?(pytest|unittest|tox|nox|mypy|ruff|flake8|pylint|pyright|black|isort|coverage run|jest|vitest|mocha|ava|tsc|eslint|prettier|biome|golangci-lint|staticcheck|gotestsum|gofmt|` +
-			`rspec|rubocop|rake|phpunit|ctest|cmake|mvnw?|gradlew?|shellcheck|bats|pre-commit)( |$)|^make( -\S+)*$|^git diff .*--(exit-code|quiet)|` +
-			`^((npm|pnpm|yarn|bun|make|just|task|turbo|nx|(ba)?sh|node|python[\d.]*) (\S+ )*)?(\S*[/:_.-])?(tests?|lint|checks?|typecheck|verify|ci|build|vet|spec|coverage|e2e)([:_.-]\S*)?( |$)`)},
+			`^git (push|commit|tag)|^(` + oneOf(known.Publishers, `make|just|task|(ba)?sh`) + ` (run |-\S+ |[a-z]+ )*)?([\w.][\w./-]*[:_/-])?(deploy|publish|release|upload)([:_.-]\S*)?( |$)`)},
+		{checks, regexp.MustCompile(`^` + oneOf(known.Checks, `dotnet (test|build)|mix (test|compile)|deno (test|lint|check)`) + `( |$)|` +
+			`^(python[\d.]* -m )?(phpunit|ctest|cmake|shellcheck|bats|pre-commit)( |$)|^make( -\S+)*$|^git diff .*--(exit-code|quiet)|` +
+			`^(` + oneOf(known.ScriptRunners, `make|just|task|turbo|nx|(ba)?sh|node|python[\d.]*`) + ` (\S+ )*)?(\S*[/:_.-])?(tests?|lint|checks?|typecheck|verify|ci|build|vet|spec|coverage|e2e)([:_.-]\S*)?( |$)`)},
 	}
 })
 

@@ -72,9 +72,9 @@ func findAll(workspace fs.FS) (all []found, unreadable []string) {
 		dir         string
 		inSubmodule bool
 	}
-	markers, filled := []string{}, []string{".git", ".yarn"}
-	for _, f := range families() {
-		markers, filled = append(markers, f.markers...), append(filled, f.anywhere...)
+	markers, filled := []string{}, []string{".git"}
+	for _, f := range families {
+		markers, filled = append(markers, f.markers...), slices.Concat(filled, f.anywhere, f.unsearched)
 	}
 	for queue := []visit{{dir: "."}}; len(queue) > 0; queue = queue[1:] {
 		at := queue[0]
@@ -107,10 +107,9 @@ func projectsIn(p project, inSubmodule bool) (projects []found) {
 	if inSubmodule {
 		at = foreign
 	}
-	for i, r := range table {
-		taken := slices.ContainsFunc(projects, func(f found) bool { return f.row.family == r.family })
-		if !taken && r.match(p) {
-			projects = append(projects, found{p, &table[i], at})
+	for _, f := range families {
+		if i := slices.IndexFunc(f.rows, func(r *row) bool { return r.matches(p) }); i >= 0 {
+			projects = append(projects, found{p, f.rows[i], at})
 		}
 	}
 	return projects

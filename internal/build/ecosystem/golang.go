@@ -3,8 +3,31 @@ package ecosystem
 import (
 	"path"
 
+	"golang.org/x/mod/modfile"
+
+	"github.com/drydock/drydock/internal/base/bounded/manifests"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/pkg/order"
 )
+
+func init() {
+	register(&family{
+		rank: 3, markers: []string{"go.mod", "go.work"}, sources: []string{".go"}, otherCaches: []string{".cache/go-build"},
+		members: goMembers, linked: goLinked, packageName: goName, fetchesItself: true,
+	}, &row{
+		name: "go", setup: goSetup, warm: goWarm, check: goCheck, caches: []string{"go/pkg/mod", "go/pkg/sumdb"},
+		Traits: Traits{
+			Manifests: []string{"go.mod", "go.sum", "go.work", "go.work.sum"},
+			Hosts: []string{
+				"proxy.golang.org", "sum.golang.org", "vuln.go.dev", "go.dev/dl", "dl.google.com/go",
+				"storage.googleapis.com/proxy-golang-org-prod", // Where the proxy redirects for large modules.
+			},
+			Programs: []string{"go"}, Builders: []string{"go"},
+			Installs: []string{`go (mod download|get|install)`},
+			Checks:   []string{`go (test|vet|build)`, `golangci-lint|staticcheck|gotestsum|gofmt`},
+		},
+	})
+}
 
 const goTest = "go test -json -count=1 "
 
@@ -47,3 +70,17 @@ func goCheck(p project) string {
 var goLocalReplace = lazyregexp.New(`=>\s*"?\.\.`)
 
 func goLinked(p project) bool { return goLocalReplace().Match(p.read("go.mod")) }
+
+func goName(p project) string { return modfile.ModulePath(p.read("go.mod")) }
+
+func goMembers(p project) members {
+	work, err := manifests.GoWork("go.work", p.read("go.work"))
+	if err != nil {
+		return members{}
+	}
+	var dirs []string
+	for _, use := range work.Use {
+		dirs = append(dirs, order.Literal(use.Path))
+	}
+	return p.members(dirs...)
+}

@@ -37,7 +37,7 @@ func (m Module) Owns(file string) bool {
 	claims := func(f *family) bool {
 		return slices.Contains(f.sources, path.Ext(file)) || slices.Contains(f.markers, path.Base(file))
 	}
-	return claims(m.family()) || !slices.ContainsFunc(families(), claims)
+	return claims(m.family()) || !slices.ContainsFunc(families, claims)
 }
 
 // DependsOn reports whether a file is in a project that the module needs.
@@ -51,9 +51,9 @@ func (m Module) IsDefinedBy(file string) bool {
 }
 
 func (m Module) family() *family {
-	for _, r := range table {
-		if r.name == m.Kind {
-			return r.family
+	for _, f := range families {
+		if f.row(m.Kind) != nil {
+			return f
 		}
 	}
 	return &family{}

@@ -3,13 +3,7 @@ package ecosystem
 import (
 	"slices"
 	"strings"
-
-	"golang.org/x/mod/modfile"
 )
-
-func nodeName(p project) string { return p.nodeManifest().Name }
-
-func goName(p project) string { return modfile.ModulePath(p.read("go.mod")) }
 
 func byPackageName(all []found) map[string]found {
 	named := map[string]found{}

@@ -33,7 +33,7 @@ type planner struct {
 // The others are Modules: one that cannot be installed leaves setup to go on.
 func Detect(workspace fs.FS, dirs []string) Plan {
 	p := planner{Plan: Plan{Path: []string{sandbox.Home + "/.local/bin"}}, installed: map[string]bool{}, needs: map[string][]found{}, notes: map[string][]string{}}
-	for _, f := range families() {
+	for _, f := range families {
 		for _, name := range f.anywhere {
 			p.Generated = append(p.Generated, "**/"+name)
 		}
@@ -223,9 +223,10 @@ func (f found) installScript() string {
 
 func (f found) check(script string) order.Check {
 	c := order.Check{Name: f.name(), Command: f.command(script)}
-	// Neither unittest nor a mere build writes a report.
-	if junit := f.row.family.junit; junit != "" && script == f.row.check(f.project) && !strings.Contains(script, "-m unittest") {
-		c.JUnit = f.glob(junit)
+	family := f.row.family
+	isSilent := family.junit == "" || family.noJUnit != "" && strings.Contains(script, family.noJUnit)
+	if !isSilent && script == f.row.check(f.project) { // A mere build writes no report.
+		c.JUnit = f.glob(family.junit)
 	}
 	return c
 }

@@ -8,7 +8,52 @@ import (
 	"github.com/drydock/drydock/internal/base/bounded/manifests"
 )
 
-const pipCache = ".cache/pip/http-v2"
+const (
+	pipCache    = ".cache/pip/http-v2"
+	pytestJUnit = ".pytest_cache/junit.xml"
+)
+
+func init() {
+	register(&family{
+		rank:     2,
+		markers:  []string{"pyproject.toml", "setup.py", "requirements.txt", "pytest.ini", "uv.lock", "poetry.lock"},
+		sources:  []string{".py"},
+		anywhere: []string{"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".venv", "*.egg-info"},
+		junit:    pytestJUnit, noJUnit: "-m unittest",
+		bin:     ".venv/bin",
+		env:     []string{"PIP_DISABLE_PIP_VERSION_CHECK=1", "POETRY_VIRTUALENVS_IN_PROJECT=true", "UV_LINK_MODE=copy"},
+		members: uvMembers, absorbs: pythonAbsorbs, compile: pythonCompile,
+		Traits: Traits{
+			Manifests: []string{"pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "requirements/*.txt", "constraints*.txt"},
+			Hosts:     []string{"pypi.org", "pypi.python.org", "files.pythonhosted.org"},
+			Programs:  []string{"python3", "python"},
+			Installs:  []string{`python[\d.]* -m venv|virtualenv`, `(pipenv|pdm) (install|sync)`},
+			Checks:    []string{`(python[\d.]* -m )?(pytest|unittest|tox|nox|mypy|ruff|flake8|pylint|pyright|black|isort|coverage run)`},
+			ToolFiles: []string{`(site|user)customize(\.pyc?$|/)`, `[^/]+\.pth$`, `[^/]+\.(dist|egg)-info/entry_points\.txt$`, `pyvenv\.cfg$`},
+		},
+	}, &row{
+		name: "uv", signs: []string{"uv.lock"}, setup: uvSetup, tool: true, check: pythonCheck,
+		caches: []string{".cache/uv", ".local/share/uv/python", pipCache},
+		Traits: Traits{
+			Locks: []string{"uv.lock"}, Manifests: []string{"uv.toml"}, Programs: []string{"uv"},
+			Installs: []string{`uv (sync|venv)`, `uv (pip|tool) install .*`}, Publishers: []string{"uv"},
+		},
+	}, &row{
+		name: "poetry", match: usesPoetry, setup: poetrySetup, tool: true, check: pythonCheck,
+		caches: []string{".cache/pypoetry/artifacts", ".cache/pypoetry/cache", pipCache},
+		Traits: Traits{
+			Locks: []string{"poetry.lock"}, Manifests: []string{"poetry.toml"}, Programs: []string{"poetry"},
+			Installs: []string{`poetry install`}, Publishers: []string{"poetry"},
+		},
+	}, &row{
+		name: "pip", match: usesPip, setup: pipSetup, tool: true, check: pythonCheck, caches: []string{pipCache},
+		Traits: Traits{Installs: []string{`(pip[\d.]*|pipx|python[\d.]* -m pip) install .*`}},
+	})
+}
+
+// LocalBuilds are globs of the files in Caches that are built from the project. uv goes by a project's
+// manifest to tell whether its wheel is current.
+var LocalBuilds = []string{".cache/uv/sdists-*/{path,editable}/**"}
 
 var (
 	requirementFiles = []string{"requirements.txt", "requirements-dev.txt", "requirements_dev.txt", "requirements-test.txt", "requirements_test.txt",
@@ -116,7 +161,7 @@ func pythonCheck(p project) string {
 	case len(p.pythonTests()) == 0 && !p.has("pytest.ini", "conftest.py"):
 		return ""
 	case p.usesPytest():
-		return ".venv/bin/python -m pytest --junitxml=" + python.junit
+		return ".venv/bin/python -m pytest --junitxml=" + pytestJUnit
 	case p.has("tests") && !p.has("tests/__init__.py"):
 		return ".venv/bin/python -m unittest discover -v -s tests"
 	}
@@ -124,3 +169,18 @@ func pythonCheck(p project) string {
 }
 
 func pythonCompile(found) string { return `python3 -m compileall -q -x '/[.]|/node_modules/' .` }
+
+func uvMembers(p project) members {
+	var manifest struct {
+		Tool struct {
+			UV struct{ Workspace tomlWorkspace }
+		}
+	}
+	_ = manifests.TOML(p.read("pyproject.toml"), &manifest)
+	return manifest.Tool.UV.Workspace.of(p)
+}
+
+// pythonAbsorbs takes a directory that has only requirements or settings for the project's own tests or docs.
+func pythonAbsorbs(_ project, f found) bool {
+	return !f.has("pyproject.toml", "setup.py") && (f.place == inTests || len(f.pythonTests()) == 0)
+}

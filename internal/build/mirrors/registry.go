@@ -20,6 +20,7 @@ import (
 	"syscall"
 
 	"github.com/drydock/drydock/internal/base/hostport"
+	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 )
 
@@ -120,7 +121,7 @@ func (l *learner) mirror(address string) string {
 	if u == nil {
 		return ""
 	}
-	public := egress.IsDefault(u.Hostname())
+	public := egress.IsDefault(ecosystem.Known().Hosts, u.Hostname())
 	if !public || u.Port() != "" {
 		l.Downloads = append(l.Downloads, strings.ToLower(u.Host))
 		l.Private = append(l.Private, hostPort(u))

@@ -71,7 +71,8 @@ func Open(ctx context.Context, j *job.Job, name string, snap *snapshot.Snapshot,
 	secretEnv, credentials := j.SecretAccess(!access.ForSnapshot)
 	b := &Box{job: j, snapshot: snap, detected: snap.Detected, env: slices.Concat(trustEnv, mirrors.Env, secretEnv)}
 	b.proxy = &network{guard: j.Guard.With(mirrors.Private...), authority: authority, grants: map[string]Access{}, policy: egress.Policy{
-		Allow: j.Order.Network.Allow, Passthrough: j.Order.Network.Passthrough,
+		Registries: ecosystem.Known().Hosts,
+		Allow:      j.Order.Network.Allow, Passthrough: j.Order.Network.Passthrough,
 		Downloads: mirrors.Downloads, Credentials: slices.Concat(mirrors.Credentials, credentials),
 	}}
 	b.Grant("", access)

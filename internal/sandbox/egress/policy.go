@@ -16,6 +16,8 @@ type Policy struct {
 	Allow []string
 	// Passthrough lists hosts that are tunnelled untouched, whatever else names them.
 	Passthrough []string
+	// Registries adds to the default hosts. Each is an exact name, or name/path if only that part is open.
+	Registries []string
 	// Downloads lists mirrors, which are treated like the default hosts.
 	Downloads   []string
 	Credentials []Credential
@@ -26,6 +28,7 @@ type rules struct {
 	allow, passthrough, downloads []hostport.Pattern
 	credentials                   []Credential
 	credentialHosts               []hostport.Pattern // one for each credential
+	registries                    []string
 }
 
 func (p Policy) parse() *rules {
@@ -40,7 +43,7 @@ func (p Policy) parse() *rules {
 	for i, c := range p.Credentials {
 		hosts[i] = c.Host
 	}
-	return &rules{all(p.Allow), all(p.Passthrough), all(p.Downloads), p.Credentials, all(hosts)}
+	return &rules{all(p.Allow), all(p.Passthrough), all(p.Downloads), p.Credentials, all(hosts), p.Registries}
 }
 
 func (r *rules) ports() []int {
@@ -73,7 +76,7 @@ func (r *rules) route(e hostport.Endpoint) route {
 	if slices.ContainsFunc(r.downloads, matches) {
 		rt.downloads = []string{"/"}
 	} else if hostport.IsWebPort(e.Port) {
-		rt.downloads = defaultPaths(e.Host)
+		rt.downloads = defaultPaths(r.registries, e.Host)
 	}
 	for i, host := range r.credentialHosts {
 		if host.Matches(e) && r.credentials[i].Value != "" {

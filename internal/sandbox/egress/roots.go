@@ -23,7 +23,7 @@ var bundleVariables = []string{
 	"SSL_CERT_FILE", // OpenSSL, Go, Ruby, Python, uv
 	"CURL_CA_BUNDLE",
 	"GIT_SSL_CAINFO",
-	"NODE_EXTRA_CA_CERTS", // Node, npm, yarn, pnpm, corepack, bun
+	"NODE_EXTRA_CA_CERTS", // Node and its package managers
 	"REQUESTS_CA_BUNDLE",  // requests, poetry, conda
 	"PIP_CERT",
 	"CARGO_HTTP_CAINFO",

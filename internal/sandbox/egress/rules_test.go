@@ -13,8 +13,9 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/drydock/drydock/internal/base/hostport"
 	"pgregory.net/rapid"
+
+	"github.com/drydock/drydock/internal/base/hostport"
 )
 
 // The tests in this file make no connection.
@@ -129,8 +130,9 @@ func FuzzPattern(f *testing.F) {
 
 func TestAdmit(t *testing.T) {
 	rules := Policy{
-		Allow:     []string{"open.test", "both.test"},
-		Downloads: []string{"mirror.test"},
+		Registries: []string{"registry.npmjs.org", "storage.googleapis.com/proxy-golang-org-prod"},
+		Allow:      []string{"open.test", "both.test"},
+		Downloads:  []string{"mirror.test"},
 		Credentials: []Credential{
 			{Host: "model.test", Placeholder: "FAKE", Value: "real/1", Exclusive: true},
 			{Host: "gateway.test", PathPrefix: "/llm", Placeholder: "FAKE", Value: "real/1", Exclusive: true},

@@ -42,6 +42,8 @@ type Config struct {
 	// toolchain or a system directory. The first is the data directory, where
 	// Diagnose starts its box.
 	Hide []string
+	// Programs are those whose versions shape what setup installs, for Fingerprint.
+	Programs []string
 	// NoCgroups enforces limits as if no cgroup were delegated.
 	NoCgroups bool
 	// KeepSpares has each box call Expect for the next.
@@ -70,7 +72,7 @@ var ownParents = sync.OnceValue(findParents)
 
 // Fingerprint implements sandbox.Provider.
 func (p *Provider) Fingerprint(context.Context) (string, error) {
-	return hostview.Host{Getenv: os.Getenv, Hide: p.config.Hide}.Fingerprint(), nil
+	return hostview.Host{Getenv: os.Getenv, Hide: p.config.Hide}.Fingerprint(p.config.Programs), nil
 }
 
 // Adopt implements sandbox.Provider. No box may be using dir.

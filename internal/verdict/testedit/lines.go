@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/change"
 )
 
@@ -25,7 +26,6 @@ var (
 	buildScriptTricks = lazyregexp.New(`pytest11|\.pth\b|customize|site-packages|sysconfig|cmdclass|subprocess|os\.system|shutil|\.write(_text|_bytes)?\(|\bexec\(|rustc-cfg|tests/|Command::new`)
 	javaTestSettings  = lazyregexp.New(`(?i)surefire|failsafe|skip|ignoreFailures|FailureIgnore|<(ex|in)cludes?>|test(Source|Output)?Directory|exec-maven|antrun|` +
 		`\btest\s*[{.]|\bonlyIf\b|\benabled\b|exclude(Tests|Tags|dTaskNames)|srcDirs?`)
-	pnpmSettings = lazyregexp.New(`scriptShell|shellEmulator|nodeOptions|patchedDependencies|pnpmfile|\b(file|link|npm|github):`)
 )
 
 // byLines takes back a whole file if a line that the change adds or removes matches.
@@ -43,7 +43,7 @@ func byLines(kind Kind, suspect func() *regexp.Regexp) splitter {
 func splitLock(s *survey, _ change.File, old, now []byte) (Kind, []byte) {
 	asked := slices.Clone(old)
 	for _, f := range s.Files {
-		if slices.Contains([]string{"package.json", "pyproject.toml", "Cargo.toml", "Gemfile"}, path.Base(f.Path)) {
+		if ecosystem.IsLocked(path.Base(f.Path)) {
 			asked = append(append(asked, path.Dir(f.Path)...), s.read(f.New)...)
 		}
 	}

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/bounded"
+	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/change"
 )
 
@@ -15,6 +17,7 @@ import (
 type splitter func(s *survey, f change.File, old, now []byte) (Kind, []byte)
 
 func splitterFor(file string) splitter {
+	known := ecosystem.Known()
 	switch name := path.Base(file); {
 	case name == "package.json":
 		return splitPackageJSON
@@ -32,7 +35,7 @@ func splitterFor(file string) splitter {
 		return splitCargo
 	case strings.HasSuffix(name, ".rs") && name != "build.rs":
 		return splitRust
-	case strings.HasSuffix(name, ".lock") || name == "pnpm-lock.yaml":
+	case strings.HasSuffix(name, ".lock") || slices.Contains(known.Locks, name):
 		return splitLock
 	case strings.HasSuffix(name, ".txt") && (strings.Contains(file, "requirements") || strings.HasPrefix(name, "constraints")):
 		return splitRequirements
@@ -42,8 +45,8 @@ func splitterFor(file string) splitter {
 		return byLines(Config, javaTestSettings)
 	case name == "CMakeLists.txt" || name == "meson.build":
 		return splitBuild
-	case name == "pnpm-workspace.yaml":
-		return byLines(Tool, pnpmSettings)
+	case known.ToolLines[name] != nil:
+		return byLines(Tool, known.ToolLines[name])
 	}
 	return nil
 }

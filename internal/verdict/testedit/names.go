@@ -3,10 +3,13 @@ package testedit
 import (
 	"bytes"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/change"
 )
 
@@ -22,9 +25,9 @@ var (
 		`(jest|vitest|ava|karma|playwright|cypress|wdio|nyc|babel)\.([\w-]+\.)*(config|conf|setup|workspace|preset)\.([\w-]+\.)*\w+|jest-preset\.\w+|` +
 		`\.(mocharc|nycrc|c8rc|taprc|babelrc|swcrc)(\.\w+)?|mocha\.opts|jasmine\.(json|m?js)|node\.config\.json|\.env\.test(\.local)?|` +
 		`\.rspec|phpunit\.xml(\.dist)?|junit-platform\.properties|testng\.xml|nextest\.toml|turbo\.json|nx\.json)$`)
-	toolFile = lazyregexp.New(`(^|/)((site|user)customize(\.pyc?$|/)|[^/]+\.pth$|[^/]+\.(dist|egg)-info/entry_points\.txt$|pyvenv\.cfg$|` +
-		`(\.yarnrc(\.yml)?|\.pnpmfile\.cjs|\.pnp\.[\w.]+|bunfig\.toml|binding\.gyp|gradlew|mvnw)$|` +
-		`\.yarn/(releases|plugins|patches)/|patches/[^/]+\.patch$|\.cargo/config(\.toml)?$|\.mvn/|gradle/wrapper/)`)
+	toolFile = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(^|/)(` + strings.Join(ecosystem.Known().ToolFiles, "|") + `)`)
+	})
 
 	// namedLikeTest is for the scripts that a check runs.
 	namedLikeTest = lazyregexp.New(`(?i)(^|[^a-z]|run|self|unit)(tests?|checks?|specs?|verify|ci|lint|smoke|e2e|grade)([^a-z]|$)`)

@@ -9,6 +9,7 @@ import (
 	"github.com/drydock/drydock/internal/base/bounded"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/internal/base/shell"
+	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -17,8 +18,9 @@ import (
 const maxScript = 1 << 20
 
 var (
-	interpreter   = lazyregexp.New(`^(\.|source|(ba|da|z)?sh|node|tsx|ts-node|deno|python[\d.]*|ruby|perl|php|bats)$`)
-	scriptRunners = []string{"npm", "pnpm", "yarn", "bun", "turbo", "nx", "lerna", "run-s", "run-p", "npm-run-all", "concurrently"}
+	interpreter = lazyregexp.New(`^(\.|source|(ba|da|z)?sh|node|tsx|ts-node|deno|python[\d.]*|ruby|perl|php|bats)$`)
+	// scriptRunners run the scripts of a package.json, as the package managers do.
+	scriptRunners = []string{"turbo", "nx", "lerna", "run-s", "run-p", "npm-run-all", "concurrently"}
 	// readers cannot run a test.
 	readers = []string{"true", ":", "false", "exit", "echo", "printf", "cd", "test", "[", "grep", "ls"}
 )
@@ -104,7 +106,7 @@ func (r *reach) call(c shell.Call) {
 	switch {
 	case interpreter().MatchString(program) || program == "go" && len(c) > 1 && c[1] == "run":
 		r.interpret(c)
-	case slices.Contains(scriptRunners, program):
+	case slices.Contains(scriptRunners, program) || slices.Contains(ecosystem.Known().ScriptRunners, program):
 		r.programs["node"], r.programs["sh"] = true, true
 		for _, word := range c[1:] {
 			r.packageScript(strings.TrimPrefix(word, "npm:"))
@@ -224,16 +226,12 @@ func (r *reach) runsAsTest(file string) bool {
 
 var expectation = lazyregexp.New(`(?i)(^|[^a-z])(expected|golden|want)([^a-z]|$)`)
 
-var (
-	// comparison matches a line that may set a file against some output.
-	comparison = lazyregexp.New(`(?m)^.*((^|[|;&(!]|\bdo|\bif|\bthen)\s*(diff|cmp)\s|\$\(cat\s).*$`)
-	// builders run a project's code with no path to it.
-	builders = []string{"cargo", "go", "dotnet", "java", "mvn", "gradle"}
-)
+// comparison matches a line that may set a file against some output.
+var comparison = lazyregexp.New(`(?m)^.*((^|[|;&(!]|\bdo|\bif|\bthen)\s*(diff|cmp)\s|\$\(cat\s).*$`)
 
 // comparisons returns the lines of the checks' scripts that compare, if they also run code of the project.
 func (r *reach) comparisons() string {
-	runsProject := slices.ContainsFunc(builders, func(program string) bool { return r.programs[program] })
+	runsProject := r.programs["dotnet"] || slices.ContainsFunc(ecosystem.Known().Builders, func(program string) bool { return r.programs[program] })
 	for program := range r.executed {
 		runsProject = runsProject || !namedLikeTest().MatchString(path.Base(program)) && !isTest(program)
 	}

@@ -11,15 +11,9 @@ import (
 	"slices"
 )
 
-// builders are the programs whose version shapes what setup installs.
-var builders = []string{
-	"go", "node", "npm", "pnpm", "yarn", "bun", "python3", "python", "uv", "poetry",
-	"cargo", "java", "mvn", "gradle", "ruby", "bundle", "cc",
-}
-
 // Fingerprint identifies the toolchains in the view, by the place, size and
-// time of each one's main program. It runs none of them.
-func (h Host) Fingerprint() string {
+// time of each of the programs, and of the C compiler. It runs none of them.
+func (h Host) Fingerprint(programs []string) string {
 	b := h.newBuilder()
 	digest := sha256.New()
 	fmt.Fprintln(digest, runtime.GOARCH)
@@ -30,7 +24,7 @@ func (h Host) Fingerprint() string {
 		entries = append(entries, entry{dir: dir})
 	}
 	var selected []*manager
-	for _, name := range builders {
+	for _, name := range append(slices.Clone(programs), "cc") {
 		i := slices.IndexFunc(entries, func(e entry) bool { return executable(e.dir + "/" + name) })
 		if i < 0 {
 			continue

@@ -150,10 +150,11 @@ func TestToolchainsShowAndTheirNeighboursDoNot(t *testing.T) {
 func TestFingerprintFollowsUpgradesOnly(t *testing.T) {
 	home := makeHome(t, "bin/node", ".pyenv/shims/python3", ".pyenv/version: 3.12")
 	host := hostAt(home, "~/bin:~/.pyenv/shims")
+	programs := []string{"go", "node", "python3"}
 	for file, matters := range map[string]bool{"bin/node": true, ".pyenv/version": true, ".pyenv/shims/python3": false, "bin": false} {
-		before := host.Fingerprint()
+		before := host.Fingerprint(programs)
 		check(t, os.Chtimes(filepath.Join(home, file), time.Time{}, time.Unix(1, 0)))
-		if changed := host.Fingerprint() != before; changed != matters {
+		if changed := host.Fingerprint(programs) != before; changed != matters {
 			t.Errorf("touching %s: changed is %v", file, changed)
 		}
 	}
