@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/sandbox/guest/wire"
 )
 
@@ -24,16 +25,16 @@ func (b *Box) Each(ctx context.Context, root string, paths []string, visit func(
 }
 
 func (b *Box) eachMember(ctx context.Context, op wire.Op, root string, paths []string, visit func(*tar.Header, io.Reader) error) error {
-	return pipe(func(w io.Writer) error { return b.export(ctx, op, root, paths, w) }, func(r io.Reader) error {
-		archive := tar.NewReader(r)
+	return Pipe(func(w io.Writer) error { return b.export(ctx, op, root, paths, w) }, func(r io.Reader) error {
+		members := tar.NewReader(r)
 		for {
-			h, err := archive.Next()
+			h, err := members.Next()
 			if errors.Is(err, io.EOF) {
 				_, err = io.Copy(io.Discard, r)
 				return err
 			}
 			if err == nil {
-				err = visit(h, archive)
+				err = visit(h, members)
 			}
 			if err != nil {
 				return err
@@ -49,22 +50,22 @@ func (b *Box) Put(ctx context.Context, root string, fill func(*tar.Writer) error
 
 // withArchive has consume read the tar that fill writes.
 func withArchive(fill func(*tar.Writer) error, consume func(io.Reader) error) error {
-	return pipe(func(w io.Writer) error {
-		archive := tar.NewWriter(w)
-		if err := fill(archive); err != nil {
+	return Pipe(func(w io.Writer) error {
+		members := tar.NewWriter(w)
+		if err := fill(members); err != nil {
 			return err
 		}
-		return archive.Close()
+		return members.Close()
 	}, consume)
 }
 
 // Date makes Put and Import give a regular file this time, and not the current one.
 func Date(h *tar.Header, t time.Time) {
-	h.Format, h.ModTime, h.PAXRecords = tar.FormatPAX, t, map[string]string{wire.KeepTime: "1"}
+	h.Format, h.ModTime, h.PAXRecords = tar.FormatPAX, t, map[string]string{archive.TimeRecord: "1"}
 }
 
-// pipe joins a producer to a consumer, and returns the error of whichever failed first.
-func pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
+// Pipe joins a producer to a consumer, and returns the error of whichever failed first.
+func Pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
 	r, w := io.Pipe()
 	var both errgroup.Group
 	both.Go(func() error {

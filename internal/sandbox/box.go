@@ -118,7 +118,7 @@ func (b *Box) Fork(ctx context.Context, dir, name string) error {
 		return err
 	}
 	err = eachLayered(func(root, _ string) error {
-		return pipe(func(w io.Writer) error { return b.pack(ctx, root, w) }, func(r io.Reader) error { return twin.unpack(ctx, root, r) })
+		return Pipe(func(w io.Writer) error { return b.pack(ctx, root, w) }, func(r io.Reader) error { return twin.unpack(ctx, root, r) })
 	})
 	return errors.Join(err, twin.Close())
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/base/sparse"
 	"github.com/drydock/drydock/internal/sandbox/guest/files"
 	"github.com/drydock/drydock/internal/sandbox/guest/wire"
@@ -23,7 +24,7 @@ func (b *Box) EachExactly(ctx context.Context, root string, paths []string, visi
 		err := b.eachMember(ctx, wire.OpExportExactly, root, batch, func(sent *tar.Header, content io.Reader) error {
 			h := &tar.Header{
 				Format: tar.FormatPAX, Typeflag: sent.Typeflag, Name: sent.Name, Linkname: sent.Linkname, Size: sent.Size,
-				Mode: sent.Mode & 0o7777, ModTime: sent.ModTime, PAXRecords: map[string]string{files.ExactRecord: "1"},
+				Mode: sent.Mode & 0o7777, ModTime: sent.ModTime, PAXRecords: map[string]string{archive.ExactRecord: "1"},
 			}
 			inode := sent.PAXRecords[files.InodeRecord]
 			if first, seen := firstNames[inode]; seen {

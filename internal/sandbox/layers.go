@@ -64,7 +64,7 @@ func (b *Box) furnish(ctx context.Context) (err error) {
 			return b.markAgain(ctx, root, dir, kept)
 		}
 		if !b.link.Container.Filled && b.spec.Snapshot != "" {
-			err := pipe(func(w io.Writer) error {
+			err := Pipe(func(w io.Writer) error {
 				return b.inSnapshot(dir, func(a *files.Area) error { return a.Pack(w, 0) })
 			}, func(r io.Reader) error { return b.unpack(ctx, root, r) })
 			if err != nil {
@@ -133,7 +133,7 @@ func (b *Box) copyOut(ctx context.Context) error {
 		return err
 	}
 	return eachLayered(func(root, dir string) error {
-		return pipe(func(w io.Writer) error { return b.pack(ctx, root, w) }, func(r io.Reader) error {
+		return Pipe(func(w io.Writer) error { return b.pack(ctx, root, w) }, func(r io.Reader) error {
 			return b.inSnapshot(dir, func(a *files.Area) error { return a.Unpack(r) })
 		})
 	})

@@ -27,7 +27,7 @@ func Link(src, dst string) error {
 }
 
 func linkDir(srcParent int, srcName string, dstParent int, dstName string, st *unix.Stat_t) error {
-	src, err := openDir(srcParent, srcName)
+	src, err := openAt(srcParent, srcName)
 	if err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func linkDir(srcParent int, srcName string, dstParent int, dstName string, st *u
 	if err := unix.Mkdirat(dstParent, dstName, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return &fs.PathError{Op: "mkdir", Path: dstName, Err: err}
 	}
-	dst, err := openDir(dstParent, dstName)
+	dst, err := openAt(dstParent, dstName)
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func own(parent int, name string, id uint32) error {
 	if !isDir(&st) {
 		return nil
 	}
-	dir, err := openDir(parent, name)
+	dir, err := openAt(parent, name)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func unlock(parent int, name string) error {
 			return IgnoreMissing(&fs.PathError{Op: "chmod", Path: name, Err: err})
 		}
 	}
-	dir, err := openDir(parent, name)
+	dir, err := openAt(parent, name)
 	if err != nil {
 		return IgnoreMissing(err)
 	}

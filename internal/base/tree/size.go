@@ -51,7 +51,7 @@ func (m *meter) add(parent int, name string) error {
 	if !isDir(&st) {
 		return nil
 	}
-	dir, err := openDir(parent, name)
+	dir, err := openAt(parent, name)
 	if err != nil {
 		return ignoreUnreachable(err)
 	}

@@ -1,5 +1,5 @@
-// Package tree removes, measures and clones directory trees that a sandbox has
-// written to. Such a tree can hold anything: read-only and unreadable
+// Package tree walks, removes, measures and clones directory trees that a sandbox
+// has written to. Such a tree can hold anything: read-only and unreadable
 // directories, symlinks to the host's files, paths longer than PATH_MAX. So
 // every walk goes from one directory descriptor to the next, and none follows
 // a symlink.
@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// openDir opens the directory name in parent, unless it is a symlink.
-func openDir(parent int, name string) (*os.File, error) {
+// openAt opens the directory name in parent, unless it is a symlink.
+func openAt(parent int, name string) (*os.File, error) {
 	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: err}

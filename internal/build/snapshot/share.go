@@ -13,8 +13,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/base/atomicfile"
-	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/state/blob"
 )
@@ -106,7 +106,7 @@ func (c *Cache) Fetch(ctx context.Context, digest string, adopt func(dir string)
 		defer r.Close()
 		err = os.Remove(s.Home())
 		if err == nil {
-			err = tree.Unpack(r, s.Dir)
+			err = archive.Unpack(r, s.Dir)
 		}
 		if _, verdict := io.Copy(io.Discard, packed); verdict != nil || err != nil { // Damage explains any other error.
 			return fmt.Errorf("download snapshot %.12s: %w", digest, errors.Join(verdict, err))
@@ -149,7 +149,7 @@ func (c *Cache) upload(ctx context.Context, s *Snapshot, scratch string) (string
 	others := func(name string) bool {
 		return !slices.Contains([]string{WorkspaceDir, OriginalsDir, "home", "base.git", metaFile, sandbox.LayerFile}, name)
 	}
-	if err := errors.Join(tree.Pack(s.Dir, others, w), w.Close()); err != nil {
+	if err := errors.Join(archive.Pack(s.Dir, others, w), w.Close()); err != nil {
 		return "", err
 	}
 	ref, err := blob.Save(ctx, c.Blobs, f)

@@ -11,9 +11,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/git"
-	"github.com/drydock/drydock/internal/sandbox/guest/files"
 )
 
 // Unpack builds a workspace that is a directory exactly as it stood, from layers that are laid one over
@@ -23,17 +23,17 @@ func Unpack(ctx context.Context, layers []*io.SectionReader, workDir, baseGitDir
 	if err := os.MkdirAll(workDir, 0o755); err != nil {
 		return Checkout{}, err
 	}
-	area, err := files.Open(workDir)
+	root, err := os.OpenRoot(workDir)
 	if err != nil {
 		return Checkout{}, err
 	}
-	defer area.Close()
+	defer root.Close()
 	room := budget{limit: maxBytes}
 	for _, layer := range layers {
 		if err := measureLayer(io.NewSectionReader(layer, 0, layer.Size()), &room); err != nil {
 			return Checkout{}, err
 		}
-		if err := area.Unpack(layer); err != nil {
+		if err := archive.Apply(root, layer, archive.Layer); err != nil {
 			return Checkout{}, fault("files", "%v", err)
 		}
 	}
@@ -42,9 +42,9 @@ func Unpack(ctx context.Context, layers []*io.SectionReader, workDir, baseGitDir
 
 // measureLayer goes by the headers, since a sparse file is far larger than its archive.
 func measureLayer(layer io.Reader, room *budget) error {
-	archive := tar.NewReader(layer)
+	members := tar.NewReader(layer)
 	for {
-		h, err := archive.Next()
+		h, err := members.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {

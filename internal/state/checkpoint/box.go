@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/sandbox"
 )
 
@@ -234,7 +235,7 @@ func (c *Copier) RestoreBox(ctx context.Context, b Box) error {
 	}
 	var all []string
 	for _, step := range c.Box {
-		pieces, err := c.readStep(ctx, step, func(r *tar.Reader) error { return b.apply(ctx, r) })
+		pieces, err := c.readStep(ctx, step, func(r io.Reader) error { return b.apply(ctx, tar.NewReader(r)) })
 		if err != nil {
 			return fmt.Errorf("restore the workspace's files: %w", err)
 		}
@@ -253,7 +254,7 @@ func (c *Copier) RestoreBox(ctx context.Context, b Box) error {
 func (b Box) apply(ctx context.Context, r *tar.Reader) error {
 	var gone []string
 	h, readErr := r.Next()
-	for ; readErr == nil && h.PAXRecords[goneRecord] != ""; h, readErr = r.Next() {
+	for ; readErr == nil && archive.IsGone(h); h, readErr = r.Next() {
 		gone = append(gone, h.Name)
 	}
 	for _, root := range roots {

@@ -1,9 +1,13 @@
 package checkpoint
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -162,4 +166,21 @@ func TestContainers(t *testing.T) {
 		visit("one", Stale)
 		visit("init", Stale)
 	})
+}
+
+// Its second steps remove old, dropped and the snapshot's a, with the marker that checkpoints had at first.
+func TestAnEarlierReleasesCheckpointOpens(t *testing.T) {
+	f := sandboxtest.NewFixture(t, local.New(local.Config{}))
+	stored, dir := f.NewDir(), f.NewDir()
+	must(t, os.CopyFS(stored, os.DirFS("testdata/earlier")))
+	text, err := os.ReadFile(filepath.Join(stored, "checkpoint.json"))
+	must(t, err)
+	c := &Copier{Store: blob.Dir(filepath.Join(stored, "blobs")), Scratch: f.NewDir()}
+	must(t, json.Unmarshal(text, &c.Checkpoint))
+
+	must(t, c.RestoreDir(t.Context(), dir))
+	f.Equal(fmt.Sprint(slices.Sorted(maps.Keys(c.dir))), "[.wh.x kept new x]")
+	box := f.Open(sandbox.Spec{Snapshot: f.Snapshot(base)})
+	must(t, c.RestoreBox(t.Context(), Box{Box: box.Box}))
+	f.Equal(box.Sh(`echo * $(cat kept x .wh.x new)`), "b c kept new x 2 3 4 6")
 }

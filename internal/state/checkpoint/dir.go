@@ -14,6 +14,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/state/blob"
 )
 
@@ -131,21 +132,18 @@ func (c *Copier) RestoreDir(ctx context.Context, dir string) error {
 		return err
 	}
 	defer root.Close()
+	applier := archive.NewApplier(root)
+	defer applier.Close()
+	applier.Fill = func(f *os.File, h *tar.Header, content io.Reader) error { return c.fill(ctx, f, h, content) }
+	restore := func(h *tar.Header, content io.Reader) error {
+		if archive.IsGone(h) {
+			return applier.Remove(h.Name)
+		}
+		return applier.Add(h, content, archive.Plain)
+	}
 	var all []string
 	for _, step := range c.Dir {
-		pieces, err := c.readStep(ctx, step, func(r *tar.Reader) error {
-			for {
-				h, err := r.Next()
-				if errors.Is(err, io.EOF) {
-					return nil
-				} else if err != nil {
-					return err
-				}
-				if err := c.restoreFile(ctx, root, h, r); err != nil {
-					return err
-				}
-			}
-		})
+		pieces, err := c.readStep(ctx, step, func(r io.Reader) error { return archive.Each(r, restore) })
 		if err != nil {
 			return err
 		}
@@ -156,30 +154,14 @@ func (c *Copier) RestoreDir(ctx context.Context, dir string) error {
 	return err
 }
 
-func (c *Copier) restoreFile(ctx context.Context, root *os.Root, h *tar.Header, content io.Reader) error {
-	if h.Typeflag == tar.TypeDir {
-		if err := root.MkdirAll(h.Name, 0o700); err != nil {
-			return err
-		}
-		return root.Chmod(h.Name, fs.FileMode(h.Mode))
-	}
-	if err := root.RemoveAll(h.Name); err != nil || h.PAXRecords[goneRecord] != "" {
-		return err
-	}
-	f, err := root.OpenFile(h.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
+// fill undoes the form in which addFile stored a file's content.
+func (c *Copier) fill(ctx context.Context, f *os.File, h *tar.Header, content io.Reader) error {
 	switch {
 	case h.PAXRecords[blobRecord] != "":
-		err = blob.Copy(ctx, c.Store, h.PAXRecords[blobRecord], f)
+		return blob.Copy(ctx, c.Store, h.PAXRecords[blobRecord], f)
 	case h.PAXRecords[inflatedRecord] != "":
-		err = deflate(f, content)
-	default:
-		_, err = io.Copy(f, content)
+		return deflate(f, content)
 	}
-	if err == nil {
-		err = f.Chmod(fs.FileMode(h.Mode))
-	}
-	return errors.Join(err, f.Close())
+	_, err := io.Copy(f, content)
+	return err
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/state/blob"
 )
 
@@ -21,8 +22,6 @@ const (
 	// listPrefix starts the name of a step that has several pieces. The rest is the digest of a list of
 	// theirs, one to a line. Any other step is named by the digest of its only piece.
 	listPrefix = "pieces:"
-	// goneRecord marks a member of a step that stands for a path to remove. Those come first.
-	goneRecord = "DRYDOCK.gone"
 	// ownPieces is the size from which a file shares no piece with its header or its neighbours.
 	ownPieces = 4 * minPiece
 
@@ -53,9 +52,10 @@ type stepWriter struct {
 	pieces *cutter
 }
 
+// addGone comes before all other members of a step.
 func (w stepWriter) addGone(names []string) error {
 	for _, name := range slices.Sorted(slices.Values(names)) {
-		if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, PAXRecords: map[string]string{goneRecord: "1"}}); err != nil {
+		if err := w.WriteHeader(archive.GoneHeader(name)); err != nil {
 			return err
 		}
 	}
@@ -120,7 +120,7 @@ func readList(ctx context.Context, store blob.Store, digest string) ([]string, e
 }
 
 // readStep hands over a step, and returns its pieces.
-func (c *Copier) readStep(ctx context.Context, step string, read func(*tar.Reader) error) (pieces []string, err error) {
+func (c *Copier) readStep(ctx context.Context, step string, read func(io.Reader) error) (pieces []string, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("read the workspace's checkpoint: %w", err)
@@ -144,11 +144,11 @@ func (c *Copier) readStep(ctx context.Context, step string, read func(*tar.Reade
 	defer joining.Wait()
 	defer r.Close()
 	joining.Go(func() { w.CloseWithError(c.joinPieces(ctx, pieces, decoder, w)) })
-	return pieces, read(tar.NewReader(r))
+	return pieces, read(r)
 }
 
 // readWhole reads a step of one piece, which in an older checkpoint can be of any size.
-func (c *Copier) readWhole(ctx context.Context, digest string, decoder *zstd.Decoder, read func(*tar.Reader) error) error {
+func (c *Copier) readWhole(ctx context.Context, digest string, decoder *zstd.Decoder, read func(io.Reader) error) error {
 	f, err := os.CreateTemp(c.Scratch, "step-")
 	if err != nil {
 		return err
@@ -164,7 +164,7 @@ func (c *Copier) readWhole(ctx context.Context, digest string, decoder *zstd.Dec
 	if err := unseal(c.Key, f, decoder); err != nil {
 		return err
 	}
-	return read(tar.NewReader(decoder))
+	return read(decoder)
 }
 
 // Blobs lists the digests that a checkpoint needs. A list of pieces that is missing is among them, without its pieces.

@@ -7,7 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox"
@@ -110,10 +110,9 @@ func (r *remains) apply(ctx context.Context, dir layer.Directory, key int, spare
 
 // rebuild fills an empty directory with the workspace as an attempt left it, and returns what was unsafe to put there.
 func (r *remains) rebuild(ctx context.Context, dir string, attempt int) (unsafe []string, err error) {
-	err = layer.Pipe(func(w io.Writer) error {
-		return tree.Pack(r.snapshot.Workspace(), func(string) bool { return false }, w)
-	},
-		func(archive io.Reader) error { return tree.Unpack(archive, dir) })
+	err = sandbox.Pipe(func(w io.Writer) error {
+		return archive.Pack(r.snapshot.Workspace(), func(string) bool { return false }, w)
+	}, func(packed io.Reader) error { return archive.Unpack(packed, dir) })
 	if err != nil {
 		return nil, err
 	}

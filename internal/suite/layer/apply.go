@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -14,44 +13,15 @@ import (
 	"path"
 	"syscall"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/change/gitguard"
-	"github.com/drydock/drydock/internal/sandbox/guest/files"
 )
 
 func each(layer io.Reader, visit func(*tar.Header, io.Reader) error) error {
-	archive := tar.NewReader(layer)
-	for {
-		h, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	return archive.Each(layer, func(h *tar.Header, content io.Reader) error {
 		h.Name = path.Clean(h.Name)
-		if err := visit(h, archive); err != nil {
-			return err
-		}
-	}
-}
-
-// Pipe joins a producer of bytes to their consumer.
-func Pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
-	r, w := io.Pipe()
-	var producer errgroup.Group
-	producer.Go(func() error {
-		err := produce(w)
-		w.CloseWithError(err)
-		return err
+		return visit(h, content)
 	})
-	err := consume(r)
-	r.CloseWithError(err)
-	if err != nil {
-		_ = producer.Wait()
-		return err
-	}
-	return producer.Wait()
 }
 
 // Withheld lists the entries of a layer that were not applied.
@@ -73,14 +43,14 @@ func (d Directory) ApplyAgents(ctx context.Context, layer io.Reader, spare []str
 	}
 	defer root.Close()
 	guard := gitguard.New(ctx, root)
-	kinds := map[byte]gitguard.Kind{tar.TypeDir: gitguard.Directory, tar.TypeSymlink: gitguard.Link, tar.TypeLink: gitguard.Link, gone: gitguard.Nothing}
+	kinds := map[byte]gitguard.Kind{tar.TypeDir: gitguard.Directory, tar.TypeSymlink: gitguard.Link, tar.TypeLink: gitguard.Link, archive.Gone: gitguard.Nothing}
 	return d.applyIf(layer, spare, func(m member) bool { return guard.Allows(m.Name, kinds[m.Typeflag], m.start) })
 }
 
 func (d Directory) applyIf(layer io.Reader, spare []string, safe func(member) bool) (withheld Withheld, err error) {
 	private, spared := touches(d.private()), touches(spare)
 	err = d.apply(layer, func(m member) bool {
-		changes := m.Typeflag != tar.TypeDir && (m.Typeflag != gone || m.old != nil)
+		changes := m.Typeflag != tar.TypeDir && (m.Typeflag != archive.Gone || m.old != nil)
 		switch {
 		case private(m.Name):
 		case spared(m.Name):
@@ -142,30 +112,24 @@ func (d Directory) apply(layer io.Reader, wanted func(member) bool) error {
 		return err
 	}
 	defer root.Close()
-	area, err := files.Open(d.Path)
-	if err != nil {
-		return err
-	}
-	defer area.Close()
+	applier := archive.NewApplier(root)
+	defer applier.Close()
 	var written []string
-	before := map[string]fs.FileInfo{}
-	err = Pipe(func(w io.Writer) error {
-		archive, content := tar.NewWriter(w), bufio.NewReaderSize(nil, gitguard.MaxContent)
-		err := each(layer, func(h *tar.Header, raw io.Reader) error {
-			content.Reset(raw)
-			old, _ := root.Lstat(h.Name)
-			if !wanted(member{h, old, content}) {
-				return nil
-			}
-			if err := archive.WriteHeader(h); err != nil || h.Typeflag == gone {
-				return err
-			}
+	before, content := map[string]fs.FileInfo{}, bufio.NewReaderSize(nil, gitguard.MaxContent)
+	err = each(layer, func(h *tar.Header, raw io.Reader) error {
+		content.Reset(raw)
+		old, _ := root.Lstat(h.Name)
+		if !wanted(member{h, old, content}) {
+			return nil
+		}
+		if h.Typeflag != archive.Gone {
 			written, before[h.Name] = append(written, h.Name), old
-			_, err := io.Copy(archive, content)
-			return err
-		})
-		return errors.Join(err, archive.Close())
-	}, area.Unpack)
+		}
+		return applier.Add(h, content, archive.Layer)
+	})
+	if err == nil {
+		err = applier.Finish()
+	}
 	if err == nil && os.Geteuid() == 0 {
 		err = own(root, written, before)
 	}

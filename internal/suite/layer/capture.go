@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/sandbox"
 )
 
@@ -29,7 +30,7 @@ func Capture(ctx context.Context, box *sandbox.Box, snapshot string, omit []stri
 		return err
 	}
 	defer root.Close()
-	archive, dirs, sizes := tar.NewWriter(w), []string{"."}, map[string]int64{}
+	out, dirs, sizes := tar.NewWriter(w), []string{"."}, map[string]int64{}
 	var paths []string
 	for _, e := range entries {
 		switch {
@@ -44,7 +45,7 @@ func Capture(ctx context.Context, box *sandbox.Box, snapshot string, omit []stri
 	}
 	wasDir := map[string]bool{".": true}
 	for _, dir := range dirs {
-		if err := compareDir(ctx, box, root, dir, wasDir, archive); err != nil {
+		if err := compareDir(ctx, box, root, dir, wasDir, out); err != nil {
 			return err
 		}
 	}
@@ -53,21 +54,21 @@ func Capture(ctx context.Context, box *sandbox.Box, snapshot string, omit []stri
 			if size, asked := sizes[h.Name]; !asked || h.Size > size {
 				return errors.New("the workspace changed while it was being read")
 			}
-			if err := archive.WriteHeader(h); err != nil {
+			if err := out.WriteHeader(h); err != nil {
 				return err
 			}
-			_, err := io.Copy(archive, content)
+			_, err := io.Copy(out, content)
 			return err
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return archive.Close()
+	return out.Close()
 }
 
 // compareDir records which entries of a directory are gone, and which of its directories are new or have another mode.
-func compareDir(ctx context.Context, box *sandbox.Box, snapshot *os.Root, dir string, wasDir map[string]bool, archive *tar.Writer) error {
+func compareDir(ctx context.Context, box *sandbox.Box, snapshot *os.Root, dir string, wasDir map[string]bool, out *tar.Writer) error {
 	now, err := box.List(ctx, sandbox.Workspace, dir)
 	if err != nil {
 		return err
@@ -80,7 +81,7 @@ func compareDir(ctx context.Context, box *sandbox.Box, snapshot *os.Root, dir st
 		}
 		old, err := snapshot.Lstat(e.Path)
 		if wasDir[e.Path] = wasDir[dir] && err == nil && old.IsDir(); !wasDir[e.Path] || old.Mode().Perm() != fs.FileMode(e.Perm) {
-			if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: e.Path, Mode: e.Perm, ModTime: time.Now()}); err != nil {
+			if err := out.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: e.Path, Mode: e.Perm, ModTime: time.Now()}); err != nil {
 				return err
 			}
 		}
@@ -96,7 +97,7 @@ func compareDir(ctx context.Context, box *sandbox.Box, snapshot *os.Root, dir st
 	names, err := f.Readdirnames(-1)
 	for _, name := range names {
 		if name = path.Join(dir, name); err == nil && !present[name] {
-			err = archive.WriteHeader(&tar.Header{Typeflag: gone, Name: name})
+			err = out.WriteHeader(archive.GoneHeader(name))
 		}
 	}
 	return err

@@ -1,13 +1,10 @@
 // Package layer moves files between real directories and sandboxes, exactly as they are.
 //
-// A layer is a tar of directories, files and symbolic links, in which a character device marks a path as
-// gone. Pack makes one of a directory, and Capture of what a box wrote. Apply lays one on a real directory
-// without following a link, since an agent may have made any of its names.
+// A layer is a tar with the fidelity archive.Layer. Pack makes one of a directory, and Capture of what a box
+// wrote. Apply lays one on a real directory, but for what the user has edited or git could run.
 package layer
 
 import (
-	"archive/tar"
-	"bufio"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -18,11 +15,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
-)
 
-const gone = tar.TypeChar
+	"github.com/drydock/drydock/internal/base/archive"
+)
 
 // Directory is a real directory, less some paths in it.
 type Directory struct {
@@ -79,8 +75,8 @@ func (d Directory) Edited(since Index) (names []string, err error) {
 // Pack writes the directory as a layer, and fills in seen unless that is nil. With an earlier index, it
 // writes only what differs from that.
 func (d Directory) Pack(w io.Writer, seen, earlier Index) error {
-	buffered, private := bufio.NewWriterSize(w, 1<<20), setOf(d.private())
-	p := packer{archive: tar.NewWriter(buffered), seen: seen, earlier: earlier, buffer: make([]byte, 256<<10)}
+	p, private := packer{archive.NewPacker(w, archive.Layer), seen, earlier, make([]byte, 256<<10)}, setOf(d.private())
+	p.NoChmod = true
 	err := filepath.WalkDir(d.Path, func(full string, entry fs.DirEntry, err error) error {
 		if err != nil || full == d.Path {
 			return err
@@ -95,20 +91,20 @@ func (d Directory) Pack(w io.Writer, seen, earlier Index) error {
 	})
 	for _, name := range slices.Sorted(maps.Keys(earlier)) {
 		if _, there := seen[name]; err == nil && !there && (path.Dir(name) == "." || seen[path.Dir(name)].mode.IsDir()) {
-			err = p.archive.WriteHeader(&tar.Header{Typeflag: gone, Name: name})
+			err = p.AddGone(name)
 		}
 	}
 	if err == nil {
-		err = p.archive.Close()
+		err = p.Close()
 	}
 	if err != nil {
 		return fmt.Errorf("read %s: %w", d.Path, err)
 	}
-	return buffered.Flush()
+	return nil
 }
 
 type packer struct {
-	archive       *tar.Writer
+	*archive.Packer
 	seen, earlier Index
 	buffer        []byte
 }
@@ -118,42 +114,29 @@ func (p packer) add(full, name string, entry fs.DirEntry) error {
 	if err != nil {
 		return err
 	}
-	h := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime().Truncate(time.Second)}
-	var content io.ReadSeeker = strings.NewReader("")
-	switch info.Mode().Type() {
-	case fs.ModeDir: // Its time moves when a private path appears in it, and the layer must not.
-		h.Typeflag, h.ModTime = tar.TypeDir, time.Unix(946684800, 0)
-	case fs.ModeSymlink:
-		h.Typeflag = tar.TypeSymlink
-		if h.Linkname, err = os.Readlink(full); err != nil {
-			return err
-		}
-	case 0:
-		f, err := os.OpenFile(full, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		h.Typeflag, h.Size, content = tar.TypeReg, info.Size(), io.NewSectionReader(f, 0, info.Size())
-	default:
-		return nil
-	}
-	if p.seen != nil {
-		sum := sha256.New()
-		sum.Write([]byte(h.Linkname))
-		if _, err := io.CopyBuffer(sum, content, p.buffer); err != nil {
-			return err
-		}
-		if p.seen[name] = (state{info.Mode(), [sha256.Size]byte(sum.Sum(nil))}); p.seen[name] == p.earlier[name] {
-			return nil
-		}
-		if _, err := content.Seek(0, io.SeekStart); err != nil {
-			return err
-		}
-	}
-	if err := p.archive.WriteHeader(h); err != nil {
+	parent, err := os.OpenRoot(filepath.Dir(full))
+	if err != nil {
 		return err
 	}
-	_, err = io.CopyBuffer(p.archive, content, p.buffer)
-	return err
+	defer parent.Close()
+	return p.With(parent, name, info, func(m archive.Member) error {
+		if info.IsDir() { // Its time moves when a private path appears in it, and the layer must not.
+			m.Name, m.ModTime = name, time.Unix(946684800, 0)
+		}
+		if p.seen == nil {
+			return p.Write(m)
+		}
+		sum := sha256.New()
+		sum.Write([]byte(m.Linkname))
+		if m.File != nil {
+			if _, err := io.CopyBuffer(sum, io.NewSectionReader(m.File, 0, m.Size), p.buffer); err != nil {
+				return err
+			}
+		}
+		p.seen[name] = state{info.Mode(), [sha256.Size]byte(sum.Sum(nil))}
+		if p.seen[name] == p.earlier[name] {
+			return nil
+		}
+		return p.Write(m)
+	})
 }

@@ -11,12 +11,10 @@ package files
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -78,7 +76,7 @@ func (a *Area) Name(absolute string) (string, bool) {
 
 // Read copies up to limit bytes of a regular file to w, from an offset.
 func (a *Area) Read(name string, offset, limit int64, w io.Writer) error {
-	f, _, err := openRegular(a.root, name)
+	f, _, err := tree.OpenRegular(a.root, name)
 	if errors.Is(err, syscall.ENOTDIR) {
 		return fs.ErrNotExist
 	} else if err != nil {
@@ -92,7 +90,7 @@ func (a *Area) Read(name string, offset, limit int64, w io.Writer) error {
 // Remove deletes paths, and then the parents that this left empty.
 func (a *Area) Remove(paths []string) error {
 	for _, name := range paths {
-		name, err := clean(name)
+		name, err := tree.Clean(name)
 		if err != nil {
 			return err
 		}
@@ -102,7 +100,7 @@ func (a *Area) Remove(paths []string) error {
 			}
 			continue
 		}
-		if _, err := a.lstat(name); missing(err) {
+		if _, err := a.lstat(name); tree.IsGone(err) {
 			continue
 		} else if err != nil {
 			return err
@@ -118,17 +116,17 @@ func (a *Area) Remove(paths []string) error {
 }
 
 func (a *Area) remove(name string) error {
-	parent, err := openDir(a.root, path.Dir(name))
+	parent, err := tree.OpenDir(a.root, path.Dir(name))
 	if err != nil {
 		return err
 	}
 	defer parent.Close()
-	parent.makeWritable()
+	parent.MakeWritable()
 	return tree.RemoveIn(parent.Root, path.Base(name))
 }
 
 func (a *Area) clear() error {
-	entries, err := readDir(a.root)
+	entries, err := tree.ReadDir(a.root)
 	for _, e := range entries {
 		err = errors.Join(err, tree.RemoveIn(a.root, e.Name()))
 	}
@@ -137,7 +135,7 @@ func (a *Area) clear() error {
 
 // lstat is like Root.Lstat, but nothing exists behind a symlink.
 func (a *Area) lstat(name string) (fs.FileInfo, error) {
-	dir, err := openDir(a.root, path.Dir(name))
+	dir, err := tree.OpenDir(a.root, path.Dir(name))
 	if err != nil {
 		return nil, err
 	}
@@ -145,111 +143,28 @@ func (a *Area) lstat(name string) (fs.FileInfo, error) {
 	return dir.Lstat(path.Base(name))
 }
 
-// readDir lists dir by name. The entries carry their FileInfo.
-func readDir(dir *os.Root) ([]fs.FileInfo, error) {
-	f, err := dir.Open(".")
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	names, err := f.Readdirnames(-1)
-	if err != nil {
-		return nil, err
-	}
-	slices.Sort(names)
-	return lstatAll(dir, names)
-}
-
-// lstatAll leaves out the names that have gone.
-func lstatAll(dir *os.Root, names []string) ([]fs.FileInfo, error) {
-	infos := make([]fs.FileInfo, 0, len(names))
-	for _, name := range names {
-		info, err := dir.Lstat(name)
-		if missing(err) {
-			continue
-		} else if err != nil {
-			return nil, err
+// walk is tree.Walk without what is left out. It refuses a path that other programs could not use.
+func walk(parent *os.Root, name string, info fs.FileInfo, leftOut *passedOver, visit tree.Visitor) error {
+	return tree.Walk(parent, name, info, leftOut.readDir, func(parent *os.Root, name string, info fs.FileInfo) error {
+		if len(name) > tree.MaxPath {
+			return tree.TooLong(name)
 		}
-		infos = append(infos, info)
-	}
-	return infos, nil
-}
-
-// visitor sees one entry of a walk, with its open parent and its full name. It
-// returns fs.SkipDir to stay out of a directory.
-type visitor func(parent *os.Root, name string, info fs.FileInfo) error
-
-// walk visits an entry of parent and everything below it. Unlike fs.WalkDir it
-// accepts names that are not UTF-8, and files that vanish.
-func walk(parent *os.Root, name string, info fs.FileInfo, leftOut *passedOver, visit visitor) error {
-	if len(name) > maxPath {
-		return errTooLong(name)
-	}
-	if err := visit(parent, name, info); errors.Is(err, fs.SkipDir) {
-		return nil
-	} else if err != nil || !info.IsDir() {
-		return err
-	}
-	dir, err := openDir(parent, path.Base(name))
-	if err != nil {
-		return ignoreGone(err)
-	}
-	defer dir.Close()
-	infos, err := leftOut.readDir(dir.Root, name)
-	if err != nil {
-		return ignoreGone(err)
-	}
-	for _, info := range infos {
-		if err := walk(dir.Root, path.Join(name, info.Name()), info, leftOut, visit); err != nil {
-			return err
-		}
-	}
-	return nil
+		return visit(parent, name, info)
+	})
 }
 
 // walkPath is walk from a path of the area, which may be missing.
-func (a *Area) walkPath(name string, visit visitor) error {
-	parent, err := openDir(a.root, path.Dir(name))
+func (a *Area) walkPath(name string, visit tree.Visitor) error {
+	parent, err := tree.OpenDir(a.root, path.Dir(name))
 	if err != nil {
-		return ignoreGone(err)
+		return tree.IgnoreGone(err)
 	}
 	defer parent.Close()
 	info, err := parent.Lstat(path.Base(name))
 	if err != nil {
-		return ignoreGone(err)
+		return tree.IgnoreGone(err)
 	}
 	return walk(parent.Root, name, info, a.leftOut, visit)
-}
-
-// maxPath is the longest path that other programs, git among them, can use.
-const maxPath = 4096
-
-func errTooLong(name string) error {
-	return fmt.Errorf("the path %.100q… is longer than %d bytes", name, maxPath)
-}
-
-func openRegular(dir *os.Root, name string) (*os.File, fs.FileInfo, error) {
-	// Opening a FIFO would otherwise wait for a writer.
-	const flags = os.O_RDONLY | syscall.O_NONBLOCK
-	f, err := dir.OpenFile(name, flags, 0)
-	if errors.Is(err, fs.ErrPermission) {
-		if info, statErr := dir.Stat(name); statErr == nil && dir.Chmod(name, info.Mode()|0o400) == nil {
-			f, err = dir.OpenFile(name, flags, 0)
-			_ = dir.Chmod(name, info.Mode())
-		}
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	info, err := f.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = fmt.Errorf("%q is not a regular file", name)
-	}
-	if err != nil {
-		_ = f.Close()
-		return nil, nil, err
-	}
-	return f, info, nil
 }
 
 // entry describes a file or symlink; anything else is not listed.
@@ -262,25 +177,4 @@ func entry(name string, info fs.FileInfo) (e wire.Entry, listed bool) {
 		e.Kind = wire.Symlink
 	}
 	return e, e.Kind != 0
-}
-
-// clean returns name as a path in an area, or as ".".
-func clean(name string) (string, error) {
-	cleaned := path.Clean(name)
-	if name == "" || cleaned != "." && !wire.ValidPath(cleaned) {
-		return "", fmt.Errorf("%q is not a path inside the root", name)
-	}
-	return cleaned, nil
-}
-
-func missing(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
-}
-
-// ignoreGone also passes over a path whose parent is no longer a directory.
-func ignoreGone(err error) error {
-	if missing(err) {
-		return nil
-	}
-	return err
 }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/sandbox/guest/wire"
 )
 
@@ -82,7 +83,7 @@ func (a *Area) Hide(name string) {
 }
 
 // survey walks the area, less what is hidden, and less other users' directories that are closed to it.
-func (a *Area) survey(visit visitor) error {
+func (a *Area) survey(visit tree.Visitor) error {
 	return a.walkPath(".", func(parent *os.Root, name string, info fs.FileInfo) error {
 		switch owner := int(info.Sys().(*syscall.Stat_t).Uid); {
 		case name == ".":
@@ -90,7 +91,7 @@ func (a *Area) survey(visit visitor) error {
 		case a.baseline.hidden[name]:
 			return fs.SkipDir
 		case info.IsDir() && owner != ownUser && info.Mode()&0o005 != 0o005:
-			dir, err := openDir(parent, info.Name())
+			dir, err := tree.OpenDir(parent, info.Name())
 			if err != nil {
 				return fs.SkipDir
 			}
@@ -174,7 +175,7 @@ func checksum(parent *os.Root, info fs.FileInfo) ([]byte, error) {
 		h.Write([]byte(target))
 		return h.Sum(nil), err
 	}
-	f, _, err := openRegular(parent, info.Name())
+	f, _, err := tree.OpenRegular(parent, info.Name())
 	if err != nil {
 		return nil, err
 	}
@@ -186,7 +187,7 @@ func checksum(parent *os.Root, info fs.FileInfo) ([]byte, error) {
 // differences visits every directory, and whatever else is not as the index has it. Then it passes
 // to gone what the index has that is now missing, or of another sort, outside the directories that
 // visit skipped.
-func (a *Area) differences(i *index, visit visitor, gone func(*Record) error) error {
+func (a *Area) differences(i *index, visit tree.Visitor, gone func(*Record) error) error {
 	seen, skipped := make([]bool, len(i.records)), map[string]bool{}
 	err := a.survey(func(parent *os.Root, name string, info fs.FileInfo) error {
 		n, known := i.byPath[name]

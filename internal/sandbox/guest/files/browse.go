@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/sandbox/guest/wire"
 )
 
@@ -87,7 +88,7 @@ func (a *Area) Move(from, to string) error {
 	if err := a.root.MkdirAll(path.Dir(to), 0o755); err != nil {
 		return err
 	}
-	parent, err := openDir(a.root, path.Dir(to))
+	parent, err := tree.OpenDir(a.root, path.Dir(to))
 	if err != nil {
 		return err
 	}

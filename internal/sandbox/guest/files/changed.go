@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/sandbox/guest/overlay"
 	"github.com/drydock/drydock/internal/sandbox/guest/wire"
 )
@@ -49,19 +50,19 @@ func (a *Area) Changed(skip []string, all bool, found Emit) error {
 // compareIn compares the directories base of two parents, of which the lower
 // may be nil. hidden says that the lower one no longer shows through.
 func compareIn(upperParent, lowerParent *os.Root, base, name string, hidden bool, to listing) error {
-	if len(name) > maxPath {
-		return errTooLong(name)
+	if len(name) > tree.MaxPath {
+		return tree.TooLong(name)
 	}
-	upper, err := openDir(upperParent, base)
+	upper, err := tree.OpenDir(upperParent, base)
 	if err != nil {
-		return ignoreGone(err)
+		return tree.IgnoreGone(err)
 	}
 	defer upper.Close()
 	if lowerParent == nil {
 		return compare(upper.Root, nil, name, false, to)
 	}
-	lower, err := openDir(lowerParent, base)
-	if missing(err) {
+	lower, err := tree.OpenDir(lowerParent, base)
+	if tree.IsGone(err) {
 		return compare(upper.Root, nil, name, false, to)
 	} else if err != nil {
 		return err
@@ -77,7 +78,7 @@ func compareIn(upperParent, lowerParent *os.Root, base, name string, hidden bool
 func compare(upper, lower *os.Root, dir string, hidden bool, to listing) error {
 	infos, err := to.leftOut.readDir(upper, dir)
 	if err != nil {
-		return ignoreGone(err)
+		return tree.IgnoreGone(err)
 	}
 	written := map[string]bool{}
 	for _, info := range infos {
@@ -106,7 +107,7 @@ func compare(upper, lower *os.Root, dir string, hidden bool, to listing) error {
 	if !hidden {
 		return nil
 	}
-	if infos, err = readDir(lower); err != nil {
+	if infos, err = tree.ReadDir(lower); err != nil {
 		return err
 	}
 	for _, old := range infos {
@@ -124,7 +125,7 @@ func compare(upper, lower *os.Root, dir string, hidden bool, to listing) error {
 func emitReplaced(lower *os.Root, name string, now fs.FileInfo, to listing) error {
 	old, err := lower.Lstat(now.Name())
 	if err != nil {
-		return ignoreGone(err)
+		return tree.IgnoreGone(err)
 	}
 	if _, listed := entry(name, now); old.IsDir() && now.IsDir() || !old.IsDir() && listed {
 		return nil

@@ -1,30 +1,51 @@
 package files
 
 import (
-	"archive/tar"
-	"bufio"
-	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
-	"time"
+	"syscall"
 
-	"github.com/drydock/drydock/internal/sandbox/guest/wire"
+	"github.com/drydock/drydock/internal/base/archive"
+	"github.com/drydock/drydock/internal/base/tree"
 )
+
+// InodeRecord is the same PAX record in all names of one file, so that a caller can link them across exports.
+const InodeRecord = "DRYDOCK.inode"
+
+// Import unpacks a tar, replacing whatever is in the way.
+func (a *Area) Import(r io.Reader) error { return archive.Apply(a.root, r, archive.Plain) }
 
 // Export writes paths, and everything below them, to w as a tar.
 func (a *Area) Export(paths []string, w io.Writer) error {
-	return a.export(paths, w, func(e exporter) visitor { return e.add })
+	p := archive.NewPacker(w, archive.Plain)
+	return a.export(paths, p, p.Add)
 }
 
-func (a *Area) export(paths []string, w io.Writer, adder func(exporter) visitor) error {
-	buffered := bufio.NewWriterSize(w, wire.Chunk)
-	e := exporter{archive: tar.NewWriter(buffered), buf: make([]byte, wire.Chunk)}
-	add := adder(e)
+// ExportExactly is Export for an exact copy. It has nothing of what is below a directory.
+func (a *Area) ExportExactly(paths []string, w io.Writer) error {
+	p := archive.NewPacker(w, archive.Exact)
+	return a.export(paths, p, func(parent *os.Root, name string, info fs.FileInfo) error {
+		err := p.With(parent, name, info, func(m archive.Member) error {
+			if m.Inode != "" {
+				m.Inode = archive.Inode(a.inodeOf(name, m.Info), m.Info)
+			}
+			if m.Inode != "" {
+				m.PAXRecords = map[string]string{InodeRecord: m.Inode}
+			}
+			return p.Write(m)
+		})
+		if err != nil {
+			return err
+		}
+		return fs.SkipDir
+	})
+}
+
+func (a *Area) export(paths []string, p *archive.Packer, add tree.Visitor) error {
 	for _, name := range paths {
-		name, err := clean(name)
+		name, err := tree.Clean(name)
 		if err != nil {
 			return err
 		}
@@ -32,55 +53,15 @@ func (a *Area) export(paths []string, w io.Writer, adder func(exporter) visitor)
 			return err
 		}
 	}
-	if err := e.archive.Close(); err != nil {
-		return err
-	}
-	return buffered.Flush()
+	return p.Close()
 }
 
-type exporter struct {
-	archive *tar.Writer
-	buf     []byte
-}
-
-func (e exporter) add(parent *os.Root, name string, info fs.FileInfo) error {
-	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime().Truncate(time.Second)}
-	switch info.Mode().Type() {
-	case fs.ModeDir:
-		if name == "." {
-			return nil
+// inodeOf asks the upper layer, since an overlay gives a file that it copied up another number than its new links.
+func (a *Area) inodeOf(name string, info fs.FileInfo) *syscall.Stat_t {
+	if a.upper != nil {
+		if upper, err := a.upper.Lstat(path.Join(a.layerDir, name)); err == nil {
+			info = upper
 		}
-		header.Typeflag, header.Name = tar.TypeDir, name+"/"
-		return e.archive.WriteHeader(header)
-	case fs.ModeSymlink:
-		target, err := parent.Readlink(path.Base(name))
-		if err != nil {
-			return ignoreGone(err)
-		}
-		header.Typeflag, header.Linkname = tar.TypeSymlink, target
-		return e.archive.WriteHeader(header)
-	case 0:
-		return e.addFile(parent, header)
 	}
-	return nil
-}
-
-func (e exporter) addFile(parent *os.Root, header *tar.Header) error {
-	f, info, err := openRegular(parent, path.Base(header.Name))
-	if err != nil {
-		return ignoreGone(err)
-	}
-	defer f.Close()
-	header.Typeflag, header.Size = tar.TypeReg, info.Size()
-	if err := e.archive.WriteHeader(header); err != nil {
-		return err
-	}
-	n, err := io.CopyBuffer(e.archive, io.LimitReader(f, header.Size), e.buf)
-	if err == nil && n < header.Size {
-		err = errors.New("it shrank meanwhile")
-	}
-	if err != nil {
-		return fmt.Errorf("read %q: %w", header.Name, err)
-	}
-	return nil
+	return info.Sys().(*syscall.Stat_t)
 }

@@ -7,13 +7,15 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/drydock/drydock/internal/base/tree"
 )
 
 // Glob emits the regular files that match any of the patterns.
 func (a *Area) Glob(patterns []string, emit Emit) error {
 	seen := map[string]bool{}
 	for _, given := range patterns {
-		pattern, err := clean(given)
+		pattern, err := tree.Clean(given)
 		if err != nil {
 			return err
 		}
@@ -21,7 +23,7 @@ func (a *Area) Glob(patterns []string, emit Emit) error {
 			return fmt.Errorf("%q is not a valid pattern", given)
 		}
 		base, _ := doublestar.SplitPattern(pattern)
-		if base, err = clean(base); err != nil {
+		if base, err = tree.Clean(base); err != nil {
 			return err
 		}
 		depth, anyDepth := strings.Count(pattern, "/"), strings.Contains(pattern, "**")

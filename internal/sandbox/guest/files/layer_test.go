@@ -11,9 +11,9 @@ import (
 // A layer comes out of a box and is applied on the worker.
 func FuzzUnpackStaysInside(f *testing.F) {
 	f.Add("out", "out/victim", byte(tar.TypeReg))
-	f.Add("out", "out/victim", byte(whiteout))
+	f.Add("out", "out/victim", byte(tar.TypeChar))
 	f.Add("out", "out", byte(tar.TypeDir))
-	f.Add("a", "../outside/victim", byte(whiteout))
+	f.Add("a", "../outside/victim", byte(tar.TypeChar))
 	f.Add("a", "b", byte(tar.TypeLink))
 	f.Fuzz(func(t *testing.T, link, name string, kind byte) {
 		top := t.TempDir()

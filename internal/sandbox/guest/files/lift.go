@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/sandbox/guest/overlay"
 )
 
@@ -26,12 +27,12 @@ func (a *Area) Lift(name string) error {
 	if !a.merged(name) {
 		return nil
 	}
-	parent, err := openDir(a.root, path.Dir(name))
+	parent, err := tree.OpenDir(a.root, path.Dir(name))
 	if err != nil {
 		return err
 	}
 	defer parent.Close()
-	parent.makeWritable()
+	parent.MakeWritable()
 	dir, err := parent.Open(".")
 	if err != nil {
 		return err
@@ -45,7 +46,7 @@ func (a *Area) merged(name string) bool {
 	if a.upper == nil {
 		return a.inImage(name)
 	}
-	lower, err := openDir(a.lower, a.layerDir+"/"+name)
+	lower, err := tree.OpenDir(a.lower, a.layerDir+"/"+name)
 	if err != nil {
 		return false
 	}
@@ -53,7 +54,7 @@ func (a *Area) merged(name string) bool {
 	prefix := a.layerDir
 	for part := range strings.SplitSeq(name, "/") {
 		prefix += "/" + part
-		upper, err := openDir(a.upper, prefix)
+		upper, err := tree.OpenDir(a.upper, prefix)
 		if err != nil {
 			break
 		}
@@ -92,12 +93,12 @@ func lift(parent *os.Root, parentFD int, name string) error {
 
 // moveContents moves every entry of one directory in parent to another.
 func moveContents(parent *os.Root, fromName, toName string) error {
-	from, err := openDir(parent, fromName)
+	from, err := tree.OpenDir(parent, fromName)
 	if err != nil {
 		return err
 	}
 	defer from.Close()
-	from.makeWritable()
+	from.MakeWritable()
 	src, err := from.Open(".")
 	if err != nil {
 		return err
@@ -126,7 +127,7 @@ func moveContents(parent *os.Root, fromName, toName string) error {
 		if lent && err == nil {
 			err = parent.Chmod(path.Join(toName, name), info.Mode())
 		}
-		if ignoreGone(err) != nil {
+		if tree.IgnoreGone(err) != nil {
 			return err
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/drydock/drydock/internal/base/tree"
 )
 
 // passedOver is what a narrowed listing leaves out, so that it costs the same however much of that there is.
@@ -71,18 +73,18 @@ func (p *passedOver) has(name string) bool {
 // readDir lists the directory of that name, less what is passed over.
 func (p *passedOver) readDir(root *os.Root, name string) ([]fs.FileInfo, error) {
 	if p == nil {
-		return readDir(root)
+		return tree.ReadDir(root)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	dir := p.dirs[name]
 	if dir == nil {
-		return readDir(root)
+		return tree.ReadDir(root)
 	}
 	if err := dir.refresh(root); err != nil {
 		return nil, err
 	}
-	return lstatAll(root, dir.rest)
+	return tree.LstatAll(root, dir.rest)
 }
 
 func (d *narrowDir) refresh(root *os.Root) error {
@@ -112,7 +114,7 @@ func (d *narrowDir) refresh(root *os.Root) error {
 
 // readTypes lists a directory without a stat for each entry, which a file from os.Root would make.
 func readTypes(root *os.Root) (entries []fs.DirEntry, err error) {
-	err = withOpen(root, func(f *os.File) error {
+	err = tree.WithOpen(root, func(f *os.File) error {
 		fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 		if err != nil {
 			return err

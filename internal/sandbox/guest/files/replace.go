@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/base/atomicfile"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/sandbox/guest/wire"
@@ -51,12 +52,12 @@ type replacement struct {
 // Replace is Remove and then Import, all or nothing, and lasting. Every new file is first written to the
 // directory staging, so a full disk or an archive that breaks off changes no path. If the runtime is killed
 // after that, or others fill the disk just then, Resume finishes the work.
-func (a *Area) Replace(staging string, gone []string, archive io.Reader) error {
+func (a *Area) Replace(staging string, gone []string, members io.Reader) error {
 	if err := a.Resume(staging); err != nil {
 		return err
 	}
 	r := &replacement{Area: a, staging: path.Clean(staging), gone: wire.Strings[wire.Raw](gone)}
-	if err := r.stage(archive); err != nil {
+	if err := r.stage(members); err != nil {
 		return errors.Join(err, r.discard())
 	}
 	return r.finish()
@@ -64,20 +65,20 @@ func (a *Area) Replace(staging string, gone []string, archive io.Reader) error {
 
 // Resume finishes a Replace that was cut short after it had begun to change paths, and drops any other.
 func (a *Area) Resume(staging string) error {
-	staging, err := clean(staging)
+	staging, err := tree.Clean(staging)
 	if err != nil {
 		return err
 	}
 	if _, err := a.lstat(staging); err != nil {
-		return ignoreGone(err)
+		return tree.IgnoreGone(err)
 	}
 	r := &replacement{Area: a, staging: staging}
 	err = r.readList(planFile, &r.plan)
 	if err == nil {
-		err = ignoreGone(r.readList(goneFile, &r.gone))
+		err = tree.IgnoreGone(r.readList(goneFile, &r.gone))
 	}
 	if err != nil {
-		return errors.Join(ignoreGone(err), r.discard())
+		return errors.Join(tree.IgnoreGone(err), r.discard())
 	}
 	return r.finish()
 }
@@ -97,18 +98,18 @@ func (r *replacement) discard() error {
 			return err
 		}
 	}
-	return ignoreGone(r.remove(r.staging))
+	return tree.IgnoreGone(r.remove(r.staging))
 }
 
-func (r *replacement) stage(archive io.Reader) error {
-	i := importer{root: r.root, buf: make([]byte, wire.Chunk)}
-	defer i.leave()
-	if err := i.enter(r.staging); err != nil {
+func (r *replacement) stage(members io.Reader) error {
+	applier := archive.NewApplier(r.root)
+	defer applier.Close()
+	if _, err := applier.Enter(r.staging); err != nil {
 		return err
 	}
 	staged := []string{r.staging}
-	err := eachHeader(archive, func(h *tar.Header, content io.Reader) error {
-		name, err := clean(h.Name)
+	err := archive.Each(members, func(h *tar.Header, content io.Reader) error {
+		name, err := tree.Clean(h.Name)
 		if err != nil {
 			return err
 		}
@@ -122,7 +123,7 @@ func (r *replacement) stage(archive io.Reader) error {
 			return nil
 		}
 		staged = append(staged, numbered.Name)
-		return i.add(&numbered, content)
+		return applier.Add(&numbered, content, archive.Plain)
 	})
 	if err != nil {
 		return err
@@ -133,7 +134,7 @@ func (r *replacement) stage(archive io.Reader) error {
 	if len(r.gone) == 0 && len(r.plan) <= 1 { // One rename is all or nothing by itself.
 		return nil
 	}
-	if err := r.holdRoom(&i); err != nil {
+	if err := r.holdRoom(applier); err != nil {
 		return err
 	}
 	if err := r.writeList(goneFile, r.gone); err != nil {
@@ -147,8 +148,8 @@ func checkName(name string) error {
 	switch {
 	case name == ".":
 		return errors.New("the root can't be replaced")
-	case len(name) > maxPath:
-		return errTooLong(name)
+	case len(name) > tree.MaxPath:
+		return tree.TooLong(name)
 	case slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > maxName }):
 		return fmt.Errorf("a name is longer than %d bytes", maxName)
 	}
@@ -156,7 +157,7 @@ func checkName(name string) error {
 }
 
 // holdRoom fails unless the disk has a block for each directory that may be made or copied up, and room for each name.
-func (r *replacement) holdRoom(i *importer) error {
+func (r *replacement) holdRoom(applier *archive.Applier) error {
 	const perDirectory, perName = 4096, 512
 	dirs := map[string]bool{".": true}
 	add := func(dir string) {
@@ -176,7 +177,7 @@ func (r *replacement) holdRoom(i *importer) error {
 	}
 	size := int64(len(dirs)*perDirectory + (len(r.gone)+len(r.plan))*perName)
 	room := &tar.Header{Typeflag: tar.TypeReg, Name: path.Join(r.staging, roomFile), Mode: 0o600}
-	return i.add(room, io.LimitReader(rand.Reader, size)) // Zeros would take no space on a disk that compresses.
+	return applier.Add(room, io.LimitReader(rand.Reader, size), archive.Plain) // Zeros would take no space on a disk that compresses.
 }
 
 func (r *replacement) writeList(name string, list any) error {
@@ -199,16 +200,16 @@ func (r *replacement) carryOut() error {
 	if err := r.removeGone(); err != nil {
 		return err
 	}
-	staging, err := openDir(r.root, r.staging)
+	staging, err := tree.OpenDir(r.root, r.staging)
 	if err != nil {
 		return err
 	}
 	defer staging.Close()
-	i := importer{root: r.root}
-	defer i.leave()
+	applier := archive.NewApplier(r.root)
+	defer applier.Close()
 	placed := []string{"."}
 	for n, s := range r.plan {
-		if err := s.place(&i, staging.Root, strconv.Itoa(n)); err != nil {
+		if err := s.place(applier, staging.Root, strconv.Itoa(n)); err != nil {
 			return fmt.Errorf("write %q: %w", s.Path, err)
 		}
 		placed = append(placed, string(s.Path))
@@ -234,27 +235,28 @@ func (r *replacement) removeGone() error {
 }
 
 // place gives the staged file its name, unless it has that already.
-func (s step) place(i *importer, staging *os.Root, staged string) error {
-	name, err := clean(string(s.Path))
+func (s step) place(applier *archive.Applier, staging *os.Root, staged string) error {
+	name, err := tree.Clean(string(s.Path))
 	if err != nil {
 		return err
 	}
 	if s.Dir {
-		return i.add(&tar.Header{Typeflag: tar.TypeDir, Name: name, Mode: s.Mode}, nil)
+		return applier.Add(&tar.Header{Typeflag: tar.TypeDir, Name: name, Mode: s.Mode}, nil, archive.Plain)
 	}
 	if _, err := staging.Lstat(staged); err != nil {
-		return ignoreGone(err)
+		return tree.IgnoreGone(err)
 	}
-	if err := i.enter(path.Dir(name)); err != nil {
+	parent, err := applier.Enter(path.Dir(name))
+	if err != nil {
 		return err
 	}
 	name = path.Base(name)
-	if info, err := i.dir.Lstat(name); err == nil && info.IsDir() {
-		if err := tree.RemoveIn(i.dir.Root, name); err != nil {
+	if info, err := parent.Lstat(name); err == nil && info.IsDir() {
+		if err := tree.RemoveIn(parent, name); err != nil {
 			return err
 		}
 	}
-	return withDescriptor(staging, func(from int) error {
-		return withDescriptor(i.dir.Root, func(to int) error { return os.NewSyscallError("rename", unix.Renameat(from, staged, to, name)) })
+	return tree.WithDescriptor(staging, func(from int) error {
+		return tree.WithDescriptor(parent, func(to int) error { return os.NewSyscallError("rename", unix.Renameat(from, staged, to, name)) })
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 
 	"github.com/drydock/drydock/internal/base/atomicfile"
+	"github.com/drydock/drydock/internal/base/tree"
 )
 
 // fewToSync is how many paths are flushed one by one, which does not wait for what others have written.
@@ -15,7 +16,7 @@ const fewToSync = 100
 func (a *Area) Sync(paths []string) error {
 	names := map[string]bool{".": true}
 	for _, name := range paths {
-		name, err := clean(name)
+		name, err := tree.Clean(name)
 		if err != nil {
 			return err
 		}
@@ -24,10 +25,10 @@ func (a *Area) Sync(paths []string) error {
 		}
 	}
 	if len(paths) == 0 || len(names) > fewToSync {
-		return withOpen(a.root, atomicfile.SyncDisk)
+		return tree.WithOpen(a.root, atomicfile.SyncDisk)
 	}
 	for name := range names {
-		if err := ignoreGone(a.syncOne(name)); err != nil {
+		if err := tree.IgnoreGone(a.syncOne(name)); err != nil {
 			return err
 		}
 	}
@@ -35,7 +36,7 @@ func (a *Area) Sync(paths []string) error {
 }
 
 func (a *Area) syncOne(name string) error {
-	parent, err := openDir(a.root, path.Dir(name))
+	parent, err := tree.OpenDir(a.root, path.Dir(name))
 	if err != nil {
 		return err
 	}
@@ -46,14 +47,14 @@ func (a *Area) syncOne(name string) error {
 	}
 	switch info.Mode().Type() {
 	case fs.ModeDir:
-		dir, err := openDir(parent.Root, path.Base(name))
+		dir, err := tree.OpenDir(parent.Root, path.Base(name))
 		if err != nil {
 			return err
 		}
 		defer dir.Close()
-		return withOpen(dir.Root, (*os.File).Sync)
+		return tree.WithOpen(dir.Root, (*os.File).Sync)
 	case 0:
-		f, _, err := openRegular(parent.Root, path.Base(name))
+		f, _, err := tree.OpenRegular(parent.Root, path.Base(name))
 		if err != nil {
 			return err
 		}
@@ -61,14 +62,4 @@ func (a *Area) syncOne(name string) error {
 		return f.Sync()
 	}
 	return nil // A symlink is flushed with its directory.
-}
-
-// withOpen calls use with a directory as a file.
-func withOpen(dir *os.Root, use func(*os.File) error) error {
-	f, err := dir.Open(".")
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return use(f)
 }

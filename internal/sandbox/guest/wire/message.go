@@ -30,9 +30,6 @@ const (
 	State = Tools + "/state"
 )
 
-// KeepTime is a PAX record. An imported file that has it gets its header's time, and not the current one.
-const KeepTime = "DRYDOCK.keepTime"
-
 // MaxEntries is the most entries that one call lists.
 const MaxEntries = 1_000_000
 

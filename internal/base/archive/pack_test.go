@@ -1,4 +1,4 @@
-package tree_test
+package archive
 
 import (
 	"bytes"
@@ -23,10 +23,10 @@ func TestATreeComesBackFromItsArchive(t *testing.T) {
 	t.Cleanup(func() { _, _ = tree.Remove(from), tree.Remove(to) })
 	sh(from, `mkdir -p a/empty ro pins b/pins; echo x >ro/f; ln ro/f a/same; ln -s /etc out; echo y >"$(printf 'a/\377 \n')"; echo z >b/closed; chmod 0 b/closed; chmod 555 ro; chmod 755 a/same`)
 	var archive bytes.Buffer
-	if err := tree.Pack(from, func(name string) bool { return name == "pins" }, &archive); err != nil {
+	if err := Pack(from, func(name string) bool { return name == "pins" }, &archive); err != nil {
 		t.Fatal(err)
 	}
-	if err := tree.Unpack(&archive, to); err != nil {
+	if err := Unpack(&archive, to); err != nil {
 		t.Fatal(err)
 	}
 	const describe = `ls -ldi ro/f a/same | cut -d' ' -f1 | uniq | wc -l; cat ro/f; readlink out; ls -lR a b ro`
