@@ -9,7 +9,13 @@
 // To build an agent in, add a file that calls register.
 package agent
 
-import "maps"
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+)
 
 // Agent describes a coding agent. Its command line is Command, Model, Budget, the order's args,
 // Resume and Prompt, in that order, each only where it applies.
@@ -34,6 +40,10 @@ type Agent struct {
 	Files       map[string]string `json:"files,omitempty" doc:"Contents by path below the box's home."`
 	Sessions    []string          `json:"sessions,omitempty" doc:"Globs, below the box's home, of the files that hold its conversation."`
 
+	// title is a built-in agent's name in the console.
+	title string
+	// rank is its place among the built-in agents, of which the first that is ready is the default. Zero goes last.
+	rank int
 	// adapters are other programs that put this agent behind the Agent Client Protocol.
 	adapters []string
 }
@@ -47,6 +57,21 @@ var (
 func register(a Agent, newDecoder func(*Stream) decoder) {
 	a.Format, formats[a.Name] = a.Name, newDecoder
 	builtins = append(builtins, a)
+	slices.SortStableFunc(builtins, func(a, b Agent) int { return cmp.Compare(cmp.Or(a.rank, math.MaxInt), cmp.Or(b.rank, math.MaxInt)) })
+}
+
+// BuiltIn returns the built-in agents, in the order of preference.
+func BuiltIn() []Agent { return slices.Clone(builtins) }
+
+// Title returns the agent's name as people write it.
+func (a Agent) Title() string { return cmp.Or(a.title, a.Name) }
+
+// MovesHome reports whether a variable moves the directory where one built-in agent keeps its settings
+// and its conversation. The XDG variables are every program's.
+func MovesHome(variable string) bool {
+	return !strings.HasPrefix(variable, "XDG_") && slices.ContainsFunc(builtins, func(a Agent) bool {
+		return slices.ContainsFunc(a.Credentials, func(c Credential) bool { return c.Login != nil && strings.HasPrefix(c.Login.Moved, "$"+variable+"/") })
+	})
 }
 
 // layered returns the entries of all the maps. Of two with one key, the later counts.

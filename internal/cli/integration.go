@@ -74,7 +74,8 @@ func (a *app) addIntegrationCommand() *cobra.Command {
 		}),
 	}
 	f := cmd.Flags()
-	f.StringVar(&i.Type, "type", "", "github, gitlab, bitbucket, gitea, forgejo or git")
+	types := forge.IntegrationTypes()
+	f.StringVar(&i.Type, "type", "", strings.Join(types[:len(types)-1], ", ")+" or "+types[len(types)-1])
 	f.StringVar(&i.URL, "url", "", "the forge's web address (default: where its makers host it)")
 	f.StringVar(&i.API, "api", "", "the API's address, if it is not where that type has it")
 	f.StringArrayVar(&i.Repositories, "repo", nil, "the repositories that it is for, like org/repo, org/* or group/**; repeat it for more")

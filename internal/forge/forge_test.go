@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -11,12 +10,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/drydock/drydock/internal/forge/driver"
+	"github.com/drydock/drydock/internal/forge/driver/drivertest"
+	"github.com/drydock/drydock/internal/forge/gitea"
+	"github.com/drydock/drydock/internal/forge/github"
+	"github.com/drydock/drydock/internal/forge/gitlab"
+	"github.com/drydock/drydock/internal/forge/rest"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 )
 
 func TestCovers(t *testing.T) {
-	hub := Integration{Type: GitHub, URL: "https://github.com", Repositories: []string{"acme/*", "ada/Own"}}
-	lab := Integration{Type: GitLab, URL: "https://example.com/lab", Repositories: []string{"web/**", "ops/*"}}
+	hub := Integration{Type: github.Type, URL: "https://github.com", Repositories: []string{"acme/*", "ada/Own"}}
+	lab := Integration{Type: gitlab.Type, URL: "https://example.com/lab", Repositories: []string{"web/**", "ops/*"}}
 	plain := Integration{Type: Git, URL: "ssh://example.com:2222", Repositories: []string{"srv/Repo"}}
 	for _, c := range []struct {
 		i             Integration
@@ -49,7 +54,7 @@ func TestCovers(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", c.address, got, c.want)
 		}
 	}
-	exact := Integration{Name: "exact", Type: GitHub, URL: hub.URL, Repositories: []string{"acme/shop"}}
+	exact := Integration{Name: "exact", Type: github.Type, URL: hub.URL, Repositories: []string{"acme/shop"}}
 	if chosen, _, _ := Choose([]Integration{hub, exact, hub}, "https://github.com/acme/shop"); chosen.Name != "exact" {
 		t.Errorf("chose %+v", chosen)
 	}
@@ -58,7 +63,7 @@ func TestCovers(t *testing.T) {
 func FuzzCovers(f *testing.F) {
 	f.Add("https://example.com/web/a/../b.git")
 	f.Add("https://u:p@example.com/web/a")
-	i := Integration{Type: GitLab, URL: "https://example.com", Repositories: []string{"web/**"}}
+	i := Integration{Type: gitlab.Type, URL: "https://example.com", Repositories: []string{"web/**"}}
 	f.Fuzz(func(t *testing.T, address string) {
 		repository, score := i.Covers(address)
 		if score > 0 && (path.Clean(repository) != repository || !strings.HasPrefix(strings.ToLower(repository), "web/")) {
@@ -106,69 +111,22 @@ func TestRefusals(t *testing.T) {
 	defer server.Close()
 	guard, _ := egress.NewGuard([]string{server.Listener.Addr().String(), elsewhere.Listener.Addr().String()})
 	for route, lasting := range map[string]bool{"/limited": false, "/down": false, "/denied": true, "/away": true, "/renamed": true, "/login": true} {
-		if err := newRest(guard, server.URL, "Bearer t").send(t.Context(), http.MethodPost, route, object{}); err == nil || Lasting(err) != lasting {
+		if err := rest.New(guard, server.URL, "Bearer t").Send(t.Context(), http.MethodPost, route, rest.Object{}); err == nil || Lasting(err) != lasting {
 			t.Errorf("%s: %v", route, err)
 		}
 	}
 	closed, _ := egress.NewGuard(nil)
-	if _, err := newRest(closed, elsewhere.URL, "").get(t.Context(), "/"); !Lasting(err) {
+	if _, err := rest.New(closed, elsewhere.URL, "").Get(t.Context(), "/"); !Lasting(err) {
 		t.Errorf("a private address that was not opened: %v", err)
 	}
-}
-
-func TestEvents(t *testing.T) {
-	for _, c := range []struct{ forge, name, payload, want string }{
-		{GitHub, "issues", `{"action":"labeled","label":{"name":"x"},"sender":{"login":"ada"},"issue":{"user":{"login":"eve"}},"repository":{"default_branch":"main"}}`, "issue.labeled ada main x false"},
-		{GitHub, "issue_comment", `{"action":"edited"}`, "github.issue_comment.edited    false"},
-		{GitHub, "pull_request", `{"action":"opened","pull_request":{"number":4,"head":{"ref":"main","repo":null},"base":{"repo":{"id":1}}}}`, "pull.opened  refs/pull/4/head  true"},
-		{GitHub, "workflow_run", `{"action":"completed","repository":{"id":1},"workflow_run":{"conclusion":"failure","head_branch":"main","head_repository":{"id":2}}}`, "ci.failed  main  true"},
-		{GitHub, "push", `{"ref":"refs/heads/gone","after":"0000"}`, "github.push    false"},
-		{GitLab, "", `{"object_kind":"issue","object_attributes":{"action":"update"},"changes":{"labels":{"previous":[{"title":"a"}],"current":[{"title":"a"},{"title":"b"}]}}}`, "issue.labeled   b false"},
-		{GitLab, "", `{"object_kind":"note","object_attributes":{"action":"update"},"issue":{"iid":1}}`, "gitlab.note.update    false"},
-		{GitLab, "", `{"object_kind":"push","ref":"refs/heads/a/b","after":"1","user_username":"ada"}`, "push ada a/b  false"},
-		{Bitbucket, "repo:push", `{"push":{"changes":[{"new":{"type":"branch","name":"b","target":{"hash":"1"}}}]}}`, "push  b  false"},
-	} {
-		e := read(c.forge, c.name, c.payload)
-		if got := strings.Join([]string{e.Type, e.Sender, e.Branch, strings.Join(e.Added, ","), strconv.FormatBool(e.Fork)}, " "); got != c.want {
-			t.Errorf("%s: got %q, want %q", c.payload, got, c.want)
-		}
-	}
-}
-
-// Without its commit, one failure would be taken for another, or for one of the default branch.
-func TestFailedCIHasItsCommit(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = w.Write([]byte(map[string]string{"/projects/a/b/merge_requests/7": `{"sha":"head"}`, "/repositories/a/b": `{"mainbranch":{"name":"main"}}`}[r.URL.Path]))
-	}))
-	defer server.Close()
-	guard, _ := egress.NewGuard([]string{server.Listener.Addr().String()})
-	for _, c := range []struct{ forge, name, payload, want string }{
-		{GitLab, "", `{"object_kind":"pipeline","object_attributes":{"status":"failed","sha":"merged"},"merge_request":{"iid":7,"source_branch":"topic"},
-			"builds":[{"name":"unit","status":"failed"},{"name":"lint","status":"failed","allow_failure":true}]}`, "ci.failed unit topic@head"},
-		{Bitbucket, "repo:commit_status_updated", `{"commit_status":{"name":"unit","state":"FAILED","links":{"commit":{"href":"https://example.com/a/b/commit/abc"}}}}`, "ci.failed unit @abc"},
-	} {
-		e := read(c.forge, c.name, c.payload)
-		err := dialects[c.forge].open(newRest(guard, server.URL, ""), Grant{Repository: "a/b"}).Complete(t.Context(), &e)
-		if got := e.Type + " " + e.Title + " " + e.Branch + "@" + e.Commit; got != c.want || err != nil {
-			t.Errorf("%s: got %q, %v; want %q", c.forge, got, err, c.want)
-		}
-	}
-}
-
-func read(forge, name, payload string) Event {
-	var decoded any
-	_ = json.Unmarshal([]byte(payload), &decoded)
-	header := http.Header{}
-	header.Set(EventHeader(forge), name)
-	return ReadEvent(forge, header, decoded)
 }
 
 func FuzzReadEvent(f *testing.F) {
 	f.Add("issues", `{"action":[],"issue":{"labels":[1,null],"number":1e99},"pull_request":"x","object_kind":"note","repository":{"archived":{}}}`)
 	f.Fuzz(func(t *testing.T, name, payload string) {
-		for forge := range dialects {
-			if e := read(forge, name, payload); e.Fork && e.IsPull && e.Type != CIFailed && e.Type != Pushed && strings.HasPrefix(e.Branch, "drydock/") {
-				t.Fatalf("%s: a fork's branch passes for the repository's: %+v", forge, e)
+		for _, forge := range forges {
+			if e := drivertest.Read(forge, name, payload); e.Fork && e.IsPull && e.Type != driver.CIFailed && e.Type != driver.Pushed && strings.HasPrefix(e.Branch, "drydock/") {
+				t.Fatalf("%s: a fork's branch passes for the repository's: %+v", forge.Type, e)
 			}
 		}
 	})
@@ -182,7 +140,7 @@ func TestTheAPIsAddressFollowsTheForges(t *testing.T) {
 		{"https://api.old.example", "https://new.example", "", "https://new.example/api/v1"},
 		{"https://api.old.example", "https://new.example", "https://api.old.example", "api: is still https://api.old.example"},
 	} {
-		old := Integration{Name: "i", Type: Gitea, URL: "https://old.example", API: c.oldAPI, Repositories: []string{"o/*"}, Token: "t"}
+		old := Integration{Name: "i", Type: gitea.Type, URL: "https://old.example", API: c.oldAPI, Repositories: []string{"o/*"}, Token: "t"}
 		next := old
 		next.URL, next.API = c.url, c.api
 		if ps := append(old.Complete(), next.Complete()...); len(ps) > 0 {

@@ -3,6 +3,7 @@ package forge
 import (
 	"cmp"
 	"context"
+	"iter"
 	"net/mail"
 	"net/url"
 	"slices"
@@ -10,7 +11,6 @@ import (
 	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/git"
@@ -31,19 +31,17 @@ func (i Integration) Redacted() Integration {
 // Complete fills in the defaults, and returns what is wrong.
 func (i *Integration) Complete() (ps input.Problems) {
 	order.CheckName(&ps, "name", i.Name)
-	if !ps.Choose("type", &i.Type, GitHub, GitLab, Bitbucket, Gitea, "forgejo", Git) {
+	if !ps.Choose("type", &i.Type, IntegrationTypes()...) {
 		return ps
 	}
-	d := dialects[i.Type]
-	if i.Type == "forgejo" {
-		i.Type, d = Gitea, dialect{home: "https://codeberg.org", api: giteaDialect.api}
-	}
-	i.URL = completeSite(&ps, "url", cmp.Or(i.URL, d.home), i.Type == Git)
+	f, home := Of(i.Type), Choices()[slices.Index(IntegrationTypes(), i.Type)].Home
+	i.URL = completeSite(&ps, "url", cmp.Or(i.URL, home), i.Type == Git)
 	if i.Type != Git {
-		if i.Type == Bitbucket && i.URL != d.home && i.API == "" {
-			ps.Add("url", "only Bitbucket Cloud opens pull requests; for Data Center, use the type git")
+		i.Type = f.Type
+		if f.OnlyAtHome != "" && i.URL != home && i.API == "" {
+			ps.Add("url", "%s", f.OnlyAtHome)
 		}
-		i.API = completeSite(&ps, "api", cmp.Or(i.API, d.api(i.URL)), false)
+		i.API = completeSite(&ps, "api", cmp.Or(i.API, f.API(i.URL)), false)
 	}
 	if len(i.Repositories) == 0 || len(i.Repositories) > 1000 {
 		ps.Add("repositories", "write from 1 to 1,000 patterns, such as org/repo, org/* or group/**")
@@ -69,10 +67,10 @@ func (i *Integration) Follow(old Integration) (ps input.Problems) {
 		return nil
 	}
 	switch {
-	case old.API == dialects[old.Type].api(old.URL):
+	case old.API == Of(old.Type).API(old.URL):
 		i.API = ""
 		return i.Complete()
-	case !strings.HasPrefix(i.API+"/", i.URL+"/") && i.API != dialects[i.Type].api(i.URL):
+	case !strings.HasPrefix(i.API+"/", i.URL+"/") && i.API != Of(i.Type).API(i.URL):
 		ps.Add("api", "is still %s, the API of %s; write the new one or leave it out, or to keep it, delete the integration first", old.API, old.URL)
 	}
 	return ps
@@ -80,11 +78,13 @@ func (i *Integration) Follow(old Integration) (ps input.Problems) {
 
 func (i *Integration) completeCredentials(ps *input.Problems) {
 	i.Token = strings.TrimSpace(i.Token)
+	app := Of(i.Type).App
 	switch isApp := i.AppID != "" || i.AppKey != ""; {
-	case isApp && (i.Type != GitHub || i.AppID == "" || i.Token != ""):
-		ps.Add("appId", "an App is for the type github, needs both appId and appKey, and stands in place of a token")
+	case isApp && (app == nil || i.AppID == "" || i.Token != ""):
+		withApps := slices.DeleteFunc(Types(), func(name string) bool { return Of(name).App == nil })
+		ps.Add("appId", "an App is for the type %s, needs both appId and appKey, and stands in place of a token", strings.Join(withApps, " or "))
 	case isApp:
-		if _, err := jwt.ParseRSAPrivateKeyFromPEM([]byte(i.AppKey)); err != nil {
+		if !app.ValidKey(i.AppKey) {
 			ps.Add("appKey", "give the .pem file from the App's settings")
 		}
 	case i.Token == "" && (i.Type != Git || i.SSHKey == ""):
@@ -161,7 +161,7 @@ func repositoryAt(forge, path string) string {
 			return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(marks, r)
 		})
 	})
-	if doubtful || forge != Git && len(parts) < 2 || forge != Git && forge != GitLab && len(parts) > 2 {
+	if doubtful || forge != Git && len(parts) < 2 || forge != Git && !Of(forge).NestedGroups && len(parts) > 2 {
 		return ""
 	}
 	return path
@@ -185,19 +185,14 @@ func (i Integration) Grant(ctx context.Context, guard *egress.Guard, apps *Apps,
 		return g, nil
 	}
 	t, err := apps.token(ctx, guard, i, repository)
-	g.Username, g.Token, g.Bot = "", t.token, t.bot
+	g.Username, g.Token, g.Bot = "", t.Token, t.Bot
 	return g, err
 }
 
 // Account asks the forge whose credential this is. A remote with no API has no answer.
 func (i Integration) Account(ctx context.Context, guard *egress.Guard) (string, error) {
 	if i.AppID != "" {
-		app, err := i.asApp(guard)
-		if err != nil {
-			return "", err
-		}
-		v, err := app.get(ctx, "/app")
-		return v.text("slug") + "[bot]", err
+		return Of(i.Type).App.Account(ctx, guard, api.Integration(i))
 	}
 	g, err := i.Grant(ctx, guard, nil, "")
 	if c := g.Open(guard); err == nil && c != nil {
@@ -205,4 +200,16 @@ func (i Integration) Account(ctx context.Context, guard *egress.Guard) (string, 
 		return self.Login, err
 	}
 	return "", err
+}
+
+// Reachable yields the paths of the repositories that a complete integration's credential can see,
+// whatever its patterns are. A remote with no API has none.
+func (i Integration) Reachable(ctx context.Context, guard *egress.Guard) iter.Seq2[string, error] {
+	if i.AppID != "" {
+		return Of(i.Type).App.Repositories(ctx, guard, api.Integration(i))
+	}
+	if c := (Grant{Type: i.Type, API: i.API, Username: i.Username, Token: i.Token}).Open(guard); c != nil {
+		return c.Repositories(ctx)
+	}
+	return func(func(string, error) bool) {}
 }

@@ -9,9 +9,12 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/forge/driver"
+	"github.com/drydock/drydock/internal/forge/rest"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 )
@@ -25,15 +28,20 @@ type known struct {
 // knownForges lists the sites that the environment names, and then the public ones. A variable that
 // is for a named site is never sent to the public one.
 func knownForges(getenv func(string) string) []known {
-	return []known{
-		{GitHub, cmp.Or(getenv("GITHUB_SERVER_URL"), "github.com"), []string{"GH_TOKEN", "GITHUB_TOKEN"}},
-		{GitHub, getenv("GH_HOST"), []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}},
-		{GitLab, cmp.Or(getenv("GITLAB_HOST"), getenv("CI_SERVER_URL"), "gitlab.com"), []string{"GITLAB_TOKEN"}},
-		{Gitea, cmp.Or(getenv("GITEA_URL"), "gitea.com"), []string{"GITEA_TOKEN"}},
-		{Gitea, cmp.Or(getenv("FORGEJO_URL"), "codeberg.org"), []string{"FORGEJO_TOKEN"}},
-		{Bitbucket, "bitbucket.org", []string{"BITBUCKET_TOKEN"}},
-		{GitHub, "github.com", nil}, {GitLab, "gitlab.com", nil}, {Gitea, "gitea.com", nil}, {Gitea, "codeberg.org", nil},
+	var named, public []known
+	for _, f := range forges {
+		for _, site := range f.Sites {
+			address := ""
+			for _, variable := range site.Variables {
+				address = cmp.Or(address, getenv(variable))
+			}
+			named = append(named, known{f.Type, cmp.Or(address, site.Default), site.Tokens})
+		}
+		for _, name := range append([]driver.Name{f.Name}, f.Aliases...) {
+			public = append(public, known{f.Type, name.Home, nil})
+		}
 	}
+	return append(named, public...)
 }
 
 // fromEnvironment returns the forge at address if it is a known one, with its token if one is set.
@@ -71,12 +79,13 @@ func Personal(ctx context.Context, guard *egress.Guard, address git.Address) (Gr
 	if err != nil {
 		return Grant{}, guard, err
 	}
-	g := Grant{Type: i.Type, API: dialects[i.Type].api(i.URL), Token: i.Token}
+	f := Of(i.Type)
+	g := Grant{Type: i.Type, API: f.API(i.URL), Token: i.Token}
 	g.Repository, _ = i.Covers(address.String())
 	if g.Token == "" {
 		g.Username, g.Token = askHelper(ctx, guard, address, i.CloneURL(g.Repository))
-	} else if i.Type == Bitbucket {
-		g.Username = os.Getenv("BITBUCKET_USERNAME")
+	} else {
+		g.Username = os.Getenv(f.UsernameVariable)
 	}
 	if g.Token == "" {
 		return g, guard, &git.RemoteError{Fault: git.Denied, Err: fmt.Errorf("there is no token for %s; set %s, or store one with: drydock integration add", i.URL, advice(i))}
@@ -85,16 +94,10 @@ func Personal(ctx context.Context, guard *egress.Guard, address git.Address) (Gr
 }
 
 func advice(i Integration) string {
-	token := strings.ToUpper(i.Type) + "_TOKEN"
-	switch {
-	case i.URL == dialects[i.Type].home:
-		return token
-	case i.Type == GitHub:
-		return "GH_HOST=" + i.URL + " and GH_ENTERPRISE_TOKEN"
-	case i.Type == GitLab:
-		return "GITLAB_HOST=" + i.URL + " and " + token
+	if f := Of(i.Type); i.URL != f.Home && f.SelfHosted != "" {
+		return fmt.Sprintf(f.SelfHosted, i.URL)
 	}
-	return "GITEA_URL=" + i.URL + " and " + token
+	return strings.ToUpper(i.Type) + "_TOKEN"
 }
 
 // recognize asks a host what it is, with no credential. Each forge's answer shows it even as a refusal.
@@ -105,20 +108,18 @@ func recognize(ctx context.Context, guard *egress.Guard, a git.Address) (Integra
 	if web {
 		site.Scheme, site.Host = a.Scheme, strings.TrimSuffix(a.Host+":"+a.Port, ":")
 	}
-	for _, probe := range [][2]string{{Gitea, "/version"}, {GitLab, "/version"}, {GitHub, "/meta"}} {
-		i := Integration{Type: probe[0], URL: strings.ToLower(site.String()), Repositories: []string{"**"}}
-		v, header, err := newRest(guard.With(site.Host), "", "").try(ctx, http.MethodGet, dialects[i.Type].api(i.URL)+probe[1], nil)
-		if _, isAnswer := errors.AsType[*Error](err); err != nil && !isAnswer && !web {
+	for _, f := range slices.Backward(forges) { // One that imitates another is later in the list.
+		if f.Recognizes == nil {
+			continue
+		}
+		i := Integration{Type: f.Type, URL: strings.ToLower(site.String()), Repositories: []string{"**"}}
+		v, header, err := rest.New(guard.With(site.Host), "", "").Try(ctx, http.MethodGet, f.API(i.URL)+f.ProbePath, nil)
+		if _, isAnswer := errors.AsType[*rest.Error](err); err != nil && !isAnswer && !web {
 			break // Many an ssh host has no web server.
 		} else if err != nil && (!isAnswer || !Lasting(err)) {
 			return i, err
 		}
-		shows := map[string]bool{
-			Gitea:  v.has("version") || strings.Contains(v.text("message"), "Only signed in user"),
-			GitLab: header.Get("X-Gitlab-Meta") != "" || v.text("message") == "401 Unauthorized",
-			GitHub: header.Get("X-GitHub-Enterprise-Version") != "" || header.Get("X-GitHub-Request-Id") != "",
-		}
-		if _, score := i.Covers(a.String()); shows[i.Type] && score > 0 {
+		if _, score := i.Covers(a.String()); f.Recognizes(header, v) && score > 0 {
 			return i, nil
 		}
 	}

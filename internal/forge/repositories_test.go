@@ -12,6 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/drydock/drydock/internal/forge/bitbucket"
+	"github.com/drydock/drydock/internal/forge/github"
+	"github.com/drydock/drydock/internal/forge/gitlab"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 )
 
@@ -49,11 +52,11 @@ func TestReachable(t *testing.T) {
 		Integration
 		want []string
 	}{
-		{Integration{Type: GitHub, Token: "t"}, []string{"org/one", "org/two"}},
-		{Integration{Type: GitHub, AppID: "1", AppKey: appKey}, []string{"org/installed"}},
-		{Integration{Type: GitLab, Token: "t"}, []string{"group/sub/one"}},
-		{Integration{Type: Bitbucket, Token: "t"}, []string{"team/one"}},
-		{Integration{Type: Bitbucket, Token: "wrong"}, []string{"refused"}},
+		{Integration{Type: github.Type, Token: "t"}, []string{"org/one", "org/two"}},
+		{Integration{Type: github.Type, AppID: "1", AppKey: appKey}, []string{"org/installed"}},
+		{Integration{Type: gitlab.Type, Token: "t"}, []string{"group/sub/one"}},
+		{Integration{Type: bitbucket.Type, Token: "t"}, []string{"team/one"}},
+		{Integration{Type: bitbucket.Type, Token: "wrong"}, []string{"refused"}},
 		{Integration{Type: Git, Token: "t"}, nil},
 	} {
 		var got []string

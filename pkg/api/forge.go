@@ -10,7 +10,7 @@ import (
 // Integration is a credential for some of the repositories on one host.
 type Integration struct {
 	Name         string   `json:"name,omitempty"`
-	Type         string   `json:"type" enum:"github,gitlab,bitbucket,gitea,forgejo,git"`
+	Type         string   `json:"type"`
 	URL          string   `json:"url,omitempty" doc:"The forge's web address. The default is where its makers host it."`
 	API          string   `json:"api,omitempty" doc:"The API's address, if it is not where that type has it."`
 	Repositories []string `json:"repositories" doc:"Patterns such as org/repo, org/* or group/**."`
@@ -26,7 +26,7 @@ type Integration struct {
 // Trigger starts runs.
 type Trigger struct {
 	Name        string `json:"name,omitempty"`
-	Kind        string `json:"kind,omitempty" enum:"github,gitlab,bitbucket,gitea,standard,cron" doc:"The default is the integration's type."`
+	Kind        string `json:"kind,omitempty" doc:"The default is the integration's type."`
 	Integration string `json:"integration,omitempty" doc:"Whose repositories it is for. A forge's trigger needs one."`
 	Preset      string `json:"preset,omitempty" enum:"issue-labeled,command,review,failed-ci" doc:"Fills in the events, a filter and most of the order."`
 

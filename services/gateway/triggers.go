@@ -169,8 +169,8 @@ func (g *Gateway) testTrigger(ctx context.Context, project string, in *testTrigg
 	occasion := trigger.Occasion{Time: time.Now(), Name: in.Event, Body: in.RawBody}
 	if t.Kind == trigger.Cron {
 		occasion = trigger.Scheduled(t.Next(occasion.Time))
-	} else if t.FromForge() && t.Kind != forge.GitLab && in.Event == "" {
-		return nil, input.Refuse("event", "required; write what the webhook's %s header says", forge.EventHeader(t.Kind))
+	} else if f := forge.Of(t.Kind); t.FromForge() && !f.EventInPayload && in.Event == "" {
+		return nil, input.Refuse("event", "required; write what the webhook's %s header says", f.EventHeaders[0])
 	}
 	site, err := integration.SiteOf(ctx, g.Vault, g.Guard, &g.apps, project, t)
 	if err != nil {

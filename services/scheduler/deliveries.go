@@ -12,6 +12,7 @@ import (
 	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/internal/forge/integration"
 	"github.com/drydock/drydock/internal/forge/publish"
 	"github.com/drydock/drydock/internal/forge/trigger"
@@ -142,7 +143,7 @@ func (s *Scheduler) decide(ctx context.Context, t trigger.Trigger, site trigger.
 		decided = *d
 		decided.Outcome, decided.Reason, decided.Errors = api.DeliveryIgnored, decision.Ignored, 0
 		if decision.Order != nil {
-			key := cmp.Or(decision.Order.IdempotencyKey, e.Occurrence(), occasion.Identity)
+			key := cmp.Or(decision.Order.IdempotencyKey, e.Occurrence, occasion.Identity)
 			if err := tx.fire(ctx, t, site, decision, key, &decided); err != nil {
 				return err
 			}
@@ -196,5 +197,5 @@ func (s *Scheduler) reply(ctx context.Context, site trigger.Site, d store.Delive
 	if err != nil || api == nil {
 		return err
 	}
-	return forge.CommentOnce(ctx, api, forge.Thread{Number: d.Number, Pull: d.IsPull}, publish.Outcome(r.Run))
+	return forge.CommentOnce(ctx, api, driver.Thread{Number: d.Number, Pull: d.IsPull}, publish.Outcome(r.Run))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/agent"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 )
@@ -15,8 +16,8 @@ import (
 var (
 	reference = lazyregexp.New(`\$\{(\w+)(?::([^:}]*))?(:[^}]*)?\}`)
 	settable  = lazyregexp.New(`^[A-Za-z_]\w*$`)
-	// reserved are how a box reaches its proxy, and how an agent finds its settings and its conversation.
-	reserved = lazyregexp.New(`^(HOME|TMPDIR|DRYDOCK_\w+|(?i:(HTTPS?|ALL|NO)_PROXY)|CLAUDE_CONFIG_DIR|CODEX_HOME|GEMINI_CLI_HOME)$`)
+	// reserved are how a box finds its home and reaches its proxy.
+	reserved = lazyregexp.New(`^(HOME|TMPDIR|DRYDOCK_\w+|(?i:(HTTPS?|ALL|NO)_PROXY))$`)
 )
 
 // value is a string in the specification. People write numbers and booleans too, and editors let them.
@@ -56,7 +57,7 @@ func (e *Environment) variables(s settings) map[string]string {
 
 // canSet also refuses the like of PATH=$PATH:/x, which no shell is there to expand.
 func canSet(name, text string) bool {
-	return settable().MatchString(name) && !reserved().MatchString(name) &&
+	return settable().MatchString(name) && !reserved().MatchString(name) && !agent.MovesHome(name) &&
 		(!strings.Contains(text, "$") || !regexp.MustCompile(`\$\{?`+name+`\b`).MatchString(text))
 }
 

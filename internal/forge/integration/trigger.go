@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/internal/forge/trigger"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 	"github.com/drydock/drydock/internal/state/vault"
@@ -22,7 +23,7 @@ func SiteOf(ctx context.Context, v *vault.Vault, guard *egress.Guard, apps *forg
 	if err == nil && t.FromForge() && i.Type != t.Kind {
 		err = problem.Conflict("the integration %q is now of type %s; add the trigger again", i.Name, i.Type)
 	}
-	return trigger.Site{Integration: i, Open: func(ctx context.Context, repository string) (forge.Client, error) {
+	return trigger.Site{Integration: i, Open: func(ctx context.Context, repository string) (driver.Client, error) {
 		grant, err := i.Grant(ctx, guard, apps, repository)
 		return grant.Open(guard), err
 	}}, err

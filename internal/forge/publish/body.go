@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -23,13 +24,15 @@ const (
 	maxNames        = 10
 )
 
-func title(o order.Order) string { return line(cmp.Or(o.PullRequest.Title, o.Title()), forge.MaxTitle) }
+func title(o order.Order) string {
+	return line(cmp.Or(o.PullRequest.Title, o.Title()), driver.MaxTitle)
+}
 
 // message is the commit's. Only its first line is anyone else's text, so the trailers are all Drydock's.
 func message(t run.Task) string {
 	subject := title(t.Order)
 	if t.Onto != "" {
-		subject = line(t.Draft.Title, forge.MaxTitle)
+		subject = line(t.Draft.Title, driver.MaxTitle)
 	}
 	return fmt.Sprintf("%s\n\nDrydock-Run: %s\nDrydock-Verdict: %s\nDrydock-Patch: sha256:%s\n", subject, t.Run, t.Draft.Status, t.Work.Change.Patch.SHA256)
 }

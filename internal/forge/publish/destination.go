@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/pkg/run"
@@ -20,7 +21,7 @@ type destination struct {
 	job     *job.Job
 	address git.Address
 	grant   forge.Grant
-	api     forge.Client // Nil for a remote that is no forge.
+	api     driver.Client // Nil for a remote that is no forge.
 	remote  *git.Remote
 
 	branch, base  string
@@ -85,15 +86,15 @@ func (d *destination) survey(ctx context.Context, p run.Prepared) error {
 	return nil
 }
 
-func (d *destination) find(ctx context.Context) (forge.Pull, error) {
+func (d *destination) find(ctx context.Context) (driver.Pull, error) {
 	if d.api == nil {
-		return forge.Pull{}, nil
+		return driver.Pull{}, nil
 	}
 	return d.api.Find(ctx, d.branch, d.base)
 }
 
 // mayFollow refuses a follow-up whose commit would not be what was verified, or would go unseen.
-func (d *destination) mayFollow(parent string, pull forge.Pull) error {
+func (d *destination) mayFollow(parent string, pull driver.Pull) error {
 	switch {
 	case d.job.Onto == "":
 	case pull.Number != 0 && !pull.Open:
@@ -108,7 +109,7 @@ func (d *destination) mayFollow(parent string, pull forge.Pull) error {
 }
 
 // push puts commit on the branch, unless an earlier try did.
-func (d *destination) push(ctx context.Context, repo git.Repo, commit string, pull forge.Pull) error {
+func (d *destination) push(ctx context.Context, repo git.Repo, commit string, pull driver.Pull) error {
 	parent := d.job.Prepared.BaseCommit
 	if pushed, err := d.holds(ctx, repo, commit); pushed || err != nil {
 		return err

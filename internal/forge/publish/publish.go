@@ -13,6 +13,7 @@ import (
 
 	"github.com/drydock/drydock/internal/build/source"
 	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/pkg/run"
@@ -84,7 +85,7 @@ func publish(ctx context.Context, j *job.Job) error {
 		// Once it is asked for, the answer must be heard, or a canceled run would not know of its pull request.
 		saving, cancel := job.Saving(ctx)
 		defer cancel()
-		proposal := forge.Proposal{Head: d.branch, Base: d.base, Title: title(j.Order), Body: Body(finished, j.Order.TaskPrompt), Draft: draft}
+		proposal := driver.Proposal{Head: d.branch, Base: d.base, Title: title(j.Order), Body: Body(finished, j.Order.TaskPrompt), Draft: draft}
 		if pull, err = forge.Propose(saving, d.api, proposal); err != nil {
 			return err
 		}
@@ -100,7 +101,7 @@ func publish(ctx context.Context, j *job.Job) error {
 }
 
 // update tells a pull request of a follow-up's commit. Its description is left to the people who may have edited it.
-func (d *destination) update(ctx context.Context, pull forge.Pull, r run.Run) error {
+func (d *destination) update(ctx context.Context, pull driver.Pull, r run.Run) error {
 	if r.Status == run.NeedsReview && !pull.Draft {
 		if err := d.api.MarkDraft(ctx, pull); err != nil {
 			return fmt.Errorf("make the pull request a draft: %w", err)

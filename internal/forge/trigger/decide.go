@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -28,7 +28,7 @@ type Decision struct {
 // Site is a trigger's integration, with the way to its repositories' APIs.
 type Site struct {
 	forge.Integration
-	Open func(ctx context.Context, repository string) (forge.Client, error)
+	Open func(ctx context.Context, repository string) (driver.Client, error)
 }
 
 var command = regexp.MustCompile(`(?is)^\s*/drydock\s+(.*\S)`)
@@ -43,9 +43,7 @@ func (t Trigger) Decide(ctx context.Context, site Site, o Occasion) (d Decision,
 	e := &d.Event
 	e.Time = o.Time.Format(time.RFC3339)
 	if t.FromForge() {
-		header := http.Header{}
-		header.Set(forge.EventHeader(t.Kind), o.Name)
-		e.Event = forge.ReadEvent(t.Kind, header, payload)
+		e.Event = forge.Of(t.Kind).ReadEvent(o.Name, payload)
 	} else if t.Kind == Cron {
 		e.Type = Cron
 	} else {
@@ -57,7 +55,7 @@ func (t Trigger) Decide(ctx context.Context, site Site, o Occasion) (d Decision,
 	if e.Confidential {
 		return d.ignore("it is confidential, and its text would go into a merge request"), nil
 	}
-	var api forge.Client
+	var api driver.Client
 	if t.FromForge() {
 		if _, score := site.Covers(site.CloneURL(e.Repository)); score == 0 {
 			return d.ignore("the integration %s does not cover %q", site.Name, input.Clip(e.Repository)), nil
@@ -90,7 +88,7 @@ func (d Decision) ignore(format string, args ...any) Decision {
 	return d
 }
 
-func (t Trigger) complete(ctx context.Context, site Site, api forge.Client, d Decision) (Decision, error) {
+func (t Trigger) complete(ctx context.Context, site Site, api driver.Client, d Decision) (Decision, error) {
 	e := &d.Event
 	if strings.HasPrefix(e.Comment, forge.Signature) {
 		return d.ignore("it is Drydock's own comment"), nil
@@ -104,7 +102,7 @@ func (t Trigger) complete(ctx context.Context, site Site, api forge.Client, d De
 	_, e.Ours = run.StarterOf(e.Branch)
 	e.CloneURL, e.Ours = site.CloneURL(e.Repository), e.Ours && !e.Fork
 	switch {
-	case e.Ours && e.Type != forge.Commented && e.Type != forge.Reviewed: // Or a push would fail CI, which would start a push.
+	case e.Ours && e.Type != driver.Commented && e.Type != driver.Reviewed: // Or a push would fail CI, which would start a push.
 		return d.ignore("on Drydock's own branch, only a comment or a review starts anything"), nil
 	case t.FollowUp && !e.Ours:
 		return d.ignore("it is not about a pull request of Drydock's"), nil
@@ -112,7 +110,7 @@ func (t Trigger) complete(ctx context.Context, site Site, api forge.Client, d De
 	return d, nil
 }
 
-func (t Trigger) checkSender(ctx context.Context, api forge.Client, d Decision) (Decision, error) {
+func (t Trigger) checkSender(ctx context.Context, api driver.Client, d Decision) (Decision, error) {
 	sender := d.Event.Account()
 	if self, err := api.Self(ctx); err != nil {
 		return d, err
@@ -122,7 +120,7 @@ func (t Trigger) checkSender(ctx context.Context, api forge.Client, d Decision) 
 	if t.Anyone {
 		return d, nil
 	}
-	if sender == (forge.Account{}) {
+	if sender == (driver.Account{}) {
 		return d.ignore("it names no sender"), nil
 	}
 	may, err := api.MayWrite(ctx, sender)

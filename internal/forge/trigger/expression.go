@@ -15,7 +15,7 @@ import (
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 
-	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/driver"
 )
 
 // Limits on one expression. Its author is an admin, but its input is anyone's.
@@ -27,7 +27,7 @@ const (
 
 // Event is what expressions see as event.
 type Event struct {
-	forge.Event
+	driver.Event
 	CloneURL string `json:"cloneUrl"`
 	Ours     bool   `json:"ours" doc:"It is about a branch or pull request of Drydock's."`
 	Command  string `json:"command" doc:"What follows /drydock at the start of a comment."`
@@ -39,7 +39,7 @@ func (e Event) fields() iter.Seq2[string, any] {
 	return func(yield func(string, any) bool) {
 		v := reflect.ValueOf(e)
 		for _, f := range reflect.VisibleFields(v.Type()) {
-			if name := f.Tag.Get("json"); name != "" && !yield("event."+name, v.FieldByIndex(f.Index).Interface()) {
+			if name := f.Tag.Get("json"); name != "" && name != "-" && !yield("event."+name, v.FieldByIndex(f.Index).Interface()) {
 				return
 			}
 		}

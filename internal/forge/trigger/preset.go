@@ -6,26 +6,26 @@ import (
 	"slices"
 
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/pkg/order"
 )
 
 // presets are the usual triggers, less their agent.
 var presets = map[string]Trigger{
 	"issue-labeled": {
-		Events: []string{forge.IssueLabeled, forge.IssueOpened}, Filter: `"drydock" in event.added`,
+		Events: []string{driver.IssueLabeled, driver.IssueOpened}, Filter: `"drydock" in event.added`,
 		Order: order.Order{TaskPrompt: "${{ event.title }}\n\n${{ event.body }}"},
 	},
 	"command": {
-		Events: []string{forge.Commented}, Filter: `event.command != ""`,
+		Events: []string{driver.Commented}, Filter: `event.command != ""`,
 		Order: order.Order{TaskPrompt: `${{ event.command }}${{ event.ours ? "" : "\n\nThat was asked in this discussion:\n\n" + event.title + "\n\n" + event.body }}`},
 	},
 	"review": {
-		Events: []string{forge.Reviewed}, Filter: `event.comment != "" && event.review != "approved"`,
+		Events: []string{driver.Reviewed}, Filter: `event.comment != "" && event.review != "approved"`,
 		FollowUp: true, Order: order.Order{TaskPrompt: "${{ event.comment }}"},
 	},
 	"failed-ci": {
-		Events: []string{forge.CIFailed}, Filter: `!event.fork && event.branch != ""`,
+		Events: []string{driver.CIFailed}, Filter: `!event.fork && event.branch != ""`,
 		Order: order.Order{
 			TaskPrompt:     "Fix the failing CI job ${{ event.title }}\n\nIt failed on the branch ${{ event.branch }}. Run the project's checks to see why, and fix the cause.",
 			IdempotencyKey: "${{ event.repository }} ${{ event.commit }}", // One commit often fails several jobs.

@@ -8,6 +8,7 @@
 package trigger
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/forge"
 	"github.com/drydock/drydock/internal/forge/callback"
+	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -24,6 +26,9 @@ const (
 	Standard = "standard"
 	Cron     = "cron"
 )
+
+// Kinds returns them all.
+func Kinds() []string { return append(forge.Types(), Standard, Cron) }
 
 // Label is the label that names the trigger which started a run.
 const Label = "drydock.trigger"
@@ -65,10 +70,10 @@ func (t *Trigger) Complete(integrationType string) (ps input.Problems) {
 		t.Kind = Cron
 	case t.Kind == "":
 		t.Kind = integrationType
-	case t.Kind == "forgejo":
-		t.Kind = forge.Gitea
+	default: // It may be an alias.
+		t.Kind = cmp.Or(forge.Of(t.Kind).Type, t.Kind)
 	}
-	if !ps.Choose("kind", &t.Kind, forge.GitHub, forge.GitLab, forge.Bitbucket, forge.Gitea, Standard, Cron) {
+	if !ps.Choose("kind", &t.Kind, Kinds()...) {
 		return ps
 	}
 	fields := []string{"name", "kind", "integration", "filter", "order", "hook"}
@@ -106,7 +111,7 @@ func (t *Trigger) checkEvents(ps *input.Problems) {
 	for i := range t.Events {
 		if !strings.HasPrefix(t.Events[i], t.Kind+".") {
 			ps.Choose(input.Index("events", i), &t.Events[i],
-				forge.IssueOpened, forge.IssueLabeled, forge.PullOpened, forge.PullUpdated, forge.Commented, forge.Reviewed, forge.Pushed, forge.CIFailed)
+				driver.IssueOpened, driver.IssueLabeled, driver.PullOpened, driver.PullUpdated, driver.Commented, driver.Reviewed, driver.Pushed, driver.CIFailed)
 		}
 	}
 }

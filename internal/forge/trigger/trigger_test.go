@@ -12,8 +12,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/bitbucket"
 	"github.com/drydock/drydock/internal/forge/callback"
+	"github.com/drydock/drydock/internal/forge/gitea"
+	"github.com/drydock/drydock/internal/forge/github"
+	"github.com/drydock/drydock/internal/forge/gitlab"
 	_ "github.com/drydock/drydock/internal/testkit/seeded"
 )
 
@@ -23,7 +26,7 @@ func parse(text string) (t Trigger, err error) {
 	if _, err := input.Decode("", []byte("name: t\n"+text), &t); err != nil {
 		return t, err
 	}
-	return t, t.Complete(map[bool]string{true: forge.GitHub}[t.Integration != ""]).Err()
+	return t, t.Complete(map[bool]string{true: github.Type}[t.Integration != ""]).Err()
 }
 
 func must(t *testing.T, text string) Trigger {
@@ -115,7 +118,7 @@ func TestSchedules(t *testing.T) {
 }
 
 func TestGitLabsSigningToken(t *testing.T) {
-	tr, now := Trigger{Kind: forge.GitLab, Secret: NewSecret()}, time.Now()
+	tr, now := Trigger{Kind: gitlab.Type, Secret: NewSecret()}, time.Now()
 	signer, _ := callback.Signer([]byte(tr.Secret))
 	signature, _ := signer.Sign("1", now, []byte("{}"))
 	header := http.Header{"Webhook-Id": {"1"}, "Webhook-Timestamp": {strconv.FormatInt(now.Unix(), 10)}, "Webhook-Signature": {signature}}
@@ -145,7 +148,7 @@ func FuzzUnsignedIsRefused(f *testing.F) {
 		for _, name := range []string{"X-Hub-Signature-256", "X-Hub-Signature", "X-Gitea-Signature", "X-Gitlab-Token", "Webhook-Signature"} {
 			header.Set(name, signature)
 		}
-		for _, kind := range []string{forge.GitHub, forge.GitLab, forge.Bitbucket, forge.Gitea, Standard, Cron} {
+		for _, kind := range []string{github.Type, gitlab.Type, bitbucket.Type, gitea.Type, Standard, Cron} {
 			for _, secret := range []string{"", NewSecret()} {
 				if _, err := (Trigger{Kind: kind, Secret: secret}).Accept(header, body, time.Now()); err == nil {
 					t.Fatalf("%s accepted it", kind)
@@ -162,7 +165,7 @@ func TestGitLabsConfidentialEventsStartNothing(t *testing.T) {
 		`{"object_kind": "note", "issue": {"iid": 1, "confidential": true}, "object_attributes": {"note": "/drydock fix"}}`,
 		`{"object_kind": "note", "issue": {"iid": 1}, "object_attributes": {"note": "/drydock fix", "internal": true}}`,
 	} {
-		d, err := Trigger{Kind: forge.GitLab, Integration: "i"}.Decide(t.Context(), Site{}, Occasion{Body: []byte(payload)})
+		d, err := Trigger{Kind: gitlab.Type, Integration: "i"}.Decide(t.Context(), Site{}, Occasion{Body: []byte(payload)})
 		if err != nil || !strings.Contains(d.Ignored, "confidential") {
 			t.Errorf("%s: %q, %v", payload, d.Ignored, err)
 		}

@@ -35,21 +35,25 @@ func Scheduled(at time.Time) Occasion {
 
 // Accept checks that a webhook is the trigger's. Nothing of the body is parsed before that.
 func (t Trigger) Accept(header http.Header, body []byte, now time.Time) (Occasion, error) {
+	f := forge.Of(t.Kind)
 	identity, genuine := body, false // A forge does not sign its delivery's id, so a replay could have a new one.
-	if t.Kind == Standard || t.Kind == forge.GitLab && header.Get(webhooks.HeaderWebhookSignature) != "" {
+	if t.Kind == Standard || f.StandardWebhooks && header.Get(webhooks.HeaderWebhookSignature) != "" {
 		signer, err := callback.Signer([]byte(t.Secret))
 		genuine = err == nil && t.Secret != "" && signer.Verify(body, header) == nil
 		if t.Kind == Standard {
 			identity = []byte(header.Get(webhooks.HeaderWebhookID))
 		}
 	} else {
-		genuine = forge.Signed(t.Kind, header, body, t.Secret)
+		genuine = f.Signed != nil && t.Secret != "" && f.Signed(header, body, t.Secret)
 	}
 	if !genuine {
 		return Occasion{}, problem.New(http.StatusUnauthorized, "the signature is missing, wrong or too old; give the webhook this trigger's secret")
 	}
 	sum := sha256.Sum256(identity)
-	o := Occasion{Identity: hex.EncodeToString(sum[:]), Time: now, Name: input.Clip(cmp.Or(header.Get(forge.EventHeader(t.Kind)), header.Get("X-Forgejo-Event"))), Body: body}
+	o := Occasion{Identity: hex.EncodeToString(sum[:]), Time: now, Body: body}
+	for _, name := range f.EventHeaders {
+		o.Name = cmp.Or(o.Name, input.Clip(header.Get(name)))
+	}
 	_, err := o.payload()
 	return o, err
 }

@@ -57,7 +57,7 @@ func Before(api http.Handler) http.Handler {
 }
 
 func serve(w http.ResponseWriter, r *http.Request, name string) {
-	content, err := web.ReadFile("web/" + name)
+	content, err := read(name)
 	media, known := mediaTypes[path.Ext(name)]
 	if err != nil || !known {
 		http.NotFound(w, r)
@@ -75,4 +75,11 @@ func serve(w http.ResponseWriter, r *http.Request, name string) {
 	header.Set("Cache-Control", "no-cache")
 	header.Set("ETag", fmt.Sprintf(`"%.12x"`, sha256.Sum256(content)))
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
+}
+
+func read(name string) ([]byte, error) {
+	if name == "builtin.js" {
+		return builtIn()
+	}
+	return web.ReadFile("web/" + name)
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/drydock/drydock/internal/base/digest"
+	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/trigger"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -23,11 +25,17 @@ func NewRegistry(prefix string) huma.Registry {
 	r.RegisterTypeAlias(reflect.TypeFor[order.Forbid](), reflect.TypeFor[forbidSchema]())
 	r.RegisterTypeAlias(reflect.TypeFor[order.KnownFailures](), reflect.TypeFor[namesSchema]())
 	r.RegisterTypeAlias(reflect.TypeFor[run.Status](), reflect.TypeFor[statusSchema]())
+	r.RegisterTypeAlias(reflect.TypeFor[forge.Integration](), reflect.TypeFor[integrationSchema]())
+	r.RegisterTypeAlias(reflect.TypeFor[trigger.Trigger](), reflect.TypeFor[triggerSchema]())
+	r.RegisterTypeAlias(reflect.TypeFor[order.Agent](), reflect.TypeFor[agentSchema]())
 	return r
 }
 
 // published are the names that do not follow from a type's package. Generated clients depend on them.
-var published = map[reflect.Type]string{reflect.TypeFor[digest.Ref](): "BlobRef", reflect.TypeFor[run.NetworkDecision](): "EgressDecision"}
+var published = map[reflect.Type]string{
+	reflect.TypeFor[digest.Ref](): "BlobRef", reflect.TypeFor[run.NetworkDecision](): "EgressDecision",
+	reflect.TypeFor[integrationSchema](): "ForgeIntegration", reflect.TypeFor[triggerSchema](): "Trigger", reflect.TypeFor[agentSchema](): "OrderAgent",
+}
 
 // schemaName puts the package's name first, since order.Check and run.Check are different things.
 func schemaName(t reflect.Type, hint string) string {

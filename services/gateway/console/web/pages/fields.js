@@ -1,5 +1,6 @@
 // The groups of fields that orders, templates and triggers share.
 import { get, schemas } from "../api.js";
+import { agents as builtInAgents } from "../builtin.js";
 import { columns } from "../ui/form.js";
 
 /** @typedef {import("../ui/form.js").Form} Form */
@@ -31,7 +32,9 @@ export const variableFields = (form, path, template) =>
   !!template?.variables?.length && columns(template.variables.map((v) => form.text(`${path}.${v.name}`, v.name, { hint: v.description, placeholder: v.default })));
 
 /** @type {[string, string][]} */
-const agents = [["claude-code", "Claude Code"], ["codex", "Codex"], ["gemini", "Gemini CLI"], ["opencode", "OpenCode"], ["command", "A shell command"], ["acp", "An ACP agent"]];
+const agents = [...builtInAgents, ["command", "A shell command"], ["acp", "An ACP agent"]];
+
+export const defaultAgent = () => ({ type: agents[0][0] });
 
 /** @param {Form} form @param {string} path */
 export function agentFields(form, path) {

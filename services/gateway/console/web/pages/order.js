@@ -7,7 +7,7 @@ import { columns, folded, Form } from "../ui/form.js";
 import { codeBlock } from "../ui/highlight.js";
 import { card, pageHeader } from "../ui/widgets.js";
 import { yaml } from "../ui/yaml.js";
-import { agentFields, checkFields, choices, commandList, environmentFields, limitFields, pullRequestFields, sourceFields, templateOptions } from "./fields.js";
+import { agentFields, checkFields, choices, commandList, defaultAgent, environmentFields, limitFields, pullRequestFields, sourceFields, templateOptions } from "./fields.js";
 
 /** @param {string} text */
 async function submit(text) {
@@ -62,7 +62,7 @@ function yamlEditor(text, back) {
 export async function newOrder({ query, signal }) {
   const from = query.get("from");
   const [stored, earlier] = await Promise.all([choices(signal), from && get(url`/v1/runs/${from}/order`, signal)]);
-  const order = earlier || { taskPrompt: "", workspaceSource: { type: "git" }, agent: { type: "claude-code" } };
+  const order = earlier || { taskPrompt: "", workspaceSource: { type: "git" }, agent: defaultAgent() };
   delete order.idempotencyKey;
   delete order.sandbox?.resolved;
   if (order.keep === "onFailure") delete order.keep;

@@ -1,4 +1,5 @@
 import { get, may, send, url } from "../api.js";
+import { forges } from "../builtin.js";
 import { refresh } from "../router.js";
 import { action, toast } from "../ui/action.js";
 import { ask } from "../ui/dialog.js";
@@ -9,11 +10,8 @@ import { deleteAction, rowAction, section } from "./settings-section.js";
 
 /** @typedef {import("../ui/form.js").Form} Form */
 
-/** @type {Record<string, [name: string, home: string]>} */
-const forges = {
-  github: ["GitHub", "https://github.com"], gitlab: ["GitLab", "https://gitlab.com"], bitbucket: ["Bitbucket Cloud", "https://bitbucket.org"],
-  gitea: ["Gitea", "https://gitea.com"], forgejo: ["Forgejo", "https://codeberg.org"], git: ["Another git server", "https://git.example.com"],
-};
+/** @param {string} type */
+const forgeOf = (type) => forges.find((forge) => forge.type === type) ?? { type, title: type, home: "", tokenAlone: false, hasApps: false };
 
 /** The patterns, and a list from the forge to tick them in. @param {Form} form @param {false | (() => Promise<API.Repositories>)} list */
 function repositoryFields(form, list) {
@@ -38,18 +36,18 @@ function repositoryFields(form, list) {
 
 /** @param {API.Integration} [old] */
 function connect(old) {
-  ask(old ? `Replace the credential of ${old.name}` : "Connect a git provider", structuredClone(old) ?? { type: "github" }, (form) => form.dynamic((redraw) => {
-    const type = form.value.type;
-    if (type !== "github") for (const name of ["appId", "appKey"]) form.set(name, undefined);
+  ask(old ? `Replace the credential of ${old.name}` : "Connect a git provider", structuredClone(old) ?? { type: forges[0].type }, (form) => form.dynamic((redraw) => {
+    const { type, title, home, tokenAlone, hasApps } = forgeOf(form.value.type);
+    if (!hasApps) for (const name of ["appId", "appKey"]) form.set(name, undefined);
     return [
       columns(
-        form.select("type", "Provider", Object.entries(forges).map(([type, [name]]) => [type, name]), { changed: redraw }),
-        form.text("name", "Name", { placeholder: type, readonly: !!old }), form.text("url", "Address", { placeholder: forges[type][1] })),
+        form.select("type", "Provider", forges.map((forge) => [forge.type, forge.title]), { changed: redraw }),
+        form.text("name", "Name", { placeholder: type, readonly: !!old }), form.text("url", "Address", { placeholder: home || "https://git.example.com" })),
       columns(form.text("token", "Access token", { secret: true, hint: "It must be able to push and open pull requests. No sandbox ever gets it." }),
-        type !== "github" && type !== "gitlab" && form.text("username", "Username", { hint: "If the token needs one." })),
+        !tokenAlone && form.text("username", "Username", { hint: "If the token needs one." })),
       repositoryFields(form, type !== "git" && (() => send("POST", "/v1/forge-repositories", form.value))),
       h("div", {},
-        type === "github" && folded("A GitHub App, in place of a token", form.text("appId", "App ID"), form.text("appKey", "Private key", { rows: 3, code: true })),
+        hasApps && folded(`A ${title} App, in place of a token`, form.text("appId", "App ID"), form.text("appKey", "Private key", { rows: 3, code: true })),
         folded("SSH, API address and commit email", form.text("sshKey", "SSH private key", { rows: 3, code: true }), columns(form.text("api", "API address"), form.text("email", "Email on its commits")))),
     ];
   }), old ? "Save" : "Connect", async (i) => {
@@ -83,7 +81,7 @@ export async function integrations({ signal }) {
   return section(all, [
     ["Integration", ({ i, result }) => [
       h("strong", {}, i.name),
-      h("div", { class: "sub" }, h("span", {}, `${forges[i.type]?.[0] ?? i.type} at ${i.url}`), i.repositories.slice(0, 6).map((r) => tag(r)), i.repositories.length > 6 && `and ${i.repositories.length - 6} more`), result,
+      h("div", { class: "sub" }, h("span", {}, `${forgeOf(i.type).title} at ${i.url}`), i.repositories.slice(0, 6).map((r) => tag(r)), i.repositories.length > 6 && `and ${i.repositories.length - 6} more`), result,
     ], "wide"],
     ["", ({ i, result }) => may("admin") && h("div", { class: "actions" },
       rowAction("Test", i.name, () => test(i, result)), rowAction("Repositories", i.name, () => chooseRepositories(i)), rowAction("Credential", i.name, () => connect(i)),

@@ -5,7 +5,7 @@ import { h } from "../ui/dom.js";
 import { columns, folded } from "../ui/form.js";
 import { when } from "../ui/format.js";
 import { badge, empty, later, table, tag } from "../ui/widgets.js";
-import { agentFields, checkFields, choices, limitFields, pullRequestFields, sourceFields } from "./fields.js";
+import { agentFields, checkFields, choices, defaultAgent, limitFields, pullRequestFields, sourceFields } from "./fields.js";
 import { deleteAction, rowAction, section, showOnce } from "./settings-section.js";
 
 /** @type {[string, string][]} */
@@ -21,14 +21,14 @@ function fields(form, stored, isNew) {
     const t = form.value, onForge = !["cron", "standard"].includes(t.kind), followUp = t.followUp || t.preset === "review";
     /** @param {string} kind */
     function start(kind) {
-      form.value = { name: t.name, order: { agent: t.order?.agent ?? { type: "claude-code" } } };
+      form.value = { name: t.name, order: { agent: t.order?.agent ?? defaultAgent() } };
       Object.assign(form.value, kind ? { kind } : { integration: stored.integrations[0]?.name, preset: presets[0][0] });
       if (kind) form.set("order.workspaceSource", { type: "git" });
       redraw();
     }
     /** @param {string} preset */
     function usePreset(preset) {
-      form.set("order.agent", preset === "review" ? undefined : t.order?.agent ?? { type: "claude-code" });
+      form.set("order.agent", preset === "review" ? undefined : t.order?.agent ?? defaultAgent());
       redraw();
     }
     return [
@@ -53,7 +53,7 @@ function fields(form, stored, isNew) {
 
 /** @param {API.Trigger} [old] */
 async function edit(old) {
-  const stored = await choices(), agent = { type: "claude-code" };
+  const stored = await choices(), agent = defaultAgent();
   const blank = stored.integrations.length ? { integration: stored.integrations[0].name, preset: presets[0][0], order: { agent } } : { kind: "cron", order: { agent, workspaceSource: { type: "git" } } };
   ask(old ? `Edit ${old.name}` : "Add a trigger", structuredClone(old) ?? blank, (form) => fields(form, stored, !old), "Save trigger", async (t) => {
     /** @type {API.Trigger} */

@@ -9,7 +9,7 @@ import { compact, dollars, when } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { LiveLog } from "../ui/log.js";
 import { badge, card, empty, table } from "../ui/widgets.js";
-import { agentFields } from "./fields.js";
+import { agentFields, defaultAgent } from "./fields.js";
 
 /** @param {string} base @param {API.Session} session @param {AbortSignal} signal @param {() => unknown} done */
 function conversation(base, session, signal, done) {
@@ -40,7 +40,7 @@ export async function sessions(base, signal) {
     conversations.set(s.id, conversations.get(s.id) ?? conversation(base, s, signal, load));
     fill(talking, conversations.get(s.id)).querySelector("textarea")?.focus();
   }
-  const start = () => ask("New session", { agent: { type: "claude-code" } }, (form) => [
+  const start = () => ask("New session", { agent: defaultAgent() }, (form) => [
     form.text("name", "Name", { placeholder: "Optional", hint: "The history names it as the author of its changes." }), agentFields(form, "agent"),
   ], "Start session", async (body) => {
     const made = await send("POST", base + "/sessions", body);

@@ -1,4 +1,6 @@
-package forge
+// Package rest is the JSON client that the forges share. It holds the paging and the rate limits: the
+// forges' own SDKs would slow the start of a binary that is also every sandbox's first process.
+package rest
 
 import (
 	"bytes"
@@ -12,7 +14,6 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,14 +21,17 @@ import (
 
 	"github.com/drydock/drydock/internal/base/bounded"
 	"github.com/drydock/drydock/internal/base/clip"
+	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 )
 
+// MaxPages is how far a list is read.
+const MaxPages = 200
+
 const (
 	requestTimeout = time.Minute
 	maxResponse    = 16 << 20
-	maxPages       = 200
 	// A rate limit is waited out this often, if it ends this soon.
 	maxWaits = 3
 	maxWait  = 90 * time.Second
@@ -45,28 +49,21 @@ func (e *Error) Error() string {
 	return strings.TrimSuffix(fmt.Sprintf("%s: the forge answered %d %s: %s", e.Request, e.Status, http.StatusText(e.Status), e.Message), ": ")
 }
 
-// Lasting reports whether a failure of a forge or of its git remote will go on until someone changes something.
-func Lasting(err error) bool {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return !e.Limited && e.Status < http.StatusInternalServerError && e.Status != http.StatusRequestTimeout
-	}
-	_, ok := errors.AsType[*git.RemoteError](err)
-	return ok
-}
-
-func answered(err error, statuses ...int) bool {
+// Answered reports whether err is a refusal with one of the statuses, and no rate limit.
+func Answered(err error, statuses ...int) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && !e.Limited && slices.Contains(statuses, e.Status)
 }
 
-// rest is a JSON API. Its credential goes to its own origin, and nowhere else.
-type rest struct {
+// API is a JSON API. Its credential goes to its own origin, and nowhere else.
+type API struct {
 	client        *http.Client
-	base          string
+	Base          string
 	authorization string
 }
 
-func newRest(guard *egress.Guard, base, authorization string) rest {
+// New returns the API at base. authorization is the header that each request carries, if any.
+func New(guard *egress.Guard, base, authorization string) API {
 	client := guard.Client()
 	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 		// After a 301 a POST would go on as a GET, and seem to have worked.
@@ -75,33 +72,37 @@ func newRest(guard *egress.Guard, base, authorization string) rest {
 		}
 		return nil
 	}
-	return rest{client: client, base: base, authorization: authorization}
+	return API{client: client, Base: base, authorization: authorization}
 }
 
 func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && strings.EqualFold(a.Host, b.Host) }
 
-func (r rest) basic(user, password string) rest {
+// Basic returns the API with a user and a password as its credential.
+func (r API) Basic(user, password string) API {
 	r.authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
 	return r
 }
 
-func (r rest) get(ctx context.Context, path string) (value, error) {
-	return r.call(ctx, http.MethodGet, path, nil)
+// Get reads a path below the base.
+func (r API) Get(ctx context.Context, path string) (Value, error) {
+	return r.Call(ctx, http.MethodGet, path, nil)
 }
 
-func (r rest) call(ctx context.Context, method, path string, body any) (value, error) {
-	v, _, err := r.do(ctx, method, r.base+path, body)
+// Call sends body as JSON to a path below the base. It waits out a short rate limit.
+func (r API) Call(ctx context.Context, method, path string, body any) (Value, error) {
+	v, _, err := r.do(ctx, method, r.Base+path, body)
 	return v, err
 }
 
-func (r rest) send(ctx context.Context, method, path string, body any) error {
-	_, err := r.call(ctx, method, path, body)
+// Send is Call for an answer that does not matter.
+func (r API) Send(ctx context.Context, method, path string, body any) error {
+	_, err := r.Call(ctx, method, path, body)
 	return err
 }
 
-func (r rest) do(ctx context.Context, method, target string, body any) (value, http.Header, error) {
+func (r API) do(ctx context.Context, method, target string, body any) (Value, http.Header, error) {
 	for waits := 0; ; waits++ {
-		v, header, err := r.try(ctx, method, target, body)
+		v, header, err := r.Try(ctx, method, target, body)
 		e, ok := errors.AsType[*Error](err)
 		if !ok || !e.Limited {
 			return v, header, err
@@ -119,7 +120,8 @@ func (r rest) do(ctx context.Context, method, target string, body any) (value, h
 	}
 }
 
-func (r rest) try(ctx context.Context, method, target string, body any) (v value, _ http.Header, err error) {
+// Try makes one request to a whole URL. The answer comes back even with a refusal.
+func (r API) Try(ctx context.Context, method, target string, body any) (v Value, _ http.Header, err error) {
 	var data []byte
 	if body != nil {
 		if data, err = json.Marshal(body); err != nil {
@@ -151,7 +153,7 @@ func (r rest) try(ctx context.Context, method, target string, body any) (v value
 	if err := bounded.CheckJSON(data, nil); err != nil {
 		return v, nil, fmt.Errorf("%s: the answer cannot be read: %w", what, err)
 	}
-	isJSON := len(data) == 0 || json.Unmarshal(data, &v.any) == nil
+	isJSON := len(data) == 0 || json.Unmarshal(data, &v.Raw) == nil
 	e := &Error{Request: what, Status: response.StatusCode, Message: complaint(v)}
 	switch {
 	case e.Status < http.StatusMultipleChoices && isJSON:
@@ -170,9 +172,9 @@ func (r rest) try(ctx context.Context, method, target string, body any) (v value
 }
 
 // complaint gathers what a refusal says, wherever the forge put it.
-func complaint(v value) string {
-	parts := append([]string{v.text("message"), v.text("error"), v.text("error.message"), v.text("error_description")}, v.texts("errors", "message")...)
-	if detail := v.at("message").any; detail != nil && v.text("message") == "" {
+func complaint(v Value) string {
+	parts := append([]string{v.Text("message"), v.Text("error"), v.Text("error.message"), v.Text("error_description")}, v.Texts("errors", "message")...)
+	if detail := v.At("message").Raw; detail != nil && v.Text("message") == "" {
 		parts = append(parts, fmt.Sprint(detail))
 	}
 	return clip.To(strings.Join(strings.Fields(strings.Join(parts, " ")), " "), 500)
@@ -193,26 +195,26 @@ func limitEnds(header http.Header, now time.Time) time.Duration {
 	return time.Minute
 }
 
-var nextLink = regexp.MustCompile(`<([^>]+)>\s*;\s*rel="?next"?`)
+var nextLink = lazyregexp.New(`<([^>]+)>\s*;\s*rel="?next"?`)
 
-// list yields the items of every page. Of the link to the next page only the query is used, since a
+// List yields the items of every page. Of the link to the next page only the query is used, since a
 // forge behind a proxy often has the wrong idea of its own address.
-func (r rest) list(ctx context.Context, path string) iter.Seq2[value, error] {
-	return func(yield func(value, error) bool) {
-		resource, query, _ := strings.Cut(r.base+path, "?")
-		for range maxPages {
+func (r API) List(ctx context.Context, path string) iter.Seq2[Value, error] {
+	return func(yield func(Value, error) bool) {
+		resource, query, _ := strings.Cut(r.Base+path, "?")
+		for range MaxPages {
 			page, header, err := r.do(ctx, http.MethodGet, resource+"?"+query, nil)
 			if err != nil {
-				yield(value{}, err)
+				yield(Value{}, err)
 				return
 			}
-			for _, item := range append(page.items(), page.at("values").items()...) {
+			for _, item := range append(page.Items(), page.At("values").Items()...) {
 				if !yield(item, nil) {
 					return
 				}
 			}
-			next := page.text("next")
-			if link := nextLink.FindStringSubmatch(strings.Join(header.Values("Link"), ",")); link != nil {
+			next := page.Text("next")
+			if link := nextLink().FindStringSubmatch(strings.Join(header.Values("Link"), ",")); link != nil {
 				next = link[1]
 			}
 			if _, query, _ = strings.Cut(next, "?"); query == "" {
@@ -222,21 +224,21 @@ func (r rest) list(ctx context.Context, path string) iter.Seq2[value, error] {
 	}
 }
 
-// first returns the first item that match accepts, or the zero value.
-func (r rest) first(ctx context.Context, path string, match func(value) bool) (value, error) {
-	for item, err := range r.list(ctx, path) {
+// First returns the first item that match accepts, or the zero value.
+func (r API) First(ctx context.Context, path string, match func(Value) bool) (Value, error) {
+	for item, err := range r.List(ctx, path) {
 		if err != nil || match(item) {
 			return item, err
 		}
 	}
-	return value{}, nil
+	return Value{}, nil
 }
 
-// column yields one field of every item.
-func (r rest) column(ctx context.Context, path, field string) iter.Seq2[string, error] {
+// Column yields one field of every item.
+func (r API) Column(ctx context.Context, path, field string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		for item, err := range r.list(ctx, path) {
-			if !yield(item.text(field), err) {
+		for item, err := range r.List(ctx, path) {
+			if !yield(item.Text(field), err) {
 				return
 			}
 		}

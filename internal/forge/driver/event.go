@@ -1,11 +1,10 @@
-package forge
+package driver
 
 import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"net/http"
 	"strings"
 )
 
@@ -44,50 +43,30 @@ type Event struct {
 	Fork   bool   `json:"fork" doc:"The code is another repository's."`
 
 	Confidential bool `json:"-"` // Not everyone who can read the repository may read it.
-
-	reviewID, occurrence string
+	// Occurrence is the same for webhooks that differ and yet tell of one thing. It is "" for most.
+	Occurrence string `json:"-"`
+	// ReviewID is for Client.Complete, which asks for the review's comments.
+	ReviewID string `json:"-"`
 }
-
-// Occurrence is the same for webhooks that differ and yet tell of one thing. It is "" for most.
-func (e Event) Occurrence() string { return e.occurrence }
 
 // Account returns the event's sender.
 func (e Event) Account() Account { return Account{ID: e.SenderID, Login: e.Sender} }
 
-// Signed reports whether a webhook from a type of forge was made with the secret.
-func Signed(forge string, header http.Header, body []byte, secret string) bool {
-	d, ok := dialects[forge]
-	return ok && secret != "" && d.signed(header, body, secret)
-}
-
-// ReadEvent reads a webhook's decoded payload. Client.Complete adds what that leaves out.
-func ReadEvent(forge string, header http.Header, payload any) Event {
-	e := dialects[forge].event(header, value{payload})
-	if e.Branch == "" && !e.IsPull && e.Commit == "" {
-		e.Branch = e.DefaultBranch
-	}
-	return e
-}
-
-// EventHeader is the header in which a type of forge names its event.
-func EventHeader(forge string) string {
-	return map[string]string{GitHub: "X-GitHub-Event", GitLab: "X-Gitlab-Event", Bitbucket: "X-Event-Key", Gitea: "X-Gitea-Event"}[forge]
-}
-
-func validHMAC(signature string, body []byte, secret string) bool {
+// ValidHMAC reports whether signature is the HMAC-SHA256 of body in hex, with or without sha256= before it.
+func ValidHMAC(signature string, body []byte, secret string) bool {
 	mac := hmac.New(sha256.New, []byte(secret))
 	mac.Write(body)
 	given, err := hex.DecodeString(strings.TrimPrefix(signature, "sha256="))
 	return err == nil && hmac.Equal(given, mac.Sum(nil))
 }
 
-// nativeType names an event that has no common type.
-func nativeType(forge, name, action string) string {
+// NativeType names an event that has no common type.
+func NativeType(forge, name, action string) string {
 	return strings.TrimSuffix(forge+"."+name+"."+action, ".")
 }
 
-// onLine puts a review's comment after the place that it is about.
-func onLine(path string, line int, text string) string {
+// OnLine puts a review's comment after the place that it is about.
+func OnLine(path string, line int, text string) string {
 	switch {
 	case path == "":
 		return text
@@ -97,8 +76,8 @@ func onLine(path string, line int, text string) string {
 	return fmt.Sprintf("%s:%d: %s", path, line, text)
 }
 
-// pushed fills in a push to a branch. A deleted branch and a tag are no such thing.
-func (e *Event) pushed(ref, commit string) {
+// SetPush fills in a push to a branch. A deleted branch and a tag are no such thing.
+func (e *Event) SetPush(ref, commit string) {
 	if branch, ok := strings.CutPrefix(ref, "refs/heads/"); ok && strings.Trim(commit, "0") != "" {
 		e.Type, e.Branch, e.Commit = Pushed, branch, commit
 	}
