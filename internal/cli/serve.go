@@ -19,7 +19,7 @@ func (a *app) serveCommand() *cobra.Command {
 	options := node.ServerOptions{Version: version(), Backends: node.LoadBackends()}
 	cmd := &cobra.Command{
 		Use: "serve [SERVICE…]", Short: "Take work orders over HTTP, NATS and webhooks", ValidArgs: node.Services,
-		Long: "Take work orders over HTTP, NATS and webhooks.\n\nWith no SERVICE, all of them run: " + strings.Join(node.Services, ", ") + ".",
+		Long: "Take work orders over HTTP, NATS and webhooks.\n\nWith no SERVICE, all of them run: " + strings.Join(node.Services, ", ") + ".\nAn executor also hosts persistent workspaces.",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			var ps input.Problems
 			for i := range names {

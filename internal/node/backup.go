@@ -19,6 +19,7 @@ import (
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/catalog"
 	"github.com/drydock/drydock/internal/state/checkpoint"
+	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/workspace"
@@ -197,7 +198,7 @@ func (b *backup) addWorkspaces(ctx context.Context, db store.Queries) error {
 }
 
 // checkpoint returns a workspace's, whose blobs the archive then has.
-func (b *backup) checkpoint(ctx context.Context, db store.Queries, w workspace.Record) (c checkpoint.Checkpoint, err error) {
+func (b *backup) checkpoint(ctx context.Context, db store.Queries, w hosting.Record) (c checkpoint.Checkpoint, err error) {
 	// On one machine too, a workspace that has not woken since a restore is only a checkpoint.
 	if _, noDir := os.Stat(b.path("workspaces", w.ID)); b.backends.shared() || noDir != nil {
 		t, err := catalog.Tenancies.Get(ctx, b.vault.In(db), access.DefaultProject, w.ID)
@@ -208,7 +209,7 @@ func (b *backup) checkpoint(ctx context.Context, db store.Queries, w workspace.R
 		}
 	}
 	for range 3 { // Its user may suspend it meanwhile.
-		c, err = b.gateway.Checkpoint(ctx, w, b.shared, b.addSent)
+		c, err = b.workspaces.Checkpoint(ctx, w, b.shared, b.addSent)
 		if err == nil {
 			b.shared = append(append(b.shared, c.Snapshot), c.Large...)
 		}

@@ -103,7 +103,7 @@ func (n *Node) expire(ctx context.Context) (runs int64, err error) {
 		}
 	}
 	// An order can name an upload only while its blobs are sure to be there.
-	return runs, errors.Join(err, n.gateway.ExpireWorkspaces(ctx), store.UploadedSources.Expire(ctx, n.store.Queries, time.Now().Add(-blobGrace)),
+	return runs, errors.Join(err, n.workspaces.Expire(ctx), store.UploadedSources.Expire(ctx, n.store.Queries, time.Now().Add(-blobGrace)),
 		store.UploadedBlobs.Expire(ctx, n.store.Queries, time.Now().Add(-30*24*time.Hour)))
 }
 

@@ -28,7 +28,7 @@ const (
 	keeperIdle  = time.Second
 )
 
-// Buses implements gateway.Hosts.
+// Buses implements workspaces.Hosts.
 func (n *Node) Buses() []*bus.Bus {
 	buses := []*bus.Bus{n.bus}
 	for _, owner := range []string{keeper, store.ServerOwner} {
@@ -39,13 +39,13 @@ func (n *Node) Buses() []*bus.Bus {
 	return buses
 }
 
-// Roam implements gateway.Hosts.
+// Roam implements workspaces.Hosts.
 func (n *Node) Roam() bool { return n.backends.shared() }
 
 // HostWorkspaces has this command wake workspaces itself, for one that is not to outlast it.
 func (n *Node) HostWorkspaces() { n.hosts.Store(true) }
 
-// Waker implements gateway.Hosts.
+// Waker implements workspaces.Hosts.
 func (n *Node) Waker(ctx context.Context) (*bus.Bus, error) {
 	if !n.personal || n.hosts.Load() {
 		return n.bus, nil

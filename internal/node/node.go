@@ -28,6 +28,7 @@ import (
 	"github.com/drydock/drydock/services/gateway"
 	"github.com/drydock/drydock/services/scheduler"
 	"github.com/drydock/drydock/services/workspaces"
+	"github.com/drydock/drydock/services/workspaces/host"
 )
 
 // Node is the services of one process.
@@ -37,23 +38,24 @@ type Node struct {
 	owner string // Of its runs: id, or the server.
 	// personal is true for a command, which works for the person who typed it, with their credentials. A server
 	// lends orders none, and holds them to quotas. Every Personal field of a service or a provider is a copy of it.
-	personal  bool
-	backends  Backends
-	key       vault.Key
-	embedded  *bus.Embedded
-	host      *workspaces.Host
-	hosts     atomic.Bool // It needs no keeper.
-	expires   atomic.Bool // It lives long enough to watch for workspaces whose time is up.
-	workers   *bus.Group
-	store     *store.Store // A server that only has workers has none, and no key or vault.
-	blobs     blob.Store
-	bus       *bus.Bus
-	vault     *vault.Vault
-	boxes     *local.Provider
-	worker    *job.Worker
-	providers *providers
-	scheduler *scheduler.Scheduler
-	gateway   *gateway.Gateway
+	personal   bool
+	backends   Backends
+	key        vault.Key
+	embedded   *bus.Embedded
+	host       *host.Host
+	hosts      atomic.Bool // It needs no keeper.
+	expires    atomic.Bool // It lives long enough to watch for workspaces whose time is up.
+	workers    *bus.Group
+	store      *store.Store // A server that only has workers has none, and no key or vault.
+	blobs      blob.Store
+	bus        *bus.Bus
+	vault      *vault.Vault
+	boxes      *local.Provider
+	worker     *job.Worker
+	providers  *providers
+	scheduler  *scheduler.Scheduler
+	gateway    *gateway.Gateway
+	workspaces *workspaces.Lifecycle
 
 	mu      sync.Mutex
 	peers   map[string]*bus.Bus

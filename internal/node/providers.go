@@ -71,7 +71,7 @@ type backend interface {
 	Close() error
 }
 
-// providers is a node's engines and clusters. It implements worker.Containers.
+// providers is a node's engines and clusters. It implements job.Containers.
 type providers struct {
 	Config
 	personal bool // It carries out its user's own command.
@@ -148,7 +148,7 @@ func (p *providers) tryBox(ctx context.Context, provider sandbox.Provider) error
 	return errors.Join(err, tree.Remove(dir))
 }
 
-// Place implements worker.Containers.
+// Place implements job.Containers.
 func (p *providers) Place(ctx context.Context, s order.Sandbox) (order.Sandbox, error) {
 	var placed order.Placement
 	if s.Resolved != nil {
@@ -180,7 +180,7 @@ func (p *providers) Place(ctx context.Context, s order.Sandbox) (order.Sandbox, 
 	return s, ps.Err()
 }
 
-// Provider implements worker.Containers.
+// Provider implements job.Containers.
 func (p *providers) Provider(s order.Sandbox, supplies sandbox.Supplies) (sandbox.Provider, error) {
 	b, err := p.connect(s.Resolved.Connection)
 	if err != nil {

@@ -23,12 +23,14 @@ import (
 	"github.com/drydock/drydock/services/scheduler"
 	"github.com/drydock/drydock/services/verifier"
 	"github.com/drydock/drydock/services/workspaces"
+	"github.com/drydock/drydock/services/workspaces/host"
 )
 
 // maxAttempts is how many tasks of one stage a run can have at once.
 const maxAttempts = 16
 
-// Services names every service.
+// Services names the services that a server can be asked for. The two halves of the workspaces service
+// go with the gateway and with the executor.
 var Services = []string{"scheduler", "materializer", "executor", "verifier", "collector", "gateway"}
 
 // startServices starts the named services on n.bus. drain is how long a task may go on after Close.
@@ -51,8 +53,9 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 	if err := os.MkdirAll(n.worker.Dir, 0o700); err != nil {
 		return err
 	}
+	n.workspaces = &workspaces.Lifecycle{Store: n.store, Vault: n.vault, Bus: n.bus, Hosts: n, Root: n.path("workspaces"), Personal: n.personal}
 	n.gateway = &gateway.Gateway{
-		Hosts: n, WorkspaceRoot: n.path("workspaces"), Personal: n.personal,
+		Workspaces: n.workspaces, WorkspaceRoot: n.path("workspaces"), Personal: n.personal,
 		Store: n.store, Blobs: n.blobs, Bus: n.bus, Vault: n.vault, Guard: n.Guard, BusOf: n.busOf,
 	}
 	if n.store != nil {
@@ -82,7 +85,7 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 		if n.backends.shared() {
 			roaming = n.dir(roamingDir)
 		}
-		n.host, err = workspaces.Serve(n.workers, n.worker, executor.Converse, n.path("workspaces"), roaming)
+		n.host, err = host.Serve(n.workers, n.worker, executor.Converse, n.path("workspaces"), roaming)
 		if err != nil {
 			return err
 		}

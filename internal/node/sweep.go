@@ -17,7 +17,7 @@ import (
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/state/store"
-	"github.com/drydock/drydock/services/workspaces"
+	"github.com/drydock/drydock/services/workspaces/host"
 )
 
 const sweepEvery = 3 * time.Second
@@ -34,7 +34,7 @@ func (n *Node) keepSweeping(ctx context.Context) {
 			n.embedded.DisconnectRevoked()
 		}
 		if n.expires.Load() {
-			if err := n.gateway.ExpireWorkspaces(ctx); err != nil && ctx.Err() == nil {
+			if err := n.workspaces.Expire(ctx); err != nil && ctx.Err() == nil {
 				slog.WarnContext(ctx, "could not delete a workspace whose time is up", "error", err)
 			}
 		}
@@ -80,7 +80,7 @@ func (n *Node) sweep(ctx context.Context) error {
 
 // takeJobs moves a dead process's scratch directories among this one's, and returns where they are now.
 func (n *Node) takeJobs(dead string) (moved []string, err error) {
-	failures := []error{workspaces.Sweep(n.worker, n.path(processesDir, dead, roamingDir))}
+	failures := []error{host.Sweep(n.worker, n.path(processesDir, dead, roamingDir))}
 	jobs, _ := os.ReadDir(n.path(processesDir, dead, workDir))
 	for _, job := range jobs {
 		from, to := n.path(processesDir, dead, workDir, job.Name()), filepath.Join(n.worker.Dir, job.Name())

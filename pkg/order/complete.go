@@ -23,22 +23,14 @@ func (o *Order) Complete() input.Problems {
 	if strings.ContainsRune(o.TaskPrompt, 0) {
 		ps.Add("taskPrompt", "has a NUL character; remove it")
 	}
-	o.WorkspaceSource.Complete(&ps, "workspaceSource")
 	o.Agent.Complete(&ps, "agent")
-	o.Overrides.Complete(&ps, "overrides.")
-	o.Sandbox.Complete(&ps, "sandbox")
-	CompleteSteps(&ps, o.Setup, o.Checks)
+	o.completeEnvironment(&ps)
 	o.completeExecution(&ps)
 	cleanGlobs(&ps, "protect", o.Protect)
 	o.KnownFailures.complete(&ps)
 	cleanGlobs(&ps, "artifacts", o.Artifacts)
 	completeCount(&ps, "maxIterations", &o.MaxIterations, 3, 50)
 	completeCount(&ps, "attempts", &o.Attempts, 1, 16)
-	o.Limits.Complete(&ps, "limits")
-	o.Network.Complete(&ps, "network")
-	for i := range o.Secrets {
-		o.Secrets[i].complete(&ps, input.Index("secrets", i))
-	}
 	if o.PullRequest != nil {
 		o.PullRequest.Complete(&ps, "pullRequest", o.WorkspaceSource)
 	}
@@ -55,10 +47,35 @@ func (o *Order) Complete() input.Problems {
 	ps.Choose("keep", &o.Keep, KeepNever, KeepOnFailure, KeepAlways)
 	checkLine(&ps, "idempotencyKey", o.IdempotencyKey, 255)
 	checkLabels(&ps, o.Labels)
-	if len(ps) == 0 && len(o.JSON()) > MaxBytes {
+	o.checkSize(&ps)
+	return ps
+}
+
+// CompleteEnvironment is Complete for the fields that say what a sandbox holds and may do. A persistent
+// workspace has an order with only those: no task and no agent.
+func (o *Order) CompleteEnvironment() input.Problems {
+	var ps input.Problems
+	o.completeEnvironment(&ps)
+	o.checkSize(&ps)
+	return ps
+}
+
+func (o *Order) completeEnvironment(ps *input.Problems) {
+	o.WorkspaceSource.Complete(ps, "workspaceSource")
+	o.Overrides.Complete(ps, "overrides.")
+	o.Sandbox.Complete(ps, "sandbox")
+	CompleteSteps(ps, o.Setup, o.Checks)
+	o.Limits.Complete(ps, "limits")
+	o.Network.Complete(ps, "network")
+	for i := range o.Secrets {
+		o.Secrets[i].complete(ps, input.Index("secrets", i))
+	}
+}
+
+func (o *Order) checkSize(ps *input.Problems) {
+	if len(*ps) == 0 && len(o.JSON()) > MaxBytes {
 		ps.Add("", "the order is larger than %d KiB; give big files by url", MaxBytes>>10)
 	}
-	return ps
 }
 
 // CompleteSteps completes the fields setup and checks, which orders, templates and repositories all have.

@@ -1,4 +1,4 @@
-// Package workspace describes persistent workspaces, as the API shows them. Package host keeps them open.
+// Package workspace describes persistent workspaces, as the API shows them.
 package workspace
 
 import (

@@ -2,11 +2,9 @@ package gateway
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -14,9 +12,7 @@ import (
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/pkg/access"
-	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/workspace"
 )
 
 func (g *Gateway) changeRoutes() {
@@ -68,27 +64,13 @@ type workspaceChangesInput struct {
 }
 
 func (g *Gateway) workspaceChanges(ctx context.Context, project string, in *workspaceChangesInput) (*body[patch.Page], error) {
-	w, err := g.usable(ctx, project, in.ID)
+	diff, err := g.Workspaces.Diff(ctx, project, in.ID, in.From, in.To)
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+w.ID+"/diff?"+url.Values{"from": {in.From}, "to": {in.To}}.Encode(), nil)
-	if err != nil {
+	defer diff.Close()
+	if _, err := io.CopyN(io.Discard, diff, in.Cursor); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	request.Header.Set(workspace.DirHeader, url.QueryEscape(w.Dir))
-	response, err := g.hostTransport(ctx, w).RoundTrip(request)
-	if err != nil {
-		return nil, problem.New(http.StatusServiceUnavailable, "the workspace's host did not answer: %v", err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		refusal := problem.New(response.StatusCode, "the workspace's host answered %s", response.Status)
-		_ = json.NewDecoder(response.Body).Decode(refusal)
-		return nil, refusal
-	}
-	if _, err := io.CopyN(io.Discard, response.Body, in.Cursor); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	return in.read(response.Body)
+	return in.read(diff)
 }

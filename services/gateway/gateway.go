@@ -45,7 +45,7 @@ type Gateway struct {
 	// BusOf returns the bus that carries an owner's runs. Another command's runs are on its bus.
 	BusOf func(owner string) (*bus.Bus, error)
 
-	Hosts         Hosts
+	Workspaces    Workspaces
 	WorkspaceRoot string // The root path of the provider that always exists.
 	Personal      bool   // Its only caller is the owner of the data directory.
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -97,31 +96,13 @@ func (g *Gateway) providers(ctx context.Context, q store.Queries) ([]template.Pr
 	return append([]template.Provider{{ID: template.Local, Connection: order.Connection{Type: order.Local}, RootPath: g.WorkspaceRoot}}, added...), err
 }
 
-// home returns the directory in which a template's workspaces go. One in the data directory is relative
-// to WorkspaceRoot, so that it follows a move or a copy.
-func (g *Gateway) home(ctx context.Context, q store.Queries, t template.Template) (string, error) {
-	p, err := catalog.Library{Queries: q}.Provider(ctx, "providerId", t.ProviderID)
-	if err != nil {
-		return "", err
-	}
-	p.RootPath = cmp.Or(p.RootPath, g.WorkspaceRoot) // A container's files are elsewhere, but not its history.
-	dir, err := p.Dir(t.Backend)
-	if err != nil {
-		return "", err
-	}
-	if below, err := filepath.Rel(g.WorkspaceRoot, dir); err == nil && filepath.IsLocal(below) {
-		return below, nil
-	}
-	return dir, nil
-}
-
 func (g *Gateway) saveTemplate(ctx context.Context, project, id string, text []byte) (*body[template.Template], error) {
 	t, err := template.Parse("", id, text)
 	if err != nil {
 		return nil, err
 	}
 	return reply(t, g.Store.Transact(ctx, func(q store.Queries) error {
-		if _, err := g.home(ctx, q, t); err != nil {
+		if _, err := (catalog.Library{Queries: q}).WorkspaceDir(ctx, g.WorkspaceRoot, t); err != nil {
 			return err
 		}
 		p, err := catalog.Library{Queries: q}.Provider(ctx, "providerId", t.ProviderID)

@@ -82,18 +82,21 @@ func (g *Gateway) toolRoutes() {
 			op.Responses = map[string]*huma.Response{"200": {Description: "OK", Content: content(t.out)}}
 		}
 		route(g, t.scope, method+" /v1/workspaces/{id}"+path, op, func(ctx context.Context, project string, in *toolInput) (*huma.StreamResponse, error) {
-			w, err := g.usable(ctx, project, in.ID)
 			// The path is made again from the route, so no spelling of it can reach another of the host's.
 			below := path
 			if before, name, ok := strings.Cut(strings.TrimSuffix(path, "}"), "{"); ok {
 				below = before + strings.NewReplacer("/", "_", ".", "_").Replace(in.request.PathValue(name))
+			}
+			host, err := g.Workspaces.Proxy(ctx, project, in.ID, below)
+			if err != nil {
+				return nil, err
 			}
 			request := in.request.Clone(ctx)
 			request.Header.Del("Cookie")
 			if session := request.URL.Query().Get("session"); session != "" && t.id == "attach" { // A browser's WebSocket takes no headers.
 				request.Header.Set(workspace.SessionHeader, session)
 			}
-			return &huma.StreamResponse{Body: func(huma.Context) { g.pass(w, below, in.writer, request) }}, err
+			return &huma.StreamResponse{Body: func(huma.Context) { host.ServeHTTP(in.writer, request) }}, nil
 		})
 	}
 }

@@ -4,16 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"maps"
 	"net/http"
 	"slices"
 
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/drydock/drydock/internal/admission"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/telemetry"
 	"github.com/drydock/drydock/internal/state/bus"
-	"github.com/drydock/drydock/internal/state/catalog"
 	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
@@ -69,18 +68,14 @@ func (t *transaction) admit(ctx context.Context, sub bus.Submission) (_ run.Run,
 			return run.Run{}, false, err
 		}
 	}
-	ps := o.Complete()
-	if len(ps) == 0 && sub.Parent == "" && sub.Workspace == nil {
-		if _, err := (catalog.Library{Queries: t.Queries, Project: sub.Project}).Resolve(ctx, &o); err != nil {
-			return run.Run{}, false, err
-		}
-		ps = o.Complete()
+	rules := admission.Rules{Queries: t.Queries, Vault: t.scheduler.Vault, Project: project, Personal: t.scheduler.Personal}
+	if sub.Parent == "" && sub.Workspace == nil {
+		_, err = rules.Settle(ctx, &o, (*order.Order).Complete)
+	} else {
+		err = rules.SettleAgain(&o, (*order.Order).Complete)
 	}
-	if !t.scheduler.Personal {
-		project.Quota.Hold(&ps, &o.Limits)
-	}
-	if len(ps) > 0 {
-		return run.Run{}, false, ps
+	if err != nil {
+		return run.Run{}, false, err
 	}
 	if err := t.resolvePullTarget(ctx, sub, &o); err != nil {
 		return run.Run{}, false, err
@@ -99,7 +94,7 @@ func (t *transaction) admit(ctx context.Context, sub bus.Submission) (_ run.Run,
 	if earlier, err := t.earlier(ctx, r.State, o); !problem.Is(err, http.StatusNotFound) {
 		return earlier, false, err
 	}
-	if err := t.check(ctx, r.State, o); err != nil {
+	if err := rules.Check(ctx, o, r.Run.Parent != ""); err != nil {
 		return run.Run{}, false, err
 	}
 	return r.Run, true, t.enqueue(ctx, r, o, cmp.Or(project.Quota.Queue, access.DefaultQueue))
@@ -160,32 +155,4 @@ func (t *transaction) parent(ctx context.Context, sub bus.Submission) (store.Rec
 		followOrder(parent.State, &o)
 	}
 	return parent, o, err
-}
-
-// check refuses an order that names what its project does not have.
-func (t *transaction) check(ctx context.Context, s run.State, o order.Order) error {
-	var ps input.Problems
-	if from := o.WorkspaceSource; !t.scheduler.Personal && s.Run.Parent == "" && (from.NamesPath() || from.Upload != "") {
-		uploaded, err := store.UploadedSources.Get(ctx, t.Queries, s.Project, from.Upload)
-		if unlessGone(err) != nil {
-			return err
-		}
-		if !uploaded {
-			ps.Add("workspaceSource", "a server does not read its own disk for an order; give a URL, or use the drydock command, which uploads a directory")
-		}
-	}
-	secrets := maps.Collect(o.SecretNames())
-	if o.Callback != nil {
-		secrets["callback.secret"] = o.Callback.Secret
-	}
-	for _, field := range slices.Sorted(maps.Keys(secrets)) {
-		exists, err := t.scheduler.Vault.In(t.Queries).Has(ctx, s.Project, secrets[field])
-		if err != nil {
-			return err
-		}
-		if !exists {
-			ps.Add(field, "there is no secret %q; store it with: drydock secret set %[1]s", input.Clip(secrets[field]))
-		}
-	}
-	return ps.Err()
 }

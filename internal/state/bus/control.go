@@ -4,11 +4,11 @@ import (
 	"crypto/ed25519"
 
 	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/template"
-	"github.com/drydock/drydock/pkg/workspace"
 )
 
 // The requests that the scheduler answers. Each is safe to repeat.
@@ -52,7 +52,7 @@ type Submission struct {
 	Untrusted bool `json:"untrusted,omitempty"`
 
 	// Workspace holds a change to check, in place of one that an agent is to make. Order is resolved already.
-	Workspace *workspace.Definition `json:"workspace,omitempty"`
+	Workspace *hosting.Definition `json:"workspace,omitempty"`
 }
 
 // RunRef names a run as one project sees it.

@@ -7,16 +7,17 @@ import (
 	"context"
 	"maps"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/template"
-	"github.com/drydock/drydock/pkg/workspace"
 )
 
 // The kinds. Providers name places on the server, so they are the operator's, and every project sees them.
@@ -24,7 +25,7 @@ const (
 	Providers  store.Kind[template.Provider] = "provider"
 	Templates  store.Kind[template.Template] = "template"
 	Documents  store.Kind[template.Document] = "document"
-	Workspaces store.Kind[workspace.Record]  = "workspace"
+	Workspaces store.Kind[hosting.Record]    = "workspace"
 	// Names holds the id of each workspace that has a name.
 	Names store.Kind[string] = "workspace name"
 )
@@ -159,12 +160,30 @@ func (l Library) Pin(ctx context.Context, o *order.Order, ps *input.Problems) er
 }
 
 // Workspace reads a workspace by its id or its name.
-func (l Library) Workspace(ctx context.Context, name string) (workspace.Record, error) {
+func (l Library) Workspace(ctx context.Context, name string) (hosting.Record, error) {
 	id, err := Names.Get(ctx, l.Queries, l.Project, name)
 	if problem.Refused(err) {
 		id = name
 	} else if err != nil {
-		return workspace.Record{}, err
+		return hosting.Record{}, err
 	}
 	return Workspaces.Get(ctx, l.Queries, l.Project, id)
+}
+
+// WorkspaceDir returns the directory in which a template's workspaces go. One in the data directory is relative
+// to root, its directory of workspaces, so that it follows a move or a copy.
+func (l Library) WorkspaceDir(ctx context.Context, root string, t template.Template) (string, error) {
+	p, err := l.Provider(ctx, "providerId", t.ProviderID)
+	if err != nil {
+		return "", err
+	}
+	p.RootPath = cmp.Or(p.RootPath, root) // A container's files are elsewhere, but not its history.
+	dir, err := p.Dir(t.Backend)
+	if err != nil {
+		return "", err
+	}
+	if below, err := filepath.Rel(root, dir); err == nil && filepath.IsLocal(below) {
+		return below, nil
+	}
+	return dir, nil
 }

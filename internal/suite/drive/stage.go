@@ -34,7 +34,7 @@ type remains struct {
 	layers   map[int]*os.File
 }
 
-// Witness is the worker.Witness of the command's own node.
+// Witness is the job.Witness of the command's own node.
 func (s *Stage) Witness(ctx context.Context, j *job.Job, box *sandbox.Box, snap *snapshot.Snapshot) error {
 	key := j.Attempt
 	if j.Stage == run.Materialize {

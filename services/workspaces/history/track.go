@@ -188,17 +188,17 @@ func (t *Tracker) passOver(ctx context.Context, view change.View) error {
 		t.never, paths = append(t.never, dir+"/"), append(paths, dir+"/")
 	}
 	for _, dir := range slices.Sorted(slices.Values(view.IgnoredDirs)) { // Parents come first.
-		if !watched[dir] && !isBelow(dir, whole) {
+		if !watched[dir] && !IsBelow(dir, whole) {
 			whole[dir], paths = true, append(paths, dir+"/")
 		}
 	}
 	for _, name := range view.Hidden {
 		t.keptOut.drop(name)
-		if !watched[name] && !change.DecidesWhatIsTracked(name) && !isBelow(name, whole) {
+		if !watched[name] && !change.DecidesWhatIsTracked(name) && !IsBelow(name, whole) {
 			paths = append(paths, name)
 		}
 	}
-	t.ignores = slices.DeleteFunc(t.ignores, func(e sandbox.Entry) bool { return isBelow(e.Path, whole) })
+	t.ignores = slices.DeleteFunc(t.ignores, func(e sandbox.Entry) bool { return IsBelow(e.Path, whole) })
 	return t.box.PassOver(ctx, sandbox.Workspace, paths, true)
 }
 
@@ -221,7 +221,8 @@ func (t *Tracker) watched() map[string]bool {
 	return watched
 }
 
-func isBelow(name string, dirs map[string]bool) bool {
+// IsBelow reports whether a path is one of these, or in one of them.
+func IsBelow(name string, dirs map[string]bool) bool {
 	for name != "." && !dirs[name] {
 		name = path.Dir(name)
 	}

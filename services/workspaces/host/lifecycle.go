@@ -1,4 +1,4 @@
-package workspaces
+package host
 
 import (
 	"context"
@@ -21,6 +21,7 @@ import (
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/state/checkpoint"
+	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
@@ -34,8 +35,8 @@ const pinFile = "snapshot"
 // build makes a workspace's directory and has fill finish its definition. After an error nothing is left.
 // While it works, the workspace's subject has a listener, by which others know that it is not abandoned.
 // A workspace that roams leaves with the box's files that fill has put in c.
-func (h *Host) build(ctx context.Context, dir string, d *workspace.Definition, c *checkpoint.Checkpoint, fill func(pin func(key string) error) error) (err error) {
-	listener, err := h.worker.Bus.Listen(workspace.Subject(d.ID))
+func (h *Host) build(ctx context.Context, dir string, d *hosting.Definition, c *checkpoint.Checkpoint, fill func(pin func(key string) error) error) (err error) {
+	listener, err := h.worker.Bus.Listen(hosting.Subject(d.ID))
 	if err != nil {
 		return err
 	}
@@ -47,7 +48,7 @@ func (h *Host) build(ctx context.Context, dir string, d *workspace.Definition, c
 	}
 	defer held.Close()
 	err = fill(func(key string) error {
-		if err := writeJSON(ctx, filepath.Join(dir, pinFile), key); err != nil {
+		if err := writeJSON(filepath.Join(dir, pinFile), key); err != nil {
 			return err
 		}
 		return h.worker.Snapshots.Pin(key, d.ID)
@@ -62,16 +63,16 @@ func (h *Host) build(ctx context.Context, dir string, d *workspace.Definition, c
 }
 
 // finish makes the directory that is held a workspace that can be woken, and that lasts.
-func (h *Host) finish(ctx context.Context, held *os.File, d *workspace.Definition, c *checkpoint.Checkpoint) error {
+func (h *Host) finish(ctx context.Context, held *os.File, d *hosting.Definition, c *checkpoint.Checkpoint) error {
 	dir := held.Name()
 	if err := h.worker.Provider.Adopt(filepath.Join(dir, historyDir)); err != nil {
 		return err
 	}
-	if err := h.claimVolume(ctx, dir, *d); err != nil {
+	if err := h.claimVolume(dir, *d); err != nil {
 		return err
 	}
 	d.Change = run.Change{}
-	if err := writeJSON(ctx, filepath.Join(dir, definitionFile), d); err != nil {
+	if err := writeJSON(filepath.Join(dir, definitionFile), d); err != nil {
 		return err
 	}
 	if h.roams() {
@@ -81,7 +82,7 @@ func (h *Host) finish(ctx context.Context, held *os.File, d *workspace.Definitio
 }
 
 // erase removes a workspace. d stands in for a definition that is not there, or cannot be read.
-func (h *Host) erase(ctx context.Context, dir string, d workspace.Definition) error {
+func (h *Host) erase(ctx context.Context, dir string, d hosting.Definition) error {
 	_ = readJSON(filepath.Join(dir, definitionFile), &d)
 	var key string
 	if err := readJSON(filepath.Join(dir, pinFile), &key); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -110,7 +111,7 @@ func (h *Host) erase(ctx context.Context, dir string, d workspace.Definition) er
 }
 
 func (h *Host) create(ctx context.Context, c call) (any, error) {
-	var d workspace.Definition
+	var d hosting.Definition
 	if err := json.NewDecoder(c.Body).Decode(&d); err != nil {
 		return nil, err
 	}
@@ -136,7 +137,7 @@ func (h *Host) create(ctx context.Context, c call) (any, error) {
 }
 
 // fillNew returns the box, if it needed one.
-func (h *Host) fillNew(ctx context.Context, j *job.Job, dir string, d *workspace.Definition, commands []order.Command, pin func(string) error) (box *boxes.Box, err error) {
+func (h *Host) fillNew(ctx context.Context, j *job.Job, dir string, d *hosting.Definition, commands []order.Command, pin func(string) error) (box *boxes.Box, err error) {
 	snap, prepared, err := (&build.Builder{Job: j}).Prepare(ctx)
 	if err != nil {
 		return nil, err
@@ -160,7 +161,7 @@ func (h *Host) fillNew(ctx context.Context, j *job.Job, dir string, d *workspace
 		return nil, nil
 	}
 	turn.Operation = "init"
-	if err := noteTurn(ctx, dir, turn); err != nil {
+	if err := noteTurn(dir, turn); err != nil {
 		return nil, err
 	}
 	if box, err = h.openBox(ctx, j, snap, dir, *d); err != nil {
@@ -240,7 +241,7 @@ func (h *Host) delete(ctx context.Context, c call) (any, error) {
 		return nil, err
 	}
 	defer held.Close()
-	return nil, h.erase(ctx, c.dir, workspace.Definition{})
+	return nil, h.erase(ctx, c.dir, hosting.Definition{})
 }
 
 // fork copies the workspace to a directory beside its own.
@@ -252,18 +253,17 @@ func (s *space) fork(ctx context.Context, c call) (any, error) {
 		var files checkpoint.Checkpoint
 		return s.host.build(ctx, dir, &d, &files, func(pin func(string) error) error {
 			turn := history.Turn{Workspace: d.ID, Session: workspace.Direct, Agent: "drydock", Operation: "fork", Summary: "of " + s.ID}
-			err := pin(d.Prepared.Snapshot)
-			if err == nil {
-				err = s.tracker.Fork(ctx, filepath.Join(dir, historyDir), turn)
+			if err := pin(d.Prepared.Snapshot); err != nil {
+				return err
+			}
+			if err := s.tracker.Fork(ctx, filepath.Join(dir, historyDir), turn); err != nil {
+				return err
 			}
 			if s.host.roams() { // The two share the steps that hold the box's files.
 				s.lease.mu.Lock()
 				defer s.lease.mu.Unlock()
 				files = s.lease.stored
-				return err
-			}
-			if err != nil {
-				return err
+				return nil
 			}
 			return s.box.Fork(ctx, filepath.Join(dir, boxDir), d.ID)
 		})

@@ -1,8 +1,7 @@
-package workspaces
+package host
 
 import (
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/drydock/drydock/internal/sandbox"
@@ -20,10 +19,7 @@ type turn struct {
 
 // changed reports whether a file call wrote this file, or a directory that it is in.
 func (t *turn) changed(name string) bool {
-	for name != "." && !t.wrote[name] {
-		name = path.Dir(name)
-	}
-	return t.wrote[name]
+	return history.IsBelow(name, t.wrote)
 }
 
 // witness says whose work a commit is. A file system does not say which process wrote a file, so it goes by

@@ -1,4 +1,4 @@
-package workspaces
+package host
 
 import (
 	"context"
@@ -18,6 +18,7 @@ import (
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/state/checkpoint"
+	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/workspace"
@@ -86,16 +87,16 @@ func (h *Host) restoreDir(ctx context.Context, l *lease, dir string) error {
 	if err := l.copier.RestoreDir(ctx, dir); err != nil {
 		return err
 	}
-	var d workspace.Definition
+	var d hosting.Definition
 	if err := readJSON(filepath.Join(dir, definitionFile), &d); err != nil {
 		return err
 	}
 	if d.Prepared.Snapshot != l.copier.Snapshot {
 		d.Prepared.Snapshot = l.copier.Snapshot
-		if err := writeJSON(ctx, filepath.Join(dir, definitionFile), d); err != nil {
+		if err := writeJSON(filepath.Join(dir, definitionFile), d); err != nil {
 			return err
 		}
-		if err := writeJSON(ctx, filepath.Join(dir, pinFile), d.Prepared.Snapshot); err != nil {
+		if err := writeJSON(filepath.Join(dir, pinFile), d.Prepared.Snapshot); err != nil {
 			return err
 		}
 	}
@@ -138,7 +139,7 @@ func (h *Host) fetch(ctx context.Context, dir string) (*space, error) {
 }
 
 // moveToBlobStore moves a workspace that was just built to the blob store.
-func (h *Host) moveToBlobStore(ctx context.Context, dir string, d *workspace.Definition, c checkpoint.Checkpoint) error {
+func (h *Host) moveToBlobStore(ctx context.Context, dir string, d *hosting.Definition, c checkpoint.Checkpoint) error {
 	l, err := h.lease(ctx, d.ID)
 	if err != nil {
 		return err
@@ -163,7 +164,7 @@ func (h *Host) forget(ctx context.Context, dir string) error {
 		if l.copier.Snapshot != "" && remake(dir) == nil {
 			_ = l.copier.RestoreDir(ctx, dir)
 		}
-		err = h.erase(context.WithoutCancel(ctx), dir, workspace.Definition{})
+		err = h.erase(context.WithoutCancel(ctx), dir, hosting.Definition{})
 		if err == nil {
 			err = tree.Remove(parked(h.worker, dir))
 		}
@@ -171,7 +172,7 @@ func (h *Host) forget(ctx context.Context, dir string) error {
 	}
 }
 
-func contents(box *boxes.Box, d workspace.Definition) *checkpoint.Box {
+func contents(box *boxes.Box, d hosting.Definition) *checkpoint.Box {
 	own := []string{"/workspace/" + d.StatePath, "/workspace/" + d.TmpPath + "/" + workspace.Direct}
 	return &checkpoint.Box{Box: box.Box, Omit: own, SecretFiles: box.SecretFiles, Limit: 2 * int64(d.Order.Limits.Disk)}
 }

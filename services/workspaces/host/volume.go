@@ -1,29 +1,28 @@
-package workspaces
+package host
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
-	"github.com/drydock/drydock/pkg/workspace"
 )
 
 // ownerFile, in the box's directory, has that directory's inode. A container's files are in a volume, which
 // a copy of the data directory would name too; by this file the copy knows to leave it alone.
 const ownerFile = "owner"
 
-func (h *Host) hasVolume(d workspace.Definition) bool {
+func (h *Host) hasVolume(d hosting.Definition) bool {
 	placed := d.Order.Sandbox.Type()
 	return !h.roams() && placed != "" && placed != order.Local
 }
 
 // isCopy reports whether a workspace's volume belongs to another directory.
-func (h *Host) isCopy(dir string, d workspace.Definition) (bool, error) {
+func (h *Host) isCopy(dir string, d hosting.Definition) (bool, error) {
 	if !h.hasVolume(d) {
 		return false, nil
 	}
@@ -38,7 +37,7 @@ func (h *Host) isCopy(dir string, d workspace.Definition) (bool, error) {
 }
 
 // claimVolume notes that a workspace's volume is this directory's, unless it is another's.
-func (h *Host) claimVolume(ctx context.Context, dir string, d workspace.Definition) error {
+func (h *Host) claimVolume(dir string, d hosting.Definition) error {
 	copied, err := h.isCopy(dir, d)
 	if err != nil || !h.hasVolume(d) {
 		return err
@@ -55,5 +54,5 @@ func (h *Host) claimVolume(ctx context.Context, dir string, d workspace.Definiti
 	if err != nil {
 		return err
 	}
-	return writeJSON(ctx, file, site.Inode)
+	return writeJSON(file, site.Inode)
 }

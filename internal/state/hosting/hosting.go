@@ -1,18 +1,20 @@
-package workspace
+// Package hosting is what the workspaces service stores about a workspace, and how it addresses its host.
+package hosting
 
 import (
 	"time"
 
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
+	"github.com/drydock/drydock/pkg/workspace"
 )
 
-// DirHeader tells a host where the workspace of a call is. Only the gateway sets it.
+// DirHeader tells a host where the workspace of a call is. No caller can set it.
 const DirHeader = "Drydock-Workspace-Dir"
 
 // Record is what the database knows of a workspace. Its JSON is a stored format.
 type Record struct {
-	Workspace
+	workspace.Workspace
 	Dir     string   `json:"dir"` // Below the data directory's workspaces, or absolute for a provider with a root of its own.
 	Upload  string   `json:"upload,omitempty"`
 	Secrets []string `json:"secrets,omitempty"` // Those that it needs to wake.

@@ -1,10 +1,10 @@
-// Package workspaces keeps persistent workspaces open.
+// Package host keeps persistent workspaces open.
 //
 // A workspace is a directory: its definition, its box's files (a layer over a pinned snapshot), its
 // history and its sessions. Whoever holds the directory's lock is its host, and any host can wake one that
 // nobody holds. A host speaks HTTP over the bus, on one subject for each workspace that it has open, so
-// the gateway, which has checked the caller, only passes requests on.
-package workspaces
+// package workspaces, once the gateway has checked the caller, only passes requests on.
+package host
 
 import (
 	"context"
@@ -27,9 +27,9 @@ import (
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
-	"github.com/drydock/drydock/pkg/workspace"
 )
 
 // Converse has the agent of a job's order take one turn in a box that is already running.
@@ -56,7 +56,7 @@ type Host struct {
 // directory is, unless that is absolute. With a roamingDir, which is
 // this process's alone, workspaces roam between nodes, and are there only while they are open.
 func Serve(g *bus.Group, w *job.Worker, converse Converse, root, roamingDir string) (*Host, error) {
-	listener, err := w.Bus.Listen(workspace.Subject(workspace.AnyHost))
+	listener, err := w.Bus.Listen(hosting.Subject(hosting.AnyHost))
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +160,7 @@ func (h *Host) routes() http.Handler {
 
 // dirOf returns the directory of the workspace that a request is about.
 func (h *Host) dirOf(r *http.Request) string {
-	dir, _ := url.QueryUnescape(r.Header.Get(workspace.DirHeader))
+	dir, _ := url.QueryUnescape(r.Header.Get(hosting.DirHeader))
 	switch {
 	case h.roams():
 		return filepath.Join(h.roamingDir, filepath.Base(dir))

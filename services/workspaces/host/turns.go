@@ -1,4 +1,4 @@
-package workspaces
+package host
 
 import (
 	"cmp"
@@ -55,8 +55,8 @@ func (t *turns) acquire(ctx context.Context) error {
 
 func (t *turns) release() { <-t.lock }
 
-func noteTurn(ctx context.Context, dir string, t history.Turn) error {
-	return writeJSON(ctx, filepath.Join(dir, turnFile), t)
+func noteTurn(dir string, t history.Turn) error {
+	return writeJSON(filepath.Join(dir, turnFile), t)
 }
 
 // recover commits what was written but not committed when the workspace was last open, as the work of
@@ -92,7 +92,7 @@ func (s *space) takeTurn(ctx context.Context, own *turn, p pace, work func() err
 	own.Workspace, own.Summary = s.ID, s.job.Secrets.Mask(own.Summary)
 	s.warnIfBehind(ctx, s.flush(saving))
 	// With a full disk this fails, and the turn may be the one that makes room.
-	s.warnIfBehind(ctx, noteTurn(saving, s.dir, s.turns.begin(own)))
+	s.warnIfBehind(ctx, noteTurn(s.dir, s.turns.begin(own)))
 	defer s.turns.end(own)
 	if p == exclusive {
 		err = work()

@@ -1,4 +1,4 @@
-package workspaces
+package host
 
 import (
 	"archive/tar"

@@ -1,4 +1,4 @@
-package workspaces
+package host
 
 import (
 	"cmp"
@@ -79,7 +79,7 @@ func (s *space) startSession(ctx context.Context, c call) (any, error) {
 		}
 	}
 	who.Name = cmp.Or(who.Name, "caller")
-	if err := writeJSON(ctx, s.sessionFile(who.ID), who); err != nil {
+	if err := writeJSON(s.sessionFile(who.ID), who); err != nil {
 		return who.Session, err
 	}
 	return who.Session, s.save(ctx)
@@ -156,5 +156,6 @@ func (s *space) prompt(ctx context.Context, id, prompt string, out io.Writer) er
 	if result.Session.ID != "" {
 		who.Conversation = result.Session
 	}
-	return cmp.Or(writeJSON(context.WithoutCancel(ctx), s.sessionFile(id), who), err)
+	writeErr := writeJSON(s.sessionFile(id), who)
+	return cmp.Or(writeErr, err)
 }

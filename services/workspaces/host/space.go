@@ -1,7 +1,6 @@
-package workspaces
+package host
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -15,13 +14,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/atomicfile"
 	"github.com/drydock/drydock/internal/base/dirlock"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
-	"github.com/drydock/drydock/internal/state/blob"
+	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
@@ -42,7 +42,7 @@ var errSuspended = problem.Conflict("the workspace was suspended")
 
 // space is an open workspace.
 type space struct {
-	workspace.Definition
+	hosting.Definition
 	host  *Host
 	dir   string
 	lease *lease // Set if it was brought from a checkpoint.
@@ -72,8 +72,8 @@ type space struct {
 }
 
 // lock takes a workspace's directory, and reads its definition.
-func lock(dir string) (*os.File, workspace.Definition, error) {
-	var d workspace.Definition
+func lock(dir string) (*os.File, hosting.Definition, error) {
+	var d hosting.Definition
 	held, err := dirlock.Try(dir, dirlock.Exclusive)
 	if errors.Is(err, dirlock.ErrHeld) {
 		return nil, d, problem.Conflict("the workspace is being opened or closed by another Drydock process; try again")
@@ -167,7 +167,7 @@ func (h *Host) start(dir string, l *lease) (*space, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := h.worker.Bus.Listen(workspace.Subject(d.ID))
+	listener, err := h.worker.Bus.Listen(hosting.Subject(d.ID))
 	if err != nil {
 		return nil, errors.Join(err, held.Close())
 	}
@@ -209,7 +209,7 @@ func (h *Host) start(dir string, l *lease) (*space, error) {
 	return s, nil
 }
 
-func taskOf(d workspace.Definition) run.Task {
+func taskOf(d hosting.Definition) run.Task {
 	d.Order.Protect = []string{order.Literal(d.StatePath), order.Literal(d.TmpPath)}
 	if d.Order.Sandbox.Resolved == nil && d.FirstTree != "" { // Its files are here, whatever the worker's default.
 		d.Order.Sandbox.Resolved = &order.Placement{Connection: order.Connection{Type: order.Local}}
@@ -221,8 +221,8 @@ func taskOf(d workspace.Definition) run.Task {
 }
 
 // openBox starts a workspace's box on its files.
-func (h *Host) openBox(ctx context.Context, j *job.Job, snap *snapshot.Snapshot, dir string, d workspace.Definition) (*boxes.Box, error) {
-	if err := h.claimVolume(ctx, dir, d); err != nil {
+func (h *Host) openBox(ctx context.Context, j *job.Job, snap *snapshot.Snapshot, dir string, d hosting.Definition) (*boxes.Box, error) {
+	if err := h.claimVolume(dir, d); err != nil {
 		return nil, err
 	}
 	// Sessions can name any agent later on, so all that are installed are in view from the start.
@@ -313,10 +313,13 @@ func readJSON(path string, v any) error {
 }
 
 // writeJSON replaces a file whole, and durably.
-func writeJSON(ctx context.Context, path string, v any) error {
+func writeJSON(path string, v any) error {
 	data, err := json.Marshal(v)
 	if err != nil {
 		return err
 	}
-	return blob.Dir(filepath.Dir(path)).Put(ctx, filepath.Base(path), bytes.NewReader(data))
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, 0o600, atomicfile.Bytes(data))
 }
