@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drydock/drydock/internal/build/mirrors/npmrc"
+	"github.com/drydock/drydock/internal/base/npmrc"
 )
 
 func (l *learner) npm() {

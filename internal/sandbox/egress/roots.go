@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/drydock/drydock/internal/build/mirrors/npmrc"
+	"github.com/drydock/drydock/internal/base/npmrc"
 )
 
 // systemBundles are where systems keep their roots. The first that exists counts.
