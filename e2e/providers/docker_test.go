@@ -4,6 +4,7 @@ package providers_test
 
 import (
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -78,6 +79,18 @@ func dockerAgent(t *testing.T, engine *dockertest.Engine, u *User) {
 	u.Run(o).Want(run.Passed, "")
 	o["sandbox"] = Order{"image": dockertest.Busybox}
 	Contains(t, u.Run(o).Want(run.Error, "setup").Message, "mine, which is not on the image's PATH")
+
+	// A workspace's session looks in the image too, and not on this machine.
+	defer AwaitKeeper(u)
+	for name, image := range map[string]string{"has": "with-agent", "lacks": dockertest.Busybox} {
+		u.Must("template", "add", file(t, "t.json", Order{"id": name, "backend": Order{"image": image}, "files": []Order{inline("a", "")}}))
+		u.Must("workspace", "create", "--template", name, "--name", name)
+		defer u.Must("workspace", "delete", name)
+	}
+	session := strings.TrimSpace(u.Must("workspace", "session", "start", "has", "--agent", "mine"))
+	u.Must("workspace", "session", "prompt", "has", session, "Write this down.")
+	Contains(t, u.Must("workspace", "exec", "has", "--", "cat", "a"), "Write this down.")
+	Contains(t, u.Drydock("workspace", "session", "start", "lacks", "--agent", "mine").Stderr, "mine, which is not on the image's PATH")
 }
 
 func dockerKill(t *testing.T, engine *dockertest.Engine, u *User) {

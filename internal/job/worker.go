@@ -90,9 +90,12 @@ func (w *Worker) Serve(g *bus.Group, stage run.Stage, do func(context.Context, *
 	if stage == run.Collect { // It starts no sandbox.
 		capacity.Room = nil
 	}
-	bus.Work(g, stage, capacity, func(ctx context.Context, task run.Task) (run.Result, error) {
-		return w.do(ctx, task, bus.Requester{Claim: task.Claim, Project: task.Project}, do)
-	})
+	bus.Work(g, stage, capacity, func(ctx context.Context, task run.Task) (run.Result, error) { return w.Do(ctx, task, do) })
+}
+
+// Do does one of a run's tasks.
+func (w *Worker) Do(ctx context.Context, task run.Task, do func(context.Context, *Job) error) (run.Result, error) {
+	return w.do(ctx, task, bus.Requester{Claim: task.Claim, Project: task.Project}, do)
 }
 
 // DoForWorkspace does a job that is no stage of a run. The task names a persistent workspace in place of a run,

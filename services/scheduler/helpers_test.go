@@ -2,14 +2,12 @@ package scheduler
 
 import (
 	"database/sql"
-	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/drydock/drydock/internal/sandbox/egress"
-	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/state/store"
-	"github.com/drydock/drydock/internal/state/vault"
+	"github.com/drydock/drydock/internal/testkit/statetest"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
@@ -30,26 +28,13 @@ func check(t *testing.T, err error) {
 }
 
 func newBench(t *testing.T) *bench {
-	dir := t.TempDir()
-	db, err := store.OpenSQLite(t.Context(), filepath.Join(dir, "db"))
-	check(t, err)
-	t.Cleanup(func() { check(t, db.Close()) })
-	raw, err := sql.Open("sqlite", filepath.Join(dir, "db"))
+	state := statetest.New(t)
+	raw, err := sql.Open("sqlite", state.Database)
 	check(t, err)
 	t.Cleanup(func() { check(t, raw.Close()) })
-	embedded, err := bus.Embed(bus.EmbeddedConfig{Dir: filepath.Join(dir, "nats"), Mode: bus.Command, Host: "127.0.0.1", Port: -1, Token: "test"})
-	check(t, err)
-	t.Cleanup(embedded.Close)
-	b, err := embedded.Connect()
-	check(t, err)
-	t.Cleanup(b.Close)
-	key, err := vault.LoadKey(filepath.Join(dir, "key"))
-	check(t, err)
-	secrets, err := vault.New(db.Queries, key)
-	check(t, err)
 	guard, err := egress.NewGuard([]string{"127.0.0.1"})
 	check(t, err)
-	return &bench{&Scheduler{Store: db, Bus: b, Vault: secrets, Guard: guard, Owner: store.ServerOwner, Concurrency: 8}, t, raw}
+	return &bench{&Scheduler{Store: state.Store, Bus: state.Bus, Vault: state.Vault, Guard: guard, Owner: store.ServerOwner, Concurrency: 8}, t, raw}
 }
 
 // queue adds a run to a project's queue, and returns its id.
