@@ -171,7 +171,8 @@ func (p *Proposal) add(list *[]Entry, s step, statements []string) {
 		value := s.env[name]
 		if !variableName().MatchString(name) || name == "CI" {
 			continue
-		} else if strings.Contains(value, "$") && !strings.ContainsAny(value, "\"`\\(") {
+		}
+		if strings.Contains(value, "$") && !strings.ContainsAny(value, "\"`\\(") {
 			lines = append(lines, fmt.Sprintf(`export %s="%s"`, name, value))
 		} else {
 			lines = append(lines, "export "+name+"="+shellquote.Join(value))
