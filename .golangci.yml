@@ -55,7 +55,7 @@ linters:
             - github.com/drydock/drydock/internal/forge
         6-concepts:
           list-mode: lax
-          files: ["**/internal/build/*/**", "**/internal/agent/**", "**/internal/admission/**", "**/internal/verdict/**", "!**/internal/verdict/baseline/**", "!$test"]
+          files: ["**/internal/build/*/**", "**/internal/agent/**", "**/internal/admission/**", "**/internal/verdict/**", "!**/internal/verdict/baseline/**", "!**/internal/verdict/checkrun/**", "!$test"]
           deny: *ours
           allow:
             - github.com/drydock/drydock/internal/base

@@ -4,21 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"strings"
-	"time"
 
 	"github.com/drydock/drydock/internal/change"
-	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
-	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/verdict/check"
+	"github.com/drydock/drydock/internal/verdict/checkrun"
 	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/internal/verdict/testreport"
 	"github.com/drydock/drydock/pkg/order"
 )
-
-const tailBytes = 32 << 10 // Enough to hold what a runner says before a long table of coverage.
 
 // version is a workspace to run checks on: the snapshot, with these files of the change.
 type version struct {
@@ -120,22 +114,15 @@ func (t *trial) run(ctx context.Context, c order.Check) (result check.Result, er
 	if err := t.clearReports(ctx, c); err != nil {
 		return result, err
 	}
-	if err := t.box.Write(ctx, c.Files); err != nil {
-		return result, err
-	}
 	for _, f := range c.Files {
 		t.written[f.Path] = true
 	}
 	t.Log.Printf("$ %s", c.Command)
-	tail, started := &job.Tail{Max: tailBytes}, time.Now()
-	scanner := testreport.NewScanner(io.MultiWriter(t.Log, tail))
-	output := t.Secrets.Masking(scanner)
-	code, execErr := t.box.Exec(ctx, "the check "+c.Name, sandbox.Command{Argv: c.Command.Argv(), Env: t.runnerSettings(c), Stdout: output, Stderr: output})
-	maskErr := output.Close()
-	result.Report, err = scanner.Close()
-	result.DurationMs, result.Tail = time.Since(started).Milliseconds(), wholeLines(tail.String())
-	if err := cmp.Or(execErr, maskErr, err); err != nil {
-		t.mask(&result)
+	runner := checkrun.Runner{Job: t.Job, Box: t.box}
+	result, err = runner.Run(ctx, c, t.runnerSettings(c))
+	code := result.ExitCode
+	result.ExitCode = -1 // Until its reports have been read.
+	if err != nil {
 		return result, err
 	}
 	// Nothing that a check leaves running may rewrite its report, or serve the next check.
@@ -147,25 +134,6 @@ func (t *trial) run(ctx context.Context, c order.Check) (result check.Result, er
 	}
 	result.ExitCode, result.Ending = code, check.EndingOf(testreport.Plain(result.Tail))
 	result.Rewrote, err = t.rewritten(ctx)
-	t.mask(&result)
+	runner.Mask(&result)
 	return result, err
-}
-
-// wholeLines drops the start of a tail that was cut within a line, where a filter would not know it.
-func wholeLines(tail string) string {
-	if _, rest, ok := strings.Cut(tail, "\n"); ok && len(tail) == tailBytes {
-		return rest
-	}
-	return tail
-}
-
-// mask covers the secrets that showed only once JSON or XML was decoded.
-func (t *trial) mask(result *check.Result) {
-	if t.Secrets.Empty() {
-		return
-	}
-	result.Tail, result.BadReport = t.Secrets.Mask(result.Tail), t.Secrets.Mask(result.BadReport)
-	for i, test := range result.Report.Tests {
-		result.Report.Tests[i].Name, result.Report.Tests[i].Output = t.Secrets.Mask(test.Name), t.Secrets.Mask(test.Output)
-	}
 }

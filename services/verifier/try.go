@@ -45,7 +45,7 @@ func (v *verifier) retry(ctx context.Context, ver version, findings []check.Find
 		return err
 	}
 	for i, again := range v.judge(results, ver) {
-		if flaky := findings[i].Chance(again); len(flaky) > 0 {
+		if flaky := findings[i].FlakyTests(again); len(flaky) > 0 {
 			again.Flaky = slices.Compact(slices.Sorted(slices.Values(slices.Concat(again.Flaky, flaky))))
 			findings[i] = again
 		}

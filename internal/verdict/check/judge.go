@@ -179,9 +179,9 @@ func (f Finding) WorthRetrying() bool {
 	return worth
 }
 
-// Chance returns the tests that failed in f and not in again, another try on the same files. It is
+// FlakyTests returns the tests that failed in f and not in again, another try on the same files. It is
 // empty unless all that was worth retrying then passed.
-func (f Finding) Chance(again Finding) []string {
+func (f Finding) FlakyTests(again Finding) []string {
 	if !f.WorthRetrying() || again.WorthRetrying() || again.Status == run.Failed {
 		return nil
 	}
