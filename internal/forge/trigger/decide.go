@@ -42,12 +42,13 @@ func (t Trigger) Decide(ctx context.Context, site Site, o Occasion) (d Decision,
 	}
 	e := &d.Event
 	e.Time = o.Time.Format(time.RFC3339)
-	if t.FromForge() {
-		e.Event = forge.Of(t.Kind).ReadEvent(o.Name, payload)
-	} else if t.Kind == Cron {
+	switch t.Kind {
+	case Cron:
 		e.Type = Cron
-	} else {
+	case Standard:
 		e.Type, _ = payload["type"].(string)
+	default:
+		e.Event = forge.Of(t.Kind).ReadEvent(o.Name, payload)
 	}
 	if len(t.Events) > 0 && !slices.Contains(t.Events, e.Type) {
 		return d.ignore("the trigger is for %s", strings.Join(t.Events, ", ")), nil
