@@ -1,4 +1,4 @@
-package build
+package build_test
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/drydock/drydock/internal/build"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/state/catalog"
 	"github.com/drydock/drydock/internal/testkit/jobtest"
@@ -26,7 +27,7 @@ const stamped = "checks: []\nsetup: ['cat /proc/sys/kernel/random/uuid >made']\n
 // prepare returns what a task was prepared with, and its snapshot's file "made".
 func prepare(b *jobtest.Bench, task run.Task) (prepared run.Prepared, made string, err error) {
 	_, err = b.Do(task, func(ctx context.Context, j *job.Job) error {
-		snap, result, err := (&Builder{Job: j, NeedsChecks: true}).Prepare(ctx)
+		snap, result, err := (&build.Builder{Job: j, NeedsChecks: true}).Prepare(ctx)
 		if err != nil {
 			return err
 		}

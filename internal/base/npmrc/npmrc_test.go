@@ -2,6 +2,7 @@ package npmrc
 
 import (
 	"maps"
+	"strings"
 	"testing"
 )
 
@@ -24,5 +25,13 @@ func TestParse(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
-	f.Fuzz(func(_ *testing.T, text string) { Parse(text, getenv) })
+	f.Fuzz(func(t *testing.T, text string) {
+		plain := Parse(text, getenv)
+		if crlf := Parse(strings.ReplaceAll(text, "\n", "\r\n"), getenv); !maps.Equal(plain, crlf) {
+			t.Fatalf("%q, and with CRLF %q", plain, crlf)
+		}
+		if last := Parse(text+"\nregistry=last", getenv); last["registry"] != "last" {
+			t.Fatalf("the last line did not count: %q", last)
+		}
+	})
 }

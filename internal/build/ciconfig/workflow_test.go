@@ -139,8 +139,13 @@ func TestEveryDetectedCommandSurvivesTheFile(t *testing.T) {
 func FuzzPropose(f *testing.F) {
 	f.Add(github)
 	f.Add(gitlab)
-	f.Fuzz(func(_ *testing.T, text string) {
+	f.Fuzz(func(t *testing.T, text string) {
 		file := &fstest.MapFile{Data: []byte(text)}
-		ciconfig.Propose(fstest.MapFS{".gitlab-ci.yml": file, ".github/workflows/a.yml": file}).YAML()
+		proposal := ciconfig.Propose(fstest.MapFS{".gitlab-ci.yml": file, ".github/workflows/a.yml": file})
+		// Whatever the workflow says stays text: the file has these steps, and nothing else.
+		written, err := order.ParseDefaults(proposal.YAML())
+		if err != nil || len(written.Setup) != len(proposal.Setup) || len(written.Checks) != len(proposal.Checks) || written.Template != "" || len(written.Protect) > 0 {
+			t.Fatalf("%v:\n%s", err, proposal.YAML())
+		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -148,9 +149,10 @@ func FuzzParsers(f *testing.F) {
 	f.Add("machine a login \"b\" password c\nmacdef x\n\ndefault")
 	f.Add("deb [a=b] http://x y\ndeb [\nURIs: a\n b\nEnabled: no")
 	f.Add("[global]\na = b\n c\n:")
-	f.Fuzz(func(_ *testing.T, text string) {
-		parseNetrc(text)
-		parseAptSources(text)
-		parseINI(text)
+	f.Fuzz(func(t *testing.T, text string) {
+		read := func(text string) []any { return []any{parseNetrc(text), parseAptSources(text), parseINI(text)} }
+		if plain, crlf := read(text), read(strings.ReplaceAll(text, "\n", "\r\n")); !reflect.DeepEqual(plain, crlf) {
+			t.Fatalf("%q, and with CRLF %q", plain, crlf)
+		}
 	})
 }

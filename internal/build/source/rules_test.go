@@ -1,8 +1,12 @@
 package source
 
 import (
+	"bytes"
+	"encoding/hex"
 	"flag"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,8 +56,12 @@ func TestConeAgreesWithGit(t *testing.T) {
 func FuzzGitOutput(f *testing.F) {
 	f.Add([]byte("tree x\nparent " + emptyCommit + "\n"))
 	f.Add([]byte("ref: refs/heads/a\tHEAD\n" + emptyCommit + "\tHEAD\n"))
-	f.Fuzz(func(_ *testing.T, data []byte) {
-		parentsOf(data)
-		parseRefs(data)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		// These ids become git's arguments.
+		for _, id := range slices.Concat(parentsOf(data), slices.Collect(maps.Values(parseRefs(data).ids))) {
+			if _, err := hex.DecodeString(id); err != nil || len(id) < 40 || !bytes.Contains(data, []byte(id)) {
+				t.Fatalf("%q is taken for an object's id", id)
+			}
+		}
 	})
 }

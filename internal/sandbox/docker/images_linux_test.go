@@ -184,6 +184,22 @@ func (s site) pull(t *testing.T) {
 		}
 	}
 	s.keepsPrivate(t, host+"/private1:1")
+	s.keepsOperatorsLogin(t, host)
+}
+
+// keepsOperatorsLogin has a project build on a server whose own login is for its default image.
+func (s site) keepsOperatorsLogin(t *testing.T, host string) {
+	t.Setenv("DOCKER_AUTH_CONFIG", `{"auths": {"`+host+`": {"auth": "bWU6cDp3"}}}`)
+	placed := &order.Placement{Connection: order.Connection{DefaultImage: host + "/default:1"}}
+	for dockerfile, allowed := range map[string]bool{
+		"FROM " + placed.DefaultImage:                                    true,
+		"FROM " + host + "/operators-own:1\nFROM " + placed.DefaultImage: false,
+	} {
+		settings := order.Sandbox{Container: order.Container{Dockerfile: dockerfile + "\nLABEL a=b"}, Resolved: placed}
+		if _, err := s.engine.Provider(settings, sandbox.Supplies{}).Fingerprint(t.Context()); (err == nil) != allowed {
+			t.Errorf("%q: %v", dockerfile, err)
+		}
+	}
 }
 
 // keepsPrivate has another project name an image that was pulled with a password.

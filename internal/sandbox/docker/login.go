@@ -47,10 +47,15 @@ func (p *Provider) login(ctx context.Context, image string) (registry.AuthConfig
 		}
 		return registry.AuthConfig{Username: user, Password: password, ServerAddress: at}, nil
 	}
-	if !p.config.Personal && image != p.settings.Resolved.DefaultImage {
+	if !p.config.Personal && !p.usesOperatorsLogin(image) {
 		return registry.AuthConfig{}, nil
 	}
 	return lookUp(ctx, withHubLogin(userConfig()).GetCredentialsStore(at), at)
+}
+
+// usesOperatorsLogin reports whether a server pulls an image with its own login, which is for that image alone.
+func (p *Provider) usesOperatorsLogin(image string) bool {
+	return !p.config.Personal && p.settings.RegistrySecret == "" && image == p.settings.Resolved.DefaultImage
 }
 
 func userConfig() *configfile.ConfigFile {
@@ -97,6 +102,12 @@ func (p *Provider) buildLogins(ctx context.Context) (map[string]registry.AuthCon
 	logins := map[string]registry.AuthConfig{}
 	for _, name := range images {
 		if server(name) == "" {
+			continue
+		}
+		if p.usesOperatorsLogin(name) { // A build could pull all else from that registry with it.
+			if _, _, err := p.pulled(ctx, name); err != nil {
+				return nil, err
+			}
 			continue
 		}
 		login, err := p.login(ctx, name)

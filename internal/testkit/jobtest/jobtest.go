@@ -15,11 +15,13 @@ import (
 	"github.com/drydock/drydock/internal/agent"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/build"
 	"github.com/drydock/drydock/internal/build/mirrors"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/build/source"
 	"github.com/drydock/drydock/internal/git/gittest"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 	"github.com/drydock/drydock/internal/sandbox/guest"
 	"github.com/drydock/drydock/internal/sandbox/local"
@@ -123,6 +125,48 @@ func (b *Bench) Task(stage run.Stage, from order.Source, fields string) run.Task
 // Do does a task with a stage's function.
 func (b *Bench) Do(task run.Task, stage func(context.Context, *job.Job) error) (run.Result, error) {
 	return b.Worker.Do(b.t.Context(), task, stage)
+}
+
+// Prepared returns the task as a stage after the materializer gets it.
+func (b *Bench) Prepared(task run.Task) run.Task {
+	b.t.Helper()
+	_, err := b.Do(task, func(ctx context.Context, j *job.Job) (err error) {
+		_, task.Prepared, err = (&build.Builder{Job: j}).Prepare(ctx)
+		return err
+	})
+	statetest.Must(b.t, err)
+	return task
+}
+
+// InBox does a task in a box that has its snapshot and its change.
+func (b *Bench) InBox(task run.Task, use func(context.Context, *job.Job, *boxes.Box) error) (run.Result, error) {
+	return b.Do(task, func(ctx context.Context, j *job.Job) error {
+		snap, _, err := (&build.Builder{Job: j}).Prepare(ctx)
+		if err != nil {
+			return err
+		}
+		box, err := boxes.Open(ctx, j, "test", snap, boxes.Access{})
+		if err != nil {
+			return err
+		}
+		if err := box.Continue(ctx); err != nil {
+			return err
+		}
+		return use(ctx, j, box)
+	})
+}
+
+// Work runs a script in such a box, and saves what it wrote.
+func (b *Bench) Work(task run.Task, script string) (run.Result, error) {
+	return b.InBox(task, func(ctx context.Context, _ *job.Job, box *boxes.Box) error {
+		if err := box.SetUp(ctx, []order.Command{order.Shell(script)}); err != nil {
+			return err
+		}
+		if err := box.KeepArtifacts(ctx); err != nil {
+			return err
+		}
+		return box.Capture(ctx)
+	})
 }
 
 // Read returns a blob's content.

@@ -27,3 +27,11 @@ func Missing(t testing.TB, what string) {
 	}
 	t.Skipf("needs %s", what)
 }
+
+// Time skips a slow test under -short, such as one that starts a Docker engine or a database server.
+func Time(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("slow, and -short is set")
+	}
+}

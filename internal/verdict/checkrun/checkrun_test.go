@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/drydock/drydock/internal/build"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/testkit/jobtest"
@@ -20,16 +19,9 @@ func TestMain(m *testing.M) { jobtest.Main(m) }
 
 func withRunner(t *testing.T, use func(context.Context, Runner)) {
 	b := jobtest.New(t)
-	_, err := b.Do(b.Task(run.Execute, b.Source("a", "1"), ""), func(ctx context.Context, j *job.Job) error {
-		snap, _, err := (&build.Builder{Job: j}).Prepare(ctx)
-		if err != nil {
-			return err
-		}
-		box, err := boxes.Open(ctx, j, "test", snap, boxes.Access{})
-		if err == nil {
-			use(ctx, Runner{Job: j, Box: box})
-		}
-		return err
+	_, err := b.InBox(b.Task(run.Execute, b.Source("a", "1"), ""), func(ctx context.Context, j *job.Job, box *boxes.Box) error {
+		use(ctx, Runner{Job: j, Box: box})
+		return nil
 	})
 	statetest.Must(t, err)
 }
