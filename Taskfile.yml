@@ -5,6 +5,9 @@ tasks:
     desc: Build a static bin/drydock
     env: {CGO_ENABLED: "0"}
     cmds: [go build -trimpath -ldflags='-s -w' -o bin/drydock ./cmd/drydock]
+  test:short:
+    desc: Run the quick tests beside the code
+    cmds: [go test -short ./...]
   test:
     desc: Run the tests. Those that need a missing program are skipped
     cmds: [go test -timeout 60m ./... ./e2e/...]

@@ -110,6 +110,7 @@ func PostgresBin(t testing.TB) string {
 
 // Postgres starts an empty database.
 func Postgres(t testing.TB) *Service {
+	need.Time(t)
 	t.Helper()
 	bin, s := PostgresBin(t), newService(t)
 	var attr syscall.SysProcAttr
@@ -139,6 +140,7 @@ func Postgres(t testing.TB) *Service {
 
 // MinIO starts an S3 store with no bucket.
 func MinIO(t testing.TB) *Service {
+	need.Time(t)
 	t.Helper()
 	program, s, secret := need.Program(t, "minio"), newService(t), rand.Text()
 	s.URL = "s3://drydock:" + secret + "@" + s.Address + "/drydock?tls=false"

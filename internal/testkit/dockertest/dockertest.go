@@ -57,6 +57,7 @@ type Engine struct {
 
 // Start starts an engine that lasts as long as t. Without root, dockerd or busybox it ends the test.
 func Start(t testing.TB) *Engine {
+	need.Time(t)
 	t.Helper()
 	for _, program := range []string{"dockerd", "unshare", "nsenter", "busybox"} {
 		need.Program(t, program)

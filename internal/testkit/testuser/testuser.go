@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/drydock/drydock/internal/testkit/need"
 )
 
 // ID is the uid and gid of the second run. It needs no passwd entry.
@@ -23,6 +25,7 @@ const ID = 54321
 // the pattern may match the calling test. The second run has an empty home, as
 // its working directory too, and env (KEY=VALUE) added to its environment.
 func Rerun(t *testing.T, pattern string, env ...string) {
+	need.Time(t)
 	t.Helper()
 	if os.Geteuid() != 0 {
 		t.Skip("already running as an ordinary user")
