@@ -53,6 +53,7 @@ func stalling(suffix string, part float64, next http.Handler) http.HandlerFunc {
 }
 
 func TestASourceThatStallsOverHTTP(t *testing.T) {
+	need.Time(t)
 	for _, at := range []string{"r/info/refs", "git-upload-pack", "lib/info/refs", "objects/batch", "/object", ".tar"} {
 		for _, part := range []float64{0, 0.5} {
 			t.Run(fmt.Sprint(at, " ", part), func(t *testing.T) {
@@ -101,12 +102,14 @@ func slowPacker(home gittest.Repo, script string) {
 }
 
 func TestASourceThatStallsOverSSH(t *testing.T) {
+	need.Time(t)
 	// The server freezes in the middle of the pack, while ssh itself still answers.
 	w, s := sshWorld(t, 3*time.Second, `"$@" | head -c 200000; kill -STOP $PPID; sleep 8; kill -CONT $PPID`)
 	w.refuses(s, "repository", "stopped answering")
 }
 
 func TestAServerThatIsCountingObjectsHasNotStalled(t *testing.T) {
+	need.Time(t)
 	const patience, counting = 3 * time.Second, `sleep 5; exec "$@"`
 	t.Run("ssh", func(t *testing.T) {
 		w, s := sshWorld(t, patience, counting)
