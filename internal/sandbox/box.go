@@ -51,7 +51,7 @@ func Open(ctx context.Context, provider Provider, spec Spec) (*Box, error) {
 	tunnelCtx, b.stopTunnels = context.WithCancel(context.WithoutCancel(ctx))
 	b.tunnels.Go(func() { b.serveTunnels(tunnelCtx, spec.Network) })
 	if err = b.greet(ctx, spec.Network); err == nil && b.link.Container != nil {
-		err = b.furnish(ctx)
+		err = b.loadSnapshot(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start sandbox: %w", err), b.Close())

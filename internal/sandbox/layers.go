@@ -44,8 +44,8 @@ func (b *Box) Resumed() bool { return b.resumed }
 // InContainer reports whether the box is a container.
 func (b *Box) InContainer() bool { return b.link.Container != nil }
 
-// furnish gives a container its snapshot, and the baseline by which it tells what has changed since.
-func (b *Box) furnish(ctx context.Context) (err error) {
+// loadSnapshot gives a container its snapshot, and the baseline by which it tells what has changed since.
+func (b *Box) loadSnapshot(ctx context.Context) (err error) {
 	filling, note := []byte(rand.Text()), filepath.Join(b.spec.Dir, filledFile)
 	if b.spec.Name != "" {
 		earlier, err := b.ReadFile(ctx, wire.State, filledFile, 1<<10)

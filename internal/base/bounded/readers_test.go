@@ -87,18 +87,18 @@ func readJUnit(_ *testing.B, data []byte) {
 }
 func readShell(_ *testing.B, data []byte) { shell.Calls(string(data)) }
 
-func pour(w io.Writer, data []byte) { _, _ = io.Copy(w, struct{ io.Reader }{bytes.NewReader(data)}) }
+func copyInto(w io.Writer, data []byte) { _, _ = io.Copy(w, struct{ io.Reader }{bytes.NewReader(data)}) }
 
 func readOutput(_ *testing.B, data []byte) {
 	s := testreport.NewScanner(io.Discard)
-	pour(s, data)
+	copyInto(s, data)
 	_, _ = s.Close()
 }
 
 func readStream(_ *testing.B, data []byte) {
 	transcript := agent.NewTranscript(io.Discard, 1, nil)
 	s := agent.NewStream("claude-code", agent.Turn{}, func(e agent.Event) { transcript.Add(e).Render() })
-	pour(s, data)
+	copyInto(s, data)
 	s.Close()
 	transcript.Answer()
 }

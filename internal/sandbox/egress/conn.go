@@ -40,7 +40,7 @@ func splice(ctx context.Context, a, b net.Conn) {
 	defer a.Close()
 	defer b.Close()
 	defer context.AfterFunc(ctx, stop)()
-	pour := func(to, from net.Conn) {
+	copyOneWay := func(to, from net.Conn) {
 		if _, err := io.Copy(to, from); err != nil {
 			stop()
 			return
@@ -48,8 +48,8 @@ func splice(ctx context.Context, a, b net.Conn) {
 		_ = closeWrite(to)
 	}
 	var wg sync.WaitGroup
-	wg.Go(func() { pour(a, b) })
-	pour(b, a)
+	wg.Go(func() { copyOneWay(a, b) })
+	copyOneWay(b, a)
 	wg.Wait()
 }
 

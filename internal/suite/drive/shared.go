@@ -41,7 +41,7 @@ func (d *Driver) openShared(ctx context.Context) (*sharedDir, error) {
 	}
 	s := &sharedDir{Directory: layer.Directory{Path: d.Cwd, Private: d.Private}, driver: d, lock: lock}
 	if d.state.Furnished != d.Cwd {
-		if err := s.furnish(); err != nil {
+		if err := s.copyTemplateIn(); err != nil {
 			return nil, errors.Join(err, lock.Close())
 		}
 		d.state.Furnished, d.state.Bootstrapped = d.Cwd, false
@@ -51,8 +51,8 @@ func (d *Driver) openShared(ctx context.Context) (*sharedDir, error) {
 
 func (s *sharedDir) close() { _ = s.lock.Close() }
 
-// furnish copies the template in, unless that would overwrite anything.
-func (s *sharedDir) furnish() error {
+// copyTemplateIn copies the template in, unless that would overwrite anything.
+func (s *sharedDir) copyTemplateIn() error {
 	d := s.driver
 	if d.TemplateDir == "" {
 		return nil
