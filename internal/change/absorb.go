@@ -22,10 +22,10 @@ func Absorb(ctx context.Context, base Base, scratch string, patch io.Reader) (tr
 	}
 	defer os.RemoveAll(dir)
 	repo := git.Repo{GitDir: base.GitDir, WorkTree: dir, Env: []string{"GIT_INDEX_FILE=" + filepath.Join(dir, ".index")}}
-	if err = repo.Run(ctx, nil, nil, "read-tree", base.Tree); err == nil {
-		err = repo.Run(ctx, patch, nil, "apply", "--cached", "--whitespace=nowarn")
+	if err := repo.Run(ctx, nil, nil, "read-tree", base.Tree); err != nil {
+		return "", fmt.Errorf("add the patch to its base: %w", err)
 	}
-	if err != nil {
+	if err := repo.Run(ctx, patch, nil, "apply", "--cached", "--whitespace=nowarn"); err != nil {
 		return "", fmt.Errorf("add the patch to its base: %w", err)
 	}
 	return repo.Line(ctx, "write-tree", "--missing-ok")

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/archive"
+	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/sandbox"
 )
 
@@ -109,7 +111,7 @@ func (c *Change) checkOut(ctx context.Context, files []File) (temporaries []stri
 	}
 	// With --temp, git converts line endings as a checkout would, but writes only plain files.
 	listing, err := b.repo.Output(ctx, &request, "checkout-index", "--temp", "--stdin", "-z")
-	for _, row := range fields(listing) {
+	for _, row := range git.SplitZ(string(listing)) {
 		temporary, _, _ := strings.Cut(row, "\t")
 		temporaries = append(temporaries, filepath.Join(b.repo.WorkTree, temporary))
 	}
@@ -133,11 +135,7 @@ func send(w *tar.Writer, f File, from string, finish func(*tar.Header)) error {
 		return err
 	}
 	finish(header)
-	if err := w.WriteHeader(header); err != nil {
-		return err
-	}
-	_, err = io.Copy(w, content)
-	return err
+	return archive.WriteMember(w, header, content)
 }
 
 // headerOf reads a symbolic link's content, which belongs in its header.

@@ -81,14 +81,10 @@ func newBench(ctx context.Context, base Base, scratch string) (*bench, error) {
 		return nil, err
 	}
 	objects, work := filepath.Join(dir, "objects"), filepath.Join(dir, "work")
-	err = os.Mkdir(work, 0o700)
-	if err == nil {
-		err = os.MkdirAll(filepath.Join(objects, "info"), 0o700)
+	if err := os.Mkdir(work, 0o700); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = os.WriteFile(filepath.Join(objects, "info", "alternates"), []byte(Quote(filepath.Join(base.GitDir, "objects"))+"\n"), 0o600)
-	}
-	if err != nil {
+	if err := writeBelow(objects, "info/alternates", []byte(Quote(filepath.Join(base.GitDir, "objects"))+"\n")); err != nil {
 		return nil, err
 	}
 	repo := git.Repo{GitDir: base.GitDir, WorkTree: work, Env: []string{"GIT_OBJECT_DIRECTORY=" + objects, "GIT_INDEX_FILE=" + filepath.Join(dir, "index")}}
@@ -180,7 +176,3 @@ var quoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
 
 // Quote writes a path for git's line-based inputs.
 func Quote(name string) string { return `"` + quoter.Replace(name) + `"` }
-
-func fields(output []byte) []string {
-	return strings.FieldsFunc(string(output), func(r rune) bool { return r == 0 })
-}

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/git/index"
 	"github.com/drydock/drydock/internal/sandbox"
@@ -321,30 +322,19 @@ func (k *committer) finish(r *repository) error {
 }
 
 func (k *committer) put(name string, content []byte) error {
-	return k.putFrom(name, int64(len(content)), bytes.NewReader(content))
+	h := k.header(name)
+	h.Size = int64(len(content))
+	return archive.WriteMember(k.out, h, bytes.NewReader(content))
 }
 
 func (k *committer) copy(name, from string) error {
-	f, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	return k.putFrom(name, info.Size(), f)
+	return archive.WriteFile(k.out, k.header(name), from)
 }
 
-// putFrom dates a file like those of the change. With an index that is no newer than they are, git
+// header dates a file like those of the change. With an index that is no newer than they are, git
 // notices an edit that comes within the same second.
-func (k *committer) putFrom(name string, size int64, content io.Reader) error {
-	header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: 0o644}
-	sandbox.Date(header, k.now)
-	if err := k.out.WriteHeader(header); err != nil {
-		return err
-	}
-	_, err := io.Copy(k.out, content)
-	return err
+func (k *committer) header(name string) *tar.Header {
+	h := &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644}
+	sandbox.Date(h, k.now)
+	return h
 }

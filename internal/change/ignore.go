@@ -64,7 +64,7 @@ func (b *bench) ignored(ctx context.Context, paths []string, exclude []byte, rea
 		return nil, err
 	}
 	ignored := map[string]bool{}
-	for _, name := range fields(output) {
+	for _, name := range git.SplitZ(string(output)) {
 		ignored[strings.TrimPrefix(name, "./")] = true
 	}
 	return ignored, nil

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git"
 )
 
@@ -71,7 +72,7 @@ func (c *Change) move(ctx context.Context, pointer File) error {
 	if old != pointer.Old {
 		return fmt.Errorf("the base does not have it at commit %.12s", pointer.Old.ID)
 	}
-	m, err := c.bench.follow(ctx, pointer)
+	m, err := c.bench.resolveMove(ctx, pointer)
 	if err != nil {
 		return err
 	}
@@ -117,7 +118,7 @@ func Paths(ctx context.Context, file string) (paths []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, row := range fields(listing) {
+		for _, row := range git.SplitZ(string(listing)) {
 			paths = append(paths, strings.SplitN(row, "\t", 3)[2])
 		}
 	}
@@ -152,7 +153,7 @@ func (c *Change) edit(ctx context.Context, file string) error {
 		return err
 	}
 	listing, err := b.repo.Output(ctx, nil, "ls-files", "--stage", "-z")
-	for _, row := range fields(listing) {
+	for _, row := range git.SplitZ(string(listing)) {
 		entry, name, _ := strings.Cut(row, "\t")
 		if i, found := slices.BinarySearch(paths, name); found {
 			parts := strings.Fields(entry)
@@ -191,7 +192,7 @@ func (c *Change) Touches(match func(path string) bool) bool {
 func (c *Change) Rewrite(_ context.Context, f File, content []byte) (File, error) {
 	blob := git.FormatOf(c.bench.base.Tree).Object("blob", content)
 	name, loose := blob.Loose()
-	if objects := filepath.Join(c.bench.dir, "objects"); !fileExists(filepath.Join(objects, name)) {
+	if objects := filepath.Join(c.bench.dir, "objects"); !tree.Exists(filepath.Join(objects, name)) {
 		if err := writeBelow(objects, name, loose); err != nil {
 			return File{}, fmt.Errorf("rewrite %s: %w", f.Path, err)
 		}
@@ -202,11 +203,6 @@ func (c *Change) Rewrite(_ context.Context, f File, content []byte) (File, error
 	}
 	f.New = Entry{mode, blob.ID}
 	return f, nil
-}
-
-func fileExists(name string) bool {
-	_, err := os.Lstat(name)
-	return err == nil
 }
 
 func (c *Change) search(name string) (int, bool) {

@@ -149,10 +149,7 @@ func (c *capture) inSnapshot(name string) (o original) {
 			return o
 		}
 		defer f.Close()
-		o.Mode, content = modeFile, f
-		if info.Mode()&0o100 != 0 {
-			o.Mode = modeExecutable
-		}
+		o.Entry, content = NewEntry(false, int64(info.Mode()), ""), f
 	default:
 		return o
 	}

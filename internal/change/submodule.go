@@ -35,9 +35,9 @@ func (b *bench) pointerAt(name string) (Entry, error) {
 	return e, err
 }
 
-// follow works out a move. Its files come from the submodule's own history or its remote, never from a
+// resolveMove works out a move. Its files come from the submodule's own history or its remote, never from a
 // box, so they are what anyone gets who checks the new commit out.
-func (b *bench) follow(ctx context.Context, pointer File) (*move, error) {
+func (b *bench) resolveMove(ctx context.Context, pointer File) (*move, error) {
 	m := &move{File: pointer, fetched: map[string][]string{}}
 	return m, b.expand(ctx, m, pointer)
 }
@@ -49,7 +49,7 @@ func (b *bench) expand(ctx context.Context, m *move, pointer File) error {
 	}
 	from, to := checkedOut.ID, git.FormatOf(b.base.Tree).Object("tree", nil).ID
 	if pointer.New.IsSubmodule() {
-		if err := b.provide(ctx, m, pointer); err != nil {
+		if err := b.ensureCommit(ctx, m, pointer); err != nil {
 			return err
 		}
 		from, to = pointer.Old.ID, pointer.New.ID
@@ -75,8 +75,8 @@ func (b *bench) expand(ctx context.Context, m *move, pointer File) error {
 	return nil
 }
 
-// provide sees to it that the bench has a submodule's new commit.
-func (b *bench) provide(ctx context.Context, m *move, pointer File) error {
+// ensureCommit sees to it that the bench has a submodule's new commit.
+func (b *bench) ensureCommit(ctx context.Context, m *move, pointer File) error {
 	if b.objects.reaches(pointer.Old.ID, pointer.New.ID) {
 		return nil
 	}
@@ -136,7 +136,7 @@ func (c *capture) followPointers(ctx context.Context) (moved []File, err error) 
 		if !pointer.Old.Exists() || pointer.Old == pointer.New {
 			continue
 		}
-		m, err := c.follow(ctx, pointer)
+		m, err := c.resolveMove(ctx, pointer)
 		if err != nil {
 			c.leaveOut(pointer.Path, fmt.Sprintf("the submodule's move to commit %.12s, of which the change has only the files: %v", pointer.New.ID, err))
 			continue

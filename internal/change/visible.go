@@ -89,7 +89,7 @@ func (c *capture) ignoredDirs(ctx context.Context, files []string) ([]string, er
 // Diff lists the files that differ between two trees or commits of a repository.
 func Diff(ctx context.Context, repo git.Repo, from, to string) (files []File, err error) {
 	listing, err := repo.Output(ctx, nil, "diff-tree", "-r", "-z", "--no-renames", from, to)
-	for pair := range slices.Chunk(fields(listing), 2) {
+	for pair := range slices.Chunk(git.SplitZ(string(listing)), 2) {
 		parts := strings.Fields(strings.TrimPrefix(pair[0], ":"))
 		side := func(i int) Entry {
 			if parts[i] == "000000" {

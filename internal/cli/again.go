@@ -26,7 +26,7 @@ func (a *app) continueCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.see(ctx, next, out)
+		return a.awaitAndReport(ctx, next, out)
 	})
 	cmd.Flags().StringVar(&out, "out", "", "copy the artifacts to this directory")
 	return a.jsonFlag(cmd)
@@ -41,7 +41,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if v.Run, err = a.attend(ctx, v.Run); err != nil {
+		if v.Run, err = a.awaitRun(ctx, v.Run); err != nil {
 			return err
 		}
 		holds, code := v.Run.Status == v.Signed, 0

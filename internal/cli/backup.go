@@ -23,7 +23,7 @@ func (a *app) backupCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "backup FILE", Short: "Write all runs, settings and workspaces to one file", Args: takes(1, 1),
 		Long: "Write all runs, settings and workspaces to one file, or with - to standard output. A server may keep running." + whichInstallation,
-		RunE: a.stored(func(ctx context.Context, n *node.Node, file string) (moved node.Moved, err error) {
+		RunE: a.onInstallation(func(ctx context.Context, n *node.Node, file string) (moved node.Moved, err error) {
 			if file == "-" && a.out.terminal {
 				return moved, input.Refuse("FILE", "a backup is not for a terminal; name a file, or redirect it")
 			} else if file == "-" {
@@ -48,7 +48,7 @@ func (a *app) restoreCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "restore FILE", Short: "Fill a new installation from a backup", Args: takes(1, 1),
 		Long: "Fill a new installation from a backup, or with - from standard input." + whichInstallation,
-		RunE: a.stored(func(ctx context.Context, n *node.Node, file string) (moved node.Moved, err error) {
+		RunE: a.onInstallation(func(ctx context.Context, n *node.Node, file string) (moved node.Moved, err error) {
 			f := os.Stdin
 			if file != "-" {
 				if f, err = os.Open(file); err != nil {
@@ -61,8 +61,8 @@ func (a *app) restoreCommand() *cobra.Command {
 	}
 }
 
-// stored adapts a command that works on an installation's database and blobs.
-func (a *app) stored(do func(context.Context, *node.Node, string) (node.Moved, error), did, withKey, withoutKey string) func(*cobra.Command, []string) error {
+// onInstallation adapts a command that works on an installation's database and blobs.
+func (a *app) onInstallation(do func(context.Context, *node.Node, string) (node.Moved, error), did, withKey, withoutKey string) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if remote() != "" && node.LoadBackends() == (node.Backends{}) {
 			return input.Refuse("DRYDOCK_URL", "this command cannot work through a server; run it where the server runs, with this unset")

@@ -182,6 +182,20 @@ func (a *app) connected(do func(ctx context.Context, args []string) error) func(
 	}
 }
 
+// command makes one that needs a.client, and takes the arguments that its use shows. Those in brackets are optional.
+func (a *app) command(use, short string, do func(ctx context.Context, args []string) error) *cobra.Command {
+	most := strings.Count(use, " ")
+	return &cobra.Command{Use: use, Short: short, Args: takes(most-strings.Count(use, "["), most), RunE: a.connected(do)}
+}
+
+// listCommand makes the list command of a group.
+func listCommand[T any](a *app, short string, fetch func(*client.Client, context.Context) ([]T, error), header string, row func(T) []string) *cobra.Command {
+	return a.jsonFlag(a.command("list", short, func(ctx context.Context, _ []string) error {
+		items, err := fetch(a.client, ctx)
+		return printList(a, items, err, header, row)
+	}))
+}
+
 func (a *app) jsonFlag(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	return cmd

@@ -17,24 +17,22 @@ const linkTerms = "It works once, within 10 minutes"
 
 func (a *app) consoleCommand() *cobra.Command {
 	var address string
-	cmd := &cobra.Command{
-		Use: "console", Short: "Print a link that signs a browser in to the server's web console", Args: takes(0, 0),
-		RunE: a.connected(func(ctx context.Context, _ []string) error {
-			if address = cmp.Or(address, remote()); address == "" {
-				address = a.node.LastServedAt()
-			}
-			if address == "" {
-				return errors.New("no server has run on this data directory; start one with: drydock serve, or set DRYDOCK_URL and DRYDOCK_TOKEN")
-			}
-			link, err := a.client.SignInLink(ctx)
-			if err != nil {
-				return err
-			}
-			a.err.line("%s.", linkTerms)
-			a.out.line("%s%s", strings.TrimRight(address, "/"), link.Path)
-			return nil
-		}),
-	}
+	cmd := a.command("console", "Print a link that signs a browser in to the server's web console", func(ctx context.Context, _ []string) error {
+		address = cmp.Or(address, remote())
+		if address == "" {
+			address = a.node.LastServedAt()
+		}
+		if address == "" {
+			return errors.New("no server has run on this data directory; start one with: drydock serve, or set DRYDOCK_URL and DRYDOCK_TOKEN")
+		}
+		link, err := a.client.SignInLink(ctx)
+		if err != nil {
+			return err
+		}
+		a.err.line("%s.", linkTerms)
+		a.out.line("%s%s", strings.TrimRight(address, "/"), link.Path)
+		return nil
+	})
 	cmd.Flags().StringVar(&address, "url", "", "the server's address in your browser (default: DRYDOCK_URL, or where it listens)")
 	return cmd
 }

@@ -10,37 +10,28 @@ import (
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/forge"
 	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/client"
 )
 
 func (a *app) integrationCommand() *cobra.Command {
-	list := &cobra.Command{
-		Use: "list", Short: "List integrations", Args: takes(0, 0),
-		RunE: a.connected(func(ctx context.Context, _ []string) error {
-			all, err := a.client.Integrations(ctx)
-			return printList(a, all, err, "NAME TYPE URL REPOSITORIES", func(i api.Integration) []string {
-				return []string{i.Name, i.Type, i.URL, strings.Join(i.Repositories, " ")}
-			})
-		}),
-	}
-	test := &cobra.Command{
-		Use: "test NAME [ORG/REPO]", Short: "Try a credential on its forge", Args: takes(1, 2),
-		RunE: a.connected(func(ctx context.Context, args []string) error {
-			result, err := a.client.TestIntegration(ctx, args[0], strings.Join(args[1:], ""))
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return a.out.json(result)
-			}
-			a.out.line("%s works, as %s, on %s", args[0], cmp.Or(result.Account, "an unnamed account"), cmp.Or(result.Repository, "the API; name a repository to try that too"))
-			return nil
-		}),
-	}
-	remove := &cobra.Command{
-		Use: "delete NAME", Short: "Delete an integration", Args: takes(1, 1),
-		RunE: a.connected(func(ctx context.Context, args []string) error { return a.client.DeleteIntegration(ctx, args[0]) }),
-	}
-	return group("integration", "Keep credentials for cloning and for pull requests", a.addIntegrationCommand(), a.jsonFlag(list), a.jsonFlag(test), remove)
+	list := listCommand(a, "List integrations", (*client.Client).Integrations, "NAME TYPE URL REPOSITORIES", func(i api.Integration) []string {
+		return []string{i.Name, i.Type, i.URL, strings.Join(i.Repositories, " ")}
+	})
+	test := a.command("test NAME [ORG/REPO]", "Try a credential on its forge", func(ctx context.Context, args []string) error {
+		result, err := a.client.TestIntegration(ctx, args[0], strings.Join(args[1:], ""))
+		if err != nil {
+			return err
+		}
+		if a.json {
+			return a.out.json(result)
+		}
+		a.out.line("%s works, as %s, on %s", args[0], cmp.Or(result.Account, "an unnamed account"), cmp.Or(result.Repository, "the API; name a repository to try that too"))
+		return nil
+	})
+	remove := a.command("delete NAME", "Delete an integration", func(ctx context.Context, args []string) error {
+		return a.client.DeleteIntegration(ctx, args[0])
+	})
+	return group("integration", "Keep credentials for cloning and for pull requests", a.addIntegrationCommand(), list, a.jsonFlag(test), remove)
 }
 
 func (a *app) addIntegrationCommand() *cobra.Command {

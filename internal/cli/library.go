@@ -12,14 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/pkg/client"
 	"github.com/drydock/drydock/pkg/template"
 )
-
-// does makes a command that takes a fixed number of arguments.
-func (a *app) does(use, short string, do func(ctx context.Context, args []string) error) *cobra.Command {
-	n := strings.Count(use, " ")
-	return &cobra.Command{Use: use, Short: short, Args: takes(n, n), RunE: a.connected(do)}
-}
 
 func loadTemplate(path string) (template.Template, error) {
 	data, err := readFile(path)
@@ -34,7 +29,7 @@ func loadTemplate(path string) (template.Template, error) {
 }
 
 func (a *app) templateCommand() *cobra.Command {
-	add := a.does("add FILE", "Store a template, in place of any with its id", func(ctx context.Context, args []string) error {
+	add := a.command("add FILE", "Store a template, in place of any with its id", func(ctx context.Context, args []string) error {
 		t, err := loadTemplate(args[0])
 		if err != nil {
 			return err
@@ -42,29 +37,26 @@ func (a *app) templateCommand() *cobra.Command {
 		return a.client.SaveTemplate(ctx, t)
 	})
 	add.Aliases = []string{"create", "set"}
-	list := a.does("list", "List the templates", func(ctx context.Context, _ []string) error {
-		all, err := a.client.Templates(ctx)
-		return printList(a, all, err, "TEMPLATE PROVIDER VARIABLES DESCRIPTION", func(t template.Template) []string {
-			var names []string
-			for _, v := range t.Variables {
-				names = append(names, v.Name)
-			}
-			return []string{t.ID, t.ProviderID, strings.Join(names, ","), t.Description}
-		})
+	list := listCommand(a, "List the templates", (*client.Client).Templates, "TEMPLATE PROVIDER VARIABLES DESCRIPTION", func(t template.Template) []string {
+		var names []string
+		for _, v := range t.Variables {
+			names = append(names, v.Name)
+		}
+		return []string{t.ID, t.ProviderID, strings.Join(names, ","), t.Description}
 	})
-	show := a.does("show ID", "Print a template as JSON, which add can read", func(ctx context.Context, args []string) error {
+	show := a.command("show ID", "Print a template as JSON, which add can read", func(ctx context.Context, args []string) error {
 		t, err := a.client.Template(ctx, args[0])
 		return a.jsonIf(err, t)
 	})
-	remove := a.does("delete ID", "Delete a template that no workspace was made from", func(ctx context.Context, args []string) error {
+	remove := a.command("delete ID", "Delete a template that no workspace was made from", func(ctx context.Context, args []string) error {
 		return a.client.DeleteTemplate(ctx, args[0])
 	})
-	return group("template", "Manage what workspaces and runs are made from", add, a.jsonFlag(list), a.jsonFlag(show), remove)
+	return group("template", "Manage what workspaces and runs are made from", add, list, a.jsonFlag(show), remove)
 }
 
 func (a *app) providerCommand() *cobra.Command {
 	var p template.Provider
-	add := a.does("add ID", "Store a provider, in place of any with its id", func(ctx context.Context, args []string) (err error) {
+	add := a.command("add ID", "Store a provider, in place of any with its id", func(ctx context.Context, args []string) (err error) {
 		p.ID = args[0]
 		if remote() == "" && p.RootPath != "" {
 			if p.RootPath, err = filepath.Abs(p.RootPath); err != nil {
@@ -89,20 +81,17 @@ func (a *app) providerCommand() *cobra.Command {
 	flags.StringSliceVar(&p.PullSecrets, "pull-secrets", nil, "kubernetes: the namespace's Secrets for pulling images")
 	flags.StringSliceVar(&p.AllowVolumes, "allow-volumes", nil, "kubernetes: the claims, ConfigMaps and Secrets that templates may mount")
 	flags.BoolVar(&p.AllowOpenNetwork, "allow-open-network", false, "kubernetes: start agents even where NetworkPolicies are not enforced")
-	list := a.does("list", "List the providers", func(ctx context.Context, _ []string) error {
-		all, err := a.client.Providers(ctx)
-		return printList(a, all, err, "PROVIDER TYPE PLACE", func(p template.Provider) []string {
-			return []string{p.ID, p.Type, cmp.Or(p.RootPath, p.Host, p.Namespace)}
-		})
+	list := listCommand(a, "List the providers", (*client.Client).Providers, "PROVIDER TYPE PLACE", func(p template.Provider) []string {
+		return []string{p.ID, p.Type, cmp.Or(p.RootPath, p.Host, p.Namespace)}
 	})
-	remove := a.does("delete ID", "Delete a provider that nothing uses", func(ctx context.Context, args []string) error {
+	remove := a.command("delete ID", "Delete a provider that nothing uses", func(ctx context.Context, args []string) error {
 		return a.client.DeleteProvider(ctx, args[0])
 	})
-	return group("provider", "Manage where sandboxes run and workspaces are kept", add, a.jsonFlag(list), remove)
+	return group("provider", "Manage where sandboxes run and workspaces are kept", add, list, remove)
 }
 
 func (a *app) documentCommand() *cobra.Command {
-	add := a.does("add ID FILE", "Store a file, or standard input for -, in place of any document with that id", func(ctx context.Context, args []string) (err error) {
+	add := a.command("add ID FILE", "Store a file, or standard input for -, in place of any document with that id", func(ctx context.Context, args []string) (err error) {
 		f := os.Stdin
 		if args[1] != "-" {
 			if f, err = os.Open(args[1]); err != nil {
@@ -111,19 +100,18 @@ func (a *app) documentCommand() *cobra.Command {
 			defer f.Close()
 		}
 		content, err := io.ReadAll(io.LimitReader(f, template.MaxDocument+1))
-		if err == nil && len(content) > template.MaxDocument {
-			err = input.Refuse("FILE", "a document can be %d MiB; give a larger file by url", template.MaxDocument>>20)
-		}
 		if err != nil {
 			return err
 		}
+		if len(content) > template.MaxDocument {
+			return input.Refuse("FILE", "a document can be %d MiB; give a larger file by url", template.MaxDocument>>20)
+		}
 		return a.client.SaveDocument(ctx, args[0], content)
 	})
-	list := a.does("list", "List the documents", func(ctx context.Context, _ []string) error {
-		all, err := a.client.Documents(ctx)
-		return printList(a, all, err, "DOCUMENT SIZE", func(d template.Document) []string { return []string{d.ID, humanize.IBytes(uint64(d.Size))} })
+	list := listCommand(a, "List the documents", (*client.Client).Documents, "DOCUMENT SIZE", func(d template.Document) []string {
+		return []string{d.ID, humanize.IBytes(uint64(d.Size))}
 	})
-	show := a.does("show ID", "Print a document", func(ctx context.Context, args []string) error {
+	show := a.command("show ID", "Print a document", func(ctx context.Context, args []string) error {
 		content, err := a.client.Document(ctx, args[0])
 		if err != nil {
 			return err
@@ -132,8 +120,8 @@ func (a *app) documentCommand() *cobra.Command {
 		_, err = io.Copy(a.out.guarded(), content)
 		return err
 	})
-	remove := a.does("delete ID", "Delete a document that no template names", func(ctx context.Context, args []string) error {
+	remove := a.command("delete ID", "Delete a document that no template names", func(ctx context.Context, args []string) error {
 		return a.client.DeleteDocument(ctx, args[0])
 	})
-	return group("document", "Keep texts and files for templates and orders to use", add, a.jsonFlag(list), show, remove)
+	return group("document", "Keep texts and files for templates and orders to use", add, list, show, remove)
 }

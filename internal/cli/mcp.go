@@ -13,12 +13,12 @@ import (
 )
 
 func (a *app) mcpCommand() *cobra.Command {
-	return a.does("mcp", "Offer workspaces and work orders as MCP tools, on standard input and output", func(ctx context.Context, _ []string) error {
+	return a.command("mcp", "Offer workspaces and work orders as MCP tools, on standard input and output", func(ctx context.Context, _ []string) error {
 		cwd, err := os.Getwd()
-		if err == nil {
-			cwd, err = filepath.EvalSymlinks(cwd)
-		}
 		if err != nil {
+			return err
+		}
+		if cwd, err = filepath.EvalSymlinks(cwd); err != nil {
 			return err
 		}
 		// The client is an agent, so it may hand over only what is below the directory that it was started in.

@@ -93,6 +93,15 @@ func (p *printer) table(header string, rows [][]string) error {
 	return w.Flush()
 }
 
+// fields prints each label that has a value.
+func (p *printer) fields(rows [][2]string) {
+	for _, row := range rows {
+		if row[1] != "" {
+			p.line("%-9s %s", row[0], oneLine(row[1]))
+		}
+	}
+}
+
 func (p *printer) json(v any) error {
 	encoder := json.NewEncoder(p)
 	encoder.SetIndent("", "  ")

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -121,14 +122,7 @@ func (p *progress) clear() {
 
 func (p *progress) tick(ctx context.Context) {
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	ticker := time.NewTicker(100 * time.Millisecond)
-	defer ticker.Stop()
-	for frame := 0; ; frame++ {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for frame := 0; sleep.For(ctx, 100*time.Millisecond); frame++ {
 		p.mu.Lock()
 		what := "queued"
 		if p.current.Stage != "" {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/pkg/client"
 )
 
 func (a *app) projectCommand() *cobra.Command {
@@ -30,24 +31,18 @@ func (a *app) projectCommand() *cobra.Command {
 			return a.client.PutProject(ctx, p)
 		}),
 	}
-	list := &cobra.Command{
-		Use: "list", Short: "List projects", Args: takes(0, 0),
-		RunE: a.connected(func(ctx context.Context, _ []string) error {
-			projects, err := a.client.Projects(ctx)
-			return printList(a, projects, err, "NAME CONCURRENCY QUEUE RETENTION CEILINGS", func(p access.Project) []string {
-				q, c := p.Quota, p.Quota.Ceilings()
-				concurrency, retention := "all", "for ever"
-				if q.Concurrency > 0 {
-					concurrency = fmt.Sprint(q.Concurrency)
-				}
-				if q.Retention > 0 {
-					retention = q.Retention.String()
-				}
-				return []string{p.Name, concurrency, fmt.Sprint(cmp.Or(q.Queue, access.DefaultQueue)), retention, fmt.Sprintf("%v cores, %v memory, %v disk, %v", c.CPU, c.Memory, c.Disk, c.Duration)}
-			})
-		}),
-	}
-	return group("project", "Manage a server's projects and their quotas", set, a.jsonFlag(list))
+	list := listCommand(a, "List projects", (*client.Client).Projects, "NAME CONCURRENCY QUEUE RETENTION CEILINGS", func(p access.Project) []string {
+		q, c := p.Quota, p.Quota.Ceilings()
+		concurrency, retention := "all", "for ever"
+		if q.Concurrency > 0 {
+			concurrency = fmt.Sprint(q.Concurrency)
+		}
+		if q.Retention > 0 {
+			retention = q.Retention.String()
+		}
+		return []string{p.Name, concurrency, fmt.Sprint(cmp.Or(q.Queue, access.DefaultQueue)), retention, fmt.Sprintf("%v cores, %v memory, %v disk, %v", c.CPU, c.Memory, c.Disk, c.Duration)}
+	})
+	return group("project", "Manage a server's projects and their quotas", set, list)
 }
 
 // readFile reads a file that a person wrote, or standard input for "-".

@@ -40,9 +40,9 @@ func (p pullFlags) apply(request *order.PullRequest) (*order.PullRequest, error)
 	return request, nil
 }
 
-// aimPull gives an order on a directory, if it wants a pull request, the same commit on the
+// useUpstreamSource gives an order on a directory, if it wants a pull request, the same commit on the
 // directory's remote as its source. What is verified is then what reviewers will see.
-func (a *app) aimPull(ctx context.Context, o *order.Order) error {
+func (a *app) useUpstreamSource(ctx context.Context, o *order.Order) error {
 	if o.PullRequest == nil || !o.WorkspaceSource.NamesPath() {
 		return nil
 	}
@@ -63,10 +63,10 @@ func (a *app) aimPull(ctx context.Context, o *order.Order) error {
 func (a *app) publishCommand() *cobra.Command {
 	return a.jsonFlag(a.onRun(&cobra.Command{Use: "publish RUN", Short: "Try again to open a run's pull request"}, func(ctx context.Context, r run.Run, _ []string) error {
 		r, err := a.client.Publish(context.WithoutCancel(ctx), r.ID)
-		if err == nil {
-			r, err = a.attend(ctx, r)
-		}
 		if err != nil {
+			return err
+		}
+		if r, err = a.awaitRun(ctx, r); err != nil {
 			return err
 		}
 		if a.json {

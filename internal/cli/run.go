@@ -56,7 +56,7 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 			if err := a.checkAgent(ctx, o); err != nil {
 				return err
 			}
-			if err := a.aimPull(ctx, &o); err != nil {
+			if err := a.useUpstreamSource(ctx, &o); err != nil {
 				return err
 			}
 			o.WorkspaceSource = source.WithExcludes(ctx, o.WorkspaceSource)
@@ -70,10 +70,14 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 			if err != nil {
 				return err
 			}
-			if detach {
-				return a.detached(r)
+			switch {
+			case !detach:
+				return a.awaitAndReport(ctx, r, out)
+			case a.json:
+				return a.out.json(r)
 			}
-			return a.see(ctx, r, out)
+			a.out.line("%s", r.ID)
+			return nil
 		},
 	}
 	f := cmd.Flags()
@@ -115,7 +119,9 @@ func loadOrder(path string) (order.Order, error) {
 		return order.Order{}, err
 	}
 	o, err := order.Parse("stdin", data)
-	return o, errors.Join(err, o.WorkspaceSource.Anchor("."), o.Sandbox.Anchor("sandbox", "."))
+	sourceErr := o.WorkspaceSource.Anchor(".")
+	sandboxErr := o.Sandbox.Anchor("sandbox", ".")
+	return o, errors.Join(err, sourceErr, sandboxErr)
 }
 
 func (a *app) order(ctx context.Context, f orderFlags, arg string) (o order.Order, err error) {

@@ -96,8 +96,7 @@ func (a *app) runsCommand() *cobra.Command {
 	var query client.Query
 	var status string
 	var limit int
-	cmd := &cobra.Command{Use: "runs", Short: "List runs, newest first", Args: takes(0, 0)}
-	cmd.RunE = a.connected(func(ctx context.Context, _ []string) error {
+	cmd := a.command("runs", "List runs, newest first", func(ctx context.Context, _ []string) error {
 		var ps input.Problems
 		var statuses []string
 		for _, s := range run.Statuses {
@@ -118,18 +117,13 @@ func (a *app) runsCommand() *cobra.Command {
 				break
 			}
 		}
-		if a.json {
-			return a.out.json(runs)
-		}
-		if len(runs) == 0 {
+		if len(runs) == 0 && !a.json {
 			a.err.line(`no runs; start one with: drydock run "your task"`)
 			return nil
 		}
-		var rows [][]string
-		for _, r := range runs {
-			rows = append(rows, []string{r.ID, string(r.Status), string(r.Reason), r.Agent, humanize.Time(r.CreatedAt), r.Title})
-		}
-		return a.out.table("RUN STATUS REASON AGENT STARTED TASK", rows)
+		return printList(a, runs, nil, "RUN STATUS REASON AGENT STARTED TASK", func(r run.Run) []string {
+			return []string{r.ID, string(r.Status), string(r.Reason), r.Agent, humanize.Time(r.CreatedAt), r.Title}
+		})
 	})
 	cmd.Flags().StringVar(&status, "status", "", "only runs with this status")
 	cmd.Flags().StringVar(&query.Agent, "agent", "", "only runs of this agent")

@@ -13,33 +13,26 @@ import (
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/state/vault"
 	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/client"
 )
 
 func (a *app) secretCommand() *cobra.Command {
 	var file string
-	set := &cobra.Command{
-		Use: "set NAME", Short: "Store a secret. Its value is asked for, or read from standard input or a file", Args: takes(1, 1),
-		RunE: a.connected(func(ctx context.Context, args []string) error {
-			value, err := a.readSecret(file)
-			if err != nil {
-				return input.Refuse("value", "%v", err)
-			}
-			return a.client.SetSecret(ctx, args[0], value)
-		}),
-	}
+	set := a.command("set NAME", "Store a secret. Its value is asked for, or read from standard input or a file", func(ctx context.Context, args []string) error {
+		value, err := a.readSecret(file)
+		if err != nil {
+			return input.Refuse("value", "%v", err)
+		}
+		return a.client.SetSecret(ctx, args[0], value)
+	})
 	set.Flags().StringVar(&file, "file", "", "store this file, byte for byte")
-	list := &cobra.Command{
-		Use: "list", Short: "List the secrets' names", Args: takes(0, 0),
-		RunE: a.connected(func(ctx context.Context, _ []string) error {
-			secrets, err := a.client.Secrets(ctx)
-			return printList(a, secrets, err, "NAME UPDATED", func(s api.Secret) []string { return []string{s.Name, humanize.Time(s.UpdatedAt)} })
-		}),
-	}
-	remove := &cobra.Command{
-		Use: "delete NAME", Short: "Delete a secret", Args: takes(1, 1),
-		RunE: a.connected(func(ctx context.Context, args []string) error { return a.client.DeleteSecret(ctx, args[0]) }),
-	}
-	return group("secret", "Keep secrets for orders to use", set, a.jsonFlag(list), remove)
+	list := listCommand(a, "List the secrets' names", (*client.Client).Secrets, "NAME UPDATED", func(s api.Secret) []string {
+		return []string{s.Name, humanize.Time(s.UpdatedAt)}
+	})
+	remove := a.command("delete NAME", "Delete a secret", func(ctx context.Context, args []string) error {
+		return a.client.DeleteSecret(ctx, args[0])
+	})
+	return group("secret", "Keep secrets for orders to use", set, list, remove)
 }
 
 // readSecret never takes the value as an argument, which the shell's history and ps would show.

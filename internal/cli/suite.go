@@ -17,29 +17,22 @@ import (
 	"github.com/drydock/drydock/internal/suite"
 	"github.com/drydock/drydock/internal/suite/drive"
 	"github.com/drydock/drydock/internal/suite/render"
+	"github.com/drydock/drydock/pkg/client"
 	"github.com/drydock/drydock/pkg/score"
 )
 
 func (a *app) suiteCommand() *cobra.Command {
-	return group("suite", "Try cases with several agents, and compare them",
-		a.suiteRunCommand(), a.suiteCompareCommand(), a.suiteMineCommand(),
-		a.jsonFlag(&cobra.Command{
-			Use: "list", Short: "List the suites that have been run", Args: takes(0, 0),
-			RunE: a.connected(func(ctx context.Context, _ []string) error {
-				all, err := a.client.Suites(ctx)
-				return printList(a, all, err, "ID NAME PASSED STARTED", func(s score.Suite) []string {
-					passed := fmt.Sprintf("%d/%d", s.Passed, s.Size())
-					if s.FinishedAt.IsZero() {
-						passed = "unfinished"
-					}
-					return []string{s.ID, s.Name, passed, s.CreatedAt.Local().Format(time.DateTime)}
-				})
-			}),
-		}),
-		&cobra.Command{
-			Use: "delete SUITE", Short: "Forget a suite, and leave its runs", Args: takes(1, 1),
-			RunE: a.connected(func(ctx context.Context, args []string) error { return a.client.DeleteSuite(ctx, args[0]) }),
-		})
+	list := listCommand(a, "List the suites that have been run", (*client.Client).Suites, "ID NAME PASSED STARTED", func(s score.Suite) []string {
+		passed := fmt.Sprintf("%d/%d", s.Passed, s.Size())
+		if s.FinishedAt.IsZero() {
+			passed = "unfinished"
+		}
+		return []string{s.ID, s.Name, passed, s.CreatedAt.Local().Format(time.DateTime)}
+	})
+	remove := a.command("delete SUITE", "Forget a suite, and leave its runs", func(ctx context.Context, args []string) error {
+		return a.client.DeleteSuite(ctx, args[0])
+	})
+	return group("suite", "Try cases with several agents, and compare them", a.suiteRunCommand(), a.suiteCompareCommand(), a.suiteMineCommand(), list, remove)
 }
 
 func (a *app) suiteRunCommand() *cobra.Command {
@@ -73,7 +66,11 @@ Exit code: 0 all passed, 1 some failed, 2 refused, 3 error, 4 needs review, 130 
 			if results.ID == "" {
 				return err
 			}
-			return cmp.Or(errors.Join(err, a.reportSuite(plan, results)), exitWith(results.ExitCode()))
+			reportErr := a.reportSuite(plan, results)
+			if err := errors.Join(err, reportErr); err != nil {
+				return err
+			}
+			return exitWith(results.ExitCode())
 		},
 	}
 	f := cmd.Flags()

@@ -100,8 +100,8 @@ func (a *app) mine(ctx context.Context, m *mine.Miner, wanted, parallel int) (ke
 	return kept, nil
 }
 
-// flaw says why a case is no good, or is empty.
-func flaw(idle, oracle score.Execution) string {
+// whyUnusable says why a case is no good, or is empty.
+func whyUnusable(idle, oracle score.Execution) string {
 	switch {
 	case oracle.Status != run.Passed:
 		return "with the commit, it is " + string(oracle.Status) + ": " + oracle.Message
@@ -127,7 +127,7 @@ func (a *app) tryCandidates(ctx context.Context, m *mine.Miner, batch []suite.En
 		if !idle.Status.Final() || !oracle.Status.Final() {
 			return
 		}
-		if why := flaw(idle, oracle); why != "" {
+		if why := whyUnusable(idle, oracle); why != "" {
 			a.err.line("%s dropped: %s", e.Case, clip.After(strings.Join(strings.Fields(why), " "), 300))
 			return
 		}

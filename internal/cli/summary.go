@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/drydock/drydock/internal/suite/render"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -142,25 +143,17 @@ func (a *app) check(c run.Check) {
 
 // details is what show adds to the summary.
 func (a *app) details(r run.Run) {
-	p := a.out
-	p.line("")
-	for _, row := range [][2]string{
-		{"task", r.Title}, {"agent", r.Agent}, {"source", r.Source}, {"base", r.BaseCommit}, {"follows", r.Parent},
-		{"started", r.CreatedAt.Local().Format(time.DateTime)},
-	} {
-		if row[1] != "" {
-			p.line("%-9s %s", row[0], oneLine(row[1]))
-		}
-	}
 	var timings []string
 	for _, stage := range []run.Stage{run.Materialize, run.Execute, run.Baseline, run.Verify, run.Collect} {
 		if ms, ran := r.TimingsMs[string(stage)]; ran {
 			timings = append(timings, string(stage)+" "+milliseconds(ms))
 		}
 	}
-	if len(timings) > 0 {
-		p.line("%-9s %s", "time", strings.Join(timings, ", "))
-	}
+	a.out.line("")
+	a.out.fields([][2]string{
+		{"task", r.Title}, {"agent", r.Agent}, {"source", r.Source}, {"base", r.BaseCommit}, {"follows", r.Parent},
+		{"started", r.CreatedAt.Local().Format(time.DateTime)}, {"time", strings.Join(timings, ", ")},
+	})
 	artifacts := make([]string, len(r.Artifacts))
 	for i, artifact := range r.Artifacts {
 		artifacts[i] = fmt.Sprintf("%s (%s)", artifact.Name, humanize.IBytes(uint64(artifact.Size)))
@@ -201,10 +194,4 @@ func (a *app) nextSteps(r run.Run) {
 	}
 }
 
-func milliseconds(ms int64) string {
-	d := time.Duration(ms) * time.Millisecond
-	if d >= time.Second {
-		d = d.Round(100 * time.Millisecond)
-	}
-	return d.String()
-}
+func milliseconds(ms int64) string { return render.Elapsed(float64(ms)) }

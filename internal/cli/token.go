@@ -11,44 +11,35 @@ import (
 
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/client"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
 	var request api.TokenRequest
 	var scope string
-	create := &cobra.Command{
-		Use: "create NAME", Short: "Make a token, and print it this once", Args: takes(1, 1),
-		RunE: a.connected(func(ctx context.Context, args []string) error {
-			request.Name, request.Scope = args[0], access.Scope(strings.ToLower(scope))
-			token, err := a.client.CreateToken(ctx, request)
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return a.out.json(token)
-			}
-			a.err.line("%s may %s in the project %s", token.ID, token.Scope, token.Project)
-			a.out.line("%s", token.Value)
-			return nil
-		}),
-	}
+	create := a.command("create NAME", "Make a token, and print it this once", func(ctx context.Context, args []string) error {
+		request.Name, request.Scope = args[0], access.Scope(strings.ToLower(scope))
+		token, err := a.client.CreateToken(ctx, request)
+		if err != nil {
+			return err
+		}
+		if a.json {
+			return a.out.json(token)
+		}
+		a.err.line("%s may %s in the project %s", token.ID, token.Scope, token.Project)
+		a.out.line("%s", token.Value)
+		return nil
+	})
 	create.Flags().StringVar(&scope, "scope", string(access.Submit), "read, submit or admin")
 	create.Flags().StringVar(&request.Project, "project", "", "its project, which is created if it is new (default: yours)")
 	textFlag(create, &request.ExpiresIn, "expires-in", "how long it lasts, like 90d (default: until revoked)")
-	list := &cobra.Command{
-		Use: "list", Short: "List tokens", Args: takes(0, 0),
-		RunE: a.connected(func(ctx context.Context, _ []string) error {
-			tokens, err := a.client.Tokens(ctx)
-			return printList(a, tokens, err, "ID NAME PROJECT SCOPE CREATED EXPIRES", func(t access.Token) []string {
-				return []string{t.ID, t.Name, t.Project, string(t.Scope), when(t.CreatedAt), when(t.ExpiresAt)}
-			})
-		}),
-	}
-	revoke := &cobra.Command{
-		Use: "revoke ID", Short: "End a token", Args: takes(1, 1),
-		RunE: a.connected(func(ctx context.Context, args []string) error { return a.client.RevokeToken(ctx, args[0]) }),
-	}
-	return group("token", "Manage a server's tokens", a.jsonFlag(create), a.jsonFlag(list), revoke)
+	list := listCommand(a, "List tokens", (*client.Client).Tokens, "ID NAME PROJECT SCOPE CREATED EXPIRES", func(t access.Token) []string {
+		return []string{t.ID, t.Name, t.Project, string(t.Scope), when(t.CreatedAt), when(t.ExpiresAt)}
+	})
+	revoke := a.command("revoke ID", "End a token", func(ctx context.Context, args []string) error {
+		return a.client.RevokeToken(ctx, args[0])
+	})
+	return group("token", "Manage a server's tokens", a.jsonFlag(create), list, revoke)
 }
 
 func when(t time.Time) string {

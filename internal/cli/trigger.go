@@ -11,46 +11,34 @@ import (
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/forge/trigger"
 	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/client"
 	"github.com/drydock/drydock/pkg/problem"
 )
 
 func (a *app) triggerCommand() *cobra.Command {
-	list := &cobra.Command{
-		Use: "list", Short: "List triggers", Args: takes(0, 0),
-		RunE: a.connected(func(ctx context.Context, _ []string) error {
-			all, err := a.client.Triggers(ctx)
-			return printList(a, all, err, "NAME KIND ON HOOK", func(t api.Trigger) []string {
-				return []string{t.Name, t.Kind, cmp.Or(t.Schedule, strings.Join(t.Events, " "), "any event"), t.Hook}
-			})
-		}),
-	}
-	show := &cobra.Command{
-		Use: "show NAME", Short: "Print a trigger, without its secret", Args: takes(1, 1),
-		RunE: a.connected(func(ctx context.Context, args []string) error {
-			t, err := a.client.Trigger(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			return a.printDocument(t)
-		}),
-	}
-	remove := &cobra.Command{
-		Use: "delete NAME", Short: "Delete a trigger", Args: takes(1, 1),
-		RunE: a.connected(func(ctx context.Context, args []string) error { return a.client.DeleteTrigger(ctx, args[0]) }),
-	}
+	list := listCommand(a, "List triggers", (*client.Client).Triggers, "NAME KIND ON HOOK", func(t api.Trigger) []string {
+		return []string{t.Name, t.Kind, cmp.Or(t.Schedule, strings.Join(t.Events, " "), "any event"), t.Hook}
+	})
+	show := a.command("show NAME", "Print a trigger, without its secret", func(ctx context.Context, args []string) error {
+		t, err := a.client.Trigger(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return a.printDocument(t)
+	})
+	remove := a.command("delete NAME", "Delete a trigger", func(ctx context.Context, args []string) error {
+		return a.client.DeleteTrigger(ctx, args[0])
+	})
 	var limit int
-	deliveries := &cobra.Command{
-		Use: "deliveries NAME", Short: "List what became of recent webhooks or scheduled times", Args: takes(1, 1),
-		RunE: a.connected(func(ctx context.Context, args []string) error {
-			all, err := a.client.Deliveries(ctx, args[0], limit)
-			return printList(a, all, err, "TIME EVENT SENDER OUTCOME RUN REASON", func(d api.Delivery) []string {
-				return []string{d.Time.Local().Format(time.DateTime), d.Event, d.Sender, d.Outcome, d.Run, d.Reason}
-			})
-		}),
-	}
+	deliveries := a.command("deliveries NAME", "List what became of recent webhooks or scheduled times", func(ctx context.Context, args []string) error {
+		all, err := a.client.Deliveries(ctx, args[0], limit)
+		return printList(a, all, err, "TIME EVENT SENDER OUTCOME RUN REASON", func(d api.Delivery) []string {
+			return []string{d.Time.Local().Format(time.DateTime), d.Event, d.Sender, d.Outcome, d.Run, d.Reason}
+		})
+	})
 	deliveries.Flags().IntVarP(&limit, "limit", "n", 20, "how many to list")
 	return group("trigger", "Start runs from webhooks and schedules",
-		a.jsonFlag(a.addTriggerCommand()), a.jsonFlag(list), a.jsonFlag(show), remove, a.jsonFlag(a.testTriggerCommand()), a.jsonFlag(deliveries))
+		a.jsonFlag(a.addTriggerCommand()), list, a.jsonFlag(show), remove, a.jsonFlag(a.testTriggerCommand()), a.jsonFlag(deliveries))
 }
 
 func (a *app) addTriggerCommand() *cobra.Command {
@@ -109,25 +97,22 @@ func inFile(file input.File, given bool, err error) error {
 
 func (a *app) testTriggerCommand() *cobra.Command {
 	var event string
-	cmd := &cobra.Command{
-		Use: "test NAME [PAYLOAD]", Short: "Show what a payload would start, and start nothing. Exit code 1: nothing", Args: takes(1, 2),
-		RunE: a.connected(func(ctx context.Context, args []string) (err error) {
-			payload := []byte("{}")
-			if len(args) == 2 {
-				if payload, err = readFile(args[1]); err != nil {
-					return err
-				}
-			}
-			decision, err := a.client.TestTrigger(ctx, args[0], event, payload)
-			if err != nil {
+	cmd := a.command("test NAME [PAYLOAD]", "Show what a payload would start, and start nothing. Exit code 1: nothing", func(ctx context.Context, args []string) (err error) {
+		payload := []byte("{}")
+		if len(args) == 2 {
+			if payload, err = readFile(args[1]); err != nil {
 				return err
 			}
-			if err := a.printDocument(decision); err != nil || decision.Ignored == "" {
-				return err
-			}
-			return exit(1)
-		}),
-	}
+		}
+		decision, err := a.client.TestTrigger(ctx, args[0], event, payload)
+		if err != nil {
+			return err
+		}
+		if err := a.printDocument(decision); err != nil || decision.Ignored == "" {
+			return err
+		}
+		return exit(1)
+	})
 	cmd.Flags().StringVar(&event, "event", "", "the forge's name for the event, as in its header, like issues")
 	return cmd
 }

@@ -35,18 +35,19 @@ func validate(path string) (any, error) {
 	name := strings.ToLower(filepath.Base(path))
 	if name != order.DefaultsFile && name != agent.ConfigFile {
 		o, err := loadOrder(path)
-		if ps, _ := errors.AsType[input.Problems](err); path != "-" && slices.ContainsFunc(ps, namesSuiteField) {
+		ps, _ := errors.AsType[input.Problems](err)
+		if path != "-" && slices.ContainsFunc(ps, namesSuiteField) {
 			return validateSuite(path)
 		}
 		// A template has an id, which an order never does.
-		if ps, _ := errors.AsType[input.Problems](err); path != "-" && slices.ContainsFunc(ps, func(p input.Problem) bool { return strings.EqualFold(p.Field, "id") }) {
+		if path != "-" && slices.ContainsFunc(ps, func(p input.Problem) bool { return strings.EqualFold(p.Field, "id") }) {
 			return loadTemplate(path)
 		}
 		return o.Redacted(), err
 	}
-	data, err := input.ReadFile(path)
+	data, err := readFile(path)
 	if err != nil {
-		return nil, input.Refuse("", "%v", err)
+		return nil, err
 	}
 	if name == agent.ConfigFile {
 		return agent.ParseConfig(path, data)

@@ -13,38 +13,27 @@ import (
 	"github.com/drydock/drydock/internal/node"
 	"github.com/drydock/drydock/pkg/client"
 	"github.com/drydock/drydock/pkg/order"
-	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 
 func (a *app) workspaceCommand() *cobra.Command {
-	list := &cobra.Command{
-		Use: "list", Short: "List the workspaces", Args: takes(0, 0),
-		RunE: a.connected(func(ctx context.Context, _ []string) error {
-			all, err := a.client.Workspaces(ctx)
-			return printList(a, all, err, "WORKSPACE NAME PHASE SOURCE CREATED EXPIRES", func(w workspace.Workspace) []string {
-				return []string{w.ID, w.Name, string(w.Phase), w.Source, when(w.CreatedAt), when(w.ExpiresAt)}
-			})
-		}),
-	}
+	list := listCommand(a, "List the workspaces", (*client.Client).Workspaces, "WORKSPACE NAME PHASE SOURCE CREATED EXPIRES", func(w workspace.Workspace) []string {
+		return []string{w.ID, w.Name, string(w.Phase), w.Source, when(w.CreatedAt), when(w.ExpiresAt)}
+	})
 	show := a.onWorkspace("show W", "Show a workspace. W is its id or its name", 0, 0, func(ctx context.Context, w client.Workspace, _ []string) error {
 		shown, err := w.Get(ctx)
 		if err != nil || a.json {
 			return a.jsonIf(err, shown)
 		}
-		for _, row := range [][2]string{
+		a.out.fields([][2]string{
 			{"id", shown.ID}, {"name", shown.Name}, {"phase", strings.TrimSuffix(string(shown.Phase)+": "+shown.Message, ": ")}, {"template", shown.Template},
 			{"source", shown.Source}, {"base", shown.BaseCommit}, {"parent", shown.Parent}, {"created", when(shown.CreatedAt)}, {"expires", when(shown.ExpiresAt)},
-		} {
-			if row[1] != "" {
-				a.out.line("%-9s %s", row[0], oneLine(row[1]))
-			}
-		}
+		})
 		return nil
 	})
 	var own workspace.Fork
 	fork := a.onWorkspace("fork W", "Copy a workspace, with its files and its history", 0, 0, func(ctx context.Context, w client.Workspace, _ []string) error {
-		return a.made(w.Fork(ctx, own))
+		return a.printCreated(w.Fork(ctx, own))
 	})
 	forkFlags(fork, &own)
 	suspend := a.onWorkspace("suspend W", "End a workspace's processes. It wakes on the next call", 0, 0, func(ctx context.Context, w client.Workspace, _ []string) error {
@@ -57,7 +46,7 @@ func (a *app) workspaceCommand() *cobra.Command {
 		return w.Delete(ctx)
 	})
 	cmd := group("workspace", "Work for days in a sandbox that keeps its files and their history",
-		a.createWorkspace(), a.jsonFlag(list), a.jsonFlag(show), a.jsonFlag(fork), suspend, discard, remove, a.submitWorkspace(), a.copyCommand(), a.sessionCommand())
+		a.createWorkspace(), list, a.jsonFlag(show), a.jsonFlag(fork), suspend, discard, remove, a.submitWorkspace(), a.copyCommand(), a.sessionCommand())
 	cmd.AddCommand(append(a.execCommands(), a.historyCommands()...)...)
 	cmd.Aliases = []string{"ws"}
 	cmd.PersistentFlags().StringVar(&a.session, "session", "", "act as this session, for the history")
@@ -94,7 +83,7 @@ func (a *app) jsonIf(err error, v any) error {
 	return a.out.json(v)
 }
 
-func (a *app) made(w workspace.Workspace, err error) error {
+func (a *app) printCreated(w workspace.Workspace, err error) error {
 	if err != nil || a.json {
 		return a.jsonIf(err, w)
 	}
@@ -108,8 +97,8 @@ func forkFlags(cmd *cobra.Command, own *workspace.Fork) {
 	textFlag(cmd, &own.TTL, "ttl", "delete it after this long, like 7d (default: never)")
 }
 
-// pairs reads NAME=VALUE flags into a map, which it makes if there is anything to put in it.
-func pairs(ps *input.Problems, flag string, given []string, into *map[string]string) {
+// readPairs reads NAME=VALUE flags into a map, which it makes if there is anything to put in it.
+func readPairs(ps *input.Problems, flag string, given []string, into *map[string]string) {
 	for _, pair := range given {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
@@ -132,27 +121,36 @@ func (a *app) createWorkspace() *cobra.Command {
 		RunE: a.connected(func(ctx context.Context, args []string) (err error) {
 			var r workspace.Request
 			if len(args) > 0 {
-				if _, err = decodeFile(args[0], &r); err == nil && r.WorkspaceSource != nil {
-					err = anchor(r.WorkspaceSource, filepath.Dir(args[0]))
+				if _, err := decodeFile(args[0], &r); err != nil {
+					return err
 				}
 			}
-			if err == nil && from != "" {
+			if r.WorkspaceSource != nil {
+				if err := anchor(r.WorkspaceSource, filepath.Dir(args[0])); err != nil {
+					return err
+				}
+			}
+			if from != "" {
 				r.WorkspaceSource = &order.Source{Type: order.SourceGit, Repository: from, Branch: branch}
 				if r.WorkspaceSource.NamesPath() && branch == "" {
 					r.WorkspaceSource = &order.Source{Type: order.SourceLocal, Path: from}
 				}
-				err = anchor(r.WorkspaceSource, ".")
+				if err := anchor(r.WorkspaceSource, "."); err != nil {
+					return err
+				}
 			}
-			if err == nil && flags.Run != "" {
-				var kept run.Run
-				kept, err = a.findRun(ctx, flags.Run)
+			if flags.Run != "" {
+				kept, err := a.findRun(ctx, flags.Run)
+				if err != nil {
+					return err
+				}
 				r.Run = kept.ID
 			}
 			var ps input.Problems
-			pairs(&ps, "--var", variables, &r.Variables)
-			pairs(&ps, "--env", env, &r.Overrides.Env)
-			if err = cmp.Or(err, ps.Err()); err != nil {
-				return err
+			readPairs(&ps, "--var", variables, &r.Variables)
+			readPairs(&ps, "--env", env, &r.Overrides.Env)
+			if len(ps) > 0 {
+				return ps
 			}
 			r.Name, r.TTL, r.Idle, r.Template = cmp.Or(flags.Name, r.Name), cmp.Or(flags.TTL, r.TTL), cmp.Or(flags.Idle, r.Idle), cmp.Or(flags.Template, r.Template)
 			r.Network.Allow = append(r.Network.Allow, flags.Network.Allow...)
@@ -164,7 +162,7 @@ func (a *app) createWorkspace() *cobra.Command {
 			if a.err.terminal {
 				a.err.line("%s", a.err.paint(dim, "creating; the first of its kind installs its dependencies"))
 			}
-			return a.made(a.client.CreateWorkspace(ctx, r))
+			return a.printCreated(a.client.CreateWorkspace(ctx, r))
 		}),
 	}
 	f := cmd.Flags()
@@ -216,7 +214,7 @@ func (a *app) submitWorkspace() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.see(ctx, r, out)
+		return a.awaitAndReport(ctx, r, out)
 	})
 	f := cmd.Flags()
 	f.StringArrayVar(&checks, "check", nil, "a command that must pass (default: the template's, the repository's, or detected)")

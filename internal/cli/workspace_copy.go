@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/base/atomicfile"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/change"
@@ -71,15 +72,15 @@ func copyIn(ctx context.Context, w client.Workspace, from, to string) error {
 	} else if name == ".." {
 		name = "."
 	}
-	archive, feed := io.Pipe()
-	defer archive.Close()
+	members, feed := io.Pipe()
+	defer members.Close()
 	go func() { feed.CloseWithError(pack(feed, actual, name)) }() // It ends when the pipe is closed.
-	_, err = w.CopyIn(ctx, dir, archive)
+	_, err = w.CopyIn(ctx, dir, members)
 	return err
 }
 
 func pack(to io.Writer, from, name string) error {
-	archive := tar.NewWriter(to)
+	members := tar.NewWriter(to)
 	err := filepath.Walk(from, func(file string, info fs.FileInfo, err error) error {
 		if err != nil || info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
 			return err
@@ -91,21 +92,15 @@ func pack(to io.Writer, from, name string) error {
 		}
 		rel, _ := filepath.Rel(from, file)
 		header.Name = path.Join(name, rel)
-		if err := archive.WriteHeader(header); err != nil || !info.Mode().IsRegular() {
-			return err
+		if info.Mode().IsRegular() {
+			return archive.WriteFile(members, header, file)
 		}
-		content, err := os.Open(file)
-		if err != nil {
-			return err
-		}
-		defer content.Close()
-		_, err = io.Copy(archive, content)
-		return err
+		return members.WriteHeader(header)
 	})
 	if err != nil {
 		return err
 	}
-	return archive.Close()
+	return members.Close()
 }
 
 // copyOut writes only at or below its target, whatever names and links the workspace sends.
@@ -131,9 +126,9 @@ func copyOut(ctx context.Context, w client.Workspace, from, to string) error {
 	}
 	defer root.Close()
 	links := map[string]string{} // They are made last, so that nothing is written through one.
-	archive := tar.NewReader(content)
+	members := tar.NewReader(content)
 	for {
-		h, err := archive.Next()
+		h, err := members.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
@@ -150,7 +145,7 @@ func copyOut(ctx context.Context, w client.Workspace, from, to string) error {
 		target := path.Join(name, gitguard.HarmlessName(rel))
 		if h.Typeflag == tar.TypeSymlink {
 			links[target] = h.Linkname
-		} else if err := unpack(root, target, h, archive); err != nil {
+		} else if err := unpack(root, target, h, members); err != nil {
 			return err
 		}
 	}

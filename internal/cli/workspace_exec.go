@@ -23,12 +23,12 @@ func (a *app) execCommands() []*cobra.Command {
 	var env []string
 	var terminal bool
 	exec := a.onWorkspace("exec W -- COMMAND…", "Run a command in a workspace. One argument alone runs in sh", 1, -1, func(ctx context.Context, w client.Workspace, argv []string) error {
-		e.Command = (order.Command{List: argv})
+		e.Command = order.Command{List: argv}
 		if len(argv) == 1 {
 			e.Command = order.Shell(argv[0])
 		}
 		var ps input.Problems
-		pairs(&ps, "--env", env, &e.Env)
+		readPairs(&ps, "--env", env, &e.Env)
 		if len(ps) > 0 {
 			return ps
 		}

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -102,10 +103,7 @@ func (a Address) isHTTP() bool { return a.Scheme == "https" || a.Scheme == "http
 
 // HostPort returns host:port, with the scheme's port if none was written.
 func (a Address) HostPort() string {
-	if a.Port == "" {
-		return net.JoinHostPort(a.Host, defaultPort(a.Scheme))
-	}
-	return net.JoinHostPort(a.Host, a.Port)
+	return net.JoinHostPort(a.Host, cmp.Or(a.Port, defaultPort(a.Scheme)))
 }
 
 func (a Address) authority() string {

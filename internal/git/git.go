@@ -150,12 +150,12 @@ func (r Repo) Line(ctx context.Context, args ...string) (string, error) {
 
 // With returns r with more NAME=value pairs in its environment.
 func (r Repo) With(env ...string) Repo {
-	r.Env = append(r.Env[:len(r.Env):len(r.Env)], env...)
+	r.Env = slices.Concat(r.Env, env)
 	return r
 }
 
 func (r Repo) command(ctx context.Context, args []string) (*exec.Cmd, error) {
-	cmd := exec.CommandContext(ctx, "git", append(settings[:len(settings):len(settings)], args...)...)
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, args)...)
 	cmd.Dir = "/"
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir()}, hermetic...)
 	if r.WorkTree != "" {
@@ -220,4 +220,9 @@ func (t *tail) Write(p []byte) (int, error) {
 		*t = append((*t)[:0], rest...)
 	}
 	return len(p), nil
+}
+
+// SplitZ returns the fields of what a command printed with -z.
+func SplitZ(output string) []string {
+	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 })
 }

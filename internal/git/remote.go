@@ -47,7 +47,6 @@ type Remote struct {
 	http    Config // the http.* settings that apply to this address
 	env     []string
 	ssh     string // a shell command
-	secrets []string
 	relay   *egress.Relay
 	keyFile string
 
@@ -102,9 +101,6 @@ func Connect(ctx context.Context, address Address, access Access) (_ *Remote, er
 		if password != "" {
 			r.address.User, r.address.password = cmp.Or(user, r.address.User, "git"), password
 		}
-	}
-	if r.address.password != "" {
-		r.secrets = append(r.secrets, r.address.password)
 	}
 
 	target := r.address.String()
@@ -222,8 +218,8 @@ func (r *Remote) Run(ctx context.Context, repo Repo, stdin io.Reader, stdout io.
 	if !failed || ctx.Err() != nil {
 		return err
 	}
-	for _, secret := range r.secrets {
-		e.Stderr = strings.ReplaceAll(e.Stderr, secret, "***")
+	if r.address.password != "" {
+		e.Stderr = strings.ReplaceAll(e.Stderr, r.address.password, "***")
 	}
 	if _, stalled := errors.AsType[*stall.Error](err); cause != nil && !stalled {
 		err = fmt.Errorf("git %s: %w", e.Command, cause)

@@ -2,8 +2,8 @@ package git
 
 import (
 	"context"
-	"time"
 
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/base/stall"
 )
 
@@ -29,14 +29,10 @@ func (e effort) movedFrom(before effort) bool {
 // patience, and nil when ctx ends. It counts looks and not time, so a machine that slept is no stall.
 func (r *Remote) watch(ctx context.Context, pid int) error {
 	const looks = 15
-	ticker := time.NewTicker(r.patience / looks)
-	defer ticker.Stop()
 	var last effort
 	for idle := 0; idle < looks; {
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, r.patience/looks) {
 			return nil
-		case <-ticker.C:
 		}
 		now, known := effortOf(pid)
 		if r.relay != nil {

@@ -58,9 +58,10 @@ func (n *Node) openDatabase(ctx context.Context) (err error) {
 		return err
 	}
 	n.onClose(n.store.Close)
-	if n.key, err = n.Config.key(); err == nil {
-		n.vault, err = vault.New(n.store.Queries, n.key)
+	if n.key, err = n.Config.key(); err != nil {
+		return err
 	}
+	n.vault, err = vault.New(n.store.Queries, n.key)
 	return err
 }
 
@@ -86,10 +87,10 @@ func (n *Node) blobsOwner(ctx context.Context) (string, error) {
 	return string(id), err
 }
 
-// pair refuses a database, a blob store and a key that do not belong together: collection would delete
+// checkSameInstallation refuses a database, a blob store and a key that do not belong together: collection would delete
 // another installation's blobs, and a replica could not read the others' secrets.
 // A restore, which brings its own key, may find any.
-func (n *Node) pair(ctx context.Context, anyKey bool) error {
+func (n *Node) checkSameInstallation(ctx context.Context, anyKey bool) error {
 	owner, err := n.blobsOwner(ctx)
 	if err != nil || owner == "" && n.backends == (Backends{}) {
 		return err

@@ -16,6 +16,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/catalog"
 	"github.com/drydock/drydock/internal/state/checkpoint"
@@ -61,7 +62,7 @@ func OpenStored(ctx context.Context, c Config, b Backends) (*Node, error) {
 
 // Backup writes the installation as it is at one moment. Servers and commands may go on meanwhile.
 func (n *Node) Backup(ctx context.Context, w io.Writer) (moved Moved, err error) {
-	if err := n.pair(ctx, false); err != nil {
+	if err := n.checkSameInstallation(ctx, false); err != nil {
 		return moved, err
 	}
 	packer, err := zstd.NewWriter(w, zstd.WithEncoderLevel(zstd.SpeedFastest))
@@ -104,7 +105,7 @@ func (b *backup) write(ctx context.Context) error {
 	if err := errors.Join(err, db.Close()); err != nil {
 		return err
 	}
-	if err := b.archive.file(databaseMember, path); err != nil {
+	if err := archive.WriteFile(b.archive.Writer, memberHeader(databaseMember, 0), path); err != nil {
 		return err
 	}
 	if err := b.archive.text(endMember, ""); err != nil {
@@ -243,29 +244,16 @@ func (b *backup) addSent(key string, content io.Reader) error {
 
 type backupWriter struct{ *tar.Writer }
 
+func memberHeader(name string, size int64) *tar.Header {
+	return &tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: 0o600, ModTime: time.Now()}
+}
+
 func (w backupWriter) add(name string, size int64, content io.Reader) error {
-	if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: 0o600, ModTime: time.Now()}); err != nil {
-		return err
-	}
-	_, err := io.Copy(w, content)
-	return err
+	return archive.WriteMember(w.Writer, memberHeader(name, size), content)
 }
 
 func (w backupWriter) text(name, text string) error {
 	return w.add(name, int64(len(text)), strings.NewReader(text))
-}
-
-func (w backupWriter) file(name, path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	return w.add(name, info.Size(), f)
 }
 
 func (w backupWriter) blob(digest string, r io.ReadSeekCloser) (int64, error) {

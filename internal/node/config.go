@@ -1,8 +1,8 @@
 package node
 
 import (
-	"cmp"
 	"context"
+	"encoding"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,9 +43,8 @@ func LoadConfig() (c Config, err error) {
 	if c.Guard, err = egress.NewGuard(hosts); err != nil {
 		ps.Add("", "%v", err)
 	}
-	if err := c.CacheSize.UnmarshalText([]byte(cmp.Or(os.Getenv("DRYDOCK_CACHE_SIZE"), "20Gi"))); err != nil {
-		ps.Add("DRYDOCK_CACHE_SIZE", "%v", err)
-	}
+	c.CacheSize = 20 << 30
+	readSetting(&ps, "DRYDOCK_CACHE_SIZE", &c.CacheSize)
 	text := os.Getenv("DRYDOCK_CONCURRENCY")
 	c.Concurrency, c.Elastic, c.Room = max(runtime.NumCPU(), 4), text == "", loadRoom(&ps)
 	if text != "" {
@@ -55,6 +54,15 @@ func LoadConfig() (c Config, err error) {
 	}
 	c.Sandboxes = ownProvider(&ps)
 	return c, ps.Err()
+}
+
+// readSetting leaves the value as it is if the variable is not set.
+func readSetting(ps *input.Problems, name string, value encoding.TextUnmarshaler) {
+	if text := os.Getenv(name); text != "" {
+		if err := value.UnmarshalText([]byte(text)); err != nil {
+			ps.Add(name, "%v", err)
+		}
+	}
 }
 
 func home() (string, error) {

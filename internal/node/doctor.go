@@ -9,15 +9,11 @@ import (
 
 	"github.com/drydock/drydock/internal/build/mirrors"
 	"github.com/drydock/drydock/internal/git"
+	"github.com/drydock/drydock/internal/sandbox/local"
 )
 
 // Finding is one line of a diagnosis.
-type Finding struct {
-	Name   string `json:"name"`
-	OK     bool   `json:"ok"`
-	Detail string `json:"detail"`
-	Fix    string `json:"fix,omitempty"`
-}
+type Finding = local.Finding
 
 func finding(name, detail string, err error) Finding {
 	if err != nil {
@@ -32,7 +28,9 @@ func Diagnose(ctx context.Context, c Config) []Finding {
 	var agents []Finding
 	if err == nil {
 		agents = n.agentFindings(ctx)
-		err = errors.Join(n.store.Ping(ctx), n.bus.Ping(ctx), n.Close())
+		storeErr := n.store.Ping(ctx)
+		busErr := n.bus.Ping(ctx)
+		err = errors.Join(storeErr, busErr, n.Close())
 	}
 	findings := []Finding{finding("data", c.Home, err)}
 	version, err := git.Repo{}.Line(ctx, "version")

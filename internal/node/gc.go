@@ -102,15 +102,17 @@ func (n *Node) expire(ctx context.Context) (runs int64, err error) {
 			runs, err = runs+deleted, errors.Join(err, deleteErr)
 		}
 	}
+	workspacesErr := n.workspaces.Expire(ctx)
 	// An order can name an upload only while its blobs are sure to be there.
-	return runs, errors.Join(err, n.workspaces.Expire(ctx), store.UploadedSources.Expire(ctx, n.store.Queries, time.Now().Add(-blobGrace)),
-		store.UploadedBlobs.Expire(ctx, n.store.Queries, time.Now().Add(-30*24*time.Hour)))
+	sourcesErr := store.UploadedSources.Expire(ctx, n.store.Queries, time.Now().Add(-blobGrace))
+	blobsErr := store.UploadedBlobs.Expire(ctx, n.store.Queries, time.Now().Add(-30*24*time.Hour))
+	return runs, errors.Join(err, workspacesErr, sourcesErr, blobsErr)
 }
 
 // collectBlobs removes what nothing needs and nothing has used for a while, which includes cached baselines.
 func (n *Node) collectBlobs(ctx context.Context, all needs, cutoff time.Time) (freed int64, err error) {
 	// A data directory's blobs may be those of a server with another database.
-	if owner, err := n.blobsOwner(ctx); err != nil || owner != "" && n.pair(ctx, true) != nil {
+	if owner, err := n.blobsOwner(ctx); err != nil || owner != "" && n.checkSameInstallation(ctx, true) != nil {
 		return 0, err
 	}
 	keep := map[string]bool{ownerKey: true}

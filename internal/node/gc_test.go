@@ -34,7 +34,7 @@ func stored(t *testing.T, b Backends) *Node {
 
 func TestCollectionOnS3RemovesOnlyWhatIsOursAndUnneeded(t *testing.T) {
 	ctx, n := t.Context(), stored(t, Backends{BlobURL: backing.MinIO(t).URL})
-	must(t, n.pair(ctx, false))
+	must(t, n.checkSameInstallation(ctx, false))
 	digest := func(c string) string { return strings.Repeat(c, 64) }
 	saved := checkpoint.Checkpoint{Snapshot: digest("1"), Dir: []string{digest("2")}, Box: []string{digest("3")}, Large: []string{digest("4")}}
 	must(t, catalog.Tenancies.Put(ctx, n.vault, access.DefaultProject, "ws_a", catalog.Tenancy{Checkpoint: &saved}))

@@ -73,10 +73,10 @@ func (n *Node) startKeeper(ctx context.Context) error {
 	cmd.Dir, cmd.Env, cmd.Stderr = "/", append(os.Environ(), "DRYDOCK_HOME="+n.Home), log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	answer, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
 	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { _ = answer.Close() })()
@@ -126,5 +126,7 @@ func Keep(ctx context.Context, c Config, announce func(string)) error {
 		_, err = os.Stat(n.dir()) // The data directory may have been deleted.
 	}
 	// Its address goes first, so that no more calls come; the lock stays until its workspaces are free.
-	return errors.Join(err, os.RemoveAll(c.path(processesDir, keeper, addressFile)), n.Close(), tree.Remove(c.path(processesDir, keeper)))
+	addressErr := os.RemoveAll(c.path(processesDir, keeper, addressFile))
+	closeErr := n.Close()
+	return errors.Join(err, addressErr, closeErr, tree.Remove(c.path(processesDir, keeper)))
 }

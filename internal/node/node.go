@@ -99,7 +99,7 @@ func start(ctx context.Context, c Config, kind string, b Backends, withDatabase 
 			return nil, err
 		}
 	}
-	n.onClose(n.leave)
+	n.onClose(n.removeDir)
 	n.onCloseDo(n.leavePeers)
 	if err := n.openBlobs(ctx); err != nil {
 		return nil, err
@@ -133,8 +133,8 @@ func (n *Node) Close() (err error) {
 	return err
 }
 
-// leave removes the node's directory. If a run is unfinished it stays, for the next node to sweep.
-func (n *Node) leave() error {
+// removeDir removes the node's directory. If a run is unfinished it stays, for the next node to sweep.
+func (n *Node) removeDir() error {
 	if n.owner == n.id {
 		if unfinished, err := n.store.Unfinished(context.Background(), n.id); err != nil || len(unfinished) > 0 {
 			return err

@@ -20,6 +20,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/sandbox/docker"
@@ -214,6 +215,15 @@ func (p *providers) connect(c order.Connection) (b backend, err error) {
 	return b, err
 }
 
+// describe fails unless the engine or the cluster answers.
+func (p *providers) describe(ctx context.Context, c order.Connection) (string, error) {
+	b, err := p.connect(c)
+	if err != nil {
+		return "", err
+	}
+	return b.Describe(ctx)
+}
+
 func (p *providers) connected() []backend {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -239,10 +249,8 @@ func (p *providers) keepSweeping(ctx context.Context) {
 		if err := p.sweep(ctx, round%trimEverySweep == 1, false); err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "could not sweep up sandboxes", "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, sweepEngines) {
 			return
-		case <-time.After(sweepEngines):
 		}
 	}
 }
@@ -270,18 +278,16 @@ func (p *providers) collect(ctx context.Context, all bool) error {
 			return nil
 		}
 	}
-	b, err := p.connect(own)
-	if err == nil {
-		_, err = b.Describe(ctx)
-	}
-	if err != nil {
+	if _, err := p.describe(ctx, own); err != nil {
 		slog.WarnContext(ctx, "the provider cannot be reached, so it is not swept", "error", err)
 		return nil
 	}
+	var err error
 	if all {
 		err = os.RemoveAll(p.path("runtimes"))
 	}
-	return errors.Join(err, p.sweep(ctx, true, all))
+	sweepErr := p.sweep(ctx, true, all)
+	return errors.Join(err, sweepErr)
 }
 
 // diagnose starts a box on the node's own provider.
@@ -291,19 +297,15 @@ func (p *providers) diagnose(ctx context.Context) (findings []Finding) {
 	if placed.Type() == order.Local || p.Sandboxes.Type == "" && runtime.GOOS == "linux" {
 		for _, f := range p.Config.Provider().Diagnose(ctx) {
 			f.OK = f.OK || placed.Type() != order.Local // The engine stands in.
-			findings = append(findings, Finding(f))
+			findings = append(findings, f)
 		}
 	}
 	if placed.Type() == order.Local {
 		return findings
 	}
-	var b backend
 	var detail string
 	if err == nil {
-		b, err = p.connect(placed.Resolved.Connection)
-	}
-	if err == nil {
-		detail, err = b.Describe(ctx)
+		detail, err = p.describe(ctx, placed.Resolved.Connection)
 	}
 	findings = append(findings, finding(placed.Type(), detail, err))
 	if err != nil {

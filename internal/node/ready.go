@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/state/blob"
 )
 
@@ -50,12 +51,7 @@ func (s *Server) pingBus(ctx context.Context) error {
 
 // keepStreamsOpen brings back the streams that a full disk stopped, once it has room.
 func (s *Server) keepStreamsOpen(ctx context.Context) {
-	for s.embedded != nil {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(sweepEvery):
-		}
+	for s.embedded != nil && sleep.For(ctx, sweepEvery) {
 		cause := s.embedded.Check()
 		if cause == nil || s.checkDisk() != nil {
 			continue

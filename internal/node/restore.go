@@ -27,7 +27,7 @@ func (n *Node) Restore(ctx context.Context, r io.Reader) (moved Moved, err error
 	if err := requireUnused(ctx, n.store.Queries); err != nil {
 		return moved, err
 	}
-	if err := n.pair(ctx, true); err != nil {
+	if err := n.checkSameInstallation(ctx, true); err != nil {
 		return moved, err
 	}
 	unpacker, err := zstd.NewReader(r)

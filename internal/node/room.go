@@ -16,16 +16,8 @@ import (
 func loadRoom(ps *input.Problems) run.Size {
 	var cpu order.Cores
 	var memory order.Size
-	if text := os.Getenv("DRYDOCK_CPU"); text != "" {
-		if err := cpu.UnmarshalText([]byte(text)); err != nil {
-			ps.Add("DRYDOCK_CPU", "%v", err)
-		}
-	}
-	if text := os.Getenv("DRYDOCK_MEMORY"); text != "" {
-		if err := memory.UnmarshalText([]byte(text)); err != nil {
-			ps.Add("DRYDOCK_MEMORY", "%v", err)
-		}
-	}
+	readSetting(ps, "DRYDOCK_CPU", &cpu)
+	readSetting(ps, "DRYDOCK_MEMORY", &memory)
 	return run.Size{CPU: float64(cpu), Memory: int64(memory)}
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/dirlock"
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/base/stall"
 	"github.com/drydock/drydock/internal/base/telemetry"
 	"github.com/drydock/drydock/internal/base/tree"
@@ -73,7 +74,7 @@ func Serve(ctx context.Context, c Config, options ServerOptions) (*Server, error
 			return err
 		}
 		if withDatabase {
-			if err := n.pair(ctx, false); err != nil {
+			if err := n.checkSameInstallation(ctx, false); err != nil {
 				return err
 			}
 			if err := s.ensureToken(ctx, options.AdminToken); err != nil {
@@ -245,10 +246,8 @@ func (s *Server) keepCollecting(ctx context.Context) {
 		} else if done != (Collected{}) {
 			slog.InfoContext(ctx, "freed disk space", "runs", done.Runs, "bytes", done.BlobBytes+done.SnapshotBytes+done.SourceBytes)
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, time.Hour) {
 			return
-		case <-time.After(time.Hour):
 		}
 	}
 }

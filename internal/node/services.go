@@ -79,12 +79,12 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 			serve()
 		}
 	}
-	var err error
 	if slices.Contains(names, "executor") {
 		roaming := ""
 		if n.backends.shared() {
 			roaming = n.dir(roamingDir)
 		}
+		var err error
 		n.host, err = host.Serve(n.workers, n.worker, executor.Converse, n.path("workspaces"), roaming)
 		if err != nil {
 			return err

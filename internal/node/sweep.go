@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/base/dirlock"
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/state/bus"
@@ -24,12 +25,7 @@ const sweepEvery = 3 * time.Second
 
 // keepSweeping is for a command that outlives another's death, such as logs -f on the other's run.
 func (n *Node) keepSweeping(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(sweepEvery):
-		}
+	for sleep.For(ctx, sweepEvery) {
 		if n.embedded != nil {
 			n.embedded.DisconnectRevoked()
 		}

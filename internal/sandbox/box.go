@@ -50,7 +50,7 @@ func Open(ctx context.Context, provider Provider, spec Spec) (*Box, error) {
 	var tunnelCtx context.Context
 	tunnelCtx, b.stopTunnels = context.WithCancel(context.WithoutCancel(ctx))
 	b.tunnels.Go(func() { b.serveTunnels(tunnelCtx, spec.Network) })
-	if err = b.greet(ctx, spec.Network); err == nil && b.link.Container != nil {
+	if err = b.sendHello(ctx, spec.Network); err == nil && b.link.Container != nil {
 		err = b.loadSnapshot(ctx)
 	}
 	if err != nil {
@@ -59,7 +59,7 @@ func Open(ctx context.Context, provider Provider, spec Spec) (*Box, error) {
 	return b, nil
 }
 
-func (b *Box) greet(ctx context.Context, network Network) error {
+func (b *Box) sendHello(ctx context.Context, network Network) error {
 	hello := wire.Request{Op: wire.OpHello, Ports: []int{80, 443}, Paths: raw(slices.Collect(maps.Keys(b.spec.Views))...)}
 	if network != nil {
 		hello.Ports = append(hello.Ports, network.Ports()...)
@@ -86,6 +86,9 @@ func (b *Box) greet(ctx context.Context, network Network) error {
 
 // Ended is closed once the runtime can no longer be reached: the box was closed, or its container is gone.
 func (b *Box) Ended() <-chan struct{} { return b.session.CloseChan() }
+
+// Instance returns the box as its provider sees it.
+func (b *Box) Instance() Instance { return b.instance }
 
 // Env returns the environment that every command starts from.
 func (b *Box) Env() []string { return slices.Clone(b.env) }

@@ -44,7 +44,7 @@ type Terminal struct {
 }
 
 // Size is a terminal's size in characters.
-type Size struct{ Rows, Cols uint16 }
+type Size = wire.Size
 
 // Exec runs a command and returns its exit code: 127 if the program was not
 // found, 126 if it can't be run, 128+n if signal n killed it, and -1 with an
@@ -83,9 +83,9 @@ func (b *Box) Exec(ctx context.Context, cmd Command) (exitCode int, err error) {
 	callCtx, endCall := context.WithCancel(context.WithoutCancel(ctx))
 	started := make(chan struct{})
 	markStarted := sync.OnceFunc(func() { close(started) })
-	var steering sync.WaitGroup
-	steering.Go(func() { b.steer(callCtx, req.ID, started, ctx.Done(), resize) })
-	steering.Go(func() { giveUp(callCtx, ctx.Done(), endCall) })
+	var relaying sync.WaitGroup
+	relaying.Go(func() { b.relayControls(callCtx, req.ID, started, ctx.Done(), resize) })
+	relaying.Go(func() { endAfterStopTimeout(callCtx, ctx.Done(), endCall) })
 	result, err := b.call(callCtx, req, cmd.Stdin, func(t wire.Type, payload []byte) error {
 		switch t {
 		case wire.TypeStarted:
@@ -99,7 +99,7 @@ func (b *Box) Exec(ctx context.Context, cmd Command) (exitCode int, err error) {
 		return unexpectedFrame(t)
 	})
 	endCall()
-	steering.Wait()
+	relaying.Wait()
 
 	if err != nil {
 		result.ExitCode = -1
@@ -127,10 +127,10 @@ func (b *Box) Find(ctx context.Context, program string) (string, error) {
 	return string(result.Path), err
 }
 
-// steer passes resizes and the order to stop to a started command. They are
+// relayControls passes resizes and the order to stop to a started command. They are
 // calls of their own, so that unread stdin can't hold them up. Their errors
 // don't matter: the command's own call reports a lost runtime.
-func (b *Box) steer(ctx context.Context, id uint64, started, stop <-chan struct{}, resize <-chan Size) {
+func (b *Box) relayControls(ctx context.Context, id uint64, started, stop <-chan struct{}, resize <-chan Size) {
 	select {
 	case <-started:
 	case <-ctx.Done():
@@ -142,7 +142,7 @@ func (b *Box) steer(ctx context.Context, id uint64, started, stop <-chan struct{
 				resize = nil
 				continue
 			}
-			_, _ = b.call(ctx, wire.Request{Op: wire.OpResize, ID: id, Terminal: (*wire.Size)(&size)}, nil, nil)
+			_, _ = b.call(ctx, wire.Request{Op: wire.OpResize, ID: id, Terminal: &size}, nil, nil)
 		case <-stop:
 			_, _ = b.call(ctx, wire.Request{Op: wire.OpStop, ID: id}, nil, nil)
 			return
@@ -152,8 +152,8 @@ func (b *Box) steer(ctx context.Context, id uint64, started, stop <-chan struct{
 	}
 }
 
-// giveUp ends a call that is still going stopTimeout after stop.
-func giveUp(call context.Context, stop <-chan struct{}, end func()) {
+// endAfterStopTimeout ends a call that is still going stopTimeout after stop.
+func endAfterStopTimeout(call context.Context, stop <-chan struct{}, end func()) {
 	select {
 	case <-stop:
 	case <-call.Done():

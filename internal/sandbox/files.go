@@ -100,7 +100,7 @@ func (b *Box) Written(ctx context.Context, root string, skip ...string) ([]Entry
 // Glob lists, sorted by path, the regular files under root that match any of
 // the doublestar patterns. It follows no symlink.
 func (b *Box) Glob(ctx context.Context, root string, patterns []string) ([]Entry, error) {
-	entries, err := b.list(ctx, wire.Request{Op: wire.OpGlob, Root: root, Paths: wire.Strings[wire.Raw](patterns)})
+	entries, err := b.list(ctx, wire.Request{Op: wire.OpGlob, Root: root, Paths: raw(patterns...)})
 	if err != nil {
 		return nil, fmt.Errorf("find files in %s: %w", root, err)
 	}
@@ -159,7 +159,7 @@ func (b *Box) Export(ctx context.Context, root string, paths []string, w io.Writ
 }
 
 func (b *Box) export(ctx context.Context, op wire.Op, root string, paths []string, w io.Writer) error {
-	req := wire.Request{Op: op, Root: root, Paths: wire.Strings[wire.Raw](paths)}
+	req := wire.Request{Op: op, Root: root, Paths: raw(paths...)}
 	if _, err := b.call(ctx, req, nil, copyTo(w)); err != nil {
 		return fmt.Errorf("export from %s: %w", root, err)
 	}
@@ -179,7 +179,7 @@ func (b *Box) Import(ctx context.Context, root string, archive io.Reader) error 
 // Remove deletes paths under root, recursively, and then the parent
 // directories that became empty. Missing paths are fine.
 func (b *Box) Remove(ctx context.Context, root string, paths []string) error {
-	req := wire.Request{Op: wire.OpRemove, Root: root, Paths: wire.Strings[wire.Raw](paths)}
+	req := wire.Request{Op: wire.OpRemove, Root: root, Paths: raw(paths...)}
 	if _, err := b.call(ctx, req, nil, nil); err != nil {
 		return fmt.Errorf("remove from %s: %w", root, err)
 	}
@@ -205,7 +205,7 @@ func (b *Box) WriteFile(ctx context.Context, root, path string, data []byte, mod
 // ErrTooLarge if it is longer than limit.
 func (b *Box) ReadFile(ctx context.Context, root, path string, limit int64) ([]byte, error) {
 	var data bytes.Buffer
-	req := wire.Request{Op: wire.OpRead, Root: root, Paths: []wire.Raw{wire.Raw(path)}, Limit: max(limit, limit+1)}
+	req := wire.Request{Op: wire.OpRead, Root: root, Paths: raw(path), Limit: max(limit, limit+1)}
 	_, err := b.call(ctx, req, nil, func(t wire.Type, payload []byte) error {
 		if int64(data.Len()+len(payload)) > limit {
 			return fmt.Errorf("%w: over %d bytes", ErrTooLarge, limit)

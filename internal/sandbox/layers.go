@@ -49,7 +49,8 @@ func (b *Box) loadSnapshot(ctx context.Context) (err error) {
 	filling, note := []byte(rand.Text()), filepath.Join(b.spec.Dir, filledFile)
 	if b.spec.Name != "" {
 		earlier, err := b.ReadFile(ctx, wire.State, filledFile, 1<<10)
-		if b.resumed = err == nil; b.resumed {
+		b.resumed = err == nil
+		if b.resumed {
 			filling = earlier
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err

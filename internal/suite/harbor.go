@@ -91,7 +91,10 @@ func (l *loader) harbor(field string, e Entry) {
 	if top == "" {
 		return
 	}
-	isTask := func(dir string) bool { _, err := os.Stat(filepath.Join(dir, "task.toml")); return err == nil }
+	isTask := func(dir string) bool {
+		_, err := os.Stat(filepath.Join(dir, "task.toml"))
+		return err == nil
+	}
 	dirs := []string{top}
 	entries, _ := os.ReadDir(top)
 	if !isTask(top) {
@@ -112,8 +115,8 @@ func (l *loader) harbor(field string, e Entry) {
 	}
 }
 
-// confined refuses a task with a link that leads out of it. A task is a stranger's, and its files go into a sandbox.
-func confined(dir string) error {
+// checkLinksStayInside refuses a task with a link that leads out of it. A task is a stranger's, and its files go into a sandbox.
+func checkLinksStayInside(dir string) error {
 	return filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type() == fs.ModeSymlink && !order.Below(Real(name), dir) {
 			return fmt.Errorf("%s links to a file outside the task; if that is meant, put a copy in its place", name)
@@ -128,7 +131,7 @@ func readText(name ...string) (string, error) {
 }
 
 func (l *loader) harborTask(field string, e Entry, dir string) error {
-	if err := confined(dir); err != nil {
+	if err := checkLinksStayInside(dir); err != nil {
 		return err
 	}
 	var t task
@@ -156,8 +159,11 @@ func (l *loader) harborTask(field string, e Entry, dir string) error {
 		return errors.New("only one Linux container is supported: no Compose file, GPU, steps, MCP servers or separate verifier")
 	}
 	instruction, err := readText(dir, "instruction.md")
-	if _, testErr := os.Stat(filepath.Join(dir, "tests", "test.sh")); err != nil || testErr != nil {
-		return cmp.Or(err, testErr)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(filepath.Join(dir, "tests", "test.sh")); err != nil {
+		return err
 	}
 	o := order.Order{TaskPrompt: canary().ReplaceAllString(instruction, ""), Setup: []order.Command{}}
 	if err := l.harborSandbox(field, &o, t, dir, e); err != nil {
@@ -185,7 +191,7 @@ func (l *loader) harborTask(field string, e Entry, dir string) error {
 	}
 	f := e.Fields
 	f.InPlace, f.Checks = nil, slices.Concat([]order.Check{{Name: "reward", Command: command, Files: tests, Reward: true}}, f.Checks)
-	underlay(reflect.ValueOf(&f.Order).Elem(), reflect.ValueOf(o))
+	fillDefaults(reflect.ValueOf(&f.Order).Elem(), reflect.ValueOf(o))
 	l.add(field, f, c)
 	return nil
 }

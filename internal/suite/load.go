@@ -145,13 +145,13 @@ func (l *loader) runner(id string, r Runner) {
 	if r.Prompt != "" && !strings.Contains(r.Prompt, taskMark) {
 		l.ps.Add(field+".prompt", "write %s where the case's prompt goes", taskMark)
 	}
-	r.Command = l.script(r.Command, l.giving(field+".command", &player.Files, cmp.Or(l.Cwd, l.TemplateDir)))
+	r.Command = l.script(r.Command, l.scriptFinder(field+".command", &player.Files, cmp.Or(l.Cwd, l.TemplateDir)))
 	player.Runner = r
 	l.Runners[id] = player
 }
 
 func (l *loader) entry(field string, e Entry) {
-	underlay(reflect.ValueOf(&e.Fields).Elem(), reflect.ValueOf(l.file.Defaults))
+	fillDefaults(reflect.ValueOf(&e.Fields).Elem(), reflect.ValueOf(l.file.Defaults))
 	if e.Agent.Type != "" || e.Execution != nil || e.IdempotencyKey != "" {
 		l.ps.Add(field, "a suite sets agent, execution and idempotencyKey itself; put agents in runners")
 	}
@@ -190,7 +190,8 @@ func (l *loader) add(field string, f Fields, c Case) {
 		o.Setup = []order.Command{}
 	}
 	o.MaxIterations = cmp.Or(o.MaxIterations, 1)
-	if o.WorkspaceSource.Type = strings.ToLower(o.WorkspaceSource.Type); o.WorkspaceSource.Type == order.SourceLocal {
+	o.WorkspaceSource.Type = strings.ToLower(o.WorkspaceSource.Type)
+	if o.WorkspaceSource.Type == order.SourceLocal {
 		o.WorkspaceSource.Path = cmp.Or(o.WorkspaceSource.Path, ".")
 	}
 	if own {
@@ -267,12 +268,12 @@ func (l *loader) verify(field string, c Case) {
 	}
 }
 
-// underlay fills in what v leaves out. Maps and groups of settings are merged, and anything else is taken whole.
-func underlay(v, under reflect.Value) {
+// fillDefaults fills in what v leaves out. Maps and groups of settings are merged, and anything else is taken whole.
+func fillDefaults(v, under reflect.Value) {
 	switch v.Interface().(type) {
 	case Fields, order.Order, order.Limits, order.Environment, order.Network, order.Sandbox, order.Container:
 		for i := range v.NumField() {
-			underlay(v.Field(i), under.Field(i))
+			fillDefaults(v.Field(i), under.Field(i))
 		}
 	case map[string]string:
 		if under.Len() > 0 {

@@ -56,8 +56,8 @@ func (l *loader) isBeside(word, workspace string) bool {
 	return err == nil && info.Mode().IsRegular() && (!filepath.IsAbs(word) || order.Below(l.path(word), l.dir))
 }
 
-// giving returns a finder for script, which adds a script beside the suite to files.
-func (l *loader) giving(field string, files *[]order.File, workspace string) func(string) string {
+// scriptFinder returns a finder for script, which adds a script beside the suite to files.
+func (l *loader) scriptFinder(field string, files *[]order.File, workspace string) func(string) string {
 	return func(word string) string {
 		if !l.isBeside(word, workspace) {
 			return word
@@ -100,7 +100,7 @@ func (l *loader) bootstrap(field string, b *Bootstrap) *order.Bootstrap {
 	if b.TimeoutMs < 0 {
 		l.ps.Add(field+".timeoutMs", "cannot be negative")
 	}
-	find := l.giving(field+".command", &made.Files, "")
+	find := l.scriptFinder(field+".command", &made.Files, "")
 	if program := strings.TrimSpace(b.Command.Script); program != "" && (!strings.ContainsAny(program, " \t\n;&|<>$") || l.isBeside(program, "")) {
 		made.Command = order.Command{List: []string{program}}
 	}

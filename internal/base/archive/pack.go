@@ -163,3 +163,27 @@ func (p *Packer) writeFile(m Member) error {
 
 // AddGone writes that a path is gone.
 func (p *Packer) AddGone(name string) error { return p.tar.WriteHeader(GoneHeader(name)) }
+
+// WriteMember writes a header and its content.
+func WriteMember(w *tar.Writer, h *tar.Header, content io.Reader) error {
+	if err := w.WriteHeader(h); err != nil {
+		return err
+	}
+	_, err := io.Copy(w, content)
+	return err
+}
+
+// WriteFile is WriteMember for the file at path, whose size it puts in the header.
+func WriteFile(w *tar.Writer, h *tar.Header, path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	h.Size = info.Size()
+	return WriteMember(w, h, f)
+}

@@ -12,6 +12,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/drydock/drydock/internal/base/sleep"
 )
 
 // Mode is how a directory is held.
@@ -53,10 +55,8 @@ func Wait(ctx context.Context, path string, mode Mode) (*os.File, error) {
 		if !errors.Is(err, ErrHeld) {
 			return dir, err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, 10*time.Millisecond) { // flock(2) cannot be interrupted from Go.
 			return nil, context.Cause(ctx)
-		case <-time.After(10 * time.Millisecond): // flock(2) cannot be interrupted from Go.
 		}
 	}
 }

@@ -2,6 +2,7 @@ package input
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -56,12 +57,8 @@ func (ps *Problems) Choose(field string, value *string, choices ...string) bool 
 func (ps *Problems) Only(field string, v any, kind string, allowed ...string) {
 	value := reflect.ValueOf(v)
 	fields := fieldsOf(value.Type())
-	permitted := map[string]bool{}
-	for _, name := range allowed {
-		permitted[name] = true
-	}
 	for _, name := range fields.names {
-		if !permitted[name] && !value.FieldByIndex(fields.byFolded[fold(name)].index).IsZero() {
+		if !slices.Contains(allowed, name) && !value.FieldByIndex(fields.byFolded[fold(name)].index).IsZero() {
 			ps.Add(child(field, name), "does not apply to %s; remove it", kind)
 		}
 	}

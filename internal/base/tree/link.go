@@ -27,11 +27,6 @@ func Link(src, dst string) error {
 }
 
 func linkDir(srcParent int, srcName string, dstParent int, dstName string, st *unix.Stat_t) error {
-	src, err := openAt(srcParent, srcName)
-	if err != nil {
-		return err
-	}
-	defer src.Close()
 	if err := unix.Mkdirat(dstParent, dstName, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return &fs.PathError{Op: "mkdir", Path: dstName, Err: err}
 	}
@@ -40,14 +35,9 @@ func linkDir(srcParent int, srcName string, dstParent int, dstName string, st *u
 		return err
 	}
 	defer dst.Close()
-	names, err := src.Readdirnames(-1)
+	err = eachAt(srcParent, srcName, func(src int, name string) error { return linkEntry(src, int(dst.Fd()), name) })
 	if err != nil {
 		return err
-	}
-	for _, name := range names {
-		if err := linkEntry(int(src.Fd()), int(dst.Fd()), name); err != nil {
-			return err
-		}
 	}
 	if os.Geteuid() == 0 {
 		if err := dst.Chown(int(st.Uid), int(st.Gid)); err != nil {

@@ -27,14 +27,5 @@ func own(parent int, name string, id uint32) error {
 	if !isDir(&st) {
 		return nil
 	}
-	dir, err := openAt(parent, name)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(-1)
-	for i := 0; err == nil && i < len(names); i++ {
-		err = own(int(dir.Fd()), names[i], id)
-	}
-	return err
+	return eachAt(parent, name, func(dir int, name string) error { return own(dir, name, id) })
 }

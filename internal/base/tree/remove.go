@@ -29,12 +29,7 @@ func RemoveIn(parent *os.Root, name string) error {
 	if err := parent.RemoveAll(name); !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	dir, err := parent.Open(".")
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	if err := unlock(int(dir.Fd()), name); err != nil {
+	if err := WithDescriptor(parent, func(dir int) error { return unlock(dir, name) }); err != nil {
 		return err
 	}
 	return parent.RemoveAll(name)
@@ -52,19 +47,5 @@ func unlock(parent int, name string) error {
 			return IgnoreMissing(&fs.PathError{Op: "chmod", Path: name, Err: err})
 		}
 	}
-	dir, err := openAt(parent, name)
-	if err != nil {
-		return IgnoreMissing(err)
-	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(-1)
-	if err != nil {
-		return IgnoreMissing(err)
-	}
-	for _, name := range names {
-		if err := unlock(int(dir.Fd()), name); err != nil {
-			return err
-		}
-	}
-	return nil
+	return IgnoreMissing(eachAt(parent, name, unlock))
 }

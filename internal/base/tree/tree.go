@@ -22,6 +22,25 @@ func openAt(parent int, name string) (*os.File, error) {
 	return os.NewFile(uintptr(fd), name), nil
 }
 
+// eachAt calls visit for each entry of the directory name in parent, with that directory's descriptor.
+func eachAt(parent int, name string, visit func(dir int, name string) error) error {
+	dir, err := openAt(parent, name)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := visit(int(dir.Fd()), name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func isDir(st *unix.Stat_t) bool { return st.Mode&unix.S_IFMT == unix.S_IFDIR }
 
 // Exists reports whether anything has this name, be it a symlink that leads nowhere.

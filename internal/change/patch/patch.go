@@ -96,7 +96,8 @@ func (s *section) add(piece []byte, atStart bool) {
 	} else if atStart && piece[0] == '-' {
 		s.Deleted++
 	}
-	if s.Truncated = s.Truncated || len(s.hunks)+len(piece) > maxFileBytes; !s.Truncated {
+	s.Truncated = s.Truncated || len(s.hunks)+len(piece) > maxFileBytes
+	if !s.Truncated {
 		s.hunks = append(s.hunks, piece...)
 	}
 }

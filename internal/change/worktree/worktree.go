@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/git"
 )
@@ -113,10 +114,7 @@ func (a *applier) edit(ctx context.Context) error {
 	return a.announceIgnored(ctx, slices.DeleteFunc(created, func(name string) bool { return !a.exists(name) }))
 }
 
-func (a *applier) exists(name string) bool {
-	_, err := os.Lstat(filepath.Join(a.dir, name))
-	return err == nil
-}
+func (a *applier) exists(name string) bool { return tree.Exists(filepath.Join(a.dir, name)) }
 
 // apply runs git apply. Below the top of a repository, that would skip the patch's files without a word.
 func (a *applier) apply(ctx context.Context, settings []string, options ...string) error {
@@ -164,11 +162,7 @@ func (a *applier) merge(ctx context.Context) error {
 	if unmerged == "" {
 		return err
 	}
-	return &ConflictError{slices.Compact(splitNames(unmerged))}
-}
-
-func splitNames(output string) []string {
-	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 })
+	return &ConflictError{slices.Compact(git.SplitZ(unmerged))}
 }
 
 // announceIgnored marks those of the new files that are ignored as about to be added.
@@ -185,7 +179,7 @@ func (a *applier) announceIgnored(ctx context.Context, created []string) error {
 		}
 	}
 	ignored, _ := run(ctx, a.dir, created, "check-ignore", "-z", "--stdin") // It fails if none is.
-	names := splitNames(ignored)
+	names := git.SplitZ(ignored)
 	if len(names) == 0 {
 		return nil
 	}

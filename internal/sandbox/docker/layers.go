@@ -20,6 +20,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/base/atomicfile"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/sandbox/guest"
@@ -53,7 +54,7 @@ func (e *Engine) ensure(ctx context.Context, tag string, create func() error) (i
 		}
 		e.mu.Unlock()
 		if !taken {
-			return e.make(ctx, tag, create, done)
+			return e.createImage(ctx, tag, create, done)
 		}
 		select {
 		case <-done:
@@ -63,7 +64,7 @@ func (e *Engine) ensure(ctx context.Context, tag string, create func() error) (i
 	}
 }
 
-func (e *Engine) make(ctx context.Context, tag string, create func() error, done chan struct{}) (image.InspectResponse, error) {
+func (e *Engine) createImage(ctx context.Context, tag string, create func() error, done chan struct{}) (image.InspectResponse, error) {
 	defer func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
@@ -153,37 +154,24 @@ func (p *Provider) writeTools(w io.Writer, b *base, user account) error {
 	if dir := cmp.Or(p.settings.Workdir, wire.Workspace); !order.Below(dir, wire.Workspace) {
 		headers = append(headers, tar.Header{Typeflag: tar.TypeSymlink, Name: dir, Linkname: wire.Workspace})
 	}
-	archive := tar.NewWriter(w)
+	members := tar.NewWriter(w)
 	for _, h := range headers {
 		h.Name, h.ModTime = h.Name[1:], time.Now()
-		if err := archive.WriteHeader(&h); err != nil {
+		if err := members.WriteHeader(&h); err != nil {
 			return err
 		}
 	}
 	for name, text := range user.files {
-		if err := addFile(archive, name, 0o644, int64(len(text)), strings.NewReader(text)); err != nil {
+		if err := addFile(members, name, 0o644, int64(len(text)), strings.NewReader(text)); err != nil {
 			return err
 		}
 	}
 	for name, path := range b.runtime.Files {
-		if err := addProgram(archive, wire.Tools[1:]+"/"+name, path); err != nil {
+		if err := archive.WriteFile(members, &tar.Header{Name: wire.Tools[1:] + "/" + name, Mode: 0o755}, path); err != nil {
 			return err
 		}
 	}
-	return archive.Close()
-}
-
-func addProgram(archive *tar.Writer, name, path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	return addFile(archive, name, 0o755, info.Size(), f)
+	return members.Close()
 }
 
 // withSnapshot returns withTools with a snapshot's files. A box fills them in, as it would for itself, and is saved.
@@ -197,29 +185,16 @@ func (p *Provider) withSnapshot(ctx context.Context, b *base, spec sandbox.Spec)
 	}
 	tag := p.tag(roleSnapshot, p.toolsKey(b)+string(layer))
 	return p.ensure(ctx, tag, func() error {
-		m := &moulder{Provider: p}
-		filled, err := sandbox.Open(ctx, m, sandbox.Spec{Dir: spec.Dir, Snapshot: spec.Snapshot, Building: true})
+		filled, err := sandbox.Open(ctx, p, sandbox.Spec{Dir: spec.Dir, Snapshot: spec.Snapshot, Building: true})
 		if err != nil {
 			return err
 		}
-		_, err = p.client.ContainerCommit(ctx, m.box.id, container.CommitOptions{Reference: tag, Config: &container.Config{Labels: p.labels(roleSnapshot)}})
+		_, err = p.client.ContainerCommit(ctx, filled.Instance().(*box).id, container.CommitOptions{Reference: tag, Config: &container.Config{Labels: p.labels(roleSnapshot)}})
 		if err := errors.Join(err, filled.Close()); err != nil {
 			return fmt.Errorf("make a layer of the snapshot: %w", err)
 		}
 		return p.TrimImages(ctx, false)
 	})
-}
-
-// moulder is a Provider that remembers the box that it started.
-type moulder struct {
-	*Provider
-	box *box
-}
-
-func (m *moulder) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance, error) {
-	instance, err := m.Provider.Start(ctx, spec)
-	m.box, _ = instance.(*box)
-	return instance, err
 }
 
 // Adopt implements sandbox.Provider.

@@ -32,13 +32,15 @@ func (p *Provider) Reap(ctx context.Context, _, name string) error {
 	if name == "" {
 		return nil
 	}
-	err := p.remove(ctx, p.nameOf(name))
+	if err := p.remove(ctx, p.nameOf(name)); err != nil {
+		return err
+	}
 	for _, area := range guest.Areas {
-		if err == nil {
-			err = p.client.VolumeRemove(ctx, p.nameOf(name)+"-"+area, true)
+		if err := p.client.VolumeRemove(ctx, p.nameOf(name)+"-"+area, true); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (e *Engine) own() filters.Args {

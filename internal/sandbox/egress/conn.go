@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -9,6 +10,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/drydock/drydock/internal/base/oneconn"
 )
 
 // prefixed is a connection of which some bytes were already read.
@@ -55,7 +58,7 @@ func splice(ctx context.Context, a, b net.Conn) {
 
 // accept answers a CONNECT request with success, and returns the connection it came on.
 func accept(w http.ResponseWriter) (net.Conn, error) {
-	conn, buffered, err := http.NewResponseController(w).Hijack()
+	conn, _, err := hijack(w)
 	if err != nil {
 		return nil, fmt.Errorf("take over the connection: %w", err)
 	}
@@ -63,8 +66,17 @@ func accept(w http.ResponseWriter) (net.Conn, error) {
 		conn.Close()
 		return nil, err
 	}
+	return conn, nil
+}
+
+// hijack takes over a request's connection, with the bytes that arrived behind the request.
+func hijack(w http.ResponseWriter) (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return nil, nil, err
+	}
 	early := io.LimitReader(buffered, int64(buffered.Reader.Buffered()))
-	return &prefixed{Conn: conn, reader: io.MultiReader(early, conn)}, nil
+	return &prefixed{Conn: conn, reader: io.MultiReader(early, conn)}, buffered, nil
 }
 
 // quiet takes net/http's complaints about clients, which are the client's to report.
@@ -72,7 +84,7 @@ var quiet = log.New(io.Discard, "", 0)
 
 // serveHTTP serves the requests on one connection, and returns when it and its handlers are done.
 func serveHTTP(ctx context.Context, conn net.Conn, handler http.HandlerFunc) {
-	listener := &single{conn: conn, done: make(chan struct{})}
+	released := make(chan struct{})
 	var busy sync.RWMutex // read-held by each running handler
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -87,31 +99,14 @@ func serveHTTP(ctx context.Context, conn net.Conn, handler http.HandlerFunc) {
 		ErrorLog:                     quiet,
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			if state == http.StateClosed || state == http.StateHijacked {
-				close(listener.done)
+				close(released)
 			}
 		},
 	}
-	_ = server.Serve(listener)
+	if err := oneconn.Serve(server, conn); err == nil {
+		<-released
+	}
 	busy.Lock()
 	defer busy.Unlock()
 	conn.Close()
 }
-
-// single is a listener that yields one connection, and ends when the server is done with that.
-type single struct {
-	conn  net.Conn
-	taken bool
-	done  chan struct{}
-}
-
-func (l *single) Accept() (net.Conn, error) {
-	if !l.taken {
-		l.taken = true
-		return l.conn, nil
-	}
-	<-l.done
-	return nil, net.ErrClosed
-}
-
-func (l *single) Close() error   { return nil }
-func (l *single) Addr() net.Addr { return l.conn.LocalAddr() }

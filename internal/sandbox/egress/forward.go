@@ -103,15 +103,7 @@ func (w finalOnly) WriteHeader(status int) {
 
 func (w finalOnly) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-// Hijack hands over the bytes that arrived behind an upgrade request as well.
-func (w finalOnly) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	conn, buffered, err := http.NewResponseController(w.ResponseWriter).Hijack()
-	if err != nil {
-		return nil, nil, err
-	}
-	early := io.LimitReader(buffered, int64(buffered.Reader.Buffered()))
-	return &prefixed{Conn: conn, reader: io.MultiReader(early, conn)}, buffered, nil
-}
+func (w finalOnly) Hijack() (net.Conn, *bufio.ReadWriter, error) { return hijack(w.ResponseWriter) }
 
 type countedConn struct {
 	io.ReadWriteCloser

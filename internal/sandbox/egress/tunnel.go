@@ -58,7 +58,7 @@ func opensWith(client net.Conn, e hostport.Endpoint) (io.Reader, bool) {
 	// On ports other than 443, that one byte may as well begin some other protocol.
 	case first[0] == tlsHandshake && (e.Port == 443 || len(first) == 2 && first[1] == 3):
 		ok = false
-		_ = tls.Server(listenOnly{client, opening}, &tls.Config{
+		_ = tls.Server(listenOnly{&prefixed{client, opening}}, &tls.Config{
 			GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 				ok = answersTo(e, hello.ServerName)
 				return nil, io.EOF
@@ -74,10 +74,6 @@ func opensWith(client net.Conn, e hostport.Endpoint) (io.Reader, bool) {
 }
 
 // listenOnly lets crypto/tls parse a greeting without answering it.
-type listenOnly struct {
-	net.Conn
-	reader io.Reader
-}
+type listenOnly struct{ *prefixed }
 
-func (c listenOnly) Read(p []byte) (int, error) { return c.reader.Read(p) }
-func (c listenOnly) Write([]byte) (int, error)  { return 0, io.ErrClosedPipe }
+func (listenOnly) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }

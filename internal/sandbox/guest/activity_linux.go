@@ -146,7 +146,7 @@ func (a *activity) note(now map[int]*task) {
 			t.owners = before.owners
 		}
 		if !same || t.progress != before.progress || t.running || before.running {
-			a.credit(before.owners)
+			a.markAsRan(before.owners)
 		}
 	}
 	anyone := slices.Sorted(maps.Keys(a.ran))
@@ -155,7 +155,7 @@ func (a *activity) note(now map[int]*task) {
 		sessions[t.session] = true
 		if t.owners == nil {
 			t.owners = a.ownersOf(t, now, anyone)
-			a.credit(t.owners)
+			a.markAsRan(t.owners)
 		}
 	}
 	maps.DeleteFunc(a.leaders, func(pid int, _ string) bool { return !sessions[pid] })
@@ -177,7 +177,7 @@ func (a *activity) ownersOf(t *task, now map[int]*task, anyone []string) []strin
 	return append([]string{}, anyone...)
 }
 
-func (a *activity) credit(owners []string) {
+func (a *activity) markAsRan(owners []string) {
 	for _, owner := range owners {
 		a.ran[owner] = true
 	}

@@ -71,8 +71,8 @@ func fromPort(tokenSum string) func(*Boot) (net.Conn, error) {
 	}
 }
 
-// outwait ends the box when the worker has stopped answering. A worker whose machine is gone closes no connection.
-func outwait(session *yamux.Session, patience time.Duration) {
+// exitWhenWorkerIsSilent ends the box when the worker has stopped answering. A worker whose machine is gone closes no connection.
+func exitWhenWorkerIsSilent(session *yamux.Session, patience time.Duration) {
 	lost := time.AfterFunc(patience, func() { unix.Exit(0) })
 	for range time.Tick(patience / 10) {
 		if _, err := session.Ping(); err == nil {

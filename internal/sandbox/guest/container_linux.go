@@ -40,11 +40,11 @@ type container struct {
 
 func newContainerServer(boot *Boot) (*server, error) {
 	if boot.Sealed {
-		if err := awaitSeal(); err != nil {
+		if err := awaitNetworkPolicy(); err != nil {
 			return nil, err
 		}
 	}
-	j, err := jail.Inhabit()
+	j, err := jail.EnterContainer()
 	if err != nil {
 		return nil, err
 	}
@@ -81,9 +81,9 @@ func spareThreads(n int) {
 	}
 }
 
-// awaitSeal returns once the Pod cannot reach the one address that every Pod is given. A network
+// awaitNetworkPolicy returns once the Pod cannot reach the one address that every Pod is given. A network
 // plugin may take a moment to apply a policy to a new Pod, and some apply none.
-func awaitSeal() error {
+func awaitNetworkPolicy() error {
 	address := net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT"))
 	if address == ":" {
 		return errors.New("the Pod was given no API server address to test its NetworkPolicy on")
@@ -91,7 +91,7 @@ func awaitSeal() error {
 	for range 25 {
 		conn, err := net.DialTimeout("tcp", address, 400*time.Millisecond)
 		if err != nil {
-			return nil //nolint:nilerr // That is the seal.
+			return nil //nolint:nilerr // The policy holds.
 		}
 		_ = conn.Close()
 		time.Sleep(200 * time.Millisecond)
@@ -100,8 +100,8 @@ func awaitSeal() error {
 		"Install a network plugin that does, or accept open Pods with the provider's allowOpenNetwork or DRYDOCK_ALLOW_OPEN_NETWORK=true", address)
 }
 
-// hide keeps the copies of views out of what counts as written.
-func (s *server) hide(views []string) {
+// hideViews keeps the copies of views out of what counts as written.
+func (s *server) hideViews(views []string) {
 	for _, view := range views {
 		for _, area := range s.areas {
 			if name, ok := area.Name(view); ok {
@@ -127,8 +127,8 @@ func (s *server) mark(area *files.Area, req *wire.Request, in io.Reader, out io.
 	return area.WriteBaseline(out)
 }
 
-// enter starts the entrypoint if it is due, in the environment of the command that is about to run.
-func (s *server) enter(dir string, req *wire.Request) error {
+// startEntrypoint starts the entrypoint if it is due, in the environment of the command that is about to run.
+func (s *server) startEntrypoint(dir string, req *wire.Request) error {
 	c := s.container
 	if c == nil || len(c.entrypoint) == 0 || c.entered.Swap(true) {
 		return nil
@@ -160,7 +160,7 @@ const minLookInterval = 2 * time.Second
 // written is a container's measure.
 func (s *server) written(atRest bool) (total int64, err error) {
 	for _, area := range s.areas {
-		err = errors.Join(err, tree.IgnoreMissing(area.Afresh(func(area *files.Area) error {
+		err = errors.Join(err, tree.IgnoreMissing(area.WithReopened(func(area *files.Area) error {
 			size, err := area.Written(atRest)
 			total += size
 			return err

@@ -25,7 +25,7 @@ type command struct {
 	stop  func()
 }
 
-func (c *command) steer(req *wire.Request) error {
+func (c *command) stopOrResize(req *wire.Request) error {
 	if req.Op == wire.OpStop {
 		c.stop()
 		return nil
@@ -45,14 +45,14 @@ func (s *server) exec(req *wire.Request, in io.Reader, out *wire.Writer) (wire.R
 	if _, err := os.Stat(dir + "/."); err != nil {
 		return wire.Result{}, fmt.Errorf("enter %s: %w", dir, errors.Unwrap(err))
 	}
-	if err := s.enter(dir, req); err != nil {
+	if err := s.startEntrypoint(dir, req); err != nil {
 		return wire.Result{}, err
 	}
 	stdio, err := openStdio(req)
 	if err != nil {
 		return wire.Result{}, fmt.Errorf("connect the command's streams: %w", err)
 	}
-	before := s.watchdog.begin()
+	before := s.watchdog.countHits()
 	pid, exit, err := s.spawn(req.Owner, argv, &syscall.ProcAttr{
 		Dir:   dir,
 		Env:   wire.Strings[string](req.Env),
@@ -67,7 +67,7 @@ func (s *server) exec(req *wire.Request, in io.Reader, out *wire.Writer) (wire.R
 			code, reason = 127, "command not found"
 		}
 		err = out.Frame(stdio.errorType(), fmt.Appendf(nil, "%.4096s: %s\n", argv[0], reason))
-		return wire.Result{ExitCode: code, Limit: s.watchdog.end(before, code)}, err
+		return wire.Result{ExitCode: code, Limit: s.watchdog.limitHitSince(before, code)}, err
 	}
 	s.watchdog.started(pid)
 
@@ -92,7 +92,7 @@ func (s *server) exec(req *wire.Request, in io.Reader, out *wire.Writer) (wire.R
 	if status.Signaled() {
 		code = 128 + int(status.Signal())
 	}
-	return wire.Result{ExitCode: code, Limit: s.watchdog.end(before, code)}, nil
+	return wire.Result{ExitCode: code, Limit: s.watchdog.limitHitSince(before, code)}, nil
 }
 
 // spawn starts a process that leads a session, once no pause is on.

@@ -78,7 +78,8 @@ func run(connect func(*Boot) (net.Conn, error), newServer func(*Boot) (*server, 
 			booted.Step = step.Step
 		}
 	}
-	if err := errors.Join(err, wire.NewWriter(conn).JSON(wire.TypeBoot, booted)); err != nil {
+	sendErr := wire.NewWriter(conn).JSON(wire.TypeBoot, booted)
+	if err := errors.Join(err, sendErr); err != nil {
 		_, _ = conn.Read(make([]byte, 1)) // The worker hangs up once it has read why.
 		return err
 	}
@@ -87,7 +88,7 @@ func run(connect func(*Boot) (net.Conn, error), newServer func(*Boot) (*server, 
 		return err
 	}
 	if boot.Patience > 0 {
-		go outwait(session, boot.Patience)
+		go exitWhenWorkerIsSilent(session, boot.Patience)
 	}
 	s.serve(session)
 	return nil

@@ -42,7 +42,7 @@ func (s *server) pause(owners []string, in io.Reader, out *wire.Writer) error {
 		defer close(released)
 		goruntime.LockOSThread() // Only the thread that attached can detach.
 		defer goruntime.UnlockOSThread()
-		held := s.seize(owners)
+		held := s.stopThreads(owners)
 		err := out.Frame(wire.TypeStarted, nil)
 		if err == nil {
 			_, err = io.Copy(io.Discard, in)
@@ -56,8 +56,8 @@ func (s *server) pause(owners []string, in io.Reader, out *wire.Writer) error {
 	return <-done
 }
 
-// seize returns the threads that it has told to stop, once all of them have and there is no other.
-func (s *server) seize(owners []string) (held []int) {
+// stopThreads returns the threads that it has told to stop, once all of them have and there is no other.
+func (s *server) stopThreads(owners []string) (held []int) {
 	tried, tasks := map[int]bool{}, map[int]*task{}
 	for deadline := time.Now().Add(haltTimeout); time.Now().Before(deadline); time.Sleep(haltPoll) {
 		// This comes before the look, since a thread that is still moving can start another.

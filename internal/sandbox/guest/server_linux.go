@@ -84,7 +84,7 @@ func (s *server) beforeRename(path string) {
 	}
 	for _, area := range s.areas {
 		if name, ok := area.Name(path); ok {
-			_ = area.Lift(name)
+			_ = area.CopyUp(name)
 		}
 	}
 }
@@ -125,7 +125,7 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 		result.Proxy = proxyAddress
 		if s.container != nil {
 			result.Env = wire.Strings[wire.Raw](s.container.env)
-			s.hide(wire.Strings[string](req.Paths))
+			s.hideViews(wire.Strings[string](req.Paths))
 		}
 		return result, s.gateway.open(req.Ports)
 	case wire.OpFind:
@@ -135,7 +135,7 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 		return s.exec(req, in, out)
 	case wire.OpStop, wire.OpResize:
 		if c, ok := s.commands.Load(req.ID); ok {
-			err = c.(*command).steer(req)
+			err = c.(*command).stopOrResize(req)
 		}
 		return result, err
 	case wire.OpForward:
@@ -161,7 +161,7 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 		return result, watch(area, in, out)
 	}
 	if s.container != nil {
-		return result, area.Afresh(func(area *files.Area) error { return s.serveFiles(area, req, in, out) })
+		return result, area.WithReopened(func(area *files.Area) error { return s.serveFiles(area, req, in, out) })
 	}
 	return result, s.serveFiles(area, req, in, out)
 }

@@ -81,10 +81,7 @@ func (s *spawner) start(argv []string, attr *syscall.ProcAttr) (pid int, exit <-
 			s.exits[pid] = status
 		}
 	})
-	select {
-	case s.forked <- struct{}{}:
-	default:
-	}
+	wakeUp(s.forked)
 	return pid, status, err
 }
 

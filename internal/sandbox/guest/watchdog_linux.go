@@ -38,22 +38,23 @@ func startWatchdog(boot *Boot, j *jail.Jail, measure measure) *watchdog {
 		w.memory = boot.Memory
 	}
 	// A container's own limit on processes has to leave room for the runtime's threads.
-	if w.container = j.InContainer(); j.ProcessEvents == nil || w.container {
+	w.container = j.InContainer()
+	if j.ProcessEvents == nil || w.container {
 		w.processes = boot.Processes
 	}
 	if boot.Disk > 0 {
 		w.disk = newDiskMeter(j.State, measure, boot.Disk)
 		// Apart, so that a long walk of the disk doesn't leave memory unwatched.
-		go w.patrol(w.disk.wake, w.checkDisk)
+		go w.checkWhileBusy(w.disk.wake, w.checkDisk)
 	}
 	if w.memory > 0 || w.processes > 0 {
-		go w.patrol(w.wake, w.checkProcesses)
+		go w.checkWhileBusy(w.wake, w.checkProcesses)
 	}
 	return w
 }
 
-// patrol calls check every tick while there are processes. An idle box costs nothing.
-func (w *watchdog) patrol(wake <-chan struct{}, check func()) {
+// checkWhileBusy calls check every tick while there are processes. An idle box costs nothing.
+func (w *watchdog) checkWhileBusy(wake <-chan struct{}, check func()) {
 	for range wake {
 		for time.Sleep(tick); busy(); time.Sleep(tick) {
 			check()
@@ -61,7 +62,7 @@ func (w *watchdog) patrol(wake <-chan struct{}, check func()) {
 	}
 }
 
-func (w *watchdog) begin() hits {
+func (w *watchdog) countHits() hits {
 	return hits{
 		memory:    w.memoryHits.Load() + readCounter(w.memoryEvents, "oom_kill"),
 		processes: w.processHits.Load() + readCounter(w.processEvents, "max"),
@@ -76,15 +77,15 @@ func (w *watchdog) started(pid int) {
 		// containers', whose processes RLIMIT_NPROC would count.
 		_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("1000"), 0)
 	} else {
-		w.restrain(pid)
+		w.limitCommand(pid)
 	}
-	nudge(w.wake)
+	wakeUp(w.wake)
 	if w.disk != nil {
-		nudge(w.disk.wake)
+		wakeUp(w.disk.wake)
 	}
 }
 
-func (w *watchdog) restrain(pid int) {
+func (w *watchdog) limitCommand(pid int) {
 	// Should the host itself run out of memory, commands go before the worker.
 	_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("500"), 0)
 	if w.processes > 0 {
@@ -94,16 +95,17 @@ func (w *watchdog) restrain(pid int) {
 	}
 }
 
-func nudge(c chan<- struct{}) {
+// wakeUp wakes whoever waits on c, now or next, and does not wait itself.
+func wakeUp(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
 	}
 }
 
-// end names the limit that was hit since begin returned before, if any.
-func (w *watchdog) end(before hits, exitCode int) string {
-	now := w.begin()
+// limitHitSince names the limit that was hit since countHits returned before, if any.
+func (w *watchdog) limitHitSince(before hits, exitCode int) string {
+	now := w.countHits()
 	switch {
 	case now.memory > before.memory:
 		return wire.LimitMemory

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/sandbox/guest"
 )
@@ -60,7 +61,7 @@ func (p *Provider) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instan
 	if len(pod.Spec.Containers) > 1 {
 		pod.Labels[sidecarsLabel] = "true"
 	}
-	if err := p.seal(ctx); err != nil {
+	if err := p.applyNetworkPolicy(ctx); err != nil {
 		return nil, err
 	}
 	if b.named {
@@ -113,9 +114,7 @@ func (b *box) connect(ctx context.Context, limits sandbox.Limits) (err error) {
 		if err := b.failure(ctx); err != nil {
 			return err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return context.Cause(ctx)
 		}
 	}
@@ -169,7 +168,9 @@ func (p *Provider) Reap(ctx context.Context, _, name string) error {
 		return nil
 	}
 	name = p.objectName(name)
-	if err := errors.Join(p.removePod(ctx, name, nil), p.delete(ctx, claims, name, metav1.DeleteOptions{})); err != nil {
+	podErr := p.removePod(ctx, name, nil)
+	claimErr := p.delete(ctx, claims, name, metav1.DeleteOptions{})
+	if err := errors.Join(podErr, claimErr); err != nil {
 		return err
 	}
 	// Until its finalizer has run, a new box of this name would be given the old claim.

@@ -68,11 +68,11 @@ func Connect(config Config) (_ *Cluster, err error) {
 		return nil, err
 	}
 	own, _, err := loaded.Namespace()
-	config.Namespace = cmp.Or(config.Namespace, own)
-	scheme := runtime.NewScheme()
 	if err != nil {
 		return nil, err
 	}
+	config.Namespace = cmp.Or(config.Namespace, own)
+	scheme := runtime.NewScheme()
 	if err := corev1.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
@@ -114,9 +114,9 @@ func (c *Cluster) labels() map[string]string {
 	return map[string]string{InstallationLabel: c.config.Installation, "app.kubernetes.io/managed-by": "drydock"}
 }
 
-// seal applies the policy that allows this installation's Pods no traffic, in or out. It is applied
+// applyNetworkPolicy applies the policy that allows this installation's Pods no traffic, in or out. It is applied
 // for every box, so that one which was deleted or loosened is noticed.
-func (c *Cluster) seal(ctx context.Context) error {
+func (c *Cluster) applyNetworkPolicy(ctx context.Context) error {
 	policy := networkingv1.NetworkPolicy{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "networking.k8s.io/v1", Kind: "NetworkPolicy"},
 		ObjectMeta: metav1.ObjectMeta{Name: "drydock-" + c.config.Installation, Labels: c.labels()},

@@ -46,8 +46,7 @@ func (p *Provider) diagnose(ctx context.Context) (findings []Finding, err error)
 	if err := p.Adopt(snapshot); err != nil {
 		return nil, err
 	}
-	probe := &probe{Provider: p}
-	b, err := sandbox.Open(ctx, probe, sandbox.Spec{
+	b, err := sandbox.Open(ctx, p, sandbox.Spec{
 		Dir: filepath.Join(dir, "box"), Snapshot: snapshot,
 		Limits: sandbox.Limits{CPU: 1, Memory: 256 << 20, Disk: 64 << 20, Processes: 64},
 	})
@@ -74,19 +73,7 @@ func (p *Provider) diagnose(ctx context.Context) (findings []Finding, err error)
 			Fix: "Set DRYDOCK_HOME to a directory on a file system with extended attributes (ext4, XFS, Btrfs).",
 		}
 	}
-	return append(append(findings, overlay), probe.box.describe()...), nil
-}
-
-// probe is a provider that remembers the box it started.
-type probe struct {
-	*Provider
-	box *box
-}
-
-func (p *probe) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance, error) {
-	instance, err := p.Provider.Start(ctx, spec)
-	p.box, _ = instance.(*box)
-	return instance, err
+	return append(append(findings, overlay), b.Instance().(*box).describe()...), nil
 }
 
 func (b *box) describe() (findings []Finding) {

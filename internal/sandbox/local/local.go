@@ -97,8 +97,8 @@ func (p *Provider) Reap(_ context.Context, dir, _ string) error {
 
 // Finding is one line of a diagnosis.
 type Finding struct {
-	Name   string
-	OK     bool
-	Detail string
-	Fix    string // what to do about it; it can be set when OK too
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"` // what to do about it; it can be set when OK too
 }

@@ -151,13 +151,3 @@ func (b *Bus) Watch(subject string) (<-chan struct{}, func(), error) {
 	}
 	return signal, func() { _ = sub.Unsubscribe() }, nil
 }
-
-// pause waits, and reports whether ctx is still live.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

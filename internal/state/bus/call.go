@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/base/telemetry"
 	"github.com/drydock/drydock/pkg/problem"
 )
@@ -71,7 +72,7 @@ func (c Call[Request, Reply]) insist(ctx context.Context, b *Bus, request Reques
 		reply, err := c.Ask(try, b, request)
 		cancel()
 		details, answered := errors.AsType[*problem.Details](err)
-		if err == nil || answered && details.Status != http.StatusServiceUnavailable || b.conn.IsClosed() || time.Now().After(until) || !pause(ctx, 250*time.Millisecond) {
+		if err == nil || answered && details.Status != http.StatusServiceUnavailable || b.conn.IsClosed() || time.Now().After(until) || !sleep.For(ctx, 250*time.Millisecond) {
 			return reply, err
 		}
 	}

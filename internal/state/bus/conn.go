@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/pkg/problem"
 )
 
@@ -132,7 +133,7 @@ func (e *end) join(peer string) net.Conn {
 		}
 	}()
 	go func() {
-		for pause(e.alive, 2*time.Second) {
+		for sleep.For(e.alive, 2*time.Second) {
 			if _, err := conn.Request(peer+".ping", nil, requestTimeout); err != nil {
 				e.stop()
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/base/telemetry"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
@@ -127,7 +128,7 @@ func (b *Bus) next(ctx context.Context, subject string, consumer *jetstream.Cons
 		default:
 			*consumer = nil
 			slog.DebugContext(ctx, "consumer will be made again", "subject", subject, "error", err)
-			pause(ctx, 250*time.Millisecond)
+			sleep.For(ctx, 250*time.Millisecond)
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -84,7 +85,7 @@ func (b *Bus) awaitStream(ctx context.Context, config jetstream.StreamConfig) er
 	deadline := time.Now().Add(time.Minute)
 	for {
 		_, err := b.stream(ctx, config)
-		if err == nil || b.conn.ConnectedClusterName() == "" || time.Now().After(deadline) || !pause(ctx, 250*time.Millisecond) {
+		if err == nil || b.conn.ConnectedClusterName() == "" || time.Now().After(deadline) || !sleep.For(ctx, 250*time.Millisecond) {
 			return err
 		}
 	}
@@ -97,7 +98,7 @@ func (b *Bus) AwaitResults() {
 	defer cancel()
 	for b.mode == Server {
 		s, err := b.js.Stream(ctx, results.Name)
-		if err != nil || s.CachedInfo().State.Msgs == 0 || !pause(ctx, 5*time.Millisecond) {
+		if err != nil || s.CachedInfo().State.Msgs == 0 || !sleep.For(ctx, 5*time.Millisecond) {
 			return
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/base/telemetry"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -80,7 +81,7 @@ func (b *Bus) perform(serving context.Context, task run.Task, pokes <-chan struc
 		select {
 		case <-holding.Done():
 		case <-serving.Done():
-			if pause(holding, drain) {
+			if sleep.For(holding, drain) {
 				interrupt(errDraining)
 			}
 		}
@@ -140,7 +141,7 @@ func (b *Bus) report(ctx context.Context, result run.Result) {
 			return
 		case errors.Is(err, nats.ErrMaxPayload):
 			result = run.Result{Claim: result.Claim, Fault: run.Abort(run.ReasonInternal, "a result is larger than NATS allows; set max_payload to 8MB")}
-		case !pause(ctx, time.Second):
+		case !sleep.For(ctx, time.Second):
 			slog.ErrorContext(ctx, "result was lost; its task will run again", "run", result.Run, "stage", result.Stage, "error", err)
 			return
 		}

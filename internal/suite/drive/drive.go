@@ -21,6 +21,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/suite"
 	"github.com/drydock/drydock/pkg/client"
 	"github.com/drydock/drydock/pkg/order"
@@ -69,7 +70,7 @@ func (d *Driver) Run(ctx context.Context) (results score.Results, err error) {
 		if d.shared, err = d.openShared(ctx); err != nil {
 			return results, err
 		}
-		defer d.shared.close()
+		defer d.shared.lock.Close()
 	}
 	if err := d.send(ctx); err != nil {
 		return results, err
@@ -144,7 +145,7 @@ func (d *Driver) execute(ctx context.Context, c suite.Case, cell score.Cell) err
 	}
 	// What an agent wrote is lost with a command that is killed before the shared directory has it.
 	if e.Settled() && e.Digest == asked && (d.shared == nil || d.downloaded(e)) {
-		return d.recall(ctx, e)
+		return d.reuseResult(ctx, e)
 	}
 	for try, strikes := 1, 0; ; try++ {
 		o.IdempotencyKey = fmt.Sprintf("%s/%.16s/%d", d.state.ID, digest.Of(cell), e.Tries+1)
@@ -184,13 +185,13 @@ func (d *Driver) try(ctx context.Context, o order.Order, labels map[string]strin
 	if err != nil {
 		return r, err
 	}
-	// Once it may exist, it must be canceled.
-	for r, err = d.Client.Submit(context.WithoutCancel(ctx), o); problem.Is(err, http.StatusTooManyRequests); {
-		select {
-		case <-ctx.Done():
+	for {
+		r, err = d.Client.Submit(context.WithoutCancel(ctx), o) // Once it may exist, it must be canceled.
+		if !problem.Is(err, http.StatusTooManyRequests) {
+			break
+		}
+		if !sleep.For(ctx, 5*time.Second) {
 			return r, ctx.Err()
-		case <-time.After(5 * time.Second):
-			r, err = d.Client.Submit(context.WithoutCancel(ctx), o)
 		}
 	}
 	if err != nil {

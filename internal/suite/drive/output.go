@@ -125,14 +125,14 @@ func (d *Driver) saveState() error {
 	return atomicfile.WriteIn(d.out, stateFile, 0o644, atomicfile.Bytes(data))
 }
 
-// place is an execution's directory in executions or workspaces.
-func place(top string, cell score.Cell) string {
+// cellDir is an execution's directory in executions or workspaces.
+func cellDir(top string, cell score.Cell) string {
 	return path.Join(top, cell.Case, fmt.Sprintf("%s.%d", cell.Runner, cell.Repeat))
 }
 
 // download copies a run's artifacts, and returns where.
 func (d *Driver) download(ctx context.Context, r run.Run, cell score.Cell) (string, error) {
-	name := place(executionsDir, cell)
+	name := cellDir(executionsDir, cell)
 	if err := tree.Remove(filepath.Join(d.OutputDir, name)); err != nil {
 		return "", err
 	}
@@ -185,21 +185,21 @@ func (d *Driver) copyArtifact(ctx context.Context, w io.Writer, id, name string)
 // downloaded reports whether the output directory has the whole of an execution's run.
 func (d *Driver) downloaded(e score.Execution) bool {
 	var saved run.Run
-	data, err := d.out.ReadFile(path.Join(place(executionsDir, e.Cell), runFile))
+	data, err := d.out.ReadFile(path.Join(cellDir(executionsDir, e.Cell), runFile))
 	return err == nil && json.Unmarshal(data, &saved) == nil && saved.ID == e.RunID
 }
 
-// recall takes up an execution that ended before the suite was interrupted.
-func (d *Driver) recall(ctx context.Context, e score.Execution) (err error) {
-	e.Artifacts = filepath.Join(d.OutputDir, place(executionsDir, e.Cell))
+// reuseResult takes up an execution that ended before the suite was interrupted.
+func (d *Driver) reuseResult(ctx context.Context, e score.Execution) (err error) {
+	e.Artifacts = filepath.Join(d.OutputDir, cellDir(executionsDir, e.Cell))
 	if !d.downloaded(e) {
 		var saved run.Run
 		if saved, err = d.Client.Run(ctx, e.RunID); err == nil {
 			_, err = d.download(ctx, saved, e.Cell)
 		}
 	}
-	if _, statErr := d.out.Lstat(place(workspacesDir, e.Cell)); !errors.Is(statErr, fs.ErrNotExist) {
-		e.Workspace = filepath.Join(d.OutputDir, place(workspacesDir, e.Cell))
+	if _, statErr := d.out.Lstat(cellDir(workspacesDir, e.Cell)); !errors.Is(statErr, fs.ErrNotExist) {
+		e.Workspace = filepath.Join(d.OutputDir, cellDir(workspacesDir, e.Cell))
 	}
 	d.note(e)
 	return err
@@ -207,7 +207,7 @@ func (d *Driver) recall(ctx context.Context, e score.Execution) (err error) {
 
 // keep makes a real directory of a workspace that its order wants kept.
 func (d *Driver) keep(ctx context.Context, left *remains, r run.Run, e *score.Execution) error {
-	name := place(workspacesDir, e.Cell)
+	name := cellDir(workspacesDir, e.Cell)
 	dir := filepath.Join(d.OutputDir, name)
 	if err := tree.Remove(dir); err != nil || left.snapshot == nil || !r.Kept || r.Status == run.Canceled {
 		return err

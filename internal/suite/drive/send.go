@@ -54,7 +54,8 @@ func (d *Driver) sendFiles(ctx context.Context, o order.Order, sent map[string]b
 			return err
 		}
 		sent[digest] = true
-		if err := errors.Join(d.Client.Attach(ctx, digest, content), content.Close()); err != nil {
+		err = d.Client.Attach(ctx, digest, content)
+		if err := errors.Join(err, content.Close()); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package drive
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -49,8 +48,6 @@ func (d *Driver) openShared(ctx context.Context) (*sharedDir, error) {
 	return s, nil
 }
 
-func (s *sharedDir) close() { _ = s.lock.Close() }
-
 // copyTemplateIn copies the template in, unless that would overwrite anything.
 func (s *sharedDir) copyTemplateIn() error {
 	d := s.driver
@@ -68,8 +65,11 @@ func (s *sharedDir) copyTemplateIn() error {
 	if len(clashes) > 0 {
 		return input.Refuse("workspace.templateDir", "it would overwrite these in %s: %s; move them away, or use another cwd", s.Path, clip.Some(clashes))
 	}
-	if _, seekErr := template.Seek(0, io.SeekStart); err != nil || seekErr != nil {
-		return cmp.Or(err, seekErr)
+	if err != nil {
+		return err
+	}
+	if _, err := template.Seek(0, io.SeekStart); err != nil {
+		return err
 	}
 	return s.Add(template)
 }

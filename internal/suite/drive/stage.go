@@ -1,6 +1,7 @@
 package drive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -88,10 +89,7 @@ func (s *Stage) take(id string) *remains {
 	defer s.mu.Unlock()
 	left := s.runs[id]
 	delete(s.runs, id)
-	if left == nil {
-		return &remains{}
-	}
-	return left
+	return cmp.Or(left, &remains{})
 }
 
 func (r *remains) apply(ctx context.Context, dir layer.Directory, key int, spare []string) (layer.Withheld, error) {

@@ -17,13 +17,6 @@ import (
 	"github.com/drydock/drydock/internal/change/gitguard"
 )
 
-func each(layer io.Reader, visit func(*tar.Header, io.Reader) error) error {
-	return archive.Each(layer, func(h *tar.Header, content io.Reader) error {
-		h.Name = path.Clean(h.Name)
-		return visit(h, content)
-	})
-}
-
 // Withheld lists the entries of a layer that were not applied.
 type Withheld struct {
 	Edited []string // They would have changed a path that was to be spared.
@@ -116,7 +109,8 @@ func (d Directory) apply(layer io.Reader, wanted func(member) bool) error {
 	defer applier.Close()
 	var written []string
 	before, content := map[string]fs.FileInfo{}, bufio.NewReaderSize(nil, gitguard.MaxContent)
-	err = each(layer, func(h *tar.Header, raw io.Reader) error {
+	err = archive.Each(layer, func(h *tar.Header, raw io.Reader) error {
+		h.Name = path.Clean(h.Name)
 		content.Reset(raw)
 		old, _ := root.Lstat(h.Name)
 		if !wanted(member{h, old, content}) {
@@ -163,7 +157,8 @@ func (d Directory) Clashes(layer io.Reader) (names []string, err error) {
 		return nil, err
 	}
 	defer root.Close()
-	err = each(layer, func(h *tar.Header, content io.Reader) error {
+	err = archive.Each(layer, func(h *tar.Header, content io.Reader) error {
+		h.Name = path.Clean(h.Name)
 		if old, err := root.Lstat(h.Name); err == nil && !same(root, old, h, content) {
 			names = append(names, h.Name)
 		}

@@ -54,11 +54,7 @@ func Capture(ctx context.Context, box *sandbox.Box, snapshot string, omit []stri
 			if size, asked := sizes[h.Name]; !asked || h.Size > size {
 				return errors.New("the workspace changed while it was being read")
 			}
-			if err := out.WriteHeader(h); err != nil {
-				return err
-			}
-			_, err := io.Copy(out, content)
-			return err
+			return archive.WriteMember(out, h, content)
 		})
 		if err != nil {
 			return err
@@ -80,7 +76,8 @@ func compareDir(ctx context.Context, box *sandbox.Box, snapshot *os.Root, dir st
 			continue
 		}
 		old, err := snapshot.Lstat(e.Path)
-		if wasDir[e.Path] = wasDir[dir] && err == nil && old.IsDir(); !wasDir[e.Path] || old.Mode().Perm() != fs.FileMode(e.Perm) {
+		wasDir[e.Path] = wasDir[dir] && err == nil && old.IsDir()
+		if !wasDir[e.Path] || old.Mode().Perm() != fs.FileMode(e.Perm) {
 			if err := out.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: e.Path, Mode: e.Perm, ModTime: time.Now()}); err != nil {
 				return err
 			}

@@ -53,7 +53,7 @@ type Miner struct {
 
 // Start lists the last commits up to a revision.
 func (m *Miner) Start(ctx context.Context, revision string, commits int) error {
-	m.repo = (git.Repo{GitDir: m.Repository})
+	m.repo = git.Repo{GitDir: m.Repository}
 	if tree.Exists(filepath.Join(m.Repository, ".git")) {
 		m.repo = git.Repo{WorkTree: m.Repository}
 	}
@@ -87,7 +87,7 @@ type testFile struct{ path, mode, id string }
 
 func (m *Miner) candidate(ctx context.Context, commit string) (e suite.Entry, err error) {
 	raw, err := m.repo.Output(ctx, nil, "diff-tree", "-r", "-z", "--no-renames", commit+"^", commit)
-	fields := strings.FieldsFunc(string(raw), func(r rune) bool { return r == 0 })
+	fields := git.SplitZ(string(raw))
 	if err != nil || len(fields) > 2*maxFiles {
 		return e, err
 	}
@@ -137,10 +137,10 @@ func (m *Miner) candidate(ctx context.Context, commit string) (e suite.Entry, er
 
 func (m *Miner) save(ctx context.Context, name string, mode fs.FileMode, gitArgs ...string) error {
 	content, err := m.repo.Output(ctx, nil, gitArgs...)
-	name = filepath.Join(m.Dir, name)
 	if err != nil {
 		return err
 	}
+	name = filepath.Join(m.Dir, name)
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 		return err
 	}
@@ -176,14 +176,14 @@ func (m *Miner) Suite(cases []suite.Entry) suite.File {
 // YAML writes a suite as a person would, without its empty fields.
 func YAML(f suite.File) ([]byte, error) {
 	data, err := json.Marshal(f)
-	var root yaml.Node
 	if err != nil {
 		return nil, err
 	}
+	var root yaml.Node
 	if err := yaml.Unmarshal(data, &root); err != nil {
 		return nil, err
 	}
-	tidy(&root)
+	dropEmptyFields(&root)
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
@@ -191,10 +191,10 @@ func YAML(f suite.File) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-func tidy(n *yaml.Node) {
+func dropEmptyFields(n *yaml.Node) {
 	n.Style = 0
 	for _, child := range n.Content {
-		tidy(child)
+		dropEmptyFields(child)
 	}
 	for i := len(n.Content) - 2; n.Kind == yaml.MappingNode && i >= 0; i -= 2 {
 		if v := n.Content[i+1]; v.Kind != yaml.SequenceNode && v.Value == "" && len(v.Content) == 0 {

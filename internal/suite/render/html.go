@@ -30,7 +30,7 @@ func HTML(w io.Writer, r score.Results) error {
 	limit := int64(min(max(maxPage/2/max(len(r.Executions), 1), 1<<10), maxExcerpt))
 	t, err := template.New("").Funcs(template.FuncMap{
 		"mark": Mark, "percent": Percent, "standings": Standings, "plot": plot,
-		"elapsed":    func(ms int64) string { return elapsed(float64(ms)) },
+		"elapsed":    func(ms int64) string { return Elapsed(float64(ms)) },
 		"dollars":    func(usd *float64) string { return optional(usd, Dollars) },
 		"next":       func(i int) int { return i + 1 },
 		"diff":       func(e score.Execution) []line { return diff(e, limit) },
@@ -112,7 +112,7 @@ type point struct {
 
 // plot puts cost on the x axis, or time if no runner reported a cost.
 func plot(r score.Results) scatter {
-	p, format := scatter{Axis: "Mean time of an execution"}, elapsed
+	p, format := scatter{Axis: "Mean time of an execution"}, Elapsed
 	figure := func(s score.Standing) *float64 { return &s.MeanMs }
 	for _, s := range r.Standings {
 		if s.MeanCostUSD != nil {

@@ -57,7 +57,8 @@ func Dollars(usd float64) string {
 // Count writes a number of tokens.
 func Count(n float64) string { return humanize.Comma(int64(n + 0.5)) }
 
-func elapsed(ms float64) string {
+// Elapsed writes a time that is given in milliseconds.
+func Elapsed(ms float64) string {
 	d := time.Duration(ms) * time.Millisecond
 	if d < time.Second {
 		return d.String()
@@ -82,7 +83,7 @@ func Standings(r score.Results) [][]string {
 		}
 		rows = append(rows, []string{
 			s.Runner, fmt.Sprintf("%d/%d", s.Passed, s.Judged), rate, interval, atK, fmt.Sprint(s.Errors),
-			optional(s.MeanTokens, Count), optional(s.MeanCostUSD, Dollars), elapsed(s.MeanMs),
+			optional(s.MeanTokens, Count), optional(s.MeanCostUSD, Dollars), Elapsed(s.MeanMs),
 		})
 	}
 	return rows

@@ -30,7 +30,7 @@ type Area struct {
 	// The overlay's layers, or nil, and the area's directory in both.
 	upper, lower *os.Root
 	layerDir     string
-	lifting      *sync.Mutex
+	copyingUp    *sync.Mutex
 
 	baseline *baseline
 
@@ -44,15 +44,15 @@ type Emit func(wire.Entry) error
 // Open opens the area at dir.
 func Open(dir string) (*Area, error) {
 	root, err := os.OpenRoot(dir)
-	return &Area{root: root, lifting: &sync.Mutex{}, baseline: &baseline{}, passedOver: &passedOver{}}, err
+	return &Area{root: root, copyingUp: &sync.Mutex{}, baseline: &baseline{}, passedOver: &passedOver{}}, err
 }
 
 // Close releases the area.
 func (a *Area) Close() error { return a.root.Close() }
 
-// Afresh calls use with the area as it is now found by its path. In a container that
+// WithReopened calls use with the area as it is now found by its path. In a container that
 // is an ordinary directory, which commands can lock, and root can replace.
-func (a *Area) Afresh(use func(*Area) error) (err error) {
+func (a *Area) WithReopened(use func(*Area) error) (err error) {
 	now, dir := *a, a.root.Name()
 	if info, err := os.Stat(dir); err == nil && info.Mode()&0o700 != 0o700 && os.Chmod(dir, info.Mode()|0o700) == nil {
 		defer func() { _ = os.Chmod(dir, info.Mode()) }()

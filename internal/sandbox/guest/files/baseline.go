@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/gob"
 	"errors"
@@ -243,10 +244,7 @@ func (a *Area) changedSince(i *index, to listing) error {
 // Written returns the disk space of what differs from the baseline. Unless it is thorough, it stays
 // out of a directory that was locked just now, since a command may be testing that it is.
 func (a *Area) Written(thorough bool) (total int64, err error) {
-	i, linked := a.baseline.load(), map[uint64]bool{}
-	if i == nil {
-		i = &index{}
-	}
+	i, linked := cmp.Or(a.baseline.load(), &index{}), map[uint64]bool{}
 	err = a.differences(i, func(_ *os.Root, name string, info fs.FileInfo) error {
 		st := info.Sys().(*syscall.Stat_t)
 		if _, known := i.byPath[name]; !linked[st.Ino] && (!known || !info.IsDir()) {

@@ -80,7 +80,7 @@ func anyEntry(name string, info fs.FileInfo) wire.Entry {
 func (a *Area) Move(from, to string) error {
 	info, err := a.lstat(from)
 	if err == nil && info.IsDir() {
-		err = a.Lift(from)
+		err = a.CopyUp(from)
 	}
 	if err != nil {
 		return err
@@ -92,7 +92,10 @@ func (a *Area) Move(from, to string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(parent.Close(), a.root.Rename(from, to))
+	if err := parent.Close(); err != nil {
+		return err
+	}
+	return a.root.Rename(from, to)
 }
 
 // Delete removes a file or a directory with all that is in it, and leaves its parent.

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
@@ -15,10 +16,7 @@ import (
 // A limit other than zero bounds the files' lengths, in which the holes of a sparse one count.
 func (a *Area) Pack(w io.Writer, limit int64) error {
 	p := archive.NewPacker(w, archive.Layer)
-	i := a.baseline.load()
-	if i == nil {
-		i = &index{}
-	}
+	i := cmp.Or(a.baseline.load(), &index{})
 	var total int64
 	written := map[string]bool{} // These replace whatever was there, and so does a path that is gone.
 	err := a.differences(i, func(parent *os.Root, name string, info fs.FileInfo) error {

@@ -32,7 +32,7 @@ type Watch struct {
 func (a *Area) Watch() (*Watch, error) {
 	// The walk opens every directory, so it is over before the first is watched.
 	dirs := []string{"."}
-	err := a.Afresh(func(now *Area) error {
+	err := a.WithReopened(func(now *Area) error {
 		return now.survey(func(_ *os.Root, name string, info fs.FileInfo) error {
 			if info.IsDir() {
 				dirs = append(dirs, name)

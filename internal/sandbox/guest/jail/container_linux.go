@@ -13,8 +13,8 @@ import (
 // NoListener is what ConfineThread returns where the kernel has no seccomp notifications, as under gVisor.
 const NoListener = -1
 
-// Inhabit is Enter for a process that a container engine has put in its box already.
-func Inhabit() (j *Jail, err error) {
+// EnterContainer is Enter for a process that a container engine has put in its box already.
+func EnterContainer() (j *Jail, err error) {
 	unix.Umask(0o022)
 	j = &Jail{container: true}
 	if j.State, err = os.Open(wire.Workspace); err != nil {
@@ -25,26 +25,18 @@ func Inhabit() (j *Jail, err error) {
 		j.MemoryEvents = openEither("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
 	}
 	j.ProcessEvents = openEither("/sys/fs/cgroup/pids.events", "/sys/fs/cgroup/pids/pids.events")
-	refuse := fail(unix.EPERM)
-	err = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
-	// Commands have the runtime's user. This keeps them out of its memory and its descriptors.
-	if err == nil {
-		err = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
-	}
-	if err == nil {
-		err = filterProcess(slices.Concat(
-			// No filter can read its flags, and no sysctl stops a user namespace here. C libraries fall back to clone.
-			each([]uint32{unix.SYS_CLONE3}, fail(unix.ENOSYS)),
-			each([]uint32{unix.SYS_PRLIMIT64, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO}, byArg(0, []uint32{1}, refuse, allow)...),
-		)...)
-	}
+	err = confineProcess(slices.Concat(
+		// No filter can read its flags, and no sysctl stops a user namespace here. C libraries fall back to clone.
+		each([]uint32{unix.SYS_CLONE3}, fail(unix.ENOSYS)),
+		shieldRuntime(),
+	)...)
 	if err != nil {
 		return nil, fmt.Errorf("confine the runtime, which needs an image for the engine's own processor: %w", err)
 	}
 	return j, nil
 }
 
-// InContainer reports whether the jail is from Inhabit.
+// InContainer reports whether the jail is from EnterContainer.
 func (j *Jail) InContainer() bool { return j.container }
 
 // openEither opens a file of the container's cgroup by its name in v2 or in v1, or returns nil.

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"os"
 
+	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 )
 
@@ -67,21 +68,26 @@ func Enter(plan *Plan) (*Jail, error) {
 	if err := raiseLoopback(); err != nil {
 		return nil, fmt.Errorf("bring up loopback: %w", err)
 	}
-	err := unix.Sethostname([]byte(Hostname))
-	// A core dump can be piped to a program on the host.
-	if err == nil {
-		err = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
+	if err := unix.Sethostname([]byte(Hostname)); err != nil {
+		return nil, fmt.Errorf("confine the runtime: %w", err)
 	}
-	if err == nil {
-		err = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
-	}
-	if err == nil {
-		err = filterProcess()
-	}
-	if err != nil {
+	if err := confineProcess(); err != nil {
 		return nil, fmt.Errorf("confine the runtime: %w", err)
 	}
 	return j, nil
+}
+
+// confineProcess puts the deny list on the runtime, after the rules in first, and closes its memory to others.
+func confineProcess(first ...bpf.Instruction) error {
+	// A core dump can be piped to a program on the host.
+	if err := unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{}); err != nil {
+		return err
+	}
+	// Commands have the runtime's user. This keeps them out of its memory and its descriptors.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return err
+	}
+	return filterProcess(first...)
 }
 
 func (j *Jail) open(plan *Plan) (err error) {

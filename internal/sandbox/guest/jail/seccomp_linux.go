@@ -96,16 +96,20 @@ func filterProcess(first ...bpf.Instruction) error {
 	return err
 }
 
+// shieldRuntime refuses some calls when they name the runtime. It shares the commands' uid, which is all
+// that these check. A queued SIGSEGV would look to it like a fault of its own.
+func shieldRuntime() program {
+	calls := []uint32{unix.SYS_PRLIMIT64, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO}
+	return each(calls, byArg(0, []uint32{1}, fail(unix.EPERM), allow)...)
+}
+
 // filterThread adds the rules that are for commands only. The filter of
 // filterProcess has already dealt with other ABIs.
 func filterThread(pinned bool) (listener int, err error) {
 	p := slices.Concat(
 		program{loadCall},
 		each(slices.Concat(archRename, archRenameat, []uint32{unix.SYS_RENAMEAT2, unix.SYS_FALLOCATE}), notify),
-		// The runtime shares the commands' uid, which is all that these check.
-		// A queued SIGSEGV would look to it like a fault of its own.
-		each([]uint32{unix.SYS_PRLIMIT64, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO},
-			byArg(0, []uint32{1}, fail(unix.EPERM), allow)...),
+		shieldRuntime(),
 	)
 	if pinned {
 		// It succeeds and does nothing: threading libraries abort on an error.

@@ -13,6 +13,8 @@ import (
 
 	"github.com/coder/websocket"
 	"github.com/libp2p/go-yamux/v5"
+
+	"github.com/drydock/drydock/internal/base/oneconn"
 )
 
 // MaxTunnels is how many connections out of one box can be open at once.
@@ -56,7 +58,8 @@ func Accept(conn net.Conn, token string) (*yamux.Session, error) {
 		ws     *websocket.Conn
 		err    = errors.New("the connection closed")
 		corked = &corkedConn{Conn: conn}
-		once   = &oneConn{conn: corked, done: make(chan struct{})}
+		done   = make(chan struct{})
+		finish = sync.OnceFunc(func() { close(done) })
 	)
 	server := &http.Server{
 		ReadHeaderTimeout: time.Minute,
@@ -68,15 +71,16 @@ func Accept(conn net.Conn, token string) (*yamux.Session, error) {
 				return
 			}
 			ws, err = websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{subprotocol}})
-			once.finish()
+			finish()
 		}),
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			if state == http.StateClosed {
-				once.finish()
+				finish()
 			}
 		},
 	}
-	_ = server.Serve(once) // Always the listener's own "closed".
+	_ = oneconn.Serve(server, corked) // Only a server that was closed refuses it.
+	<-done
 	if err != nil {
 		return nil, fmt.Errorf("accept the worker: %w", err)
 	}
@@ -104,24 +108,3 @@ func (c Conn) Close() error {
 	_ = c.CloseWrite() // Fails only if the stream is already reset.
 	return c.Reset()
 }
-
-// oneConn is a listener that yields one connection, then waits for finish.
-type oneConn struct {
-	conn  net.Conn
-	taken bool
-	once  sync.Once
-	done  chan struct{}
-}
-
-func (l *oneConn) Accept() (net.Conn, error) {
-	if !l.taken {
-		l.taken = true
-		return l.conn, nil
-	}
-	<-l.done
-	return nil, net.ErrClosed
-}
-
-func (l *oneConn) finish()        { l.once.Do(func() { close(l.done) }) }
-func (l *oneConn) Close() error   { return nil }
-func (l *oneConn) Addr() net.Addr { return l.conn.LocalAddr() }

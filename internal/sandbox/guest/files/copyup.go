@@ -15,15 +15,15 @@ import (
 	"github.com/drydock/drydock/internal/sandbox/guest/overlay"
 )
 
-// Lift puts the directory name wholly into the upper layer, where it can be
+// CopyUp puts the directory name wholly into the upper layer, where it can be
 // renamed. An overlay mounted in a user namespace refuses to rename one that
 // the lower layer has a part in.
-func (a *Area) Lift(name string) error {
+func (a *Area) CopyUp(name string) error {
 	if !a.merged(name) {
 		return nil
 	}
-	a.lifting.Lock()
-	defer a.lifting.Unlock()
+	a.copyingUp.Lock()
+	defer a.copyingUp.Unlock()
 	if !a.merged(name) {
 		return nil
 	}
@@ -33,12 +33,7 @@ func (a *Area) Lift(name string) error {
 	}
 	defer parent.Close()
 	parent.MakeWritable()
-	dir, err := parent.Open(".")
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return lift(parent.Root, int(dir.Fd()), path.Base(name))
+	return tree.WithDescriptor(parent.Root, func(fd int) error { return copyUp(parent.Root, fd, path.Base(name)) })
 }
 
 // merged reports whether the lower layer shows through in the directory name.
@@ -67,8 +62,8 @@ func (a *Area) merged(name string) bool {
 	return true
 }
 
-// lift replaces the directory name with a new one that has the same contents.
-func lift(parent *os.Root, parentFD int, name string) error {
+// copyUp replaces the directory name with a new one that has the same contents.
+func copyUp(parent *os.Root, parentFD int, name string) error {
 	info, err := parent.Lstat(name)
 	if err != nil {
 		return err
@@ -82,7 +77,8 @@ func lift(parent *os.Root, parentFD int, name string) error {
 		err = unix.Renameat(parentFD, temp, parentFD, name)
 	}
 	if err != nil {
-		return errors.Join(err, moveContents(parent, temp, name), parent.Remove(temp))
+		undoErr := moveContents(parent, temp, name)
+		return errors.Join(err, undoErr, parent.Remove(temp))
 	}
 	const modeBits = fs.ModePerm | fs.ModeSetgid | fs.ModeSticky
 	if err := parent.Chmod(name, info.Mode()&modeBits); err != nil {
@@ -120,7 +116,7 @@ func moveContents(parent *os.Root, fromName, toName string) error {
 		lent := err == nil && info.IsDir() && info.Mode()&0o700 != 0o700 && from.Chmod(name, info.Mode()|0o700) == nil
 		err = unix.Renameat(srcFD, name, dstFD, name)
 		if errors.Is(err, unix.EXDEV) {
-			if err = lift(from.Root, srcFD, name); err == nil {
+			if err = copyUp(from.Root, srcFD, name); err == nil {
 				err = unix.Renameat(srcFD, name, dstFD, name)
 			}
 		}

@@ -16,9 +16,9 @@ import (
 // maxDiffLines is how much of a diff follows the verdict. "drydock diff" has it all.
 const maxDiffLines = 1000
 
-// attend shows a run's progress, and returns it once it has ended. If ctx ends first, the run is
-// canceled, and attend still waits for it, so that its work is saved and nothing is left running.
-func (a *app) attend(ctx context.Context, r run.Run) (run.Run, error) {
+// awaitRun shows a run's progress, and returns it once it has ended. If ctx ends first, the run is
+// canceled, and awaitRun still waits for it, so that its work is saved and nothing is left running.
+func (a *app) awaitRun(ctx context.Context, r run.Run) (run.Run, error) {
 	a.err.line("%s", a.err.paint(dim, r.ID))
 	waiting, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer giveUp(nil)
@@ -33,9 +33,9 @@ func (a *app) attend(ctx context.Context, r run.Run) (run.Run, error) {
 	return a.client.Wait(waiting, r.ID)
 }
 
-// see attends a run, prints its verdict and diff, and copies its artifacts to out, if that is given.
-func (a *app) see(ctx context.Context, r run.Run, out string) error {
-	r, err := a.attend(ctx, r)
+// awaitAndReport waits for a run, prints its verdict and diff, and copies its artifacts to out, if that is given.
+func (a *app) awaitAndReport(ctx context.Context, r run.Run, out string) error {
+	r, err := a.awaitRun(ctx, r)
 	if err != nil {
 		return err
 	}
@@ -99,13 +99,4 @@ func (a *app) copyArtifact(ctx context.Context, id string, root *os.Root, name s
 		return err
 	}
 	return atomicfile.WriteIn(root, name, 0o666, atomicfile.Reader(content))
-}
-
-// detached prints a run that a server has admitted.
-func (a *app) detached(r run.Run) error {
-	if a.json {
-		return a.out.json(r)
-	}
-	a.out.line("%s", r.ID)
-	return nil
 }
