@@ -174,5 +174,13 @@ func writeBelow(dir, name string, content []byte) error {
 
 var quoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`)
 
+// PathsOf returns those of the files.
+func PathsOf(files []File) (paths []string) {
+	for _, f := range files {
+		paths = append(paths, f.Path)
+	}
+	return paths
+}
+
 // Quote writes a path for git's line-based inputs.
 func Quote(name string) string { return `"` + quoter.Replace(name) + `"` }

@@ -84,6 +84,14 @@ func (b *Box) changed(ctx context.Context, req wire.Request) ([]Entry, error) {
 	return slices.DeleteFunc(entries, func(e Entry) bool { return InGit(e.Path) }), nil
 }
 
+// Paths returns those of the entries.
+func Paths(entries []Entry) (paths []string) {
+	for _, e := range entries {
+		paths = append(paths, e.Path)
+	}
+	return paths
+}
+
 // InGit reports whether a path is, or lies in, a .git.
 func InGit(path string) bool { return strings.Contains("/"+path+"/", "/.git/") }
 

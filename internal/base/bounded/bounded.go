@@ -10,6 +10,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"io/fs"
 )
 
 // MaxDepth is how deep the values of a YAML or TOML document may nest.
@@ -42,4 +43,13 @@ func XML(data []byte, v any) error {
 		return err
 	}
 	return xml.Unmarshal(data, v)
+}
+
+// ReadFile returns nil for what is not a regular file of at most limit bytes, or cannot be read.
+func ReadFile(fsys fs.FS, name string, limit int64) []byte {
+	if info, err := fs.Stat(fsys, name); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
+		return nil
+	}
+	content, _ := fs.ReadFile(fsys, name)
+	return content
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"go.yaml.in/yaml/v3"
 
@@ -81,4 +82,13 @@ func countInside(v any) (n int) {
 		}
 	}
 	return n
+}
+
+func TestReadFile(t *testing.T) {
+	files := fstest.MapFS{"fits": {Data: []byte("1234")}, "large": {Data: []byte("12345")}, "dir/file": {}}
+	for name, want := range map[string]string{"fits": "1234", "large": "", "dir": "", "missing": ""} {
+		if got := bounded.ReadFile(files, name, 4); string(got) != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
 }

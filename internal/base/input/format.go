@@ -23,3 +23,12 @@ func FormatYAML(v any) ([]byte, error) {
 	err = encoder.Close()
 	return out.Bytes(), err
 }
+
+// FormatJSON writes v as one line of JSON, in which <, > and & stay legible.
+func FormatJSON(v any) ([]byte, error) {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return line.Bytes(), err
+}

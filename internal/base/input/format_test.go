@@ -12,3 +12,10 @@ func TestFormatYAML(t *testing.T) {
 		t.Errorf("got\n%s%v", got, err)
 	}
 }
+
+func TestFormatJSONLeavesHTMLLegible(t *testing.T) {
+	got, err := FormatJSON([]string{"a < b && c"})
+	if err != nil || string(got) != "[\"a < b && c\"]\n" {
+		t.Errorf("got %s, %v", got, err)
+	}
+}

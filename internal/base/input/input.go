@@ -52,6 +52,15 @@ func ReadFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, MaxBytes+1))
 }
 
+// DecodeBody is Decode for the body of a request, which may be empty.
+func DecodeBody(body io.Reader, v any) error {
+	data, err := io.ReadAll(io.LimitReader(body, MaxBytes+1))
+	if err == nil && len(data) > 0 {
+		_, err = Decode("", data, v)
+	}
+	return err
+}
+
 // Decode fills v, a pointer to a struct with json tags. Its error is a Problems.
 func Decode(name string, data []byte, v any) (File, error) {
 	if len(data) > largeFile {

@@ -162,3 +162,18 @@ func copyAccess(f *os.File, uid, gid uint32, mode fs.FileMode) error {
 	}
 	return f.Chmod(mode.Perm())
 }
+
+// CopyFile copies one file, and shares its blocks where the file system can. The umask applies to perm.
+func CopyFile(from, to string, perm fs.FileMode) error {
+	in, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Close())
+}

@@ -73,3 +73,12 @@ func check(t *testing.T, errs ...error) {
 		t.Fatal(err)
 	}
 }
+
+func TestCopyFileReplacesWhatIsThere(t *testing.T) {
+	from, to := filepath.Join(t.TempDir(), "from"), filepath.Join(t.TempDir(), "to")
+	check(t, os.WriteFile(from, []byte("new"), 0o644), os.WriteFile(to, []byte("older"), 0o644))
+	check(t, CopyFile(from, to, 0o644))
+	if got, err := os.ReadFile(to); err != nil || string(got) != "new" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
