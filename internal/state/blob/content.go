@@ -58,6 +58,15 @@ func SaveJSON(ctx context.Context, s Store, v any) (Ref, error) {
 	return Save(ctx, s, bytes.NewReader(data))
 }
 
+// PutJSON stores v, encoded as JSON, under a key of the caller's.
+func PutJSON(ctx context.Context, s Store, key string, v any) error {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return fmt.Errorf("encode blob: %w", err)
+	}
+	return s.Put(ctx, key, bytes.NewReader(data))
+}
+
 // Read opens the content with this digest. The reader fails at its end if the content was damaged.
 func Read(ctx context.Context, s Store, digest string) (io.ReadCloser, error) {
 	if !digestPattern.MatchString(digest) {

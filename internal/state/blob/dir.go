@@ -13,6 +13,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/atomicfile"
 	"github.com/drydock/drydock/internal/base/dirlock"
+	"github.com/drydock/drydock/internal/base/tree"
 )
 
 // Dir is a Store in a directory, which any number of processes may share.
@@ -106,10 +107,7 @@ func (d Dir) Delete(_ context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
-		return named(key, err)
-	}
-	return nil
+	return named(key, tree.IgnoreMissing(os.Remove(path)))
 }
 
 // List implements Store.

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
+
+	"github.com/drydock/drydock/internal/base/sleep"
 )
 
 // S3 has no lock, and cannot delete an object only if it is old. So Expire and Touch each write before
@@ -92,10 +94,8 @@ func (s *S3) awaitCollectors(ctx context.Context, key string) error {
 		if err != nil || collectors == 0 {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, 100*time.Millisecond) {
 			return context.Cause(ctx)
-		case <-time.After(100 * time.Millisecond):
 		}
 	}
 }

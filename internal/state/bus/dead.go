@@ -58,7 +58,7 @@ func (b *Bus) DeadLetters(ctx context.Context, after uint64, limit int) ([]DeadL
 		} else if err != nil {
 			return nil, fmt.Errorf("read dead letters: %w", err)
 		}
-		letters, after = append(letters, deadLetter(msg)), msg.Sequence
+		letters, after = append(letters, readDeadLetter(msg)), msg.Sequence
 	}
 	return letters, nil
 }
@@ -75,13 +75,13 @@ func (b *Bus) DeadLetter(ctx context.Context, id uint64) (DeadLetter, error) {
 	} else if err != nil {
 		return DeadLetter{}, fmt.Errorf("read dead letters: %w", err)
 	}
-	letter := deadLetter(msg)
+	letter := readDeadLetter(msg)
 	letter.Body = string(msg.Data)
 	return letter, nil
 }
 
-// deadLetter reads what bury stored, all but the body.
-func deadLetter(msg *jetstream.RawStreamMsg) DeadLetter {
+// readDeadLetter reads what deadLetter stored, all but the body.
+func readDeadLetter(msg *jetstream.RawStreamMsg) DeadLetter {
 	letter := DeadLetter{DeadLetter: api.DeadLetter{ID: msg.Sequence, Subject: "drydock." + strings.TrimPrefix(msg.Subject, deadSubject), Time: msg.Time}, Header: nats.Header{}}
 	letter.Reason, _ = url.QueryUnescape(msg.Header.Get(reasonHeader))
 	for key, values := range msg.Header {

@@ -10,10 +10,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/state/checkpoint"
 	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/internal/state/vault"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
@@ -51,14 +54,17 @@ func (l Library) Template(ctx context.Context, id string) (template.Template, er
 		return t, err
 	}
 	all, err := l.AllTemplates(ctx)
+	if err != nil {
+		return t, err
+	}
 	var ids []string
 	for _, t := range all {
 		ids = append(ids, t.ID)
 		if t.ID == id {
-			return t, err
+			return t, nil
 		}
 	}
-	return t, cmp.Or(err, error(problem.New(http.StatusNotFound, "there is no template %q; %s", input.Clip(id), input.Suggest(id, ids))))
+	return t, problem.New(http.StatusNotFound, "there is no template %q; %s", input.Clip(id), input.Suggest(id, ids))
 }
 
 // Resolve merges into a complete order the templates that it names, and pins its documents. It returns
@@ -186,4 +192,15 @@ func (l Library) WorkspaceDir(ctx context.Context, root string, t template.Templ
 		return below, nil
 	}
 	return dir, nil
+}
+
+// Tenancies are stored under the default project, by workspace id, and sealed for their checkpoints' keys.
+const Tenancies vault.Kind[Tenancy] = "workspace tenancy"
+
+// Tenancy is where a workspace's files are in the blob store, and which host may change them.
+type Tenancy struct {
+	Checkpoint *checkpoint.Checkpoint `json:"checkpoint,omitempty"`
+	Holder     string                 `json:"holder,omitempty"`
+	Until      time.Time              `json:"until,omitzero"`
+	Serial     int                    `json:"serial,omitempty"`
 }

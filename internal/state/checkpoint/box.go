@@ -266,10 +266,7 @@ func (b Box) apply(ctx context.Context, r *tar.Reader) error {
 		err := b.Put(ctx, root, func(w *tar.Writer) error {
 			for ; readErr == nil && strings.HasPrefix(h.Name, root+"/"); h, readErr = r.Next() {
 				h.Name, h.Format = h.Name[len(root)+1:], tar.FormatPAX
-				if err := w.WriteHeader(h); err != nil {
-					return err
-				}
-				if _, err := io.Copy(w, r); err != nil {
+				if err := archive.WriteMember(w, h, r); err != nil {
 					return err
 				}
 			}

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,12 +100,10 @@ func (c *Copier) writeStep(ctx context.Context, fill func(stepWriter) error) (st
 		fillErr = w.Close()
 	}
 	pieces, err = cutter.finish()
-	switch {
-	case err != nil:
+	if err := cmp.Or(err, fillErr); err != nil {
 		return "", nil, err
-	case fillErr != nil:
-		return "", nil, fillErr
-	case len(pieces) == 1:
+	}
+	if len(pieces) == 1 {
 		return pieces[0], pieces, nil
 	}
 	list, err := blob.Save(ctx, c.Store, strings.NewReader(strings.Join(pieces, "\n")))

@@ -13,8 +13,7 @@ type Callback struct {
 
 // AddCallback queues a run's callback.
 func (q Queries) AddCallback(ctx context.Context, runID string, due time.Time) error {
-	_, err := q.exec(ctx, `INSERT INTO callbacks VALUES ($1, $2, 0)`, runID, millis(due))
-	return err
+	return q.exec(ctx, `INSERT INTO callbacks VALUES ($1, $2, 0)`, runID, millis(due))
 }
 
 // DueCallback is a callback whose time has come.
@@ -31,24 +30,20 @@ func (q Queries) DueCallbacks(ctx context.Context, owner string, now time.Time, 
 
 // ReturnCallback undoes TakeCallback, for a try that was cut short through no fault of the receiver's.
 func (q Queries) ReturnCallback(ctx context.Context, runID string, due time.Time) error {
-	_, err := q.exec(ctx, `UPDATE callbacks SET due_at = $2, tries = tries - 1 WHERE run_id = $1`, runID, millis(due))
-	return err
+	return q.exec(ctx, `UPDATE callbacks SET due_at = $2, tries = tries - 1 WHERE run_id = $1`, runID, millis(due))
 }
 
 // TakeCallback takes a due callback until a time, unless another replica was first.
 func (q Queries) TakeCallback(ctx context.Context, runID string, now, until time.Time) (c Callback, taken bool, err error) {
-	rows, err := query(ctx, q, func(c *Callback) []any { return []any{&c.RunID, &c.Tries} },
+	c, err = one(ctx, q, nil, func(c *Callback) []any { return []any{&c.RunID, &c.Tries} },
 		`UPDATE callbacks SET due_at = $3, tries = tries + 1 WHERE run_id = $1 AND due_at <= $2 RETURNING run_id, tries`, runID, millis(now), millis(until))
-	c, err = first(rows, err, nil)
-	return c, len(rows) > 0, err
+	return c, c.RunID != "", err
 }
 
 // SettleCallback sets when a callback is tried next. The zero time removes it.
-func (q Queries) SettleCallback(ctx context.Context, runID string, next time.Time) (err error) {
+func (q Queries) SettleCallback(ctx context.Context, runID string, next time.Time) error {
 	if next.IsZero() {
-		_, err = q.exec(ctx, `DELETE FROM callbacks WHERE run_id = $1`, runID)
-	} else {
-		_, err = q.exec(ctx, `UPDATE callbacks SET due_at = $2 WHERE run_id = $1`, runID, millis(next))
+		return q.exec(ctx, `DELETE FROM callbacks WHERE run_id = $1`, runID)
 	}
-	return err
+	return q.exec(ctx, `UPDATE callbacks SET due_at = $2 WHERE run_id = $1`, runID, millis(next))
 }

@@ -10,7 +10,7 @@ import (
 
 func eachProjectsCallbacksAreListed(t *testing.T, s *Store) {
 	ctx, now := t.Context(), time.Now()
-	_, err := s.exec(ctx, `INSERT INTO projects VALUES ('busy', '{}', 0), ('quiet', '{}', 0)`)
+	err := s.exec(ctx, `INSERT INTO projects VALUES ('busy', '{}', 0), ('quiet', '{}', 0)`)
 	must(t, err)
 	for i, project := range []string{"busy", "busy", "busy", "quiet"} {
 		o := order.Order{Limits: order.Limits{Duration: order.Duration(time.Hour)}}
@@ -28,6 +28,6 @@ func eachProjectsCallbacksAreListed(t *testing.T, s *Store) {
 	}
 	_, err = s.DueDeliveries(ctx, now, 1)
 	must(t, err)
-	_, err = s.exec(ctx, `DELETE FROM runs WHERE owner = 'callbacks'`)
+	err = s.exec(ctx, `DELETE FROM runs WHERE owner = 'callbacks'`)
 	must(t, err)
 }

@@ -39,7 +39,7 @@ func (s *Store) CopyTo(ctx context.Context, to *Store, guard func(Queries) error
 			}
 		}
 		for _, table := range slices.Backward(tables) {
-			if _, err := q.exec(ctx, `DELETE FROM `+quoted(table)); err != nil {
+			if err := q.exec(ctx, `DELETE FROM `+quoted(table)); err != nil {
 				return err
 			}
 		}
@@ -70,7 +70,7 @@ func copyTable(ctx context.Context, from *sql.Tx, to Queries, table string) erro
 	size := 0
 	flush := func() (err error) {
 		if len(tuples) > 0 {
-			_, err = to.exec(ctx, `INSERT INTO `+table+` VALUES `+strings.Join(tuples, ", "), args...)
+			err = to.exec(ctx, `INSERT INTO `+table+` VALUES `+strings.Join(tuples, ", "), args...)
 		}
 		args, tuples, size = nil, nil, 0
 		return err
@@ -105,13 +105,13 @@ func copyTable(ctx context.Context, from *sql.Tx, to Queries, table string) erro
 // carrying out stay with those commands, and messages that were not yet sent are sent again when overdue.
 func (s *Store) Detach(ctx context.Context) error {
 	return s.Transact(ctx, func(q Queries) error {
-		_, err := q.exec(ctx, `DELETE FROM runs WHERE phase <> 'final' AND owner <> $1`, ServerOwner)
-		for _, statement := range []string{`DELETE FROM outbox`, `UPDATE projects SET queued = (SELECT COUNT(*) FROM runs WHERE phase = 'queued' AND project = name)`} {
-			if err == nil {
-				_, err = q.exec(ctx, statement)
-			}
+		if err := q.exec(ctx, `DELETE FROM runs WHERE phase <> 'final' AND owner <> $1`, ServerOwner); err != nil {
+			return err
 		}
-		return err
+		if err := q.exec(ctx, `DELETE FROM outbox`); err != nil {
+			return err
+		}
+		return q.exec(ctx, `UPDATE projects SET queued = (SELECT COUNT(*) FROM runs WHERE phase = 'queued' AND project = name)`)
 	})
 }
 

@@ -33,17 +33,16 @@ type Delivery struct {
 // that is stored. One that failed started nothing, so it is tried again.
 func (q Queries) AddDelivery(ctx context.Context, identity string, d Delivery) (api.Delivery, error) {
 	d.ID = "dlv_" + strings.ToLower(ulid.Make().String())
-	_, err := q.exec(ctx, `DELETE FROM deliveries WHERE project = $1 AND trigger_name = $2 AND identity = $3 AND outcome = $4`, d.Project, d.Trigger, identity, api.DeliveryFailed)
+	err := q.exec(ctx, `DELETE FROM deliveries WHERE project = $1 AND trigger_name = $2 AND identity = $3 AND outcome = $4`, d.Project, d.Trigger, identity, api.DeliveryFailed)
 	if err != nil {
 		return d.Delivery, err
 	}
-	_, err = q.exec(ctx, `INSERT INTO deliveries VALUES ($1, $2, $3, $4, $5, $6, '', 0, 0, $7, $8) ON CONFLICT (project, trigger_name, identity) DO NOTHING`,
+	err = q.exec(ctx, `INSERT INTO deliveries VALUES ($1, $2, $3, $4, $5, $6, '', 0, 0, $7, $8) ON CONFLICT (project, trigger_name, identity) DO NOTHING`,
 		d.ID, d.Project, d.Trigger, identity, d.Outcome, millis(d.Due), encode(d.Delivery), string(d.Occasion))
 	if err != nil {
 		return d.Delivery, err
 	}
-	rows, err := query(ctx, q, decoded[api.Delivery], `SELECT body FROM deliveries WHERE project = $1 AND trigger_name = $2 AND identity = $3`, d.Project, d.Trigger, identity)
-	return first(rows, err, ErrDeliveryLost)
+	return one(ctx, q, ErrDeliveryLost, decoded[api.Delivery], `SELECT body FROM deliveries WHERE project = $1 AND trigger_name = $2 AND identity = $3`, d.Project, d.Trigger, identity)
 }
 
 // Deliveries lists a trigger's deliveries, newest first.
@@ -66,30 +65,25 @@ func (q Queries) DueDeliveries(ctx context.Context, now time.Time, limit int) ([
 
 // TakeDelivery takes a due delivery until a time, unless another replica was first.
 func (q Queries) TakeDelivery(ctx context.Context, id string, now, until time.Time) (d Delivery, taken bool, err error) {
-	rows, err := query(ctx, q, func(d *Delivery) []any {
+	d, err = one(ctx, q, nil, func(d *Delivery) []any {
 		return []any{&d.Project, &d.Trigger, &d.Errors, &d.taken, document{&d.Delivery}, &d.Occasion}
 	}, `UPDATE deliveries SET due_at = $3, taken = taken + 1 WHERE id = $1 AND due_at > 0 AND due_at <= $2
 		RETURNING project, trigger_name, errors, taken, body, occasion`, id, millis(now), millis(until))
-	d, err = first(rows, err, nil)
-	return d, len(rows) > 0, err
+	return d, d.taken > 0, err
 }
 
 // SaveDelivery stores what became of a delivery that was taken, and drops the trigger's oldest.
 func (q Queries) SaveDelivery(ctx context.Context, d Delivery) error {
-	n, err := q.exec(ctx, `UPDATE deliveries SET outcome = $3, due_at = $4, waits_for = $5, errors = $6, body = $7, occasion = $8 WHERE id = $1 AND taken = $2`,
+	err := q.execOn(ctx, ErrDeliveryLost, `UPDATE deliveries SET outcome = $3, due_at = $4, waits_for = $5, errors = $6, body = $7, occasion = $8 WHERE id = $1 AND taken = $2`,
 		d.ID, d.taken, d.Outcome, millis(d.Due), d.WaitsFor, d.Errors, encode(d.Delivery), string(d.Occasion))
-	if err == nil && n == 0 {
-		return ErrDeliveryLost
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
-	_, err = q.exec(ctx, `DELETE FROM deliveries WHERE project = $1 AND trigger_name = $2 AND due_at = 0
+	return q.exec(ctx, `DELETE FROM deliveries WHERE project = $1 AND trigger_name = $2 AND due_at = 0
 		AND id <= (SELECT id FROM deliveries WHERE project = $1 AND trigger_name = $2 ORDER BY id DESC LIMIT 1 OFFSET $3)`, d.Project, d.Trigger, keptDeliveries)
-	return err
 }
 
 // DeleteDeliveries removes those of a trigger's deliveries that have an outcome, or with "" all.
 func (q Queries) DeleteDeliveries(ctx context.Context, project, trigger, outcome string) error {
-	_, err := q.exec(ctx, `DELETE FROM deliveries WHERE project = $1 AND trigger_name = $2 AND $3 IN ('', outcome)`, project, trigger, outcome)
-	return err
+	return q.exec(ctx, `DELETE FROM deliveries WHERE project = $1 AND trigger_name = $2 AND $3 IN ('', outcome)`, project, trigger, outcome)
 }

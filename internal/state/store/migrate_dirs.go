@@ -42,10 +42,7 @@ func makeDirsRelative(ctx context.Context, q Queries) error {
 		var dir, provider string
 		_ = json.Unmarshal(w.Value["dir"], &dir) // What is missing stays empty.
 		_ = json.Unmarshal(w.Value["provider"], &provider)
-		w.Value["dir"], err = json.Marshal(relativeDir(dir, provider, roots))
-		if err != nil {
-			return err
-		}
+		w.Value["dir"] = json.RawMessage(encode(relativeDir(dir, provider, roots)))
 		if err := workspaces.Put(ctx, q, w.Project, w.Name, w.Value); err != nil {
 			return err
 		}

@@ -20,16 +20,14 @@ type Object[T any] struct {
 
 // Put stores a value, in place of any with that name.
 func (k Kind[T]) Put(ctx context.Context, q Queries, project, name string, value T) error {
-	_, err := q.exec(ctx, `INSERT INTO objects VALUES ($1, $2, $3, $4, $5)
+	return q.exec(ctx, `INSERT INTO objects VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (project, kind, name) DO UPDATE SET updated_at = excluded.updated_at, body = excluded.body`,
 		project, string(k), name, millis(time.Now()), encode(value))
-	return err
 }
 
 // Get reads a value. A missing one is a problem with status 404.
 func (k Kind[T]) Get(ctx context.Context, q Queries, project, name string) (T, error) {
-	rows, err := query(ctx, q, decoded[T], `SELECT body FROM objects WHERE project = $1 AND kind = $2 AND name = $3`, project, string(k), name)
-	return first(rows, err, problem.NotFound(string(k), name))
+	return one(ctx, q, problem.NotFound(string(k), name), decoded[T], `SELECT body FROM objects WHERE project = $1 AND kind = $2 AND name = $3`, project, string(k), name)
 }
 
 // List reads all of a project's values, by name.
@@ -40,11 +38,7 @@ func (k Kind[T]) List(ctx context.Context, q Queries, project string) ([]Object[
 
 // Delete removes a value. A missing one is a problem with status 404.
 func (k Kind[T]) Delete(ctx context.Context, q Queries, project, name string) error {
-	n, err := q.exec(ctx, `DELETE FROM objects WHERE project = $1 AND kind = $2 AND name = $3`, project, string(k), name)
-	if err == nil && n == 0 {
-		return problem.NotFound(string(k), name)
-	}
-	return err
+	return q.execOn(ctx, problem.NotFound(string(k), name), `DELETE FROM objects WHERE project = $1 AND kind = $2 AND name = $3`, project, string(k), name)
 }
 
 // instant scans a column of Unix milliseconds.
@@ -59,8 +53,7 @@ func (i instant) Scan(column any) error {
 
 // Expire removes the values of every project that were last put before a time.
 func (k Kind[T]) Expire(ctx context.Context, q Queries, before time.Time) error {
-	_, err := q.exec(ctx, `DELETE FROM objects WHERE kind = $1 AND updated_at < $2`, string(k), millis(before))
-	return err
+	return q.exec(ctx, `DELETE FROM objects WHERE kind = $1 AND updated_at < $2`, string(k), millis(before))
 }
 
 // What a project has uploaded, by digest. Blobs are shared, so without these a project could name
@@ -82,6 +75,5 @@ func (k Kind[T]) Everywhere(ctx context.Context, q Queries) ([]Object[T], error)
 
 // Count returns how many values a project has.
 func (k Kind[T]) Count(ctx context.Context, q Queries, project string) (int, error) {
-	rows, err := query(ctx, q, plain[int], `SELECT COUNT(*) FROM objects WHERE project = $1 AND kind = $2`, project, string(k))
-	return first(rows, err, nil)
+	return one(ctx, q, nil, plain[int], `SELECT COUNT(*) FROM objects WHERE project = $1 AND kind = $2`, project, string(k))
 }

@@ -14,8 +14,7 @@ type Parcel struct {
 
 // Post puts a parcel in an owner's outbox.
 func (q Queries) Post(ctx context.Context, owner string, p Parcel, now time.Time) error {
-	_, err := q.exec(ctx, `INSERT INTO outbox VALUES ($1, $2, $3, $4)`, p.ID, owner, millis(now), string(p.Messages))
-	return err
+	return q.exec(ctx, `INSERT INTO outbox VALUES ($1, $2, $3, $4)`, p.ID, owner, millis(now), string(p.Messages))
 }
 
 // Unsent lists the parcels that an owner posted up to a time, oldest first.
@@ -27,7 +26,7 @@ func (q Queries) Unsent(ctx context.Context, owner string, until time.Time) ([]P
 // Sent removes parcels from the outbox.
 func (q Queries) Sent(ctx context.Context, ids []string) error {
 	for _, id := range ids {
-		if _, err := q.exec(ctx, `DELETE FROM outbox WHERE id = $1`, id); err != nil {
+		if err := q.exec(ctx, `DELETE FROM outbox WHERE id = $1`, id); err != nil {
 			return err
 		}
 	}
@@ -36,6 +35,5 @@ func (q Queries) Sent(ctx context.Context, ids []string) error {
 
 // DiscardOutbox drops the parcels of an owner whose bus is gone.
 func (q Queries) DiscardOutbox(ctx context.Context, owner string) error {
-	_, err := q.exec(ctx, `DELETE FROM outbox WHERE owner = $1`, owner)
-	return err
+	return q.exec(ctx, `DELETE FROM outbox WHERE owner = $1`, owner)
 }

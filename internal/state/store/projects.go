@@ -16,18 +16,15 @@ func (q Queries) Projects(ctx context.Context) ([]access.Project, error) {
 
 // Project reads a project.
 func (q Queries) Project(ctx context.Context, name string) (access.Project, error) {
-	rows, err := query(ctx, q, project, `SELECT name, quota FROM projects WHERE name = $1`, name)
-	return first(rows, err, problem.NotFound("project", name))
+	return one(ctx, q, problem.NotFound("project", name), project, `SELECT name, quota FROM projects WHERE name = $1`, name)
 }
 
 // EnsureProject creates a project unless it exists.
 func (q Queries) EnsureProject(ctx context.Context, name string) error {
-	_, err := q.exec(ctx, `INSERT INTO projects VALUES ($1, '{}', 0) ON CONFLICT (name) DO NOTHING`, name)
-	return err
+	return q.exec(ctx, `INSERT INTO projects VALUES ($1, '{}', 0) ON CONFLICT (name) DO NOTHING`, name)
 }
 
 // PutProject creates a project, or replaces its quota.
 func (q Queries) PutProject(ctx context.Context, p access.Project) error {
-	_, err := q.exec(ctx, `INSERT INTO projects VALUES ($1, $2, 0) ON CONFLICT (name) DO UPDATE SET quota = excluded.quota`, p.Name, encode(p.Quota))
-	return err
+	return q.exec(ctx, `INSERT INTO projects VALUES ($1, $2, 0) ON CONFLICT (name) DO UPDATE SET quota = excluded.quota`, p.Name, encode(p.Quota))
 }

@@ -10,14 +10,12 @@ import (
 
 // LockQueue makes transactions that admit or start runs take turns.
 func (q Queries) LockQueue(ctx context.Context) error {
-	_, err := q.exec(ctx, `UPDATE locks SET taken = taken + 1 WHERE name = 'queue'`)
-	return err
+	return q.exec(ctx, `UPDATE locks SET taken = taken + 1 WHERE name = 'queue'`)
 }
 
 // CountQueued adds to the length of a project's queue, and returns the new length.
 func (q Queries) CountQueued(ctx context.Context, project string, more int) (int, error) {
-	rows, err := query(ctx, q, plain[int], `UPDATE projects SET queued = queued + $2 WHERE name = $1 RETURNING queued`, project, more)
-	return first(rows, err, problem.NotFound("project", project))
+	return one(ctx, q, problem.NotFound("project", project), plain[int], `UPDATE projects SET queued = queued + $2 WHERE name = $1 RETURNING queued`, project, more)
 }
 
 // Load is how many of a project's runs wait, and how many are under way.

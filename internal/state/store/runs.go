@@ -35,40 +35,36 @@ func phase(s run.Status) string {
 
 // InsertRun stores a new run with its order.
 func (q Queries) InsertRun(ctx context.Context, r Record, o order.Order) error {
-	_, err := q.exec(ctx, `INSERT INTO runs (id, project, owner, status, phase, priority, agent, due_at, finished_at, events, state)
+	err := q.exec(ctx, `INSERT INTO runs (id, project, owner, status, phase, priority, agent, due_at, finished_at, events, state)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, 0, 0, $8, $9)`,
 		r.Run.ID, r.Project, r.Owner, r.Run.Status, phase(r.Run.Status), o.Priority, r.Run.Agent, r.Events, encode(r.State))
 	if err != nil {
 		return err
 	}
 	for name, value := range o.Labels {
-		if _, err := q.exec(ctx, `INSERT INTO labels VALUES ($1, $2, $3)`, r.Run.ID, name, value); err != nil {
+		if err := q.exec(ctx, `INSERT INTO labels VALUES ($1, $2, $3)`, r.Run.ID, name, value); err != nil {
 			return err
 		}
 	}
 	key := sql.NullString{String: o.IdempotencyKey, Valid: o.IdempotencyKey != ""}
-	_, err = q.exec(ctx, `INSERT INTO orders VALUES ($1, $2, $3, $4)`, r.Run.ID, r.Project, key, string(o.JSON()))
-	return err
+	return q.exec(ctx, `INSERT INTO orders VALUES ($1, $2, $3, $4)`, r.Run.ID, r.Project, key, string(o.JSON()))
 }
 
 // SaveRun stores a run's new state.
 func (q Queries) SaveRun(ctx context.Context, r Record) error {
-	_, err := q.exec(ctx, `UPDATE runs SET owner = $2, status = $3, phase = $4, due_at = $5, finished_at = $6, events = $7, state = $8 WHERE id = $1`,
+	return q.exec(ctx, `UPDATE runs SET owner = $2, status = $3, phase = $4, due_at = $5, finished_at = $6, events = $7, state = $8 WHERE id = $1`,
 		r.Run.ID, r.Owner, r.Run.Status, phase(r.Run.Status), millis(r.Due()), millis(r.Run.FinishedAt), r.Events, encode(r.State))
-	return err
 }
 
 // Run reads a run of any project.
 func (q Queries) Run(ctx context.Context, id string) (Record, error) {
-	rows, err := query(ctx, q, record, `SELECT `+recordColumns+` FROM runs WHERE id = $1`+q.forUpdate, id)
-	return first(rows, err, problem.NotFound("run", id))
+	return one(ctx, q, problem.NotFound("run", id), record, `SELECT `+recordColumns+` FROM runs WHERE id = $1`+q.forUpdate, id)
 }
 
 // BareRun reads what is known of a run without its state, for when that is unreadable.
 func (q Queries) BareRun(ctx context.Context, id string) (Record, error) {
-	rows, err := query(ctx, q, func(r *Record) []any { return []any{&r.Project, &r.Run.Status, &r.Run.Agent, &r.Owner, &r.Events} },
+	r, err := one(ctx, q, problem.NotFound("run", id), func(r *Record) []any { return []any{&r.Project, &r.Run.Status, &r.Run.Agent, &r.Owner, &r.Events} },
 		`SELECT project, status, agent, owner, events FROM runs WHERE id = $1`+q.forUpdate, id)
-	r, err := first(rows, err, problem.NotFound("run", id))
 	// A state without a duration could not be read back.
 	standIn := order.Order{Agent: order.Agent{Type: r.Run.Agent}, Limits: order.Limits{Duration: order.Duration(time.Second)}}
 	bare := run.New(id, r.Project, standIn, time.Time{})
@@ -79,20 +75,17 @@ func (q Queries) BareRun(ctx context.Context, id string) (Record, error) {
 
 // ProjectRun reads a run as a project sees it: another project's does not exist.
 func (q Queries) ProjectRun(ctx context.Context, project, id string) (Record, error) {
-	rows, err := query(ctx, q, record, `SELECT `+recordColumns+` FROM runs WHERE id = $1 AND project = $2`+q.forUpdate, id, project)
-	return first(rows, err, problem.NotFound("run", id))
+	return one(ctx, q, problem.NotFound("run", id), record, `SELECT `+recordColumns+` FROM runs WHERE id = $1 AND project = $2`+q.forUpdate, id, project)
 }
 
 // RunByKey finds the run that an idempotency key started.
 func (q Queries) RunByKey(ctx context.Context, project, key string) (Record, error) {
-	rows, err := query(ctx, q, record, `SELECT `+recordColumns+` FROM runs WHERE id = (SELECT run_id FROM orders WHERE project = $1 AND idempotency_key = $2)`, project, key)
-	return first(rows, err, problem.NotFound("run with the key", key))
+	return one(ctx, q, problem.NotFound("run with the key", key), record, `SELECT `+recordColumns+` FROM runs WHERE id = (SELECT run_id FROM orders WHERE project = $1 AND idempotency_key = $2)`, project, key)
 }
 
 // Order reads the order that a run carries out.
 func (q Queries) Order(ctx context.Context, runID string) (order.Order, error) {
-	rows, err := query(ctx, q, decoded[order.Order], `SELECT body FROM orders WHERE run_id = $1`, runID)
-	return first(rows, err, problem.NotFound("run", runID))
+	return one(ctx, q, problem.NotFound("run", runID), decoded[order.Order], `SELECT body FROM orders WHERE run_id = $1`, runID)
 }
 
 // Filter selects runs. Zero fields select all.
@@ -138,13 +131,12 @@ func (q Queries) Runs(ctx context.Context, f Filter) ([]Record, error) {
 
 // DeleteFinished removes a project's runs that ended before a time, and returns how many.
 func (q Queries) DeleteFinished(ctx context.Context, project string, before time.Time) (int64, error) {
-	return q.exec(ctx, `DELETE FROM runs WHERE phase = 'final' AND project = $1 AND finished_at < $2`, project, millis(before))
+	return q.execCounting(ctx, `DELETE FROM runs WHERE phase = 'final' AND project = $1 AND finished_at < $2`, project, millis(before))
 }
 
 // AddEvent stores a run's next lifecycle event.
 func (q Queries) AddEvent(ctx context.Context, sequence int64, event run.Announcement) error {
-	_, err := q.exec(ctx, `INSERT INTO events VALUES ($1, $2, $3)`, event.Subject, sequence, encode(event))
-	return err
+	return q.exec(ctx, `INSERT INTO events VALUES ($1, $2, $3)`, event.Subject, sequence, encode(event))
 }
 
 // Events reads a run's lifecycle events after a sequence number, oldest first.

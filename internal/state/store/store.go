@@ -5,6 +5,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"embed"
@@ -76,7 +77,7 @@ func (s *Store) Transact(ctx context.Context, f func(Queries) error) error {
 func (s *Store) TransactOn(ctx context.Context, topic string, f func(Queries) error) error {
 	return s.TransactRuns(ctx, func(q Queries) error {
 		if q.forUpdate != "" {
-			if _, err := q.exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, turnLocks, int32(crc32.ChecksumIEEE([]byte(topic)))); err != nil {
+			if err := q.exec(ctx, `SELECT pg_advisory_xact_lock($1, $2)`, turnLocks, int32(crc32.ChecksumIEEE([]byte(topic)))); err != nil {
 				return err
 			}
 		}
@@ -115,8 +116,22 @@ func (s *Store) once(ctx context.Context, forUpdate string, f func(Queries) erro
 	return failure("commit transaction", tx.Commit())
 }
 
-// exec returns how many rows the statement changed.
-func (q Queries) exec(ctx context.Context, statement string, args ...any) (int64, error) {
+func (q Queries) exec(ctx context.Context, statement string, args ...any) error {
+	_, err := q.db.ExecContext(ctx, statement, args...)
+	return failure("write database", err)
+}
+
+// execOn is exec for a statement about one row. It returns missing if there is none.
+func (q Queries) execOn(ctx context.Context, missing error, statement string, args ...any) error {
+	n, err := q.execCounting(ctx, statement, args...)
+	if err == nil && n == 0 {
+		return missing
+	}
+	return err
+}
+
+// execCounting returns how many rows the statement changed.
+func (q Queries) execCounting(ctx context.Context, statement string, args ...any) (int64, error) {
 	result, err := q.db.ExecContext(ctx, statement, args...)
 	if err != nil {
 		return 0, failure("write database", err)
@@ -144,14 +159,11 @@ func query[T any](ctx context.Context, q Queries, columns func(*T) []any, statem
 	return all, failure("read database", rows.Err())
 }
 
-// first returns the only row of a query, or missing if there is none.
-func first[T any](rows []T, err, missing error) (T, error) {
-	var zero T
-	switch {
-	case err != nil:
-		return zero, err
-	case len(rows) == 0:
-		return zero, missing
+// one is query for a single row. It returns missing if there is none.
+func one[T any](ctx context.Context, q Queries, missing error, columns func(*T) []any, statement string, args ...any) (none T, _ error) {
+	rows, err := query(ctx, q, columns, statement, args...)
+	if err != nil || len(rows) == 0 {
+		return none, cmp.Or(err, missing)
 	}
 	return rows[0], nil
 }

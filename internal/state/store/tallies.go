@@ -68,12 +68,12 @@ func (s *Store) Tally(ctx context.Context) (more bool, err error) {
 			for name, amount := range now {
 				sums[key{u.project, name, u.finished / hour * hour}] += amount
 			}
-			if _, err := q.exec(ctx, `UPDATE runs SET tallied = $2, tallied_at = $3 WHERE id = $1`, u.id, encode(now), u.finished); err != nil {
+			if err := q.exec(ctx, `UPDATE runs SET tallied = $2, tallied_at = $3 WHERE id = $1`, u.id, encode(now), u.finished); err != nil {
 				return err
 			}
 		}
 		for k, amount := range sums {
-			_, err := q.exec(ctx, `INSERT INTO tallies VALUES ($1, $2, $3, $4)
+			err := q.exec(ctx, `INSERT INTO tallies VALUES ($1, $2, $3, $4)
 				ON CONFLICT (project, hour_start, name) DO UPDATE SET amount = tallies.amount + excluded.amount`, k.project, k.hour, k.name, amount)
 			if err != nil {
 				return err

@@ -32,7 +32,8 @@ func ParseKey(text string) (Key, error) {
 func LoadKey(path string) (Key, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = createKey(path); err == nil || errors.Is(err, fs.ErrExist) {
+		fresh := rand.Text() + rand.Text() + "\n"
+		if err = atomicfile.Create(path, 0o600, atomicfile.Bytes([]byte(fresh))); err == nil || errors.Is(err, fs.ErrExist) {
 			text, err = os.ReadFile(path)
 		}
 	}
@@ -40,10 +41,6 @@ func LoadKey(path string) (Key, error) {
 		return "", fmt.Errorf("load the installation's key: %w", err)
 	}
 	return ParseKey(string(text))
-}
-
-func createKey(path string) error {
-	return atomicfile.Create(path, 0o600, atomicfile.Bytes([]byte(rand.Text()+rand.Text()+"\n")))
 }
 
 // Signer returns the key that signs receipts.
