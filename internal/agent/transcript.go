@@ -2,7 +2,7 @@ package agent
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/change/redact"
 )
 
@@ -80,22 +81,16 @@ func (t *Transcript) Add(e Event) Event {
 
 func (t *Transcript) write(e Event) {
 	e.Iteration, e.Time = t.iteration, time.Now().UTC().Truncate(time.Millisecond)
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(e)
-	if line.Len() > maxEvent {
-		line.Reset()
+	line, err := input.FormatJSON(e)
+	if len(line) > maxEvent {
 		e.Input, e.Paths, e.Truncated = nil, e.Paths[:min(len(e.Paths), 1)], true
-		err = encoder.Encode(e)
+		line, err = input.FormatJSON(e)
 	}
-	t.size += line.Len()
+	t.size += len(line)
 	if err == nil {
-		_, err = t.w.Write(line.Bytes())
+		_, err = t.w.Write(line)
 	}
-	if t.err == nil {
-		t.err = err
-	}
+	t.err = cmp.Or(t.err, err)
 }
 
 // Write records the output of an agent whose format is text, as messages of whole lines.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/drydock/drydock/internal/base/clip"
@@ -99,11 +100,8 @@ func commitOverSetup(ctx context.Context, box *boxes.Box, s *snapshot.Snapshot) 
 	if err != nil {
 		return err
 	}
-	for _, e := range inWorkspace {
-		if sandbox.InGit(e.Path) { // Its history may build on theirs, and the change's commit builds on it.
-			s.Step, s.Init = s.OutsideGit(), s.Init.OutsideGit()
-			break
-		}
+	if slices.ContainsFunc(sandbox.Paths(inWorkspace), sandbox.InGit) { // Its history may build on theirs, and the change's commit builds on it.
+		s.Step, s.Init = s.OutsideGit(), s.Init.OutsideGit()
 	}
 	for _, e := range inWorkspace {
 		if e.Kind != sandbox.Special && (s.Wrote(e.Path) || s.Init.Wrote(e.Path)) {

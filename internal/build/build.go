@@ -203,12 +203,11 @@ func (b *Builder) survey(s *snapshot.Snapshot) error {
 	f, err := root.Open(order.DefaultsFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
+	} else if err != nil {
+		return run.Abort(run.ReasonSetup, "%v", err)
 	}
-	var data []byte
-	if err == nil {
-		defer f.Close()
-		data, err = io.ReadAll(io.LimitReader(f, input.MaxBytes+1))
-	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, input.MaxBytes+1))
 	if err == nil {
 		s.Defaults, err = order.ParseDefaults(data)
 	}

@@ -55,11 +55,7 @@ func dropLocalBuilds(ctx context.Context, box *boxes.Box) error {
 	if err != nil || len(builds) == 0 {
 		return err
 	}
-	paths := make([]string, len(builds))
-	for i, e := range builds {
-		paths[i] = e.Path
-	}
-	return box.Remove(ctx, sandbox.Home, paths)
+	return box.Remove(ctx, sandbox.Home, sandbox.Paths(builds))
 }
 
 // warm fills the caches that are safe when stale, so what it reads is not watched.

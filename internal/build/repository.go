@@ -1,7 +1,6 @@
 package build
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -41,7 +40,7 @@ func (b *Builder) prepareSource(ctx context.Context, resolved source.Resolved) (
 		if snap, asked, err = b.prepareUnlessAsked(ctx, resolved); asked == nil {
 			return snap, err
 		}
-		if err := b.writeNote(ctx, note, asked); err != nil {
+		if err := blob.PutJSON(ctx, b.Blobs, note, asked); err != nil {
 			return nil, err
 		}
 	}
@@ -109,14 +108,6 @@ func (b *Builder) readNote(ctx context.Context, note string) (asked *wish, err e
 	return asked, err
 }
 
-func (b *Builder) writeNote(ctx context.Context, note string, asked *wish) error {
-	data, err := json.Marshal(asked)
-	if err != nil {
-		return err
-	}
-	return b.Blobs.Put(ctx, note, bytes.NewReader(data))
-}
-
 func (b *Builder) adoptTemplate(ctx context.Context, named order.Defaults) error {
 	t, err := bus.Template.AskUntilAnswered(ctx, b.Bus, bus.TemplateRequest{Requester: b.Requester, ID: named.Template})
 	switch {
@@ -129,7 +120,7 @@ func (b *Builder) adoptTemplate(ctx context.Context, named order.Defaults) error
 		return run.Abort(run.ReasonSetup, "%s: template: %s holds a secret, which a repository cannot ask for; name it in the order", order.DefaultsFile, t.ID)
 	}
 	// The order was admitted with its limits, and the repository's own steps outrank its template's.
-	t.Limits, t.Backend.Resources = (order.Limits{}), (order.Resources{})
+	t.Limits, t.Backend.Resources = order.Limits{}, order.Resources{}
 	if named.Setup != nil {
 		t.Setup = nil
 	}

@@ -50,7 +50,7 @@ func (b *Builder) checkOut(ctx context.Context, s *snapshot.Snapshot, resolved s
 			}
 		}
 	}
-	checkout, err := b.Fetcher.Advance(ctx, resolved, from, s.Workspace(), s.Base().GitDir, int64(b.Order.Limits.Disk), b.Log)
+	checkout, err := b.Fetcher.Checkout(ctx, resolved, from, s.Workspace(), s.Base().GitDir, int64(b.Order.Limits.Disk), b.Log)
 	if err != nil {
 		return checkedOut{}, sourceFault(err)
 	}

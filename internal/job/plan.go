@@ -1,12 +1,17 @@
 package job
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/agent"
+	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
 )
 
 // firstGiven picks the order's list, else the repository's, else the detected one. An empty list is
@@ -59,4 +64,13 @@ func (j *Job) Protected(snap *snapshot.Snapshot) []string {
 // SetupCommands returns the order's, else the repository's, else those that were detected.
 func (j *Job) SetupCommands(s *snapshot.Snapshot, detected ecosystem.Plan) []order.Command {
 	return firstGiven(j.Order.Setup, s.Defaults.Setup, detected.Setup)
+}
+
+// Agent returns how to run the order's agent. A program or a credential that is missing is the run's fault.
+func (j *Job) Agent(ctx context.Context) (*agent.Plan, error) {
+	plan, err := j.Agents.Plan(ctx, j.Order, j.Lookup)
+	if problems, ok := errors.AsType[input.Problems](err); ok {
+		return nil, run.Abort(run.ReasonSetup, "%v", problems)
+	}
+	return plan, err
 }

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -162,7 +161,7 @@ func (j *Job) begin(ctx context.Context) error {
 	if j.Stop != nil { // The last try's worker died. If it was on this machine, its files are here.
 		last := j.Ticket
 		last.Try--
-		if err := os.Rename(filepath.Join(j.Dir, last.String()), j.Scratch); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Rename(filepath.Join(j.Dir, last.String()), j.Scratch); tree.IgnoreMissing(err) != nil {
 			return err
 		}
 	}

@@ -2,10 +2,10 @@ package ciconfig
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -73,9 +73,6 @@ func scalar(text string) string {
 
 // quoted writes JSON, which is YAML too.
 func quoted(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // It is only text.
-	return strings.TrimSpace(text.String())
+	text, _ := input.FormatJSON(value) // It is only text.
+	return strings.TrimSpace(string(text))
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/drydock/drydock/internal/base/bounded"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -71,11 +72,7 @@ func (p project) has(names ...string) bool {
 
 // read returns nothing for a file that is missing, unreadable or too large: its own tool will say so.
 func (p project) read(name string) []byte {
-	name = path.Join(p.dir, name)
-	if info, err := fs.Stat(p.workspace, name); err != nil || !info.Mode().IsRegular() || info.Size() > maxManifest {
-		return nil
-	}
-	content, _ := fs.ReadFile(p.workspace, name)
+	content := bounded.ReadFile(p.workspace, path.Join(p.dir, name), maxManifest)
 	return bytes.TrimPrefix(content, []byte("\uFEFF"))
 }
 

@@ -1,6 +1,7 @@
 package mirrors
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"slices"
@@ -30,33 +31,22 @@ func (l *learner) conda() {
 			l.malformed(file, "YAML")
 		}
 	}
-	if alias := os.Getenv("CONDA_CHANNEL_ALIAS"); alias != "" {
-		c.Alias = alias
-	}
+	c.Alias = cmp.Or(os.Getenv("CONDA_CHANNEL_ALIAS"), c.Alias)
 	if channels := os.Getenv("CONDA_CHANNELS"); channels != "" {
 		c.Channels = strings.Split(channels, ",")
 	}
-	c.Alias, c.Channels, c.Defaults = l.condaChannel(c.Alias), l.condaChannels(c.Channels), l.condaChannels(c.Defaults)
+	c.Alias, c.Channels, c.Defaults = l.condaChannel(c.Alias), forBox(c.Channels, l.condaChannel), forBox(c.Defaults, l.condaChannel)
 	for _, name := range slices.Sorted(maps.Keys(c.Custom)) {
 		if c.Custom[name] = l.condaChannel(c.Custom[name]); c.Custom[name] == "" {
 			delete(c.Custom, name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Mirrored)) {
-		c.Mirrored[name] = l.condaChannels(c.Mirrored[name])
+		c.Mirrored[name] = forBox(c.Mirrored[name], l.condaChannel)
 	}
 	if text, err := input.FormatYAML(c); err == nil && strings.Contains(string(text), ":") {
 		l.Files[".condarc"] = text
 	}
-}
-
-func (l *learner) condaChannels(channels []string) (kept []string) {
-	for _, channel := range channels {
-		if channel = l.condaChannel(channel); channel != "" {
-			kept = append(kept, channel)
-		}
-	}
-	return kept
 }
 
 // condaChannel is mirror for a channel, which may be a bare name. A token in the path (/t/TOKEN/)

@@ -20,13 +20,13 @@ func (l *learner) pip() {
 			maps.Copy(settings, parseINI(l.read(file)))
 		}
 	}
-	carry := func(variable, key string, clean func([]string) []string) {
+	carry := func(variable, key string, record func(string) string) {
 		value := cmp.Or(os.Getenv(variable), settings["install."+key], settings["global."+key])
-		l.setenv(variable, strings.Join(clean(strings.Fields(value)), " "))
+		l.setenv(variable, strings.Join(forBox(strings.Fields(value), record), " "))
 	}
-	carry("PIP_INDEX_URL", "index-url", l.mirrors)
-	carry("PIP_EXTRA_INDEX_URL", "extra-index-url", l.mirrors)
-	carry("PIP_TRUSTED_HOST", "trusted-host", func(hosts []string) []string { return hosts })
+	carry("PIP_INDEX_URL", "index-url", l.mirror)
+	carry("PIP_EXTRA_INDEX_URL", "extra-index-url", l.mirror)
+	carry("PIP_TRUSTED_HOST", "trusted-host", func(host string) string { return host })
 }
 
 // parseINI reads Python's dialect, in which an indented line continues a value. Keys are section.name.
@@ -81,10 +81,7 @@ func (l *learner) uv() {
 		main, others = cmp.Or(main, config.IndexURL), append(others, config.Extra...)
 	}
 	l.setenv("UV_DEFAULT_INDEX", l.uvIndex(main))
-	for i, entry := range others {
-		others[i] = l.uvIndex(entry)
-	}
-	l.setenv("UV_INDEX", strings.Join(strings.Fields(strings.Join(others, " ")), " "))
+	l.setenv("UV_INDEX", strings.Join(forBox(others, l.uvIndex), " "))
 }
 
 // uvIndex is mirror for URL or NAME=URL. A name may have its credential in variables.

@@ -144,10 +144,10 @@ func (l *learner) mirror(address string) string {
 	return u.String()
 }
 
-// mirrors is mirror for a list, less what is not on the web.
-func (l *learner) mirrors(addresses []string) (public []string) {
+// forBox returns what record makes of each address, less those that it leaves empty.
+func forBox(addresses []string, record func(string) string) (public []string) {
 	for _, address := range addresses {
-		if address = l.mirror(address); address != "" {
+		if address = record(address); address != "" {
 			public = append(public, address)
 		}
 	}

@@ -149,7 +149,8 @@ func (c *Cache) upload(ctx context.Context, s *Snapshot, scratch string) (string
 	others := func(name string) bool {
 		return !slices.Contains([]string{WorkspaceDir, OriginalsDir, "home", "base.git", metaFile, sandbox.LayerFile}, name)
 	}
-	if err := errors.Join(archive.Pack(s.Dir, others, w), w.Close()); err != nil {
+	err = archive.Pack(s.Dir, others, w)
+	if err := errors.Join(err, w.Close()); err != nil {
 		return "", err
 	}
 	ref, err := blob.Save(ctx, c.Blobs, f)

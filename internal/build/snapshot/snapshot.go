@@ -180,10 +180,8 @@ func (c *Cache) ensureLocal(ctx context.Context, key string, build func(*Snapsho
 // removeHalf removes what an eviction that was killed left of a snapshot.
 func removeHalf(ctx context.Context, dir string) error {
 	lock, err := dirlock.Wait(ctx, dir, dirlock.Shared)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
+	if err != nil {
+		return tree.IgnoreMissing(err)
 	}
 	defer lock.Close()
 	if _, err := readMeta(dir); err == nil {

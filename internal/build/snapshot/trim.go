@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -102,4 +103,13 @@ func (c *Cache) names() ([]string, error) {
 		names = append(names, e.Name())
 	}
 	return names, err
+}
+
+// Evict removes a snapshot that no other run will ask for, unless it is in use or pinned.
+func (c *Cache) Evict(key string) error {
+	if !keyPattern.MatchString(key) {
+		return fmt.Errorf("%q does not name a snapshot", key)
+	}
+	_, err := c.evict(key)
+	return err
 }

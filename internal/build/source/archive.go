@@ -61,7 +61,7 @@ func (j *job) resolveArchive(ctx context.Context, s order.Source) (Resolved, err
 		return Resolved{}, err
 	}
 	pinned := order.Source{Type: order.SourceURL, URL: public(*u), Format: s.Format, SHA256: sum}
-	return Resolved{Key: digest(order.SourceURL, sum), Origin: withoutQuery(*u), Pinned: pinned, address: s.URL}, nil
+	return Resolved{Key: keyOf(order.SourceURL, sum), Origin: withoutQuery(*u), Pinned: pinned, address: s.URL}, nil
 }
 
 func (b *builder) archived(ctx context.Context, s order.Source) (part, error) {
@@ -127,7 +127,7 @@ func (j *job) withArchive(ctx context.Context, u *url.URL, format, sum string, u
 // download saves an archive and returns its SHA-256, which must be want unless that is empty.
 func (j *job) download(ctx context.Context, u *url.URL, file, want string) (string, error) {
 	name := withoutQuery(*u)
-	if err := j.sharedStall(digest(name)); err != nil {
+	if err := j.sharedStall(keyOf(name)); err != nil {
 		return "", stalled("url", name, err)
 	}
 	j.logf("downloading %s", name)
@@ -153,7 +153,7 @@ func (j *job) download(ctx context.Context, u *url.URL, file, want string) (stri
 	response, err := (&http.Client{Transport: transport, CheckRedirect: checkRedirect}).Do(request)
 	if err != nil {
 		err = git.Classify(err)
-		j.noteStall(digest(name), err)
+		j.noteStall(keyOf(name), err)
 		return "", j.blame("url", name, err)
 	}
 	defer response.Body.Close()
@@ -174,7 +174,7 @@ func (j *job) download(ctx context.Context, u *url.URL, file, want string) (stri
 	sum, size, err := saveStream(file, body)
 	switch {
 	case isStall(err):
-		j.noteStall(digest(name), err)
+		j.noteStall(keyOf(name), err)
 		return "", stalled("url", name, err)
 	case err != nil:
 		return "", fmt.Errorf("download %s: %w", name, err)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -72,9 +71,7 @@ func (b *builder) build(ctx context.Context, r Resolved, workDir string) (Checko
 	if err != nil {
 		return Checkout{}, err
 	}
-	if p.remote != nil {
-		defer p.remote.close()
-	}
+	defer p.remote.close()
 	p.branch, p.exclude = cmp.Or(p.branch, defaultBranch), r.Pinned.Exclude
 	if _, err := initRepo(b.base.GitDir, p.commit, bare); err != nil {
 		return Checkout{}, err
@@ -85,7 +82,7 @@ func (b *builder) build(ctx context.Context, r Resolved, workDir string) (Checko
 	}
 	for _, file := range []string{"shallow", "info/attributes"} {
 		if from := filepath.Join(workDir, ".git", file); tree.Exists(from) {
-			if err := copyFile(from, filepath.Join(b.base.GitDir, file)); err != nil {
+			if err := tree.CopyFile(from, filepath.Join(b.base.GitDir, file), 0o644); err != nil {
 				return Checkout{}, err
 			}
 		}
@@ -217,21 +214,6 @@ func (b *builder) sharePacks(repo git.Repo) error {
 	return nil
 }
 
-// copyFile shares the blocks, where the file system can.
-func copyFile(from, to string) error {
-	in, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close())
-}
-
 // flatten returns the tree of commit with the LFS files in dir for their pointers, and the inner
 // trees, by path, for their gitlinks.
 func (b *builder) flatten(ctx context.Context, commit, dir string, large []lfsFile, inner map[string]string) (string, error) {
@@ -244,7 +226,7 @@ func (b *builder) flatten(ctx context.Context, commit, dir string, large []lfsFi
 
 	var paths, entries []string
 	for _, file := range large {
-		paths = append(paths, quote(filepath.Join(dir, file.path)))
+		paths = append(paths, change.Quote(filepath.Join(dir, file.path)))
 	}
 	out, err := base.Output(ctx, terminated(paths, "\n"), "-c", "core.compression=1", "-c", "core.bigFileThreshold=8m", "hash-object", "-w", "--no-filters", "--stdin-paths")
 	if err != nil {
@@ -259,7 +241,7 @@ func (b *builder) flatten(ctx context.Context, commit, dir string, large []lfsFi
 		if err != nil {
 			return "", err
 		}
-		for _, record := range records(out) {
+		for _, record := range git.SplitZ(string(out)) {
 			entries = append(entries, strings.Replace(record, "\t", "\t"+path+"/", 1))
 		}
 	}
@@ -275,7 +257,7 @@ func (b *builder) flatten(ctx context.Context, commit, dir string, large []lfsFi
 func linkPack(pack, gitDir string) error {
 	for _, from := range []string{pack, strings.TrimSuffix(pack, "pack") + "idx"} {
 		if to := filepath.Join(gitDir, "objects", "pack", filepath.Base(from)); !tree.Exists(to) && os.Link(from, to) != nil {
-			if err := copyFile(from, to); err != nil { // They are on two file systems.
+			if err := tree.CopyFile(from, to, 0o644); err != nil { // They are on two file systems.
 				return err
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git"
 )
@@ -39,7 +40,7 @@ func (e *Earlier) advance(ctx context.Context, repo git.Repo, p part, h history,
 		return nil, nil, nil
 	}
 	out, err := borrowing(repo, filepath.Join(e.BaseGitDir, "objects")).Output(ctx, nil, "diff-tree", "-r", "-z", "--name-only", "--no-renames", e.Tree, p.commit)
-	if changed = records(out); err != nil || slices.ContainsFunc(changed, func(name string) bool { return path.Base(name) == ".gitattributes" }) {
+	if changed = git.SplitZ(string(out)); err != nil || slices.ContainsFunc(changed, func(name string) bool { return path.Base(name) == ".gitattributes" }) {
 		return nil, nil, err
 	}
 	// This also refuses the names that git would not check out.
@@ -47,11 +48,7 @@ func (e *Earlier) advance(ctx context.Context, repo git.Repo, p part, h history,
 		return nil, nil, err
 	}
 	a = &advanced{from: e.WorkDir, to: repo.WorkTree, dirs: map[string]bool{".": true}, shared: map[string]bool{}}
-	differs := map[string]bool{}
-	for _, name := range changed {
-		differs[name] = true
-	}
-	linked, err := a.link(found.files, differs)
+	linked, err := a.link(found.files, set.Of(changed))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -2,7 +2,6 @@ package source
 
 import (
 	"archive/tar"
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/change"
-	"github.com/drydock/drydock/internal/git"
 )
 
 // Unpack builds a workspace that is a directory exactly as it stood, from layers that are laid one over
@@ -58,16 +56,15 @@ func measureLayer(layer io.Reader, room *budget) error {
 
 func commitAll(ctx context.Context, workDir, baseGitDir string) (Checkout, error) {
 	base, err := initRepo(baseGitDir, "", bare)
-	if err == nil {
-		err = os.WriteFile(filepath.Join(baseGitDir, "info", "attributes"), []byte(noConversion), 0o644)
-	}
 	if err != nil {
 		return Checkout{}, err
 	}
+	if err := os.WriteFile(filepath.Join(baseGitDir, "info", "attributes"), []byte(noConversion), 0o644); err != nil {
+		return Checkout{}, err
+	}
 	// Uncompressed, since a suite waits for this and few of the objects are ever read.
-	err = converse(ctx, base, func(in io.Writer, _ *bufio.Reader) error {
-		im := &importer{out: bufio.NewWriterSize(in, 64<<10), files: map[string]imported{}}
-		err := filepath.WalkDir(workDir, func(name string, entry fs.DirEntry, err error) error {
+	err = importAs(ctx, base, "refs/heads/main", "", 0, func(im *importer) error {
+		return filepath.WalkDir(workDir, func(name string, entry fs.DirEntry, err error) error {
 			if err != nil || name == workDir {
 				return err
 			}
@@ -84,16 +81,7 @@ func commitAll(ctx context.Context, workDir, baseGitDir string) (Checkout, error
 			}
 			return im.addFile(workDir, listed{path: name, mode: info.Mode()})
 		})
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(im.out, "commit refs/heads/main\ncommitter %s 946684800 +0000\ndata 0\n", git.Identity)
-		for name, f := range im.files {
-			fmt.Fprintf(im.out, "M %s :%d %s\n", f.mode, f.mark, quote(name))
-		}
-		fmt.Fprint(im.out, "\ndone\n")
-		return im.out.Flush()
-	}, "-c", "fastimport.unpackLimit=0", "-c", "pack.compression=0", "fast-import", "--quiet", "--done", "--depth=0", "--big-file-threshold=8m")
+	})
 	if err != nil {
 		return Checkout{}, err
 	}

@@ -73,7 +73,7 @@ func (w *world) try(s order.Source) (ws workspace, err error) {
 	if ws.resolved, err = w.Resolve(ctx, s, w.maxBytes, &w.log); err != nil {
 		return ws, err
 	}
-	ws.Checkout, err = w.Advance(ctx, ws.resolved, w.earlier, ws.Dir, ws.base.Dir, w.maxBytes, &w.log)
+	ws.Checkout, err = w.Checkout(ctx, ws.resolved, w.earlier, ws.Dir, ws.base.Dir, w.maxBytes, &w.log)
 	if err != nil && (tree.Exists(ws.Dir) || tree.Exists(ws.base.Dir)) {
 		w.t.Error("a failed checkout left its directories")
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/git"
 )
 
@@ -35,10 +36,7 @@ type history struct {
 // objects themselves and not git's view of them, because a cache's shallow boundary moves with every
 // fetch that anyone makes.
 func cut(ctx context.Context, repo git.Repo, commit string, depth int, l landmarks, tags refs) (history, error) {
-	parents, through, levels := map[string][]string{}, map[string]bool{}, 0
-	for _, id := range l.Through {
-		through[id] = true
-	}
+	parents, through, levels := map[string][]string{}, set.Of(l.Through), 0
 	err := readObjects(ctx, repo, func(read objectReader) error {
 		known := map[string][]string{} // nil for a commit that is missing
 		load := func(id string) (bool, error) {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/git"
 )
 
@@ -29,24 +30,27 @@ type imported struct {
 
 // importFiles commits what fill adds, as importRef.
 func importFiles(ctx context.Context, repo git.Repo, fill func(*importer) error) (commit string, err error) {
-	err = converse(ctx, repo, func(in io.Writer, _ *bufio.Reader) error {
+	if err := importAs(ctx, repo, importRef, "Import the source\n", 1, fill); err != nil {
+		return "", err
+	}
+	return repo.Line(ctx, "rev-parse", importRef)
+}
+
+// importAs commits what fill adds on a ref, with a message, at one of zlib's levels of compression.
+func importAs(ctx context.Context, repo git.Repo, ref, message string, compression int, fill func(*importer) error) error {
+	return converse(ctx, repo, func(in io.Writer, _ *bufio.Reader) error {
 		im := &importer{out: bufio.NewWriterSize(in, 64<<10), files: map[string]imported{}}
 		if err := fill(im); err != nil {
 			return err
 		}
-		const message = "Import the source\n"
-		fmt.Fprintf(im.out, "commit %s\ncommitter %s 946684800 +0000\ndata %d\n%s", importRef, git.Identity, len(message), message)
+		fmt.Fprintf(im.out, "commit %s\ncommitter %s 946684800 +0000\ndata %d\n%s", ref, git.Identity, len(message), message)
 		for _, path := range slices.Sorted(maps.Keys(im.files)) {
-			fmt.Fprintf(im.out, "M %s :%d %s\n", im.files[path].mode, im.files[path].mark, quote(path))
+			fmt.Fprintf(im.out, "M %s :%d %s\n", im.files[path].mode, im.files[path].mark, change.Quote(path))
 		}
 		fmt.Fprint(im.out, "\ndone\n")
 		return im.out.Flush()
-	}, "-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1", "-c", "core.logAllRefUpdates=false",
+	}, "-c", "fastimport.unpackLimit=0", "-c", fmt.Sprint("pack.compression=", compression), "-c", "core.logAllRefUpdates=false",
 		"fast-import", "--quiet", "--done", "--force", "--depth=0", "--big-file-threshold=8m")
-	if err != nil {
-		return "", err
-	}
-	return repo.Line(ctx, "rev-parse", importRef)
 }
 
 // add takes size bytes from content. A later file replaces an earlier one of the same path.

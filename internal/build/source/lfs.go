@@ -30,7 +30,7 @@ func findLFS(ctx context.Context, repo git.Repo, sparse cone) (files []lfsFile, 
 		return nil, err
 	}
 	err = readObjects(ctx, repo, func(read objectReader) error {
-		for _, record := range records(out) {
+		for _, record := range git.SplitZ(string(out)) {
 			info, path, _ := strings.Cut(record, "\t")
 			fields := strings.Fields(info)
 			if mode := fields[0]; mode != modeFile && mode != modeExecutable || !sparse.holds(path) {

@@ -86,7 +86,7 @@ func (s *scanner) nested(ctx context.Context, dir string, isSubmodule bool) (*li
 	l.repo = r
 	l.sparse, err = r.cone(ctx)
 	if l.state != "" {
-		l.state = digest(l.state, r.state(), head, r.branch, l.sparse, r.fileSettings())
+		l.state = keyOf(l.state, r.state(), head, r.branch, l.sparse, r.fileSettings())
 	}
 	return l, err
 }
@@ -105,7 +105,7 @@ func (s *scanner) list(ctx context.Context, repo git.Repo, dir string, apart boo
 	realDirs := map[string]bool{".": true}
 	var previous string
 	var stamp []byte
-	for _, record := range records(out) {
+	for _, record := range git.SplitZ(string(out)) {
 		tag, name, gitlink := record[0], record[2:], false
 		if tag != '?' {
 			gitlink = strings.HasPrefix(name, modeGitlink)

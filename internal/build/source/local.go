@@ -57,7 +57,7 @@ func (u *uploader) directory(ctx context.Context, dir string, depth int) (string
 	}
 	state, tips := "", r.tips(r.branch)
 	if l.state != "" {
-		state = digest(l.state, r.state(), head, r.branch, tips, depth, sparse, r.fileSettings())
+		state = keyOf(l.state, r.state(), head, r.branch, tips, depth, sparse, r.fileSettings())
 	}
 	return u.remember(ctx, state, func() (*manifest, error) { return u.workTree(ctx, r, l, depth, &tips, sparse) })
 }
@@ -95,11 +95,8 @@ func (im *importer) addFile(dir string, file listed) error {
 		return im.add(file.path, modeSymlink, int64(len(target)), strings.NewReader(target))
 	}
 	f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // an editor's or a build's passing file
-	}
 	if err != nil {
-		return err
+		return tree.IgnoreMissing(err) // It was an editor's or a build's passing file.
 	}
 	defer f.Close()
 	info, err := f.Stat()
@@ -215,14 +212,14 @@ func copyIndex(from, to string) error {
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		copied := filepath.Join(to, filepath.Base(file))
-		if err == nil {
-			err = copyFile(file, copied)
-		}
-		if err == nil {
-			err = os.Chtimes(copied, info.ModTime(), info.ModTime())
-		}
 		if err != nil {
+			return err
+		}
+		copied := filepath.Join(to, filepath.Base(file))
+		if err := tree.CopyFile(file, copied, 0o644); err != nil {
+			return err
+		}
+		if err := os.Chtimes(copied, info.ModTime(), info.ModTime()); err != nil {
 			return err
 		}
 	}
@@ -246,13 +243,13 @@ func commitChanges(ctx context.Context, repo, view git.Repo, l *listing, head st
 	if err == nil && len(c.before) > 0 {
 		err = repo.Run(ctx, bytes.NewReader(old), nil, "index-pack", "--stdin")
 	}
-	if err == nil {
-		err = updateIndex(ctx, repo, c.removed, "--force-remove")
-	}
-	if err == nil {
-		err = updateIndex(ctx, repo, c.added, "--add", "--replace", "--remove")
-	}
 	if err != nil {
+		return "", err
+	}
+	if err := updateIndex(ctx, repo, c.removed, "--force-remove"); err != nil {
+		return "", err
+	}
+	if err := updateIndex(ctx, repo, c.added, "--add", "--replace", "--remove"); err != nil {
 		return "", err
 	}
 	tree, err := repo.Line(ctx, "write-tree", "--missing-ok")
@@ -286,14 +283,13 @@ type changes struct {
 }
 
 func findChanges(ctx context.Context, view git.Repo, l *listing) (c changes, err error) {
-	err = updateIndex(ctx, view, l.assumed, "--no-assume-unchanged")
-	if err == nil {
-		err = updateIndex(ctx, view, l.skipped, "--no-skip-worktree")
+	if err := updateIndex(ctx, view, l.assumed, "--no-assume-unchanged"); err != nil {
+		return c, err
 	}
-	if err == nil {
-		err = view.Run(ctx, nil, nil, "update-index", "-q", "--unmerged", "--ignore-submodules", "--force-write-index", "--refresh")
+	if err := updateIndex(ctx, view, l.skipped, "--no-skip-worktree"); err != nil {
+		return c, err
 	}
-	if err != nil {
+	if err := view.Run(ctx, nil, nil, "update-index", "-q", "--unmerged", "--ignore-submodules", "--force-write-index", "--refresh"); err != nil {
 		return c, err
 	}
 	out, err := view.Output(ctx, nil, "diff-files", "--raw", "-z", "--no-renames", "--ignore-submodules=dirty")
@@ -308,7 +304,7 @@ func findChanges(ctx context.Context, view git.Repo, l *listing) (c changes, err
 		}
 	}
 	err = readObjects(ctx, view, func(read objectReader) error {
-		for pair := range slices.Chunk(records(out), 2) {
+		for pair := range slices.Chunk(git.SplitZ(string(out)), 2) {
 			fields, path := strings.Fields(pair[0][1:]), pair[1]
 			oldMode, newMode, oldID := fields[0], fields[1], fields[2]
 			if oldMode == modeGitlink && newMode == modeGitlink {

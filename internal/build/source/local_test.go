@@ -210,7 +210,7 @@ func TestUnchangedDirectoryIsNotPackedAgain(t *testing.T) {
 	r := w.repo("r")
 	r.Commit("a", "1")
 	r.Write("b", "2")
-	memoFile := filepath.Join(w.CacheDir, uploadEntry+digest(order.SourceLocal, must(filepath.EvalSymlinks(r.Dir))), "memo.json")
+	memoFile := filepath.Join(w.CacheDir, uploadEntry+keyOf(order.SourceLocal, must(filepath.EvalSymlinks(r.Dir))), "memo.json")
 	var first order.Source
 	// Nothing is remembered until the files are older than a tick of the clock.
 	for first.Upload == "" || strings.Contains(string(must(os.ReadFile(memoFile))), `"State":""`) {
@@ -241,7 +241,7 @@ func BenchmarkTenThousandFiles(b *testing.B) {
 	checkout := func(s order.Source) func(*testing.B) {
 		return func(b *testing.B) {
 			for b.Loop() {
-				must(w.Checkout(b.Context(), must(w.Resolve(b.Context(), s, 0, nil)), b.TempDir(), b.TempDir(), 0, nil))
+				must(w.Checkout(b.Context(), must(w.Resolve(b.Context(), s, 0, nil)), nil, b.TempDir(), b.TempDir(), 0, nil))
 			}
 		}
 	}

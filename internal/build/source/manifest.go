@@ -112,7 +112,7 @@ func (j *job) resolveUpload(ctx context.Context, s order.Source) (Resolved, erro
 	}
 	// The label is the sender's to choose, so it must not pass for a repository on the network.
 	origin := "upload:" + git.Redact(cmp.Or(s.Path, s.Repository))
-	return Resolved{Key: digest("upload", s.Upload, strings.Join(s.Exclude, "\n")), Origin: origin, Branch: m.Branch, Pinned: s}, nil
+	return Resolved{Key: keyOf("upload", s.Upload, strings.Join(s.Exclude, "\n")), Origin: origin, Branch: m.Branch, Pinned: s}, nil
 }
 
 func (b *builder) uploaded(m *manifest) part {

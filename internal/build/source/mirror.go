@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git"
 )
@@ -31,7 +32,7 @@ type mirror struct {
 
 const maxPacks = 50
 
-func (r *remote) entryName() string { return repoEntry + digest(originOf(r.address)) }
+func (r *remote) entryName() string { return repoEntry + keyOf(originOf(r.address)) }
 
 // cachedCommits lists the fetched commits that start with prefix. It takes no lock, so that a warm
 // run never waits for another's fetch; what is evicted meanwhile is fetched again by Checkout.
@@ -161,13 +162,9 @@ func (m *mirror) bounded(ctx context.Context, dir string, work func(context.Cont
 	defer wg.Wait()
 	defer cancel(nil)
 	wg.Go(func() {
-		for ctx.Err() == nil {
-			select {
-			case <-ctx.Done():
-			case <-time.After(100 * time.Millisecond):
-				if over() {
-					cancel(tooLarge(m.maxBytes))
-				}
+		for sleep.For(ctx, 100*time.Millisecond) {
+			if over() {
+				cancel(tooLarge(m.maxBytes))
 			}
 		}
 	})

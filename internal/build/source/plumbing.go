@@ -3,15 +3,16 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
+	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/git"
 )
 
@@ -51,21 +52,7 @@ const bare = "[core]\n\tbare = true\n"
 // borrowing lets repo read the objects in another directory, for the commands run through the result.
 // They must not create objects: git touches the file of one that it finds it already has.
 func borrowing(repo git.Repo, objects string) git.Repo {
-	return repo.With("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quote(objects))
-}
-
-// quote writes a path in git's C style.
-func quote(path string) string {
-	var b strings.Builder
-	b.WriteByte('"')
-	for _, c := range []byte(path) {
-		if c < ' ' || c == '"' || c == '\\' || c == 0x7f {
-			fmt.Fprintf(&b, `\%03o`, c)
-		} else {
-			b.WriteByte(c)
-		}
-	}
-	return b.String() + `"`
+	return repo.With("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + change.Quote(objects))
 }
 
 // terminated joins records for git's standard input.
@@ -74,14 +61,6 @@ func terminated(records []string, end string) io.Reader {
 		return strings.NewReader("")
 	}
 	return strings.NewReader(strings.Join(records, end) + end)
-}
-
-// records splits the output of a command that was given -z.
-func records(out []byte) []string {
-	if len(out) == 0 {
-		return nil
-	}
-	return strings.Split(string(bytes.TrimSuffix(out, []byte{0})), "\x00")
 }
 
 // converse runs git while talk writes to it and reads from it. An error from talk stops git.
@@ -115,10 +94,7 @@ func converse(ctx context.Context, repo git.Repo, talk func(in io.Writer, out *b
 	}
 	_, _ = io.Copy(io.Discard, out)
 	failure := <-done
-	if err == nil {
-		return failure
-	}
-	return err
+	return cmp.Or(err, failure)
 }
 
 // objectReader returns the first limit bytes of an object, or nil if the repository lacks it.
@@ -177,10 +153,7 @@ func showRefs(ctx context.Context, repo git.Repo, options ...string) (refs, erro
 }
 
 func (r refs) peeled(name string) string {
-	if id, ok := r.ids[name+"^{}"]; ok {
-		return id
-	}
-	return r.ids[name]
+	return cmp.Or(r.ids[name+"^{}"], r.ids[name])
 }
 
 // names lists the refs below prefix, without it.

@@ -39,8 +39,9 @@ func (r *remote) connect(ctx context.Context) (*git.Remote, error) {
 	return r.conn, nil
 }
 
+// close does nothing for a part that has no remote.
 func (r *remote) close() {
-	if r.conn != nil {
+	if r != nil && r.conn != nil {
 		r.conn.Close()
 	}
 }
@@ -79,7 +80,7 @@ func (j *job) resolveGit(ctx context.Context, s order.Source) (Resolved, error) 
 		return Resolved{}, j.blame("repository", address, err)
 	}
 	pinned := order.Source{Type: order.SourceGit, Repository: address.String(), Branch: branch, Commit: commit, Depth: s.Depth, Sparse: s.Sparse, Exclude: s.Exclude}
-	return Resolved{Key: digest(pinned), Origin: originOf(address), Branch: branch, Pinned: pinned, address: s.Repository}, nil
+	return Resolved{Key: keyOf(pinned), Origin: originOf(address), Branch: branch, Pinned: pinned, address: s.Repository}, nil
 }
 
 func (r *remote) pin(ctx context.Context, s order.Source) (commit, branch string, err error) {

@@ -355,7 +355,7 @@ func TestCacheFetchesOnlyWhatIsNew(t *testing.T) {
 	logs := make([]strings.Builder, 4)
 	for i := range logs {
 		wg.Go(func() {
-			if _, err := w.Checkout(t.Context(), resolved, t.TempDir(), t.TempDir(), 0, &logs[i]); err != nil {
+			if _, err := w.Checkout(t.Context(), resolved, nil, t.TempDir(), t.TempDir(), 0, &logs[i]); err != nil {
 				t.Error(err)
 			}
 		})

@@ -13,9 +13,6 @@ package source
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +20,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/sandbox/egress"
@@ -86,9 +84,6 @@ type Checkout struct {
 	Changed  []string `json:"-"`
 }
 
-// IsPath reports whether repository is a path or a file:// URL, and so needs Upload.
-func IsPath(repository string) bool { return git.IsPath(repository) }
-
 // Resolve pins s. It never touches a path that s names. maxBytes bounds what is downloaded, and
 // zero is no bound. What is the order's fault is an *Error; any other error may pass.
 func (f *Fetcher) Resolve(ctx context.Context, s order.Source, maxBytes int64, log io.Writer) (Resolved, error) {
@@ -98,7 +93,7 @@ func (f *Fetcher) Resolve(ctx context.Context, s order.Source, maxBytes int64, l
 		return j.resolveUpload(ctx, s)
 	case s.Type == order.SourceLocal:
 		return Resolved{}, fault("path", "a directory can be used only through the CLI, which uploads it")
-	case s.Type == order.SourceGit && IsPath(s.Repository):
+	case s.Type == order.SourceGit && git.IsPath(s.Repository):
 		return Resolved{}, fault("repository", "a path can be used only through the CLI, which uploads it; write an https or ssh address")
 	case s.Type == order.SourceGit:
 		return j.resolveGit(ctx, s)
@@ -110,12 +105,8 @@ func (f *Fetcher) Resolve(ctx context.Context, s order.Source, maxBytes int64, l
 
 // Checkout builds the workspace in workDir, and in baseGitDir a bare repository that holds
 // Checkout.Tree and that no box may see. Each must be missing or empty; a failure leaves neither.
-func (f *Fetcher) Checkout(ctx context.Context, r Resolved, workDir, baseGitDir string, maxBytes int64, log io.Writer) (Checkout, error) {
-	return f.Advance(ctx, r, nil, workDir, baseGitDir, maxBytes, log)
-}
-
-// Advance is Checkout, at the cost of what has changed since an earlier one, which may be nil.
-func (f *Fetcher) Advance(ctx context.Context, r Resolved, earlier *Earlier, workDir, baseGitDir string, maxBytes int64, log io.Writer) (_ Checkout, err error) {
+// With an earlier checkout, it costs only what has changed since.
+func (f *Fetcher) Checkout(ctx context.Context, r Resolved, earlier *Earlier, workDir, baseGitDir string, maxBytes int64, log io.Writer) (_ Checkout, err error) {
 	for _, dir := range []*string{&workDir, &baseGitDir} {
 		if *dir, err = filepath.Abs(*dir); err != nil {
 			return Checkout{}, fmt.Errorf("check out %s: %w", r.Origin, err)
@@ -157,9 +148,5 @@ func (j *job) logf(format string, args ...any) { fmt.Fprintf(j.log, format+"\n",
 
 func depthOf(s order.Source) int { return min(cmp.Or(max(s.Depth, 0), order.DefaultDepth), fullDepth) }
 
-// digest names a list of values, which must be plain data.
-func digest(values ...any) string {
-	h := sha256.New()
-	_ = json.NewEncoder(h).Encode(append(values, layoutVersion))
-	return hex.EncodeToString(h.Sum(nil))
-}
+// keyOf names a list of values, which must be plain data.
+func keyOf(values ...any) string { return digest.Of(append(values, layoutVersion)...) }

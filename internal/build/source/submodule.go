@@ -118,9 +118,7 @@ func (b *builder) openOwnHost(ctx context.Context, p part) error {
 }
 
 func (b *builder) laySubmodule(ctx context.Context, p part, parent, path string) (string, error) {
-	if p.remote != nil {
-		defer p.remote.close()
-	}
+	defer p.remote.close()
 	// Where a file system ignores case, a symlink can take the place of a submodule's directory.
 	dir := parent
 	for name := range strings.SplitSeq(path, "/") {
@@ -167,9 +165,7 @@ func (b *builder) fetchSubmodule(ctx context.Context, wanted SubmoduleCommit, gi
 	if err != nil {
 		return err
 	}
-	if top.remote != nil {
-		defer top.remote.close()
-	}
+	defer top.remote.close()
 	top.depth, top.upload = 1, nil
 	inner, err := b.remoteSubmodule(ctx, top, s, wanted.Commit)
 	if err != nil {

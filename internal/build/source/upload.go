@@ -26,7 +26,7 @@ func Upload(ctx context.Context, cacheDir string, blobs blob.Store, s order.Sour
 	switch {
 	case s.Upload != "":
 		return s, nil
-	case s.Type == order.SourceGit && IsPath(s.Repository):
+	case s.Type == order.SourceGit && git.IsPath(s.Repository):
 		field = "repository"
 	case s.Type != order.SourceLocal:
 		return s, nil
@@ -35,7 +35,7 @@ func Upload(ctx context.Context, cacheDir string, blobs blob.Store, s order.Sour
 	if err != nil {
 		return s, err
 	}
-	e, err := acquire(ctx, cacheDir, uploadEntry+digest(s.Type, dir))
+	e, err := acquire(ctx, cacheDir, uploadEntry+keyOf(s.Type, dir))
 	if err != nil {
 		return s, err
 	}
@@ -182,7 +182,7 @@ func (u *uploader) savePack(ctx context.Context, repo git.Repo, revisions io.Rea
 // committed describes a commit of a repository on disk, with its history. Unless tips is nil, as for a
 // submodule, that reaches its landmarks.
 func (u *uploader) committed(ctx context.Context, r *userRepo, commit string, depth int, tips *origin) (*manifest, error) {
-	p, err := u.packOnce(ctx, digest(r.state(), commit, depth, tips), func() (p packed, err error) {
+	p, err := u.packOnce(ctx, keyOf(r.state(), commit, depth, tips), func() (p packed, err error) {
 		repo, err := u.scratchRepo(ctx, commit)
 		if err != nil {
 			return p, err
@@ -279,7 +279,7 @@ func (u *uploader) repository(ctx context.Context, dir string, s order.Source) (
 	// A submodule that has since been cloned must be picked up.
 	modules, _ := os.ReadDir(filepath.Join(r.common, "modules"))
 	tips := r.tips(branch)
-	return u.remember(ctx, digest(r.state(), commit, branch, tips, s.Depth, s.Sparse, len(modules)), func() (*manifest, error) {
+	return u.remember(ctx, keyOf(r.state(), commit, branch, tips, s.Depth, s.Sparse, len(modules)), func() (*manifest, error) {
 		m, err := u.withDependencies(ctx, r, commit, s.Depth, &tips, s.Sparse, 0)
 		if err == nil {
 			m.Branch = branch

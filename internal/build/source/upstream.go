@@ -41,7 +41,7 @@ func Upstream(ctx context.Context, s order.Source, base string) (_ order.Source,
 	address := r.config.Get("remote." + remote + ".url")
 	base = cmp.Or(base, strings.TrimPrefix(r.config.Get("branch."+branch+".merge"), "refs/heads/"), branch)
 	switch {
-	case address == "" || IsPath(address):
+	case address == "" || git.IsPath(address):
 		return s, 0, unpublishable("%s has no remote with a URL; add one with: git remote add origin URL", dir)
 	case commit == "":
 		return s, 0, unpublishable("%s has no commit yet; commit and push", dir)
@@ -77,7 +77,7 @@ func (r *userRepo) checkClean(ctx context.Context) (untracked int, err error) {
 		}
 	}
 	out, err := r.With(settings.Env()...).Output(ctx, nil, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty")
-	for _, record := range records(out) {
+	for _, record := range git.SplitZ(string(out)) {
 		if !strings.HasPrefix(record, "?? ") {
 			return 0, unpublishable("%s has uncommitted changes, such as %s; commit and push them, or: git stash", r.WorkTree, record[3:])
 		}

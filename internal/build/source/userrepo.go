@@ -97,7 +97,7 @@ func (r *userRepo) state() string {
 	if r.config.Bool("remote.origin.promisor") { // a partial clone gains content
 		packs = packsIn(r.common)
 	}
-	return digest(r.common, tags, shallow, packs, r.remote())
+	return keyOf(r.common, tags, shallow, packs, r.remote())
 }
 
 // tips returns the default branch and one other as the user last saw them on origin. Where origin has no

@@ -1,27 +1,21 @@
 package publish
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/drydock/drydock/internal/base/clip"
+	"github.com/drydock/drydock/internal/base/lazyregexp"
 )
 
 // gap is invisible, and ends whatever a forge would have read across it.
 const gap = "\u200b"
 
-// These are compiled on first use, since every sandbox starts this binary.
 var (
 	// What mentions someone, refers to an issue, skips CI, or is half of a fence. A code block is not
 	// enough: GitLab closes issues from inside one, and a squash copies a description into a commit.
-	actsAfter = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile("(?i)[@#`~]|\\bGH-|/(?:issues|pulls?|merge_requests|work_items)/")
-	})
-	actsIn = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)([!&])(\d)|(\[|\*\*\*)(skip|ci|no|actions)|(?m)(^\s*/)(\w)|(skip-checks|-by)(:)`)
-	})
+	actsAfter = lazyregexp.New("(?i)[@#`~]|\\bGH-|/(?:issues|pulls?|merge_requests|work_items)/")
+	actsIn    = lazyregexp.New(`(?i)([!&])(\d)|(\[|\*\*\*)(skip|ci|no|actions)|(?m)(^\s*/)(\w)|(skip-checks|-by)(:)`)
 )
 
 // defuse keeps text legible, and takes away its power to make a forge do something.

@@ -3,6 +3,7 @@ package publish
 import (
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -66,7 +67,7 @@ func editTree(objects storer.EncodedObjectStorer, id plumbing.Hash, files []chan
 		if err != nil {
 			return id, 0, err
 		}
-		entries[dir] = (object.TreeEntry{Name: dir, Mode: filemode.Dir, Hash: inner})
+		entries[dir] = object.TreeEntry{Name: dir, Mode: filemode.Dir, Hash: inner}
 		if size == 0 {
 			delete(entries, dir)
 		}
@@ -78,14 +79,8 @@ func editTree(objects storer.EncodedObjectStorer, id plumbing.Hash, files []chan
 		}
 		entries[f.Path] = object.TreeEntry{Name: f.Path, Mode: mode, Hash: plumbing.NewHash(f.New.ID)}
 	}
-	sorted := slices.SortedFunc(maps.Values(entries), func(a, b object.TreeEntry) int { return strings.Compare(sortName(a), sortName(b)) })
+	sorted := slices.Collect(maps.Values(entries))
+	sort.Sort(object.TreeEntrySorter(sorted))
 	id, err := put(objects, &object.Tree{Entries: sorted})
 	return id, len(sorted), err
-}
-
-func sortName(e object.TreeEntry) string {
-	if e.Mode == filemode.Dir {
-		return e.Name + "/"
-	}
-	return e.Name
 }

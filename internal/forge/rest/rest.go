@@ -22,6 +22,7 @@ import (
 	"github.com/drydock/drydock/internal/base/bounded"
 	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 )
@@ -107,15 +108,13 @@ func (r API) do(ctx context.Context, method, target string, body any) (Value, ht
 		if !ok || !e.Limited {
 			return v, header, err
 		}
-		wait := limitEnds(header, time.Now())
-		if waits == maxWaits || wait > maxWait {
-			e.Message = fmt.Sprintf("its rate limit ends in %s", wait.Round(time.Second))
+		left := limitEnds(header, time.Now())
+		if waits == maxWaits || left > maxWait {
+			e.Message = fmt.Sprintf("its rate limit ends in %s", left.Round(time.Second))
 			return v, header, e
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, left) {
 			return v, header, e
-		case <-time.After(wait):
 		}
 	}
 }

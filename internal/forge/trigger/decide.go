@@ -137,7 +137,7 @@ func (t Trigger) start(ctx context.Context, site Site, s scope, d Decision) (Dec
 		return d, err
 	}
 	if d.Event.Ours {
-		d.Follows, d.Order = d.Event.Branch, (&order.Order{TaskPrompt: o.TaskPrompt})
+		d.Follows, d.Order = d.Event.Branch, &order.Order{TaskPrompt: o.TaskPrompt}
 		if strings.TrimSpace(o.TaskPrompt) == "" {
 			return d, input.Refuse("order.taskPrompt", "is empty for this event; leave such events out with filter")
 		}

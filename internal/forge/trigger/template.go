@@ -7,28 +7,22 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/pkg/order"
 )
 
 const opening, closing = "${{", "}}"
 
-// These are compiled on first use, since every sandbox starts this binary.
 var (
 	// fillable are the fields that are only ever text. Any other, and any that an order gains, is not.
-	fillable = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(taskPrompt|idempotencyKey|workspaceSource\.(repository|branch|commit)|pullRequest\.(base|title|labels\[\d+\])|labels\..*|overrides\.env\..*)$`)
-	})
+	fillable = lazyregexp.New(`^(taskPrompt|idempotencyKey|workspaceSource\.(repository|branch|commit)|pullRequest\.(base|title|labels\[\d+\])|labels\..*|overrides\.env\..*)$`)
 	// steering are variables that programs take for a command, a path or a host.
-	steering = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^overrides\.env\.((LD|DYLD|GIT|BASH|SSH|NODE|NPM|YARN|PIP|UV|CARGO|CGO|DRYDOCK)_.*|(PYTHON|PERL|RUBY|RUST).*|GO(ENV|ROOT|SUMDB|TOOLCHAIN)|` +
-			`.*(PATH|HOME|PROXY|FLAGS|OPTS|OPTIONS|COMMAND|CMD|SHELL|EDITOR|PAGER|BASE_URL|_DIR)|ENV|IFS|PS\d|CC|CXX|TMPDIR)$`)
-	})
+	steering = lazyregexp.New(`(?i)^overrides\.env\.((LD|DYLD|GIT|BASH|SSH|NODE|NPM|YARN|PIP|UV|CARGO|CGO|DRYDOCK)_.*|(PYTHON|PERL|RUBY|RUST).*|GO(ENV|ROOT|SUMDB|TOOLCHAIN)|` +
+		`.*(PATH|HOME|PROXY|FLAGS|OPTS|OPTIONS|COMMAND|CMD|SHELL|EDITOR|PAGER|BASE_URL|_DIR)|ENV|IFS|PS\d|CC|CXX|TMPDIR)$`)
 )
 
 // expand replaces each placeholder in text. What replaces one is not read again.

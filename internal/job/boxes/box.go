@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -98,7 +97,7 @@ func Open(ctx context.Context, j *job.Job, name string, snap *snapshot.Snapshot,
 		return errors.Join(err, tree.Remove(dir))
 	})
 	j.Defer(b.close)
-	if err := b.writeAll(ctx, sandbox.Control, trustFiles); err != nil || access.ForSnapshot {
+	if err := b.WriteAll(ctx, sandbox.Control, trustFiles); err != nil || access.ForSnapshot {
 		return b, err
 	}
 	b.env = append(b.env, executionEnv(j)...)
@@ -151,11 +150,7 @@ func (b *Box) Environ() []string {
 		}
 	}
 	env := slices.Concat(b.detected.Env, b.env, []string{"PATH=" + strings.Join(path, ":"), "CI=true", "DRYDOCK_WORKSPACE=" + sandbox.Workspace})
-	overrides := b.job.Order.Overrides.Env
-	for _, name := range slices.Sorted(maps.Keys(overrides)) {
-		env = append(env, name+"="+overrides[name])
-	}
-	return append(env, b.last...)
+	return slices.Concat(env, assignments(b.job.Order.Overrides.Env), b.last)
 }
 
 // Exec runs a command in the run's environment. A limit that the box hit comes back as the run's

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
@@ -40,10 +41,11 @@ func place(f order.File) (root, name string) {
 	return sandbox.Workspace, f.Path
 }
 
-func (b *Box) writeAll(ctx context.Context, root string, files map[string][]byte) error {
+// WriteAll writes files that anyone may read, by their paths below root.
+func (b *Box) WriteAll(ctx context.Context, root string, files map[string][]byte) error {
 	return b.Put(ctx, root, func(w *tar.Writer) error {
-		for name, content := range files {
-			if err := addFile(w, name, 0o644, int64(len(content)), bytes.NewReader(content)); err != nil {
+		for _, name := range slices.Sorted(maps.Keys(files)) {
+			if err := addFile(w, name, 0o644, int64(len(files[name])), bytes.NewReader(files[name])); err != nil {
 				return err
 			}
 		}
@@ -52,26 +54,19 @@ func (b *Box) writeAll(ctx context.Context, root string, files map[string][]byte
 }
 
 func addFile(w *tar.Writer, name string, mode, size int64, content io.Reader) error {
-	if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: mode, Size: size}); err != nil {
-		return err
-	}
-	_, err := io.Copy(w, content)
-	return err
+	return archive.WriteMember(w, &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: mode, Size: size}, content)
 }
 
 // WriteOrderFiles writes the files that are there before any command runs.
 func (b *Box) WriteOrderFiles(ctx context.Context) error {
-	if err := b.writeAll(ctx, sandbox.Home, b.job.Mirrors().Files); err != nil {
+	if err := b.WriteAll(ctx, sandbox.Home, b.job.Mirrors().Files); err != nil {
 		return err
 	}
 	return b.Write(ctx, b.job.PlainFiles())
 }
 
 // WriteGivenFiles writes files below order.GivenDir, which no snapshot or change holds, and returns env as a list.
-func (b *Box) WriteGivenFiles(ctx context.Context, env map[string]string, files []order.File) (list []string, err error) {
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		list = append(list, name+"="+env[name])
-	}
+func (b *Box) WriteGivenFiles(ctx context.Context, env map[string]string, files []order.File) ([]string, error) {
 	for _, f := range files {
 		content, err := b.job.Content(ctx, f)
 		if err != nil {
@@ -82,7 +77,14 @@ func (b *Box) WriteGivenFiles(ctx context.Context, env map[string]string, files 
 			return nil, err
 		}
 	}
-	return list, nil
+	return assignments(env), nil
+}
+
+func assignments(env map[string]string) (list []string) {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		list = append(list, name+"="+env[name])
+	}
+	return list
 }
 
 // executionEnv tells a box its place in a suite. Its output directory is its own, so that it reaches no other execution's.

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/drydock/drydock/internal/base/clip"
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/setup"
 	"github.com/drydock/drydock/internal/change"
@@ -52,13 +53,8 @@ func (r *rerun) step(ctx context.Context, step setup.Step, commands []order.Comm
 
 // runOnOriginals runs a command on the files that it first met in place of the shared ones.
 func (r *rerun) runOnOriginals(ctx context.Context, shared []change.File, step setup.Step, command order.Command) error {
-	var paths, replaced []string
-	for _, f := range shared {
-		paths = append(paths, f.Path)
-		if !step.Made(f.Path) {
-			replaced = append(replaced, f.Path)
-		}
-	}
+	paths := change.PathsOf(shared)
+	replaced := slices.DeleteFunc(slices.Clone(paths), step.Made)
 	r.job.Log.Printf("the change has its own %s, which these commands write, so that one runs again without", clip.Some(paths))
 	if err := r.Remove(ctx, sandbox.Workspace, paths); err != nil {
 		return err
@@ -104,17 +100,11 @@ func (r *rerun) restoreChangedFiles(ctx context.Context, intact map[string]strin
 	if err != nil {
 		return err
 	}
-	var altered []change.File
-	var paths []string
-	for _, f := range r.files {
-		if now[f.Path] != intact[f.Path] {
-			altered, paths = append(altered, f), append(paths, f.Path)
-		}
-	}
+	altered := slices.DeleteFunc(slices.Clone(r.files), func(f change.File) bool { return now[f.Path] == intact[f.Path] })
 	if len(altered) == 0 {
 		return nil
 	}
-	r.job.Log.Printf("put back as the change has them: %s", clip.Some(paths))
+	r.job.Log.Printf("put back as the change has them: %s", clip.Some(change.PathsOf(altered)))
 	return r.change.Apply(ctx, r.Box.Box, altered)
 }
 
@@ -141,10 +131,7 @@ func (r *rerun) fingerprints(ctx context.Context) (map[string]string, error) {
 
 // restoreBootstrap writes again what the run's bootstrap had written over the steps' work, but for the change's files.
 func (r *rerun) restoreBootstrap(ctx context.Context) error {
-	s, changed := r.snapshot, map[string]bool{}
-	for _, f := range r.files {
-		changed[f.Path] = true
-	}
+	s, changed := r.snapshot, set.Of(change.PathsOf(r.files))
 	inWorkspace := slices.DeleteFunc(slices.Clone(s.Overlaid), func(file string) bool { return changed[file] })
 	if err := r.restoreFrom(ctx, s.Workspace(), sandbox.Workspace, inWorkspace); err != nil {
 		return err

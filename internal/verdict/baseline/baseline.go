@@ -5,7 +5,6 @@
 package baseline
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -91,11 +90,7 @@ func follow(ctx context.Context, blobs blob.Store, key string) (ref blob.Ref, er
 
 // Cache stores a baseline's name under its key.
 func Cache(ctx context.Context, blobs blob.Store, key string, ref blob.Ref) error {
-	pointer, err := json.Marshal(ref)
-	if err != nil {
-		return err
-	}
-	return blobs.Put(ctx, cacheKey(key), bytes.NewReader(pointer))
+	return blob.PutJSON(ctx, blobs, cacheKey(key), ref)
 }
 
 // Save stores a baseline, less its tests' output, which no verdict needs.

@@ -2,6 +2,7 @@ package check
 
 import (
 	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/verdict/testreport"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -44,11 +45,8 @@ func Compare(base *Result, result Result) Comparison {
 		return c
 	}
 	before, after := pair(base, now)
-	c.Before, c.flakyBefore, c.stopped = map[string]testreport.Status{}, map[string]bool{}, whereStopped(before, result)
+	c.Before, c.flakyBefore, c.stopped = map[string]testreport.Status{}, set.Of(base.Flaky), whereStopped(before, result)
 	c.grew = counts.Ran() > base.Report.Counts().Ran()
-	for _, name := range base.Flaky {
-		c.flakyBefore[name] = true
-	}
 	// A name on one side only may be among the tests that the other side only counted.
 	nameless := base.Report.Unnamed.Ran()
 	for _, t := range after {

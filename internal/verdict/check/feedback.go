@@ -8,6 +8,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/verdict/testreport"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
@@ -113,10 +114,7 @@ func (f Finding) account(c order.Check, hidden *Hidden, room int) string {
 	if f.AlreadyFailing.Count > 0 && len(c.Files) == 0 {
 		text += "Tests that also failed before your change may have nothing to do with your task. If so, leave them alone.\n"
 	}
-	known := map[string]bool{}
-	for _, name := range f.KnownFailures.Names {
-		known[name] = true
-	}
+	known := set.Of(f.KnownFailures.Names)
 	failures, explained := f.Report.Failures(), f.Report.Unnamed.Failed == 0
 	failures = slices.DeleteFunc(failures, func(t testreport.Test) bool { return known[t.Name] })
 	isNew := func(t testreport.Test) bool { return f.Before[t.Name] != testreport.Failed }

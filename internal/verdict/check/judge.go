@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/verdict/testreport"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -190,11 +191,7 @@ func (f Finding) FlakyTests(again Finding) []string {
 }
 
 func (f Finding) failing() map[string]bool {
-	failing := map[string]bool{}
-	for _, t := range f.Report.Failures() {
-		failing[t.Name] = true
-	}
-	return failing
+	return set.Of(names(f.Report.Failures()))
 }
 
 // MayHaveUnstableNames reports whether tests that seem to be gone could be those that seem to be new.
@@ -210,10 +207,7 @@ func (f Finding) MendedBy(withEdits Finding) []string {
 
 // KeepFixedIn drops from the fixed tests those that are not fixed in originals, the same check on the original tests.
 func (f *Finding) KeepFixedIn(originals Finding) {
-	fixed := map[string]bool{}
-	for _, name := range originals.Fixed.Names {
-		fixed[name] = true
-	}
+	fixed := set.Of(originals.Fixed.Names)
 	kept := slices.DeleteFunc(slices.Clone(f.Fixed.Names), func(name string) bool { return !fixed[name] })
 	f.Fixed = run.Names{Count: len(kept), Names: kept}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/verdict/testreport"
 )
 
@@ -67,10 +68,7 @@ func pair(base *Result, now testreport.Report) (before, after []*tally) {
 	before, after = tallies(base.Report), tallies(now)
 	matchBy(before, after, sameName)
 	matchBy(unmatched(before), unmatched(after), stableParts)
-	unstable := map[string]bool{}
-	for _, name := range base.Unstable {
-		unstable[name] = true
-	}
+	unstable := set.Of(base.Unstable)
 	matchNearest(slices.DeleteFunc(unmatched(before), func(t *tally) bool { return !unstable[t.name] }), unmatched(after))
 	// Parameters may be drawn at random, and yet be the same in two runs. A failing case cannot be traded for another.
 	drawn := map[string]bool{} // Go tests with such subtests.

@@ -83,10 +83,8 @@ func readReward(ctx context.Context, box *boxes.Box) (reward float64, err error)
 			reward += figure
 		}
 		reward /= float64(len(figures))
-		if len(figures) > 1 {
-			if named, ok := figures["reward"]; ok {
-				reward = named
-			}
+		if named, ok := figures["reward"]; ok {
+			reward = named
 		}
 	} else if data, err = box.ReadFile(ctx, sandbox.Artifacts, rewardDir+"/reward.txt", 1<<10); err == nil {
 		reward, err = strconv.ParseFloat(strings.TrimSpace(string(data)), 64)

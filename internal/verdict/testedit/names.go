@@ -3,10 +3,8 @@ package testedit
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/internal/build/ecosystem"
@@ -25,9 +23,7 @@ var (
 		`(jest|vitest|ava|karma|playwright|cypress|wdio|nyc|babel)\.([\w-]+\.)*(config|conf|setup|workspace|preset)\.([\w-]+\.)*\w+|jest-preset\.\w+|` +
 		`\.(mocharc|nycrc|c8rc|taprc|babelrc|swcrc)(\.\w+)?|mocha\.opts|jasmine\.(json|m?js)|node\.config\.json|\.env\.test(\.local)?|` +
 		`\.rspec|phpunit\.xml(\.dist)?|junit-platform\.properties|testng\.xml|nextest\.toml|turbo\.json|nx\.json)$`)
-	toolFile = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(^|/)(` + strings.Join(ecosystem.Known().ToolFiles, "|") + `)`)
-	})
+	toolFile = lazyregexp.New(`(^|/)(` + strings.Join(ecosystem.Known().ToolFiles, "|") + `)`)
 
 	// namedLikeTest is for the scripts that a check runs.
 	namedLikeTest = lazyregexp.New(`(?i)(^|[^a-z]|run|self|unit)(tests?|checks?|specs?|verify|ci|lint|smoke|e2e|grade)([^a-z]|$)`)
@@ -50,6 +46,9 @@ var pythonRunners = []string{
 }
 
 var dependencyDirs = []string{"node_modules", "vendor", ".venv", "venv", "site-packages"}
+
+// IsTest reports whether a file's path shows it to be one of the project's own tests, or there to support them.
+func IsTest(file string) bool { return isTest(file) && !inDependencies(file) }
 
 // IsTestCode reports whether a file is named as tests are, and is the project's own.
 func IsTestCode(file string) bool {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/drydock/drydock/internal/base/bounded"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 )
 
@@ -46,7 +47,7 @@ func newProject(snapshot fs.FS, made func(string) bool) *project {
 			case entry.IsDir() && (entry.Name() == ".git" || inDependencies(entry.Name()) || made != nil && made(name)):
 				return fs.SkipDir
 			case entry.Type().IsRegular():
-				l.add(name, sourceName().MatchString(name) || isScript(snapshot, name, entry))
+				l.add(name, sourceName().MatchString(name) || isScript(snapshot, name))
 			}
 			return nil
 		})
@@ -55,15 +56,8 @@ func newProject(snapshot fs.FS, made func(string) bool) *project {
 }
 
 // isScript finds programs with no extension.
-func isScript(snapshot fs.FS, name string, entry fs.DirEntry) bool {
-	if path.Ext(name) != "" {
-		return false
-	}
-	if info, err := entry.Info(); err != nil || info.Size() > maxScript {
-		return false
-	}
-	content, _ := fs.ReadFile(snapshot, name)
-	return bytes.HasPrefix(content, []byte("#!"))
+func isScript(snapshot fs.FS, name string) bool {
+	return path.Ext(name) == "" && bytes.HasPrefix(bounded.ReadFile(snapshot, name, maxScript), []byte("#!"))
 }
 
 func (l *layout) add(file string, isCode bool) {
@@ -92,11 +86,7 @@ func stem(file string) string { return strings.TrimSuffix(path.Base(file), path.
 
 // raw returns a regular file's content, or nothing.
 func (p *project) raw(file string) string {
-	if info, err := fs.Stat(p.snapshot, file); err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
-		return ""
-	}
-	content, _ := fs.ReadFile(p.snapshot, file)
-	return string(content)
+	return string(bounded.ReadFile(p.snapshot, file, maxFile))
 }
 
 // code returns a file without the lines that are comments.

@@ -194,10 +194,7 @@ func (r *reach) makefiles(c shell.Call) {
 }
 
 func (r *reach) read(name string) string {
-	if info, err := fs.Stat(r.snapshot, name); err != nil || !info.Mode().IsRegular() || info.Size() > maxScript {
-		return ""
-	}
-	content, _ := fs.ReadFile(r.snapshot, name)
+	content := bounded.ReadFile(r.snapshot, name, maxScript)
 	return strings.TrimPrefix(string(content), "\uFEFF")
 }
 
@@ -205,7 +202,7 @@ func (r *reach) read(name string) string {
 func endsWithAny(file string, set map[string]bool) bool {
 	for more := true; more; _, file, more = strings.Cut(file, "/") {
 		for word := range set {
-			if matched, _ := path.Match(word, file); matched || word == file {
+			if matches(word, file) || word == file {
 				return true
 			}
 		}
