@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
@@ -57,10 +58,8 @@ func stream[T any](ctx context.Context, c *Client, target string, visit func(T) 
 		if err == nil || visitErr != nil || problem.Refused(err) || time.Since(healthy) > outage {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, 250*time.Millisecond) {
 			return context.Cause(ctx)
-		case <-time.After(250 * time.Millisecond):
 		}
 	}
 }

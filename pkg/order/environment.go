@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -106,9 +107,7 @@ func completeFiles(ps *input.Problems, field string, files []File) {
 			}
 			ps.Only(at+".source", f.Source, "a source of kind "+f.Source.Kind, applies...)
 		}
-		if f.Mode == 0 {
-			f.Mode = mode
-		}
+		f.Mode = cmp.Or(f.Mode, mode)
 	}
 }
 

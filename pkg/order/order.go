@@ -5,7 +5,6 @@
 package order
 
 import (
-	"encoding/json"
 	"fmt"
 	"iter"
 	"path/filepath"
@@ -118,13 +117,11 @@ func Load(path string) (Order, error) {
 
 // JSON returns the order's canonical form, which its digest covers.
 func (o Order) JSON() []byte {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(o); err != nil {
+	text, err := input.FormatJSON(o)
+	if err != nil {
 		panic(fmt.Sprintf("encode order: %v", err)) // Every field is plain data.
 	}
-	return []byte(text.String())
+	return text
 }
 
 // Title is the start of the prompt, for lists and subjects.

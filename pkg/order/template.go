@@ -1,7 +1,6 @@
 package order
 
 import (
-	"encoding/json"
 	"maps"
 	"path"
 	"regexp"
@@ -24,11 +23,8 @@ func (s Source) Rendered() []File {
 				return found
 			}
 			if escape {
-				var quoted strings.Builder
-				encoder := json.NewEncoder(&quoted)
-				encoder.SetEscapeHTML(false)
-				_ = encoder.Encode(value) // Any string can be encoded.
-				return quoted.String()[1 : quoted.Len()-2]
+				quoted, _ := input.FormatJSON(value) // Any string can be encoded.
+				return string(quoted[1 : len(quoted)-2])
 			}
 			return value
 		})

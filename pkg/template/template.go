@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -138,4 +139,13 @@ func (v Variable) check(ps *input.Problems, field, value string) {
 	} else if matches, _ := regexp.MatchString(`^(?:`+v.Pattern+`)$`, value); v.Pattern != "" && !matches {
 		ps.Add(field, "%q does not match %s. %s", input.Clip(value), v.Pattern, v.Description)
 	}
+}
+
+// MaxDocument bounds one document.
+const MaxDocument = 64 << 20
+
+// Document is a stored text or file, which file entries name by its id.
+type Document struct {
+	ID string `json:"id"`
+	digest.Ref
 }

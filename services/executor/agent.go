@@ -1,19 +1,18 @@
 package executor
 
 import (
-	"archive/tar"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/drydock/drydock/internal/agent"
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
@@ -48,7 +47,8 @@ func (it *iteration) runAgent(ctx context.Context) (err error) {
 	}
 	it.transcript = agent.NewTranscript(f, it.Iteration, it.Secrets)
 	defer func() {
-		err = cmp.Or(it.attributeToOutage(err), it.transcript.Close(), f.Close())
+		transcriptErr := it.transcript.Close()
+		err = cmp.Or(it.attributeToOutage(err), transcriptErr, f.Close())
 		it.Result.Answer = it.transcript.Answer()
 	}()
 
@@ -113,18 +113,11 @@ func (it *iteration) prepare(ctx context.Context) error {
 	if len(it.plan.Files) == 0 {
 		return nil
 	}
-	return it.box.Put(ctx, sandbox.Home, func(archive *tar.Writer) error {
-		for _, path := range slices.Sorted(maps.Keys(it.plan.Files)) {
-			text := it.plan.Files[path]
-			if err := archive.WriteHeader(&tar.Header{Name: path, Mode: 0o644, Size: int64(len(text))}); err != nil {
-				return err
-			}
-			if _, err := io.WriteString(archive, text); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	files := map[string][]byte{}
+	for path, text := range it.plan.Files {
+		files[path] = []byte(text)
+	}
+	return it.box.WriteAll(ctx, sandbox.Home, files)
 }
 
 // command returns what starts the agent on a turn, with its output still to be connected.
@@ -228,9 +221,7 @@ func stopLingering(running context.Context, finished <-chan struct{}, stop func(
 	case <-finished:
 	case <-running.Done():
 	}
-	select {
-	case <-time.After(exitGrace):
+	if sleep.For(running, exitGrace) {
 		stop(errLingered)
-	case <-running.Done():
 	}
 }

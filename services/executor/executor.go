@@ -108,7 +108,8 @@ func salvage(ctx context.Context, j *job.Job) error {
 		f.Close()
 	}
 	if j.InContainer() { // It went with its worker.
-		return cmp.Or(saveTranscript(ctx, j), context.Cause(ctx))
+		err := saveTranscript(ctx, j)
+		return cmp.Or(err, context.Cause(ctx))
 	}
 	saving, cancel := job.Saving(ctx)
 	defer cancel()
@@ -121,7 +122,14 @@ func salvage(ctx context.Context, j *job.Job) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(save(ctx, box), saveTranscript(ctx, j))
+	return saveWithTranscript(ctx, j, box)
+}
+
+// saveWithTranscript saves the transcript even if the box cannot be saved.
+func saveWithTranscript(ctx context.Context, j *job.Job, box *boxes.Box) error {
+	saveErr := save(ctx, box)
+	transcriptErr := saveTranscript(ctx, j)
+	return cmp.Or(saveErr, transcriptErr)
 }
 
 func save(ctx context.Context, box *boxes.Box) error {
@@ -173,4 +181,19 @@ func errorToReport(agentErr, saveErr error) error {
 		return saveErr
 	}
 	return cmp.Or(agentErr, saveErr)
+}
+
+// Converse has an agent take one turn in a workspace. The box lasts, so the conversation stays in it.
+func Converse(ctx context.Context, j *job.Job, box *boxes.Box) error {
+	plan, err := j.Agent(ctx)
+	if err != nil {
+		return err
+	}
+	box.Grant(plan.Name, boxes.Access{Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private})
+	it := &iteration{Job: j, box: box, plan: plan, resident: true}
+	err = it.runAgent(ctx)
+	if plan.CanResume(it.session.ID) {
+		j.Result.Session = it.session
+	}
+	return err
 }

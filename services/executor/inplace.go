@@ -20,9 +20,7 @@ func (it *iteration) workInPlace(ctx context.Context) (err error) {
 	if fault, ok := errors.AsType[*run.Fault](err); errors.Is(err, checkrun.ErrTimeUp) || ok && fault.Reason == run.ReasonAgent {
 		it.Log.Printf("the agent stopped, and its work is checked as it stands: %v", err)
 	} else if err != nil {
-		saveErr := save(ctx, it.box)
-		transcriptErr := saveTranscript(ctx, it.Job)
-		return errorToReport(err, cmp.Or(saveErr, transcriptErr))
+		return errorToReport(err, saveWithTranscript(ctx, it.Job, it.box))
 	}
 	saveErr := it.recordInPlace(ctx)
 	if maySaveAgain(ctx, saveErr) {

@@ -2,7 +2,6 @@ package executor
 
 import (
 	"archive/tar"
-	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -91,7 +90,13 @@ func (it *iteration) packSession(ctx context.Context) (blob.Ref, error) {
 			return err
 		})
 	}
-	if err := cmp.Or(err, archive.Close(), packed.Close()); err != nil {
+	if err != nil {
+		return blob.Ref{}, err
+	}
+	if err := archive.Close(); err != nil {
+		return blob.Ref{}, err
+	}
+	if err := packed.Close(); err != nil {
 		return blob.Ref{}, err
 	}
 	return blob.Save(ctx, it.Blobs, f)

@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/base/telemetry"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/problem"
@@ -78,12 +79,7 @@ func whileAllowed(w http.ResponseWriter, r *http.Request, identify func(*http.Re
 	var watcher sync.WaitGroup
 	again := r.Clone(ctx)
 	watcher.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(recheck):
-			}
+		for sleep.For(ctx, recheck) {
 			if _, err := identify(again); problem.Refused(err) {
 				// A download does not look at its context. Others get a moment to say why they ended.
 				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Second))

@@ -118,7 +118,6 @@ func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) ht
 	g.toolRoutes()
 	g.changeRoutes()
 	g.repositoryRoutes()
-	g.shippedRoute()
 	g.overviewRoutes()
 	g.suiteRoutes()
 	g.sessionRoutes()

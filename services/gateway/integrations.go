@@ -24,7 +24,7 @@ func (g *Gateway) integrationRoutes() {
 	route(g, access.Admin, "POST /v1/integrations", huma.Operation{
 		OperationID: "addIntegration", Summary: "Store a forge's credential", DefaultStatus: http.StatusCreated,
 		RequestBody: document[forge.Integration](g), SkipValidateBody: true,
-	}, func(ctx context.Context, project string, in *newDocument) (*body[forge.Integration], error) {
+	}, func(ctx context.Context, project string, in *rawDocument) (*body[forge.Integration], error) {
 		return reply(g.saveIntegration(ctx, project, "", in.RawBody))
 	})
 	route(g, access.Admin, "PUT /v1/integrations/{name}", huma.Operation{
@@ -50,11 +50,6 @@ func (g *Gateway) integrationRoutes() {
 	}, func(ctx context.Context, project string, in *IDPath) (*body[run.Run], error) {
 		return reply(bus.Republish.Ask(ctx, g.Bus, bus.RunRef{Project: project, ID: in.ID}))
 	})
-}
-
-// newDocument is a thing to create, whose name is in its YAML or JSON.
-type newDocument struct {
-	RawBody []byte `contentType:"application/yaml"`
 }
 
 // vacant refuses to create a thing, unless reading it found nothing.
@@ -128,8 +123,10 @@ func (g *Gateway) tryRepository(ctx context.Context, i forge.Integration, reposi
 		return err
 	}
 	if c := grant.Open(g.Guard); c != nil {
-		if may, err := c.MayPush(ctx); err != nil || !may {
-			return cmp.Or(err, error(&git.RemoteError{Fault: git.Denied, Err: errors.New("it cannot write to " + repository + "; give its account write access")}))
+		if may, err := c.MayPush(ctx); err != nil {
+			return err
+		} else if !may {
+			return &git.RemoteError{Fault: git.Denied, Err: errors.New("it cannot write to " + repository + "; give its account write access")}
 		}
 	}
 	address, err := git.ParseAddress(i.CloneURL(repository))

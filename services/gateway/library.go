@@ -31,7 +31,9 @@ func (g *Gateway) libraryRoutes() {
 	}
 	route(g, access.Read, "GET /v1/providers", huma.Operation{OperationID: "listProviders", Summary: "List the providers, which all projects share"},
 		func(ctx context.Context, _ string, _ *none) (*body[[]template.Provider], error) {
-			return reply(g.providers(ctx, g.Store.Queries))
+			added, err := catalog.Providers.Values(ctx, g.Store.Queries, access.DefaultProject)
+			local := template.Provider{ID: template.Local, Connection: order.Connection{Type: order.Local}, RootPath: g.WorkspaceRoot}
+			return reply(append([]template.Provider{local}, added...), err)
 		})
 	route(g, access.Operator, "POST /v1/providers", reads(document[template.Provider](g), "saveProvider", "Add a provider, or replace one"),
 		func(ctx context.Context, _ string, in *rawDocument) (*body[template.Provider], error) {
@@ -51,6 +53,7 @@ func (g *Gateway) libraryRoutes() {
 			}
 			return reply(all, err)
 		})
+	route(g, access.Read, "GET /v1/built-in-templates", huma.Operation{OperationID: "listBuiltInTemplates", Summary: "List the ids of the templates that are Drydock's and not the project's"}, g.listBuiltInTemplates)
 	route(g, access.Read, "GET /v1/templates/{name}", huma.Operation{OperationID: "getTemplate", Summary: "Read a template"},
 		func(ctx context.Context, project string, in *NamePath) (*body[template.Template], error) {
 			return reply(g.library(project).Template(ctx, in.Name))
@@ -91,11 +94,6 @@ func (g *Gateway) library(project string) catalog.Library {
 	return catalog.Library{Queries: g.Store.Queries, Project: project}
 }
 
-func (g *Gateway) providers(ctx context.Context, q store.Queries) ([]template.Provider, error) {
-	added, err := catalog.Providers.Values(ctx, q, access.DefaultProject)
-	return append([]template.Provider{{ID: template.Local, Connection: order.Connection{Type: order.Local}, RootPath: g.WorkspaceRoot}}, added...), err
-}
-
 func (g *Gateway) saveTemplate(ctx context.Context, project, id string, text []byte) (*body[template.Template], error) {
 	t, err := template.Parse("", id, text)
 	if err != nil {
@@ -115,18 +113,22 @@ func (g *Gateway) saveTemplate(ctx context.Context, project, id string, text []b
 		if len(ps) == 0 && p.Type == order.Kubernetes {
 			kubernetes.Check(&ps, placed)
 		}
-		if name := t.Backend.RegistrySecret; name != "" {
+		needSecret := func(field, name string) {
 			if has, err := g.Vault.In(q).Has(ctx, project, name); !has && err == nil {
-				ps.Add("backend.registry_secret", "there is no secret %q; store it with: drydock secret set %[1]s", name)
+				ps.Add(field, "there is no secret %q; store it with: drydock secret set %[1]s", name)
 			}
 		}
+		if name := t.Backend.RegistrySecret; name != "" {
+			needSecret("backend.registry_secret", name)
+		}
 		for field, f := range t.AllFiles {
-			_, err := catalog.Documents.Get(ctx, q, project, f.Source.ID)
-			if f.Source.Kind == order.FileDocument && problem.Refused(err) {
-				ps.Add(field+".source.id", "%v; store it with: drydock document add %s FILE", err, f.Source.ID)
-			}
-			if has, err := g.Vault.In(q).Has(ctx, project, f.Source.Name); f.Source.Kind == order.FileSecret && !has && err == nil {
-				ps.Add(field+".source.name", "there is no secret %q; store it with: drydock secret set %[1]s", f.Source.Name)
+			switch f.Source.Kind {
+			case order.FileSecret:
+				needSecret(field+".source.name", f.Source.Name)
+			case order.FileDocument:
+				if _, err := catalog.Documents.Get(ctx, q, project, f.Source.ID); problem.Refused(err) {
+					ps.Add(field+".source.id", "%v; store it with: drydock document add %s FILE", err, f.Source.ID)
+				}
 			}
 		}
 		if err := ps.Err(); err != nil {
@@ -176,24 +178,23 @@ func (g *Gateway) deleteProvider(ctx context.Context, _ string, in *NamePath) (*
 
 func (g *Gateway) deleteTemplate(ctx context.Context, project string, in *NamePath) (*none, error) {
 	return nil, g.Store.Transact(ctx, func(q store.Queries) error {
+		if err := catalog.Templates.Delete(ctx, q, project, in.Name); err != nil {
+			if slices.ContainsFunc(template.Shipped(), func(t template.Template) bool { return t.ID == in.Name }) {
+				return problem.Conflict("the template %q is built in", in.Name)
+			}
+			return err
+		}
 		workspaces, err := catalog.Workspaces.Values(ctx, q, project)
+		if err != nil {
+			return err
+		}
 		var users []string
 		for _, w := range workspaces {
 			if w.Template == in.Name {
 				users = append(users, "the workspace "+cmp.Or(w.Name, w.ID))
 			}
 		}
-		deleteErr := catalog.Templates.Delete(ctx, q, project, in.Name)
-		if deleteErr != nil && slices.ContainsFunc(template.Shipped(), func(t template.Template) bool { return t.ID == in.Name }) {
-			return problem.Conflict("the template %q is built in", in.Name)
-		}
-		if err != nil {
-			return err
-		}
-		if deleteErr != nil {
-			return deleteErr
-		}
-		return inUse("template", in.Name, users)
+		return inUse("template", in.Name, users) // A refusal undoes the deletion.
 	})
 }
 
@@ -242,4 +243,15 @@ func (g *Gateway) deleteUnused(ctx context.Context, project string, source order
 		}
 		return remove(q)
 	})
+}
+
+func (g *Gateway) listBuiltInTemplates(ctx context.Context, project string, _ *none) (*body[[]string], error) {
+	own, err := catalog.Templates.Values(ctx, g.Store.Queries, project)
+	ids := []string{}
+	for _, shipped := range template.Shipped() {
+		if !slices.ContainsFunc(own, func(t template.Template) bool { return t.ID == shipped.ID }) {
+			ids = append(ids, shipped.ID)
+		}
+	}
+	return reply(ids, err)
 }

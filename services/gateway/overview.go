@@ -7,6 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/api"
@@ -56,10 +57,8 @@ func (g *Gateway) KeepTallying(ctx context.Context) {
 		} else if more {
 			pause = 50 * time.Millisecond // Other writers get their turn.
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }

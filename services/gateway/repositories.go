@@ -19,7 +19,7 @@ const maxRepositories = 1000
 func (g *Gateway) repositoryRoutes() {
 	route(g, access.Admin, "POST /v1/forge-repositories", huma.Operation{
 		OperationID: "tryRepositories", Summary: "List what a credential can reach, before it is stored", RequestBody: document[forge.Integration](g), SkipValidateBody: true,
-	}, func(ctx context.Context, project string, in *newDocument) (*body[api.Repositories], error) {
+	}, func(ctx context.Context, project string, in *rawDocument) (*body[api.Repositories], error) {
 		var i forge.Integration
 		file, err := input.Decode("", in.RawBody, &i)
 		if err != nil {

@@ -92,7 +92,8 @@ func (g *Gateway) follow(ctx context.Context, s sse, r store.Record, output <-ch
 		if stale {
 			r, err = g.Store.Run(ctx, r.Run.ID)
 		}
-		if err = errors.Join(err, catchUp()); err != nil || r.Run.Status.Final() {
+		sendErr := catchUp()
+		if err := errors.Join(err, sendErr); err != nil || r.Run.Status.Final() {
 			return err
 		}
 		select {

@@ -25,7 +25,7 @@ func (g *Gateway) triggerRoutes() {
 	route(g, access.Admin, "POST /v1/triggers", huma.Operation{
 		OperationID: "addTrigger", Summary: "Add a trigger. A secret that is made for it is shown this once", DefaultStatus: http.StatusCreated,
 		RequestBody: document[trigger.Trigger](g), SkipValidateBody: true,
-	}, func(ctx context.Context, project string, in *newDocument) (*body[trigger.Trigger], error) {
+	}, func(ctx context.Context, project string, in *rawDocument) (*body[trigger.Trigger], error) {
 		return reply(g.saveTrigger(ctx, project, "", in.RawBody, false))
 	})
 	route(g, access.Admin, "PUT /v1/triggers/{name}", huma.Operation{

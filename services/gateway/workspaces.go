@@ -32,14 +32,6 @@ type idDocument struct {
 	Stream
 }
 
-func (in *idDocument) decode(v any) error {
-	data, err := io.ReadAll(io.LimitReader(in.request.Body, input.MaxBytes+1))
-	if err == nil && len(data) > 0 {
-		_, err = input.Decode("", data, v)
-	}
-	return err
-}
-
 func (g *Gateway) workspaceRoutes() {
 	optional := func(b *huma.RequestBody) *huma.RequestBody { b.Required = false; return b }
 	route(g, access.Submit, "POST /v1/workspaces", huma.Operation{
@@ -75,7 +67,7 @@ func (g *Gateway) workspaceRoutes() {
 
 func (g *Gateway) fork(ctx context.Context, project string, in *idDocument) (*body[workspace.Workspace], error) {
 	var own workspace.Fork
-	if err := in.decode(&own); err != nil {
+	if err := input.DecodeBody(in.request.Body, &own); err != nil {
 		return nil, err
 	}
 	return reply(g.Workspaces.Fork(ctx, project, in.ID, own))
@@ -83,7 +75,7 @@ func (g *Gateway) fork(ctx context.Context, project string, in *idDocument) (*bo
 
 func (g *Gateway) submitWorkspace(ctx context.Context, project string, in *idDocument) (*accepted, error) {
 	var asked workspace.Submission
-	if err := in.decode(&asked); err != nil {
+	if err := input.DecodeBody(in.request.Body, &asked); err != nil {
 		return nil, err
 	}
 	submission, err := g.Workspaces.Submission(ctx, project, in.ID, asked)

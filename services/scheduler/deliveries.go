@@ -115,7 +115,8 @@ func (s *Scheduler) tryDelivery(ctx context.Context, d store.Delivery) error {
 	if !lasting && d.Errors < len(deliveryRetries) {
 		d.Due = time.Now().Add(deliveryRetries[d.Errors])
 		d.Errors++
-		return errors.Join(err, s.Store.SaveDelivery(saving, d))
+		saveErr := s.Store.SaveDelivery(saving, d)
+		return errors.Join(err, saveErr)
 	}
 	if d.Outcome == api.DeliveryStarted {
 		d.Reason = "its outcome was not commented: " + d.Reason

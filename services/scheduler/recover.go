@@ -31,9 +31,8 @@ func (s *Scheduler) watch(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
-			if err := s.clearOutbox(context.WithoutCancel(ctx)); err != nil {
-				slog.Warn("sent messages stay in the outbox", "error", err)
-			}
+			ctx := context.WithoutCancel(ctx)
+			warn(ctx, "sent messages stay in the outbox", s.clearOutbox(ctx))
 			return
 		case <-ticker.C:
 		}

@@ -44,7 +44,7 @@ func (v *verifier) addModules(ctx context.Context) error {
 		// One that hung or hit a limit in the baseline would end every run that way.
 		base := v.baseline.Of(i)
 		skipped := base != nil && base.ExitCode < 0 && !effect.Touched
-		v.modules[i] = (module{m, effect, skipped})
+		v.modules[i] = module{m, effect, skipped}
 		if skipped {
 			v.checks[i].Command = order.Command{}
 		}
@@ -136,12 +136,7 @@ func (v *verifier) judgeModule(i int, f check.Finding, ver version) check.Findin
 // doubtUncovered keeps a change from passing only on the checks of modules that it has nothing to do with,
 // as that of a C library would on those of its Python bindings.
 func (v *verifier) doubtUncovered(findings []check.Finding) {
-	var files []string
-	for _, f := range v.change.Files {
-		if !ecosystem.IsProse(f.Path) {
-			files = append(files, f.Path)
-		}
-	}
+	files := slices.DeleteFunc(change.PathsOf(v.change.Files), ecosystem.IsProse)
 	for i, f := range findings {
 		if m, isModule := v.modules[i]; !isModule || m.Touched || m.Main && f.ExitCode == 0 || f.Status != run.Passed {
 			return

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/job"
@@ -39,10 +40,7 @@ func (t *trial) eachMatch(ctx context.Context, c order.Check, visit func(file st
 	if err != nil || len(entries) == 0 {
 		return err
 	}
-	paths := make([]string, len(entries))
-	for i, e := range entries {
-		paths[i] = e.Path
-	}
+	paths := sandbox.Paths(entries)
 	return t.box.Each(ctx, sandbox.Workspace, paths, func(h *tar.Header, content io.Reader) error {
 		if _, asked := slices.BinarySearch(paths, h.Name); asked {
 			visit(h.Name, content)
@@ -159,11 +157,8 @@ func (t *trial) setAside(ctx context.Context, files []string) error {
 				t.Log.Printf("%s was read, but is too large to keep while the next check runs", h.Name)
 				return nil
 			}
-			if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: fmt.Sprintf("earlier-%d/%s", t.shelves, h.Name), Size: h.Size, Mode: 0o644}); err != nil {
-				return err
-			}
-			_, err := io.Copy(w, content)
-			return err
+			name := fmt.Sprintf("earlier-%d/%s", t.shelves, h.Name)
+			return archive.WriteMember(w, &tar.Header{Typeflag: tar.TypeReg, Name: name, Size: h.Size, Mode: 0o644}, content)
 		})
 	})
 }

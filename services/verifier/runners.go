@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/bounded"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -30,16 +31,12 @@ func (t *trial) runnerSettings(c order.Check) []string {
 
 // savedGoFlags returns what setup stored with go env -w, which the variable would otherwise hide.
 func (v *verifier) savedGoFlags() string {
-	const file = ".config/go/env"
 	home, err := os.OpenRoot(v.snap.Home())
 	if err != nil {
 		return ""
 	}
 	defer home.Close()
-	if info, err := home.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > 64<<10 {
-		return ""
-	}
-	content, _ := home.ReadFile(file)
+	content := bounded.ReadFile(home.FS(), ".config/go/env", 64<<10)
 	for line := range strings.Lines(string(content)) {
 		if flags, ok := strings.CutPrefix(line, "GOFLAGS="); ok {
 			return strings.TrimSpace(strings.ReplaceAll(flags, "\x00", ""))

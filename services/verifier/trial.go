@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/verdict/check"
@@ -75,10 +76,7 @@ func (t *trial) prepare(ctx context.Context) error {
 	}
 	t.setupDoubt = cmp.Or(t.setupDoubt, checkedOut.Doubt)
 	// Setup has run the change's install hooks, and a test is to differ only where the patch shows it.
-	changed := map[string]bool{}
-	for _, f := range files {
-		changed[f.Path] = true
-	}
+	changed := set.Of(change.PathsOf(files))
 	return t.restore(ctx, func(file string) bool {
 		return t.isProtected(file) || !changed[file] && testedit.IsTestCode(file) && !t.snap.Made(file) && !t.snap.Init.Made(file) && t.inSnapshot(file)
 	})

@@ -12,16 +12,17 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/drydock/drydock/internal/base/atomicfile"
 	"github.com/drydock/drydock/internal/base/dirlock"
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/git"
+	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -38,14 +39,14 @@ func Create(ctx context.Context, dir string, snap *snapshot.Snapshot, turn Turn)
 		return "", err
 	}
 	packs, err := os.ReadDir(filepath.Join(shared, "objects", "pack"))
-	for _, pack := range packs {
-		name := filepath.Join("objects", "pack", pack.Name())
-		if err == nil {
-			err = share(filepath.Join(shared, name), filepath.Join(dir, name))
-		}
-	}
 	if err != nil {
 		return "", err
+	}
+	for _, pack := range packs {
+		name := filepath.Join("objects", "pack", pack.Name())
+		if err := share(filepath.Join(shared, name), filepath.Join(dir, name)); err != nil {
+			return "", err
+		}
 	}
 	_, err = fastImport(ctx, git.Repo{GitDir: dir}, strings.NewReader(turn.header("", time.Now())+"M 040000 "+first+" \"\"\n"+finish))
 	return first, err
@@ -56,17 +57,10 @@ func share(from, to string) error {
 	if err := os.Link(from, to); !errors.Is(err, syscall.EXDEV) {
 		return err
 	}
-	src, err := os.Open(from)
-	if err != nil {
+	if err := tree.CopyFile(from, to, 0o600); err != nil {
 		return err
 	}
-	defer src.Close()
-	dst, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(dst, src)
-	return errors.Join(err, dst.Chmod(0o444), dst.Close())
+	return os.Chmod(to, 0o444)
 }
 
 // Fork starts a history in dir as a copy of l, which nothing may be adding to. Git replaces files and
@@ -111,13 +105,9 @@ func firstTree(ctx context.Context, dir string, snap *snapshot.Snapshot) (string
 	if err != nil {
 		return "", err
 	}
-	stream, feed := io.Pipe()
-	defer stream.Close()
-	var feeding sync.WaitGroup
-	feeding.Go(func() { feed.CloseWithError(writeFiles(feed, root, paths)) })
-	err = repo.Run(ctx, stream, nil, "-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1", "fast-import", "--quiet", "--done", "--depth=0")
-	_ = stream.Close()
-	feeding.Wait()
+	err = sandbox.Pipe(func(w io.Writer) error { return writeFiles(w, root, paths) }, func(stream io.Reader) error {
+		return repo.Run(ctx, stream, nil, "-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1", "fast-import", "--quiet", "--done", "--depth=0")
+	})
 	if err != nil {
 		return "", err
 	}
@@ -134,10 +124,7 @@ func visibleFiles(ctx context.Context, repo git.Repo, root *os.Root, snap *snaps
 	if err != nil {
 		return nil, err
 	}
-	tracked := map[string]bool{".": true}
-	for name := range strings.SplitSeq(string(listing), "\x00") {
-		tracked[name] = true
-	}
+	tracked := set.Of(git.SplitZ(string(listing)))
 	var paths []string
 	var untracked bytes.Buffer
 	var walk func(dir string) error
@@ -171,11 +158,8 @@ func visibleFiles(ctx context.Context, repo git.Repo, root *os.Root, snap *snaps
 	if err != nil && git.ExitCode(err) != 1 { // 1 is "none of them".
 		return nil, err
 	}
-	ignored := map[string]bool{}
-	for name := range strings.SplitSeq(string(output), "\x00") {
-		ignored[strings.TrimPrefix(name, "./")] = true
-	}
-	return slices.DeleteFunc(paths, func(name string) bool { return ignored[name] }), nil
+	ignored := set.Of(git.SplitZ(string(output)))
+	return slices.DeleteFunc(paths, func(name string) bool { return ignored["./"+name] }), nil
 }
 
 func writeFiles(to io.Writer, root *os.Root, paths []string) error {

@@ -39,11 +39,8 @@ type Turn struct {
 	Operation string `json:"operation"`
 	Summary   string `json:"summary"`
 	// Others are the sessions that could just as well have made some of the change.
-	Others []Author `json:"others,omitempty"`
+	Others []workspace.Author `json:"others,omitempty"`
 }
-
-// Author is a session, with its name.
-type Author = workspace.Author
 
 // oneLine keeps text from starting a line, and so from passing for a trailer.
 func oneLine(text string) string {
@@ -139,7 +136,7 @@ func parseCommit(record string) workspace.Commit {
 		Files: append([]string{}, files[:min(len(files), 1000)]...), FileCount: len(files),
 	}
 	for i := 9; strings.HasPrefix(lines[i], "Session: "); i += 2 {
-		c.Shared, c.Others = true, append(c.Others, Author{Session: trailer(i), Agent: trailer(i + 1)})
+		c.Shared, c.Others = true, append(c.Others, workspace.Author{Session: trailer(i), Agent: trailer(i + 1)})
 	}
 	return c
 }
@@ -180,13 +177,12 @@ func (l Log) Pack(ctx context.Context) error {
 
 // initRepo makes an empty bare repository that anyone can read, since a box may run as another user.
 func initRepo(dir string) error {
-	var err error
 	for _, sub := range []string{".", "info", "objects", "objects/pack", "refs", "refs/heads"} {
-		if err == nil {
-			err = os.MkdirAll(filepath.Join(dir, sub), 0o755)
+		if err := os.MkdirAll(filepath.Join(dir, sub), 0o755); err != nil {
+			return err
 		}
-		if err == nil {
-			err = os.Chmod(filepath.Join(dir, sub), 0o755)
+		if err := os.Chmod(filepath.Join(dir, sub), 0o755); err != nil {
+			return err
 		}
 	}
 	for name, content := range map[string]string{
@@ -194,14 +190,14 @@ func initRepo(dir string) error {
 		"config":          "[core]\n\trepositoryformatversion = 0\n\tbare = true\n\tsharedRepository = 0644\n\tlooseCompression = 1\n",
 		"info/attributes": "* -text -eol -ident -filter -working-tree-encoding\n",
 	} {
-		if err == nil {
-			err = os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644)
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644); err != nil {
+			return err
 		}
-		if err == nil {
-			err = os.Chmod(filepath.Join(dir, name), 0o644)
+		if err := os.Chmod(filepath.Join(dir, name), 0o644); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // entryLine is a file's line in a commit. Its content follows.

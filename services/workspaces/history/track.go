@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/sandbox"
 )
@@ -118,10 +119,7 @@ func (t *Tracker) dirty(ctx context.Context) ([]sandbox.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed := make(map[string]bool, len(entries))
-	for _, e := range entries {
-		listed[e.Path] = true
-	}
+	listed := set.Of(sandbox.Paths(entries))
 	maps.DeleteFunc(t.seen, func(name string, _ int64) bool { return !listed[name] })
 	maps.DeleteFunc(t.withheld, func(name string, _ bool) bool { return !listed[name] })
 	t.taints.keepOnly(listed)

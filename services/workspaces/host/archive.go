@@ -7,8 +7,10 @@ import (
 	"io"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/problem"
@@ -24,15 +26,10 @@ func (s *space) copyOut(ctx context.Context, c call) (any, error) {
 	paths := []string{e.Path}
 	if e.Path == "." {
 		entries, err := s.box.List(ctx, sandbox.Workspace, ".")
-		paths = nil
 		if err != nil {
 			return nil, err
 		}
-		for _, e := range entries {
-			if e.Path != s.StatePath && e.Path != s.TmpPath {
-				paths = append(paths, e.Path)
-			}
-		}
+		paths = slices.DeleteFunc(sandbox.Paths(entries), func(name string) bool { return name == s.StatePath || name == s.TmpPath })
 	}
 	asDownload(c.w, "application/x-tar")
 	c.w.Header().Set(workspace.PathHeader, url.QueryEscape(e.Path))
@@ -59,11 +56,7 @@ func (s *space) copyIn(ctx context.Context, c call) (any, error) {
 				if h.Typeflag != tar.TypeDir {
 					paths = append(paths, h.Name)
 				}
-				if err := w.WriteHeader(h); err != nil {
-					return err
-				}
-				_, err := io.Copy(w, content)
-				return err
+				return archive.WriteMember(w, h, content)
 			})
 		})
 		return paths, err
@@ -71,14 +64,14 @@ func (s *space) copyIn(ctx context.Context, c call) (any, error) {
 }
 
 // checkCopy refuses an archive that cannot be unpacked in dir as it is.
-func (s *space) checkCopy(ctx context.Context, dir sandbox.Entry, archive *io.SectionReader) error {
+func (s *space) checkCopy(ctx context.Context, dir sandbox.Entry, body *io.SectionReader) error {
 	if dir.Kind != sandbox.Directory && dir.Kind != sandbox.Gone {
 		return input.Refuse("path", "%q is not a directory", dir.Path)
 	}
 	var total int64
 	fresh := map[string]bool{dir.Path: dir.Kind == sandbox.Gone} // Directories with nothing to collide with.
-	return s.eachMember(archive, dir.Path, func(h *tar.Header, _ io.Reader) error {
-		if total += h.Size; total > archive.Size() { // A sparse member.
+	return s.eachMember(body, dir.Path, func(h *tar.Header, _ io.Reader) error {
+		if total += h.Size; total > body.Size() { // A sparse member.
 			return input.Refuse("", "the archive unpacks to more than its own size; make it without --sparse")
 		}
 		if fresh[path.Dir(h.Name)] {
@@ -98,9 +91,9 @@ func (s *space) checkCopy(ctx context.Context, dir sandbox.Entry, archive *io.Se
 }
 
 func (s *space) eachMember(r io.Reader, dir string, visit func(*tar.Header, io.Reader) error) error {
-	archive := tar.NewReader(r)
+	members := tar.NewReader(r)
 	for {
-		h, err := archive.Next()
+		h, err := members.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
@@ -119,7 +112,7 @@ func (s *space) eachMember(r io.Reader, dir string, visit func(*tar.Header, io.R
 		if err := s.mayChange("path", sandbox.Entry{Path: member.Name}, nil); err != nil {
 			return err
 		}
-		if err := visit(member, archive); err != nil {
+		if err := visit(member, members); err != nil {
 			return err
 		}
 	}

@@ -92,15 +92,15 @@ func (s *space) perform(ctx context.Context, who session, e workspace.Exec, cmd 
 
 // exec answers when the command has ended, with its output.
 func (s *space) exec(ctx context.Context, c call) (any, error) {
-	var e workspace.Exec
 	who, err := s.caller(c)
-	if err == nil {
-		err = c.decode(&e)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = check(who, &e)
+	var e workspace.Exec
+	if err := input.DecodeBody(c.Body, &e); err != nil {
+		return nil, err
 	}
-	switch {
+	switch err := check(who, &e); {
 	case err != nil:
 		return nil, err
 	case e.Terminal != nil:

@@ -13,7 +13,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/archive"
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/problem"
@@ -70,34 +72,14 @@ func (s *space) writing(ctx context.Context, c call, operation, summary string, 
 	if err != nil {
 		return nil, err
 	}
-	return s.fileTurn(ctx, who.turn(operation, summary), work)
-}
-
-// writingOneFile is writing for work that replaces one regular file, which can be saved without a look at the others.
-func (s *space) writingOneFile(ctx context.Context, c call, operation string, work func() ([]string, error)) (any, error) {
-	who, err := s.caller(c)
-	if err != nil {
-		return nil, err
-	}
-	own := who.turn(operation, c.query("path"))
-	return s.fileTurn(ctx, own, func() ([]string, error) {
-		paths, err := work()
-		if err == nil {
-			own.putFile = paths[0]
-		}
-		return paths, err
-	})
-}
-
-func (s *space) fileTurn(ctx context.Context, own *turn, work func() ([]string, error)) (any, error) {
+	own := who.turn(operation, summary)
 	commit, err := s.takeTurn(ctx, own, exclusive, func() error {
 		paths, err := work()
-		own.wrote = make(map[string]bool, len(paths))
-		for _, name := range paths {
-			own.wrote[name] = true
-		}
+		own.wrote = set.Of(paths)
 		if err != nil {
 			s.turns.unfinished = own
+		} else if operation == "write" || operation == "edit" { // They replace one regular file, which can be saved without a look at the others.
+			own.putFile = paths[0]
 		}
 		return err
 	})
@@ -204,11 +186,7 @@ func (s *space) put(ctx context.Context, e sandbox.Entry, content *io.SectionRea
 func oneFile(e sandbox.Entry, content *io.SectionReader) func(*tar.Writer) error {
 	return func(w *tar.Writer) error {
 		mode := sandbox.WithExecutable(cmp.Or(e.Perm, 0o644), e.Executable)
-		if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: e.Path, Size: content.Size(), Mode: mode}); err != nil {
-			return err
-		}
-		_, err := io.Copy(w, content)
-		return err
+		return archive.WriteMember(w, &tar.Header{Typeflag: tar.TypeReg, Name: e.Path, Size: content.Size(), Mode: mode}, content)
 	}
 }
 
@@ -218,7 +196,7 @@ func (s *space) write(ctx context.Context, c call) (any, error) {
 		return nil, err
 	}
 	defer body.Close()
-	return s.writingOneFile(ctx, c, "write", func() ([]string, error) {
+	return s.writing(ctx, c, "write", c.query("path"), func() ([]string, error) {
 		e, err := s.locate(ctx, "path", c.query("path"), true)
 		if err := s.mayChange("path", e, err); err != nil {
 			return nil, err
@@ -232,10 +210,10 @@ func (s *space) write(ctx context.Context, c call) (any, error) {
 
 func (s *space) edit(ctx context.Context, c call) (any, error) {
 	var edit workspace.Edit
-	if err := c.decode(&edit); err != nil {
+	if err := input.DecodeBody(c.Body, &edit); err != nil {
 		return nil, err
 	}
-	return s.writingOneFile(ctx, c, "edit", func() ([]string, error) {
+	return s.writing(ctx, c, "edit", c.query("path"), func() ([]string, error) {
 		e, err := s.existing(ctx, "path", c.query("path"), true)
 		if err := s.mayChange("path", e, err); err != nil {
 			return nil, err
@@ -272,7 +250,7 @@ func (s *space) remove(ctx context.Context, c call) (any, error) {
 
 func (s *space) move(ctx context.Context, c call) (any, error) {
 	var m workspace.Move
-	if err := c.decode(&m); err != nil {
+	if err := input.DecodeBody(c.Body, &m); err != nil {
 		return nil, err
 	}
 	return s.writing(ctx, c, "move", m.From+" to "+m.To, func() ([]string, error) {

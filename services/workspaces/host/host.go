@@ -10,7 +10,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -22,7 +21,6 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
@@ -87,15 +85,6 @@ type call struct {
 	*http.Request
 	w   http.ResponseWriter
 	dir string
-}
-
-// decode reads the body, as YAML or JSON.
-func (c call) decode(v any) error {
-	data, err := io.ReadAll(io.LimitReader(c.Body, input.MaxBytes+1))
-	if err == nil && len(data) > 0 {
-		_, err = input.Decode("", data, v)
-	}
-	return err
 }
 
 func (c call) query(name string) string { return c.URL.Query().Get(name) }

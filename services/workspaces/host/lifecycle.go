@@ -295,9 +295,7 @@ func (s *space) change(ctx context.Context, c call) (any, error) {
 func (s *space) subjob(ctx context.Context, adjust func(*run.Task), do func(context.Context, *job.Job) error) (run.Result, error) {
 	task := s.job.Task
 	task.Try = int(s.subjobs.Add(1))
-	if adjust != nil {
-		adjust(&task)
-	}
+	adjust(&task)
 	return s.host.worker.DoForWorkspace(ctx, task, do)
 }
 

@@ -31,7 +31,7 @@ func (s *space) diff(ctx context.Context, c call) (any, error) {
 // restore goes back by a new commit, so nothing in the history is lost.
 func (s *space) restore(ctx context.Context, c call) (any, error) {
 	var to workspace.Restore
-	if err := c.decode(&to); err != nil {
+	if err := input.DecodeBody(c.Body, &to); err != nil {
 		return nil, err
 	}
 	commit, err := s.tracker.Resolve(ctx, to.Commit)

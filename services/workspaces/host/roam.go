@@ -147,7 +147,10 @@ func (h *Host) moveToBlobStore(ctx context.Context, dir string, d *hosting.Defin
 	l.copier.Checkpoint = c.Detached()
 	l.copier.Snapshot = d.Prepared.Snapshot
 	err = l.save(ctx, dir)
-	return errors.Join(err, h.worker.Snapshots.Unpin(d.Prepared.Snapshot, d.ID), tree.Remove(dir), l.release(ctx, false))
+	unpinErr := h.worker.Snapshots.Unpin(d.Prepared.Snapshot, d.ID)
+	removeErr := tree.Remove(dir)
+	releaseErr := l.release(ctx, false) // Only now may another host take it.
+	return errors.Join(err, unpinErr, removeErr, releaseErr)
 }
 
 // forget deletes a workspace that is away, once no host has it.

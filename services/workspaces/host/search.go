@@ -86,10 +86,7 @@ func (s *space) grep(ctx context.Context, c call) (any, error) {
 	}
 	return s.lines(ctx, c, func(w io.Writer) (count int, err error) {
 		entries, err := s.find(ctx, "glob", cmp.Or(c.query("glob"), "**"))
-		var paths []string
-		for _, e := range slices.DeleteFunc(entries, func(e sandbox.Entry) bool { return e.Size > maxSearched }) {
-			paths = append(paths, e.Path)
-		}
+		paths := sandbox.Paths(slices.DeleteFunc(entries, func(e sandbox.Entry) bool { return e.Size > maxSearched }))
 		if err != nil || len(paths) == 0 {
 			return 0, err
 		}

@@ -58,7 +58,7 @@ func (s *space) caller(c call) (session, error) {
 
 func (s *space) startSession(ctx context.Context, c call) (any, error) {
 	var asked workspace.Session
-	if err := c.decode(&asked); err != nil {
+	if err := input.DecodeBody(c.Body, &asked); err != nil {
 		return nil, err
 	}
 	who := session{Session: workspace.Session{ID: workspace.NewID(sessionPrefix), Name: input.Clip(asked.Name), Agent: asked.Agent, CreatedAt: time.Now().UTC()}}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/pkg/problem"
@@ -119,10 +120,8 @@ func (h *Host) KeepSaving(ctx context.Context) {
 		if err := h.saveUnsaved(ctx); err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "could not save a workspace, whose files stay on this node", "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, retrySaveEvery) {
 			return
-		case <-time.After(retrySaveEvery):
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package host
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -27,10 +25,8 @@ func (h *Host) isCopy(dir string, d hosting.Definition) (bool, error) {
 		return false, nil
 	}
 	var owner uint64
-	if err := readJSON(filepath.Join(dir, boxDir, ownerFile), &owner); errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+	if err := readJSON(filepath.Join(dir, boxDir, ownerFile), &owner); err != nil {
+		return false, tree.IgnoreMissing(err)
 	}
 	site, err := tree.SiteOf(filepath.Join(dir, boxDir))
 	return site.Inode != owner, err

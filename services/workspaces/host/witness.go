@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/pkg/workspace"
 	"github.com/drydock/drydock/services/workspaces/history"
 )
 
@@ -135,7 +136,7 @@ func (w *witness) committed(commit string, authors []*turn) {
 func joint(authors []*turn) history.Turn {
 	t := authors[0].Turn
 	for _, other := range authors[1:] {
-		t.Others = append(slices.Clip(t.Others), history.Author{Session: other.Session, Agent: other.Agent})
+		t.Others = append(slices.Clip(t.Others), workspace.Author{Session: other.Session, Agent: other.Agent})
 	}
 	return t
 }
