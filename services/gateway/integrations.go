@@ -52,8 +52,8 @@ func (g *Gateway) integrationRoutes() {
 	})
 }
 
-// vacant refuses to create a thing, unless reading it found nothing.
-func vacant(kind, name string, readErr error) error {
+// refuseExisting refuses to create a thing, unless reading it found nothing.
+func refuseExisting(kind, name string, readErr error) error {
 	if problem.Is(readErr, http.StatusNotFound) {
 		return nil
 	}
@@ -72,7 +72,7 @@ func (g *Gateway) saveIntegration(ctx context.Context, project, name string, dat
 	}
 	if name == "" {
 		_, err := integration.Stored.Get(ctx, g.Vault, project, i.Name)
-		if err := vacant("an integration", i.Name, err); err != nil {
+		if err := refuseExisting("an integration", i.Name, err); err != nil {
 			return i, err
 		}
 	} else if err := g.followStored(ctx, project, name, &i); err != nil {

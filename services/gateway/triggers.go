@@ -117,7 +117,7 @@ func (g *Gateway) saveTrigger(ctx context.Context, project, name string, data []
 	err = g.Store.Transact(ctx, func(q store.Queries) error {
 		vault := g.Vault.In(q)
 		old, err := integration.Triggers.Get(ctx, vault, project, t.Name)
-		if err := vacant("a trigger", t.Name, err); err != nil && name == "" {
+		if err := refuseExisting("a trigger", t.Name, err); err != nil && name == "" {
 			return err
 		}
 		if edited {

@@ -106,16 +106,18 @@ func (j *job) withArchive(ctx context.Context, u *url.URL, format, sum string, u
 		return "", err
 	}
 	if !tree.Exists(e.path("git")) {
-		if !tree.Exists(file) {
-			_, err = j.download(ctx, u, file, sum)
+		fill := func() error {
+			if !tree.Exists(file) {
+				if _, err := j.download(ctx, u, file, sum); err != nil {
+					return err
+				}
+			}
+			if err := importArchive(ctx, file, format, work.path("git"), j.maxBytes); err != nil {
+				return err
+			}
+			return os.Rename(work.path("git"), e.path("git"))
 		}
-		if err == nil {
-			err = importArchive(ctx, file, format, work.path("git"), j.maxBytes)
-		}
-		if err == nil {
-			err = os.Rename(work.path("git"), e.path("git"))
-		}
-		if err != nil {
+		if err := fill(); err != nil {
 			_ = e.discard()
 			return "", err
 		}
@@ -154,7 +156,7 @@ func (j *job) download(ctx context.Context, u *url.URL, file, want string) (stri
 	if err != nil {
 		err = git.Classify(err)
 		j.noteStall(keyOf(name), err)
-		return "", j.blame("url", name, err)
+		return "", j.explain("url", name, err)
 	}
 	defer response.Body.Close()
 	switch code := response.StatusCode; {

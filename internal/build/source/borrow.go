@@ -37,7 +37,7 @@ func (f *Fetcher) Borrow(ctx context.Context, repository, commit, gitDir string)
 		return os.WriteFile(filepath.Join(gitDir, "shallow"), []byte(commit+"\n"), 0o600)
 	})
 	if err != nil {
-		return repo, r.blame("repository", address, err)
+		return repo, r.explain("repository", address, err)
 	}
 	return repo, createRefs(ctx, repo, map[string]string{"refs/drydock/base": commit})
 }
@@ -78,7 +78,7 @@ func (l LargeFiles) Import(ctx context.Context, objects []git.Pointer) (ids []st
 		ids = strings.Fields(string(out))
 		return err
 	})
-	return ids, b.blame("repository", "the LFS content of "+p.remote.address.String(), err)
+	return ids, b.explain("repository", "the LFS content of "+p.remote.address.String(), err)
 }
 
 // Upload gives the server those of the objects that it lacks.

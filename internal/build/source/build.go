@@ -141,7 +141,7 @@ func (b *builder) fetched(r *remote, commit string, depth int, reach func(contex
 			h, err = export(ctx, m.repo(), to, commit, depth, l)
 			return err
 		})
-		return h, b.blame("repository", r.address, err)
+		return h, b.explain("repository", r.address, err)
 	}}
 }
 
@@ -173,7 +173,7 @@ func (b *builder) buildPart(ctx context.Context, p part, dir string) (string, er
 	} else if err == nil {
 		err = repo.Run(ctx, nil, nil, "-c", "checkout.workers=0", "-c", "index.version=2", "read-tree", "--reset", "-u", "--no-recurse-submodules", p.commit)
 	}
-	if e, ok := errors.AsType[*git.Error](err); ok && said(err, "invalid path", "File name too long") {
+	if e, ok := errors.AsType[*git.Error](err); ok && errorMentions(err, "invalid path", "File name too long") {
 		return "", &Error{Field: "workspaceSource", Message: "it has a file that cannot be checked out: " + e.Stderr}
 	}
 	if err != nil {

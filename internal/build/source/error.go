@@ -36,8 +36,8 @@ func tooLarge(maxBytes int64) *Error {
 	return &Error{Field: diskField, Message: fmt.Sprintf("the source takes more than %s; raise the limit, or use less of the source", humanize.IBytes(uint64(maxBytes)))}
 }
 
-// blame turns a lasting failure of a remote into an *Error with its fix.
-func (j *job) blame(field string, what any, err error) error {
+// explain turns a lasting failure of a remote into an *Error with its fix.
+func (j *job) explain(field string, what any, err error) error {
 	if isStall(err) {
 		return stalled(field, what, err)
 	}

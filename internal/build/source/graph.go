@@ -13,8 +13,8 @@ import (
 	"github.com/drydock/drydock/internal/git"
 )
 
-// charted is a commit's landmarks, as a mirror keeps them.
-type charted struct {
+// landmarkFile is a commit's landmarks, as a mirror keeps them.
+type landmarkFile struct {
 	landmarks
 	Depth int `json:"depth"` // A fetch that is so deep holds them all.
 }
@@ -22,7 +22,7 @@ type charted struct {
 // reach brings the history of commit here as far as its landmarks, and returns them. It must be here to
 // depth already. What cannot be had within the disk limit is done without.
 func (m *mirror) reach(ctx context.Context, commit string, depth int) (landmarks, error) {
-	c, err := m.chart(ctx, commit)
+	c, err := m.keptLandmarks(ctx, commit)
 	if err == nil {
 		err = m.ensure(ctx, commit, max(depth, c.Depth))
 	}
@@ -33,8 +33,8 @@ func (m *mirror) reach(ctx context.Context, commit string, depth int) (landmarks
 	return c.landmarks, err
 }
 
-// chart finds a commit's landmarks once, so that a cached commit needs no network.
-func (m *mirror) chart(ctx context.Context, commit string) (c charted, err error) {
+// keptLandmarks finds a commit's landmarks once, so that a cached commit needs no network.
+func (m *mirror) keptLandmarks(ctx context.Context, commit string) (c landmarkFile, err error) {
 	file := m.path("landmarks", commit)
 	if data, err := os.ReadFile(file); err == nil && json.Unmarshal(data, &c) == nil {
 		return c, nil
@@ -48,7 +48,7 @@ func (m *mirror) chart(ctx context.Context, commit string) (c charted, err error
 	if err != nil {
 		return c, err
 	}
-	h, err := cut(ctx, graph, commit, 1, c.landmarks, refs{})
+	h, err := cutHistory(ctx, graph, commit, 1, c.landmarks, refs{})
 	if err != nil {
 		return c, err
 	}
@@ -93,7 +93,7 @@ func (m *mirror) fetchCommits(ctx context.Context, commits []string, depth int) 
 		args = append(args, fmt.Sprintf("%s:refs/drydock/%d", commit, i))
 	}
 	err := m.fetch(ctx, "commits", commits[0], args...)
-	if said(err, tooOldForParts...) {
+	if errorMentions(err, tooOldForParts...) {
 		return m.repo(), m.fetchWhole(ctx, commits[0])
 	}
 	return git.Repo{GitDir: m.path("commits")}, err

@@ -32,10 +32,10 @@ type history struct {
 	depth   int // The commits on its longest way.
 }
 
-// cut finds the history of commit, to depth and on to the landmarks. It follows the parents in the
+// cutHistory finds the history of commit, to depth and on to the landmarks. It follows the parents in the
 // objects themselves and not git's view of them, because a cache's shallow boundary moves with every
 // fetch that anyone makes.
-func cut(ctx context.Context, repo git.Repo, commit string, depth int, l landmarks, tags refs) (history, error) {
+func cutHistory(ctx context.Context, repo git.Repo, commit string, depth int, l landmarks, tags refs) (history, error) {
 	parents, through, levels := map[string][]string{}, set.Of(l.Through), 0
 	err := readObjects(ctx, repo, func(read objectReader) error {
 		known := map[string][]string{} // nil for a commit that is missing
@@ -141,7 +141,7 @@ func export(ctx context.Context, from, to git.Repo, commit string, depth int, l 
 		return history{}, err
 	}
 	view := borrowing(to, filepath.Join(from.GitDir, "objects"))
-	h, err := cut(ctx, view, commit, depth, l, tags)
+	h, err := cutHistory(ctx, view, commit, depth, l, tags)
 	if err != nil {
 		return history{}, err
 	}

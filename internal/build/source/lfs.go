@@ -78,7 +78,7 @@ func (b *builder) layLFS(ctx context.Context, p part, repo git.Repo) ([]lfsFile,
 		}
 		return placeLFS(repo.WorkTree, files, func(id string) (io.ReadCloser, error) { return os.Open(m.path("lfs", id)) })
 	})
-	return files, b.blame("repository", "the LFS content of "+p.remote.address.String(), err)
+	return files, b.explain("repository", "the LFS content of "+p.remote.address.String(), err)
 }
 
 func placeLFS(dir string, files []lfsFile, open func(digest string) (io.ReadCloser, error)) error {

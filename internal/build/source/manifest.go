@@ -142,7 +142,7 @@ func (b *builder) indexPack(ctx context.Context, to git.Repo, pack blob.Ref) err
 	}
 	defer r.Close()
 	err = to.Run(ctx, r, nil, "index-pack", "--stdin", "--max-input-size="+strconv.FormatInt(max(b.maxBytes, 0), 10))
-	if said(err, "exceeds maximum allowed size") {
+	if errorMentions(err, "exceeds maximum allowed size") {
 		return tooLarge(b.maxBytes)
 	}
 	return err

@@ -190,9 +190,9 @@ func (m *mirror) ensure(ctx context.Context, commit string, depth int) error {
 	mark := fmt.Sprintf("refs/drydock/%s/%d", commit, depth)
 	err := m.fetch(ctx, "git", commit, "--depth="+strconv.Itoa(depth), git.Origin, commit+":"+mark)
 	switch {
-	case said(err, "not our ref", "couldn't find remote ref", "no such remote ref"):
+	case errorMentions(err, "not our ref", "couldn't find remote ref", "no such remote ref"):
 		return unknownCommit(commit, m.address)
-	case said(err, tooOldForParts...):
+	case errorMentions(err, tooOldForParts...):
 		if err = m.fetchWhole(ctx, commit); err != nil {
 			return err
 		}
@@ -219,7 +219,7 @@ func (m *mirror) fetchWhole(ctx context.Context, sample string) error {
 	return m.fetch(ctx, "git", sample, append([]string{option}, everyRef...)...)
 }
 
-func said(err error, phrases ...string) bool {
+func errorMentions(err error, phrases ...string) bool {
 	e, ok := errors.AsType[*git.Error](err)
 	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(e.Stderr, phrase) })
 }
@@ -240,7 +240,7 @@ func (m *mirror) expand(ctx context.Context, prefix string) (string, error) {
 	// start a fetch for the first missing object, which starts another, without end.
 	name := "commits"
 	err = m.fetch(ctx, name, ids[0], append([]string{"--filter=tree:0", "--depth=" + strconv.Itoa(fullDepth)}, everyRef...)...)
-	if said(err, "does not support shallow") {
+	if errorMentions(err, "does not support shallow") {
 		name, err = "git", m.fetchWhole(ctx, ids[0])
 	}
 	if err != nil {

@@ -77,7 +77,7 @@ func (j *job) resolveGit(ctx context.Context, s order.Source) (Resolved, error) 
 	defer r.close()
 	commit, branch, err := r.pin(ctx, s)
 	if err != nil {
-		return Resolved{}, j.blame("repository", address, err)
+		return Resolved{}, j.explain("repository", address, err)
 	}
 	pinned := order.Source{Type: order.SourceGit, Repository: address.String(), Branch: branch, Commit: commit, Depth: s.Depth, Sparse: s.Sparse, Exclude: s.Exclude}
 	return Resolved{Key: keyOf(pinned), Origin: originOf(address), Branch: branch, Pinned: pinned, address: s.Repository}, nil

@@ -29,7 +29,7 @@ func isStall(err error) bool {
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Timeout() {
 		return true
 	}
-	return said(err, "timed out", "Operation too slow", "not responding")
+	return errorMentions(err, "timed out", "Operation too slow", "not responding")
 }
 
 func stalled(field string, what any, err error) *Error {

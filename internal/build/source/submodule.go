@@ -24,7 +24,7 @@ type submodule struct{ name, url string }
 // readSubmodules returns, by path, the submodules of commit that a recursive clone would fetch.
 func readSubmodules(ctx context.Context, repo git.Repo, commit string) (map[string]submodule, error) {
 	out, err := repo.Output(ctx, nil, "config", "--list", "-z", "--no-includes", "--blob", commit+":.gitmodules")
-	if said(err, "unable to resolve config blob") {
+	if errorMentions(err, "unable to resolve config blob") {
 		return nil, nil
 	}
 	if git.ExitCode(err) > 0 {
@@ -111,7 +111,7 @@ func (b *builder) openOwnHost(ctx context.Context, p part) error {
 	}
 	conn, err := p.remote.connect(ctx)
 	if err != nil {
-		return b.blame("repository", p.remote.address, err)
+		return b.explain("repository", p.remote.address, err)
 	}
 	b.guard = conn.Guard()
 	return nil

@@ -59,7 +59,7 @@ func Upload(ctx context.Context, cacheDir string, blobs blob.Store, s order.Sour
 	if _, ours := errors.AsType[*Error](err); ours {
 		return s, err
 	}
-	if errors.Is(err, fs.ErrPermission) || said(err, "Permission denied") {
+	if errors.Is(err, fs.ErrPermission) || errorMentions(err, "Permission denied") {
 		return s, fault(field, "%v; make it readable, or add it to .gitignore", err)
 	}
 	return s, fmt.Errorf("upload %s: %w", dir, err)
@@ -194,14 +194,14 @@ func (u *uploader) committed(ctx context.Context, r *userRepo, commit string, de
 			}
 		}
 		view := borrowing(repo, r.objects())
-		if p.History, err = cut(ctx, view, commit, depth, l, r.refs); err != nil {
+		if p.History, err = cutHistory(ctx, view, commit, depth, l, r.refs); err != nil {
 			return p, err
 		}
 		p.Pack, err = u.savePack(ctx, view, p.History.revisions())
 		if !isTooLarge(err) || len(l.Through) == 0 {
 			return p, err
 		}
-		if p.History, err = cut(ctx, view, commit, depth, landmarks{origin: l.origin}, r.refs); err != nil {
+		if p.History, err = cutHistory(ctx, view, commit, depth, landmarks{origin: l.origin}, r.refs); err != nil {
 			return p, err
 		}
 		p.Pack, err = u.savePack(ctx, view, p.History.revisions())

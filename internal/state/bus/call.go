@@ -52,21 +52,21 @@ func (c Call[Request, Reply]) Ask(ctx context.Context, b *Bus, request Request) 
 
 // AskUntilAnswered is Ask for a worker, which can wait while NATS, the schedulers or their database restart.
 func (c Call[Request, Reply]) AskUntilAnswered(ctx context.Context, b *Bus, request Request) (Reply, error) {
-	return c.insist(ctx, b, request, patience)
+	return c.askWithRetries(ctx, b, request, patience)
 }
 
 // AskAnyReplica is Ask for someone who waits for the answer: it gets past a replica that is frozen or restarting.
 // A bus in this process has no replicas, so its silence only means a busy machine, and is waited out.
 func (c Call[Request, Reply]) AskAnyReplica(ctx context.Context, b *Bus, request Request) (Reply, error) {
-	reply, err := c.insist(ctx, b, request, 5*time.Second)
+	reply, err := c.askWithRetries(ctx, b, request, 5*time.Second)
 	if b.conn.Opts.InProcessServer != nil && errors.Is(err, context.DeadlineExceeded) {
 		return c.AskUntilAnswered(ctx, b, request)
 	}
 	return reply, err
 }
 
-// insist gives its first tries little time, since the replica that got one may be frozen.
-func (c Call[Request, Reply]) insist(ctx context.Context, b *Bus, request Request, limit time.Duration) (Reply, error) {
+// askWithRetries gives its first tries little time, since the replica that got one may be frozen.
+func (c Call[Request, Reply]) askWithRetries(ctx context.Context, b *Bus, request Request, limit time.Duration) (Reply, error) {
 	for until, wait := time.Now().Add(limit), 2*time.Second; ; wait = min(wait+time.Second, requestTimeout) {
 		try, cancel := context.WithTimeout(ctx, wait)
 		reply, err := c.Ask(try, b, request)

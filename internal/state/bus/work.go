@@ -47,7 +47,7 @@ func Work(g *Group, name run.Stage, capacity Capacity, stage Stage) {
 		pokes, unwatch, err := b.Watch(PokeSubject(claim.Run))
 		if err == nil {
 			defer unwatch()
-			task, err = TakeTask.insist(context.WithoutCancel(ctx), b, claim, requestTimeout)
+			task, err = TakeTask.askWithRetries(context.WithoutCancel(ctx), b, claim, requestTimeout)
 		}
 		// From here the claim's lease, not the stream, brings the task back if this worker dies.
 		b.settle(ctx, msg, err)
@@ -120,7 +120,7 @@ func (b *Bus) hold(ctx context.Context, claim run.Claim, pokes <-chan struct{}, 
 		case <-beat.C:
 		case <-pokes:
 		}
-		switch standing, err := Heartbeat.insist(ctx, b, claim, run.Lease); {
+		switch standing, err := Heartbeat.askWithRetries(ctx, b, claim, run.Lease); {
 		case err != nil: // The scheduler may be restarting; it gives leases time to be renewed.
 		case !standing.Held:
 			interrupt(errSuperseded)

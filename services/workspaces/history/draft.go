@@ -70,7 +70,7 @@ func (d *Draft) Read(ctx context.Context) error {
 	if len(stale) == 0 {
 		return nil
 	}
-	recorded, view, err := d.sort(ctx, stale)
+	recorded, view, err := d.classify(ctx, stale)
 	if err != nil {
 		return err
 	}

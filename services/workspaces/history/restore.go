@@ -65,7 +65,7 @@ func (t *Tracker) readyFor(ctx context.Context, files []change.File) error {
 	if err != nil {
 		return err
 	}
-	_, view, err := t.sort(ctx, dirty)
+	_, view, err := t.classify(ctx, dirty)
 	if err != nil {
 		return err
 	}

@@ -136,8 +136,8 @@ func (t *Tracker) dirty(ctx context.Context) ([]sandbox.Entry, error) {
 	return dirty, nil
 }
 
-// sort returns what the head has at each dirty path that belongs in the history, and the view of the others.
-func (t *Tracker) sort(ctx context.Context, dirty []sandbox.Entry) (current map[string]change.Entry, view change.View, err error) {
+// classify returns what the head has at each dirty path that belongs in the history, and the view of the others.
+func (t *Tracker) classify(ctx context.Context, dirty []sandbox.Entry) (current map[string]change.Entry, view change.View, err error) {
 	current = map[string]change.Entry{}
 	var unknown []sandbox.Entry
 	for _, e := range dirty {
