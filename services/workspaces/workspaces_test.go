@@ -55,18 +55,19 @@ func newService(t *testing.T) service {
 	return service{l, t, b.Source("a", "1\n")}
 }
 
-func (s service) create(name string) (workspace.Workspace, error) {
-	request, err := json.Marshal(workspace.Request{Fork: workspace.Fork{Name: name}, WorkspaceSource: &s.source})
+// create makes the workspace "w".
+func (s service) create() (workspace.Workspace, error) {
+	request, err := json.Marshal(workspace.Request{Fork: workspace.Fork{Name: "w"}, WorkspaceSource: &s.source})
 	if err != nil {
 		return workspace.Workspace{}, err
 	}
 	return s.Create(s.t.Context(), project, request)
 }
 
-// call makes a caller's request to a workspace's host.
-func (s service) call(name, method, target, body string) string {
+// call makes a caller's request to its host.
+func (s service) call(method, target, body string) string {
 	request := httptest.NewRequestWithContext(s.t.Context(), method, target, strings.NewReader(body))
-	proxy, err := s.Proxy(s.t.Context(), project, name, request.URL.Path)
+	proxy, err := s.Proxy(s.t.Context(), project, "w", request.URL.Path)
 	if err != nil {
 		s.t.Error(err)
 		return ""
@@ -85,7 +86,7 @@ func TestOfThoseWhoAskForOneNameAtOnceOneGetsIt(t *testing.T) {
 	var made atomic.Int64
 	for range 4 {
 		asking.Go(func() {
-			if _, err := s.create("w"); err == nil {
+			if _, err := s.create(); err == nil {
 				made.Add(1)
 			} else if !problem.Is(err, http.StatusConflict) {
 				t.Error(err)
@@ -101,16 +102,16 @@ func TestOfThoseWhoAskForOneNameAtOnceOneGetsIt(t *testing.T) {
 func TestWritersAtOnceEachGetACommitOfTheirOwnFile(t *testing.T) {
 	const writers = 6
 	s := newService(t)
-	_, err := s.create("w")
+	_, err := s.create()
 	statetest.Must(t, err)
 	var writing sync.WaitGroup
 	for i := range writers {
-		writing.Go(func() { s.call("w", http.MethodPut, fmt.Sprint("/files?path=file", i), "text") })
+		writing.Go(func() { s.call(http.MethodPut, fmt.Sprint("/files?path=file", i), "text") })
 	}
 	writing.Wait()
 
 	var log []workspace.Commit
-	statetest.Must(t, json.Unmarshal([]byte(s.call("w", http.MethodGet, "/log", "")), &log))
+	statetest.Must(t, json.Unmarshal([]byte(s.call(http.MethodGet, "/log", "")), &log))
 	if len(log) != writers+1 {
 		t.Fatalf("%+v", log)
 	}
@@ -123,12 +124,12 @@ func TestWritersAtOnceEachGetACommitOfTheirOwnFile(t *testing.T) {
 
 func TestAForkGoesItsOwnWayAndCanBeSubmitted(t *testing.T) {
 	s := newService(t)
-	_, err := s.create("w")
+	_, err := s.create()
 	statetest.Must(t, err)
-	s.call("w", http.MethodPut, "/files?path=before", "text")
+	s.call(http.MethodPut, "/files?path=before", "text")
 	_, err = s.Fork(t.Context(), project, "w", workspace.Fork{Name: "copy"})
 	statetest.Must(t, err)
-	s.call("w", http.MethodPut, "/files?path=after", "text")
+	s.call(http.MethodPut, "/files?path=after", "text")
 	statetest.Must(t, s.Delete(t.Context(), project, "w"))
 
 	submission, err := s.Submission(t.Context(), project, "copy", workspace.Submission{})
@@ -141,14 +142,14 @@ func TestAForkGoesItsOwnWayAndCanBeSubmitted(t *testing.T) {
 
 func TestAWorkspaceWhoseTimeIsUpIsGoneAndFreesItsName(t *testing.T) {
 	s := newService(t)
-	first, err := s.create("w")
+	first, err := s.create()
 	statetest.Must(t, err)
 	record, err := s.library(project).Workspace(t.Context(), "w")
 	statetest.Must(t, err)
 	record.ExpiresAt = time.Now().Add(-time.Second)
 	statetest.Must(t, catalog.Workspaces.Put(t.Context(), s.Store.Queries, project, record.ID, record))
 
-	_, err = s.create("w")
+	_, err = s.create()
 	statetest.Must(t, err)
 	if _, err := s.Get(t.Context(), project, first.ID); !problem.Is(err, http.StatusNotFound) {
 		t.Errorf("got %v", err)

@@ -87,7 +87,9 @@ func readJUnit(_ *testing.B, data []byte) {
 }
 func readShell(_ *testing.B, data []byte) { shell.Calls(string(data)) }
 
-func copyInto(w io.Writer, data []byte) { _, _ = io.Copy(w, struct{ io.Reader }{bytes.NewReader(data)}) }
+func copyInto(w io.Writer, data []byte) {
+	_, _ = io.Copy(w, struct{ io.Reader }{bytes.NewReader(data)})
+}
 
 func readOutput(_ *testing.B, data []byte) {
 	s := testreport.NewScanner(io.Discard)
