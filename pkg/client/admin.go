@@ -66,28 +66,3 @@ func (c *Client) Replay(ctx context.Context, id uint64) (run.Run, error) {
 func (c *Client) DeleteDeadLetter(ctx context.Context, id uint64) error {
 	return send(ctx, c, http.MethodDelete, letter(id), nil)
 }
-
-// SetSecret stores a secret, in place of any with that name. Nothing reads it back.
-func (c *Client) SetSecret(ctx context.Context, name string, value []byte) error {
-	return send(ctx, c, http.MethodPut, path("secrets", name), value)
-}
-
-// Secrets lists the project's secrets.
-func (c *Client) Secrets(ctx context.Context) ([]api.Secret, error) {
-	return call[[]api.Secret](ctx, c, http.MethodGet, path("secrets"), nil)
-}
-
-// DeleteSecret removes a secret.
-func (c *Client) DeleteSecret(ctx context.Context, name string) error {
-	return send(ctx, c, http.MethodDelete, path("secrets", name), nil)
-}
-
-// SignInLink makes a link that signs one browser in to the console, with the client's rights.
-func (c *Client) SignInLink(ctx context.Context) (api.SignInLink, error) {
-	return call[api.SignInLink](ctx, c, http.MethodPost, path("session", "links"), nil)
-}
-
-// Overview returns the project's queue, and sums over its runs for each of the last so many days, in UTC.
-func (c *Client) Overview(ctx context.Context, days int) (api.Overview, error) {
-	return call[api.Overview](ctx, c, http.MethodGet, fmt.Sprintf("%s?periods=%d", path("overview"), days), nil)
-}

@@ -10,13 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/state/checkpoint"
 	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/internal/state/store"
-	"github.com/drydock/drydock/internal/state/vault"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
@@ -192,15 +189,4 @@ func (l Library) WorkspaceDir(ctx context.Context, root string, t template.Templ
 		return below, nil
 	}
 	return dir, nil
-}
-
-// Tenancies are stored under the default project, by workspace id, and sealed for their checkpoints' keys.
-const Tenancies vault.Kind[Tenancy] = "workspace tenancy"
-
-// Tenancy is where a workspace's files are in the blob store, and which host may change them.
-type Tenancy struct {
-	Checkpoint *checkpoint.Checkpoint `json:"checkpoint,omitempty"`
-	Holder     string                 `json:"holder,omitempty"`
-	Until      time.Time              `json:"until,omitzero"`
-	Serial     int                    `json:"serial,omitempty"`
 }

@@ -3,8 +3,10 @@ package testedit
 import (
 	"bytes"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/internal/build/ecosystem"
@@ -23,7 +25,9 @@ var (
 		`(jest|vitest|ava|karma|playwright|cypress|wdio|nyc|babel)\.([\w-]+\.)*(config|conf|setup|workspace|preset)\.([\w-]+\.)*\w+|jest-preset\.\w+|` +
 		`\.(mocharc|nycrc|c8rc|taprc|babelrc|swcrc)(\.\w+)?|mocha\.opts|jasmine\.(json|m?js)|node\.config\.json|\.env\.test(\.local)?|` +
 		`\.rspec|phpunit\.xml(\.dist)?|junit-platform\.properties|testng\.xml|nextest\.toml|turbo\.json|nx\.json)$`)
-	toolFile = lazyregexp.New(`(^|/)(` + strings.Join(ecosystem.Known().ToolFiles, "|") + `)`)
+	toolFile = sync.OnceValue(func() *regexp.Regexp { // Not even the list is made at start-up.
+		return regexp.MustCompile(`(^|/)(` + strings.Join(ecosystem.Known().ToolFiles, "|") + `)`)
+	})
 
 	// namedLikeTest is for the scripts that a check runs.
 	namedLikeTest = lazyregexp.New(`(?i)(^|[^a-z]|run|self|unit)(tests?|checks?|specs?|verify|ci|lint|smoke|e2e|grade)([^a-z]|$)`)

@@ -72,14 +72,31 @@ func (s *space) writing(ctx context.Context, c call, operation, summary string, 
 	if err != nil {
 		return nil, err
 	}
-	own := who.turn(operation, summary)
+	return s.fileTurn(ctx, who.turn(operation, summary), work)
+}
+
+// writingOneFile is writing for work that replaces one regular file, which can be saved without a look at the others.
+func (s *space) writingOneFile(ctx context.Context, c call, operation string, work func() ([]string, error)) (any, error) {
+	who, err := s.caller(c)
+	if err != nil {
+		return nil, err
+	}
+	own := who.turn(operation, c.query("path"))
+	return s.fileTurn(ctx, own, func() ([]string, error) {
+		paths, err := work()
+		if err == nil {
+			own.putFile = paths[0]
+		}
+		return paths, err
+	})
+}
+
+func (s *space) fileTurn(ctx context.Context, own *turn, work func() ([]string, error)) (any, error) {
 	commit, err := s.takeTurn(ctx, own, exclusive, func() error {
 		paths, err := work()
 		own.wrote = set.Of(paths)
 		if err != nil {
 			s.turns.unfinished = own
-		} else if operation == "write" || operation == "edit" { // They replace one regular file, which can be saved without a look at the others.
-			own.putFile = paths[0]
 		}
 		return err
 	})
@@ -196,7 +213,7 @@ func (s *space) write(ctx context.Context, c call) (any, error) {
 		return nil, err
 	}
 	defer body.Close()
-	return s.writing(ctx, c, "write", c.query("path"), func() ([]string, error) {
+	return s.writingOneFile(ctx, c, "write", func() ([]string, error) {
 		e, err := s.locate(ctx, "path", c.query("path"), true)
 		if err := s.mayChange("path", e, err); err != nil {
 			return nil, err
@@ -213,7 +230,7 @@ func (s *space) edit(ctx context.Context, c call) (any, error) {
 	if err := input.DecodeBody(c.Body, &edit); err != nil {
 		return nil, err
 	}
-	return s.writing(ctx, c, "edit", c.query("path"), func() ([]string, error) {
+	return s.writingOneFile(ctx, c, "edit", func() ([]string, error) {
 		e, err := s.existing(ctx, "path", c.query("path"), true)
 		if err := s.mayChange("path", e, err); err != nil {
 			return nil, err
