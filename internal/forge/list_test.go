@@ -16,12 +16,30 @@ import (
 
 func TestEveryForgeHasWhatIsRequired(t *testing.T) {
 	for _, f := range forges {
-		if f.Title == "" || f.Home == "" || f.API == nil || f.Open == nil || len(f.EventHeaders) == 0 || f.Signed == nil || f.Event == nil {
-			t.Errorf("%q lacks one of Title, Home, API, Open, EventHeaders, Signed and Event", f.Type)
+		for field, has := range map[string]bool{
+			"Title": f.Title != "", "API": f.API != nil, "Open": f.Open != nil, "EventHeaders": len(f.EventHeaders) > 0, "Signed": f.Signed != nil, "Event": f.Event != nil,
+		} {
+			if !has {
+				t.Errorf("%q lacks %s", f.Type, field)
+			}
 		}
 	}
 	if types := IntegrationTypes(); len(slices.Compact(slices.Sorted(slices.Values(types)))) != len(types) {
 		t.Errorf("a type is there twice: %q", types)
+	}
+}
+
+func TestAForgeWithNoHomeGetsATokenOnlyForASiteThatIsNamed(t *testing.T) {
+	builtIn := forges
+	t.Cleanup(func() { forges = builtIn })
+	forges = append(slices.Clone(forges), driver.Forge{Name: driver.Name{Type: "sample"}, API: func(site string) string { return site + "/rest" }})
+
+	i := Integration{Name: "i", Type: "sample", Repositories: []string{"a/*"}, Token: "t"}
+	if ps := i.Complete(); len(ps) == 0 || ps[0].Field != "url" {
+		t.Errorf("got %v", ps)
+	}
+	if found := fromEnvironment(func(string) string { return "" }, "https://other.test/a/b.git"); found.Type != "" {
+		t.Errorf("another site is taken for %q", found.Type)
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 type Name struct {
 	Type  string // As users write it, in lower case.
 	Title string // As the console shows it.
-	Home  string // Where its makers host it, like https://example.com.
+	Home  string // Where its makers host it, like https://example.com. Empty if they do not.
 }
 
 // Forge describes one type of forge. The first group of fields is required.
