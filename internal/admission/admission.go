@@ -34,8 +34,9 @@ type Complete func(*order.Order) input.Problems
 // Settle completes a new order, merges into it the templates that it names, pins its documents and holds its
 // limits to the quota. It returns the template of its environment, or else of its source.
 func (r Rules) Settle(ctx context.Context, o *order.Order, complete Complete) (template.Template, error) {
-	if err := complete(o).Err(); err != nil {
-		return template.Template{}, err
+	if ps := complete(o); len(ps) > 0 {
+		r.holdToQuota(&ps, o) // One answer has all that is wrong.
+		return template.Template{}, ps
 	}
 	used, err := catalog.Library{Queries: r.Queries, Project: r.Project.Name}.Resolve(ctx, o)
 	if err != nil {
@@ -47,10 +48,14 @@ func (r Rules) Settle(ctx context.Context, o *order.Order, complete Complete) (t
 // SettleAgain is Settle for an order that has its copies already, as that of an earlier run has.
 func (r Rules) SettleAgain(o *order.Order, complete Complete) error {
 	ps := complete(o)
-	if !r.Personal {
-		r.Project.Quota.Hold(&ps, &o.Limits)
-	}
+	r.holdToQuota(&ps, o)
 	return ps.Err()
+}
+
+func (r Rules) holdToQuota(ps *input.Problems, o *order.Order) {
+	if !r.Personal {
+		r.Project.Quota.Hold(ps, &o.Limits)
+	}
 }
 
 // Check refuses an order that names a secret that the project lacks, or a new source on the server's own disk.

@@ -41,6 +41,8 @@ func TestRunsAndWorkspacesMeetTheSameRules(t *testing.T) {
 		{remote + "secrets: [{name: OTHER}]", true, `secrets[0].name: there is no secret "OTHER"`},
 		{remote + "limits: {memory: 2Gi}", false, "limits.memory: 2Gi is above this project's ceiling"},
 		{remote + "limits: {memory: 2Gi}", true, ""},
+		{remote + "limits: {memory: 2Gi}\nsetup: ['']", false, "limits.memory: 2Gi is above"},
+		{remote + "checks: [{command: 'true', reward: true}]", true, "checks[0].reward: applies only with inPlace"},
 		{remote + "template: missing", false, `there is no template "missing"`},
 		{"workspaceSource: {type: local, path: /srv}", false, "does not read its own disk"},
 		{"workspaceSource: {type: local, path: /srv}", true, ""},

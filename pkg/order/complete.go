@@ -23,14 +23,15 @@ func (o *Order) Complete() input.Problems {
 	if strings.ContainsRune(o.TaskPrompt, 0) {
 		ps.Add("taskPrompt", "has a NUL character; remove it")
 	}
+	o.WorkspaceSource.Complete(&ps, "workspaceSource")
 	o.Agent.Complete(&ps, "agent")
-	o.completeEnvironment(&ps)
-	o.completeExecution(&ps)
+	o.completeContents(&ps)
 	cleanGlobs(&ps, "protect", o.Protect)
 	o.KnownFailures.complete(&ps)
 	cleanGlobs(&ps, "artifacts", o.Artifacts)
 	completeCount(&ps, "maxIterations", &o.MaxIterations, 3, 50)
 	completeCount(&ps, "attempts", &o.Attempts, 1, 16)
+	o.completeAllowances(&ps)
 	if o.PullRequest != nil {
 		o.PullRequest.Complete(&ps, "pullRequest", o.WorkspaceSource)
 	}
@@ -55,16 +56,23 @@ func (o *Order) Complete() input.Problems {
 // workspace has an order with only those: no task and no agent.
 func (o *Order) CompleteEnvironment() input.Problems {
 	var ps input.Problems
-	o.completeEnvironment(&ps)
+	o.WorkspaceSource.Complete(&ps, "workspaceSource")
+	o.completeContents(&ps)
+	o.completeAllowances(&ps)
 	o.checkSize(&ps)
 	return ps
 }
 
-func (o *Order) completeEnvironment(ps *input.Problems) {
-	o.WorkspaceSource.Complete(ps, "workspaceSource")
+// completeContents is for what a sandbox holds and runs, besides the source and the agent.
+func (o *Order) completeContents(ps *input.Problems) {
 	o.Overrides.Complete(ps, "overrides.")
 	o.Sandbox.Complete(ps, "sandbox")
 	CompleteSteps(ps, o.Setup, o.Checks)
+	o.completeExecution(ps)
+}
+
+// completeAllowances is for what a sandbox may use and reach.
+func (o *Order) completeAllowances(ps *input.Problems) {
 	o.Limits.Complete(ps, "limits")
 	o.Network.Complete(ps, "network")
 	for i := range o.Secrets {

@@ -23,12 +23,12 @@ func decode(data []byte, into any) error {
 	return err
 }
 
-// relax makes text of dates and keys, lets the last of equal keys win, and joins a mapping's merges into one.
+// relax keeps dates, numbers and keys as they are written, lets the last of equal keys win, and joins a mapping's merges into one.
 func relax(n *yaml.Node) {
 	for _, child := range n.Content {
 		relax(child)
 	}
-	if n.Tag == "!!timestamp" {
+	if n.Tag == "!!timestamp" || n.Tag == "!!int" || n.Tag == "!!float" {
 		n.Tag = "!!str"
 	}
 	if n.Kind != yaml.MappingNode {

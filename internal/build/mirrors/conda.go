@@ -21,15 +21,34 @@ type condarc struct {
 	Mirrored map[string][]string `json:"mirrored_channels,omitempty" yaml:"mirrored_channels,omitempty"`
 }
 
+// overlay takes the settings that a later file gives a value.
+func (c *condarc) overlay(later condarc) {
+	c.Alias = cmp.Or(later.Alias, c.Alias)
+	if later.Channels != nil {
+		c.Channels = later.Channels
+	}
+	if later.Defaults != nil {
+		c.Defaults = later.Defaults
+	}
+	if later.Custom != nil {
+		c.Custom = later.Custom
+	}
+	if later.Mirrored != nil {
+		c.Mirrored = later.Mirrored
+	}
+}
+
 func (l *learner) conda() {
 	var c condarc
 	for _, file := range []string{
 		l.inRoot("etc/conda/.condarc"), l.inRoot("etc/conda/condarc"), l.inConfig("conda/.condarc"), l.inConfig("conda/condarc"),
 		l.inHome(".conda/.condarc"), l.inHome(".condarc"), l.inHome(".mambarc"), os.Getenv("CONDARC"),
 	} {
-		if yaml.Unmarshal([]byte(l.read(file)), &c) != nil {
+		var later condarc
+		if yaml.Unmarshal([]byte(l.read(file)), &later) != nil {
 			l.malformed(file, "YAML")
 		}
+		c.overlay(later)
 	}
 	c.Alias = cmp.Or(os.Getenv("CONDA_CHANNEL_ALIAS"), c.Alias)
 	if channels := os.Getenv("CONDA_CHANNELS"); channels != "" {

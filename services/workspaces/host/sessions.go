@@ -112,10 +112,9 @@ func (s *space) endSession(ctx context.Context, c call) (any, error) {
 	if err := os.Remove(s.sessionFile(who.ID)); err != nil {
 		return nil, err
 	}
-	if err := s.box.Remove(ctx, sandbox.Workspace, []string{s.TmpPath + "/" + who.ID}); err != nil {
-		return nil, err
-	}
-	return nil, s.save(ctx)
+	removeErr := s.box.Remove(ctx, sandbox.Workspace, []string{s.TmpPath + "/" + who.ID})
+	saveErr := s.save(ctx) // The session has ended, even if its output stays.
+	return nil, errors.Join(removeErr, saveErr)
 }
 
 func (s *space) startTalking(id string) error {
