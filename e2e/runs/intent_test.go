@@ -46,8 +46,12 @@ func TestPatchFollowsTheAgentsIndex(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			check := `git diff-index --exit-code HEAD`
+			if c.changed == "dist/built" { // Setup writes it again, perhaps in a later second. As in any CI, the index must then be refreshed.
+				check = `git update-index --refresh && ` + check
+			}
 			wantChanged(t, NewUser(t).Run(Script(repo, "set -e; "+c.script, Order{
-				"setup": []string{"mkdir -p dist; echo b >dist/built; echo m >made"}, "checks": Checks(`git diff-index --exit-code HEAD`),
+				"setup": []string{"mkdir -p dist; echo b >dist/built; echo m >made"}, "checks": Checks(check),
 			})).Want(run.Passed, ""), c.changed)
 		})
 	}
