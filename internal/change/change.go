@@ -22,14 +22,8 @@ import (
 	"github.com/drydock/drydock/internal/git"
 )
 
-// Git's modes for the entries of a tree.
-const (
-	modeFile       = "100644"
-	modeExecutable = "100755"
-	modeSymlink    = "120000"
-	modeGitlink    = "160000"
-	modeDirectory  = "40000"
-)
+// modeDirectory is a directory's mode as a tree object holds it.
+const modeDirectory = "40000"
 
 const attributesFile = ".gitattributes"
 
@@ -53,13 +47,13 @@ type Entry struct{ Mode, ID string }
 func (e Entry) Exists() bool { return e.Mode != "" }
 
 // IsSymlink reports whether the file is a symbolic link, whose content is its target.
-func (e Entry) IsSymlink() bool { return e.Mode == modeSymlink }
+func (e Entry) IsSymlink() bool { return e.Mode == git.ModeSymlink }
 
 // IsSubmodule reports whether the entry is a submodule's pointer, whose id is a commit.
-func (e Entry) IsSubmodule() bool { return e.Mode == modeGitlink }
+func (e Entry) IsSubmodule() bool { return e.Mode == git.ModeGitlink }
 
 // IsExecutable reports whether the file is a program.
-func (e Entry) IsExecutable() bool { return e.Mode == modeExecutable }
+func (e Entry) IsExecutable() bool { return e.Mode == git.ModeExecutable }
 
 // File is one path that a change touches. A rename is two.
 type File struct {

@@ -179,7 +179,7 @@ func (k *committer) commit(r *repository, files []File, message string) error {
 		if err := k.commit(inner, files, message); err != nil {
 			return err
 		}
-		entries = append(entries, newIndexEntry(r.relative(dir), Entry{modeGitlink, inner.head}))
+		entries = append(entries, newIndexEntry(r.relative(dir), Entry{git.ModeGitlink, inner.head}))
 	}
 	r.index.Update(entries)
 	r.touched = true

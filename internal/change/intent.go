@@ -86,12 +86,12 @@ func (c *capture) comparePointer(inBox reader, old index.Entry, now *index.Index
 	switch {
 	case before != nil && after != nil && after.head != before.head && after.head != "":
 		// Commits of the agent's own exist nowhere else, so what they hold counts as edits.
-		to = Entry{modeGitlink, after.beforeOwnCommits(before)}
+		to = Entry{git.ModeGitlink, after.beforeOwnCommits(before)}
 		if to.ID == before.head {
 			return
 		}
 	case isStaged && staged.Mode == index.Gitlink && !bytes.Equal(staged.ID, old.ID):
-		to = Entry{modeGitlink, hex.EncodeToString(staged.ID)}
+		to = Entry{git.ModeGitlink, hex.EncodeToString(staged.ID)}
 	case isStaged || after != nil || !mayRemove || c.has(old.Path):
 		return
 	}

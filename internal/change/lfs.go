@@ -20,7 +20,7 @@ func (c *Change) Filters(ctx context.Context, files []File) (map[string]string, 
 	var paths []string
 	var request bytes.Buffer
 	for _, f := range files {
-		if f.New.Mode == modeFile || f.New.Mode == modeExecutable {
+		if f.New.Mode == git.ModeFile || f.New.Mode == git.ModeExecutable {
 			paths = append(paths, f.Path)
 			request.WriteString(f.Path + "\x00")
 		}

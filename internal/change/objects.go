@@ -159,9 +159,9 @@ func (r *objectReader) stored(name string) (Entry, error) {
 func (r *objectReader) lookup(name string) (Entry, error) {
 	e, err := r.entry(name)
 	switch e.Mode {
-	case modeFile, modeExecutable, modeSymlink:
+	case git.ModeFile, git.ModeExecutable, git.ModeSymlink:
 	case "100664": // Very old repositories have it; git reads it as a plain file.
-		e.Mode = modeFile
+		e.Mode = git.ModeFile
 	default:
 		e = Entry{}
 	}

@@ -197,9 +197,9 @@ func (c *Change) Rewrite(_ context.Context, f File, content []byte) (File, error
 			return File{}, fmt.Errorf("rewrite %s: %w", f.Path, err)
 		}
 	}
-	mode := modeFile
+	mode := git.ModeFile
 	if cmp.Or(f.New, f.Old).IsExecutable() {
-		mode = modeExecutable
+		mode = git.ModeExecutable
 	}
 	f.New = Entry{mode, blob.ID}
 	return f, nil

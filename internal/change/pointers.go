@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/drydock/drydock/internal/git"
 )
 
 // pointerSection matches the part of a patch that moves or removes a submodule.
@@ -56,9 +58,9 @@ func parsePointer(patch []byte) (File, int) {
 	if !ok || !Trackable(name) || removes != (match[3] == nil) {
 		return File{}, 0
 	}
-	f := File{Path: name, Old: Entry{modeGitlink, string(match[2])}}
+	f := File{Path: name, Old: Entry{git.ModeGitlink, string(match[2])}}
 	if !removes {
-		f.New = Entry{modeGitlink, string(match[3])}
+		f.New = Entry{git.ModeGitlink, string(match[3])}
 	}
 	return f, len(match[0])
 }

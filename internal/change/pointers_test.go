@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/git/gittest"
 )
 
@@ -27,7 +28,7 @@ func TestSplitPointers(t *testing.T) {
 	patch, wantRest := pointerPatch(t)
 	var rest strings.Builder
 	pointers, err := SplitPointers(strings.NewReader(patch), &rest)
-	want := []File{{"a \"é\"", Entry{modeGitlink, one}, Entry{modeGitlink, two}}, {Path: "gone away", Old: Entry{modeGitlink, one}}}
+	want := []File{{"a \"é\"", Entry{git.ModeGitlink, one}, Entry{git.ModeGitlink, two}}, {Path: "gone away", Old: Entry{git.ModeGitlink, one}}}
 	if err != nil || !slices.Equal(pointers, want) || rest.String() != wantRest {
 		t.Errorf("got %v, %v and\n%s", pointers, err, &rest)
 	}

@@ -142,7 +142,7 @@ func (c *capture) inSnapshot(name string) (o original) {
 		return o
 	case info.Mode()&os.ModeSymlink != 0:
 		target, _ := c.snapshot.Readlink(name)
-		o.Mode, content = modeSymlink, strings.NewReader(target)
+		o.Mode, content = git.ModeSymlink, strings.NewReader(target)
 	case info.Mode().IsRegular():
 		f, err := c.snapshot.Open(name)
 		if err != nil {

@@ -122,9 +122,9 @@ func Between(ctx context.Context, base Base, scratch, to string) (*Change, error
 func NewEntry(symlink bool, mode int64, id string) Entry {
 	switch {
 	case symlink:
-		return Entry{modeSymlink, id}
+		return Entry{git.ModeSymlink, id}
 	case mode&0o100 != 0:
-		return Entry{modeExecutable, id}
+		return Entry{git.ModeExecutable, id}
 	}
-	return Entry{modeFile, id}
+	return Entry{git.ModeFile, id}
 }

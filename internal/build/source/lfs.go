@@ -33,7 +33,7 @@ func findLFS(ctx context.Context, repo git.Repo, sparse cone) (files []lfsFile, 
 		for _, record := range git.SplitZ(string(out)) {
 			info, path, _ := strings.Cut(record, "\t")
 			fields := strings.Fields(info)
-			if mode := fields[0]; mode != modeFile && mode != modeExecutable || !sparse.holds(path) {
+			if mode := fields[0]; mode != git.ModeFile && mode != git.ModeExecutable || !sparse.holds(path) {
 				continue
 			}
 			data, err := read(fields[1], git.MaxPointerSize+1)

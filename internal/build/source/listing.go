@@ -108,7 +108,7 @@ func (s *scanner) list(ctx context.Context, repo git.Repo, dir string, apart boo
 	for _, record := range git.SplitZ(string(out)) {
 		tag, name, gitlink := record[0], record[2:], false
 		if tag != '?' {
-			gitlink = strings.HasPrefix(name, modeGitlink)
+			gitlink = strings.HasPrefix(name, git.ModeGitlink)
 			_, name, _ = strings.Cut(name, "\t")
 		}
 		if name = strings.TrimSuffix(name, "/"); name == previous || !filepath.IsLocal(name) || name == "." {

@@ -92,7 +92,7 @@ func (im *importer) addFile(dir string, file listed) error {
 		if err != nil {
 			return err
 		}
-		return im.add(file.path, modeSymlink, int64(len(target)), strings.NewReader(target))
+		return im.add(file.path, git.ModeSymlink, int64(len(target)), strings.NewReader(target))
 	}
 	f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -199,7 +199,7 @@ func (u *uploader) submodules(ctx context.Context, m *manifest, l *listing, dept
 		if m.Submodules[path], err = u.workTree(ctx, inner.repo, inner, depth, nil, inner.sparse); err != nil {
 			return nil, fmt.Errorf("submodule %s: %w", path, err)
 		}
-		gitlinks = append(gitlinks, modeGitlink+" "+m.Submodules[path].Commit+"\t"+path)
+		gitlinks = append(gitlinks, git.ModeGitlink+" "+m.Submodules[path].Commit+"\t"+path)
 	}
 	return gitlinks, nil
 }
@@ -307,7 +307,7 @@ func findChanges(ctx context.Context, view git.Repo, l *listing) (c changes, err
 		for pair := range slices.Chunk(git.SplitZ(string(out)), 2) {
 			fields, path := strings.Fields(pair[0][1:]), pair[1]
 			oldMode, newMode, oldID := fields[0], fields[1], fields[2]
-			if oldMode == modeGitlink && newMode == modeGitlink {
+			if oldMode == git.ModeGitlink && newMode == git.ModeGitlink {
 				continue // its files are uploaded apart
 			}
 			if !present[path] {

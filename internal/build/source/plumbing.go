@@ -16,14 +16,8 @@ import (
 	"github.com/drydock/drydock/internal/git"
 )
 
-// Modes of the entries of a git tree.
-const (
-	modeFile       = "100644"
-	modeExecutable = "100755"
-	modeSymlink    = "120000"
-	modeGitlink    = "160000"
-	modeTree       = "040000"
-)
+// modeTree is a directory's mode as git lists it.
+const modeTree = "040000"
 
 func isHex(s string) bool { return strings.Trim(s, "0123456789abcdef") == "" }
 

@@ -41,10 +41,10 @@ func surveyTree(ctx context.Context, repo git.Repo, commit string, sparse cone, 
 				return fault("repository", "the commit has more than %d files", maxEntries)
 			}
 			mode, id := fields[0], fields[2]
-			if len(missing) > 0 && (mode == modeTree || mode == modeGitlink) {
+			if len(missing) > 0 && (mode == modeTree || mode == git.ModeGitlink) {
 				dirs = append(dirs, name)
 				missing = slices.DeleteFunc(missing, func(dir string) bool {
-					return dir == name || mode == modeGitlink && strings.HasPrefix(dir, name+"/")
+					return dir == name || mode == git.ModeGitlink && strings.HasPrefix(dir, name+"/")
 				})
 			}
 			if !sparse.holds(name) {
@@ -57,7 +57,7 @@ func surveyTree(ctx context.Context, repo git.Repo, commit string, sparse cone, 
 			if err := room.spend(size); err != nil {
 				return err
 			}
-			if mode == modeGitlink {
+			if mode == git.ModeGitlink {
 				s.gitlinks[name] = id
 			} else if mode != modeTree {
 				s.files = append(s.files, name)

@@ -14,6 +14,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/drydock/drydock/internal/git"
 )
 
 const (
@@ -281,11 +283,11 @@ func (u *unpacker) entry(name string, mode fs.FileMode, size int64, content io.R
 func gitMode(mode fs.FileMode) string {
 	switch {
 	case mode.Type() == fs.ModeSymlink:
-		return modeSymlink
+		return git.ModeSymlink
 	case mode&0o100 != 0:
-		return modeExecutable
+		return git.ModeExecutable
 	}
-	return modeFile
+	return git.ModeFile
 }
 
 // link makes a hard link into a copy.
@@ -311,7 +313,7 @@ func (u *unpacker) finish() error {
 	stripped := make(map[string]imported, len(u.files))
 	for name, file := range u.files {
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-			if above, ok := u.files[dir]; ok && above.mode == modeSymlink {
+			if above, ok := u.files[dir]; ok && above.mode == git.ModeSymlink {
 				return fault("url", "%q in the archive leads outside it, through the symlink %q", name, dir)
 			} else if ok {
 				return fault("url", "%q in the archive is both a file and a directory", dir)
