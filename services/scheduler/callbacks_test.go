@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/drydock/drydock/internal/testkit/statetest"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
@@ -24,7 +25,7 @@ func TestAReceiverThatHangsHoldsUpNeitherOthersNorAStop(t *testing.T) {
 	healthy := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { arrived <- struct{}{} }))
 	defer healthy.Close()
 	finish := func(project, url string) string {
-		check(t, b.Vault.Set(t.Context(), project, "HOOK", []byte("secret")))
+		statetest.Must(t, b.Vault.Set(t.Context(), project, "HOOK", []byte("secret")))
 		id := b.queue(project, order.Order{Callback: &order.Callback{URL: url, Secret: "HOOK"}})
 		b.apply(id, run.Stopped{Status: run.Canceled})
 		return id
@@ -48,7 +49,7 @@ func TestAReceiverThatHangsHoldsUpNeitherOthersNorAStop(t *testing.T) {
 	}
 	// Had anything waited for a try that hung, that try would be counted.
 	var untried int
-	check(t, b.raw.QueryRowContext(t.Context(), `SELECT COUNT(*) FROM callbacks WHERE tries = 0 AND due_at <= $1`, time.Now().UnixMilli()).Scan(&untried))
+	statetest.Must(t, b.raw.QueryRowContext(t.Context(), `SELECT COUNT(*) FROM callbacks WHERE tries = 0 AND due_at <= $1`, time.Now().UnixMilli()).Scan(&untried))
 	if untried != waiting {
 		t.Errorf("%d of %d callbacks are left for the next server, with all their tries", untried, waiting)
 	}

@@ -20,20 +20,13 @@ type bench struct {
 	raw *sql.DB // For doing damage.
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newBench(t *testing.T) *bench {
 	state := statetest.New(t)
 	raw, err := sql.Open("sqlite", state.Database)
-	check(t, err)
-	t.Cleanup(func() { check(t, raw.Close()) })
+	statetest.Must(t, err)
+	t.Cleanup(func() { statetest.Must(t, raw.Close()) })
 	guard, err := egress.NewGuard([]string{"127.0.0.1"})
-	check(t, err)
+	statetest.Must(t, err)
 	return &bench{&Scheduler{Store: state.Store, Bus: state.Bus, Vault: state.Vault, Guard: guard, Owner: store.ServerOwner, Concurrency: 8}, t, raw}
 }
 
@@ -41,7 +34,7 @@ func newBench(t *testing.T) *bench {
 func (b *bench) queue(project string, o order.Order) string {
 	o.Attempts, o.MaxIterations, o.Limits.Duration = 1, 1, order.Duration(time.Hour)
 	ctx, id := b.t.Context(), run.NewID()
-	check(b.t, b.transact(ctx, func(t *transaction) error {
+	statetest.Must(b.t, b.transact(ctx, func(t *transaction) error {
 		return t.enqueue(ctx, store.Record{State: run.New(id, project, o, t.now), Owner: b.Owner}, o, 1000)
 	}))
 	return id
@@ -62,23 +55,23 @@ func (b *bench) claim(id string) run.Claim {
 
 func (b *bench) apply(id string, events ...run.Event) {
 	_, err := b.step(b.t.Context(), id, events...)
-	check(b.t, err)
+	statetest.Must(b.t, err)
 }
 
 func (b *bench) run(id string) store.Record {
 	r, err := b.Store.Run(b.t.Context(), id)
-	check(b.t, err)
+	statetest.Must(b.t, err)
 	return r
 }
 
 func (b *bench) exec(statement string, args ...any) {
 	_, err := b.raw.ExecContext(b.t.Context(), statement, args...)
-	check(b.t, err)
+	statetest.Must(b.t, err)
 }
 
 // expire ends a run's leases.
 func (b *bench) expire(id string) {
 	r := b.run(id)
 	r.Pending[0].Due = time.Now().Add(-time.Second)
-	check(b.t, b.Store.SaveRun(b.t.Context(), r))
+	statetest.Must(b.t, b.Store.SaveRun(b.t.Context(), r))
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/state/store"
+	"github.com/drydock/drydock/internal/testkit/statetest"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
@@ -33,13 +34,13 @@ func TestOneBadRunHoldsUpNoOther(t *testing.T) {
 				b.expire(bad)
 				b.expire(good)
 				b.exec(damage.statement, bad)
-				check(t, b.Store.Post(t.Context(), b.Owner, store.Parcel{ID: "torn", Messages: []byte("[{")}, time.Unix(1, 0)))
-				check(t, recovery(b))
+				statetest.Must(t, b.Store.Post(t.Context(), b.Owner, store.Parcel{ID: "torn", Messages: []byte("[{")}, time.Unix(1, 0)))
+				statetest.Must(t, recovery(b))
 				if r := b.run(bad).Run; damage.ends && r.Status != run.Error {
 					t.Errorf("the bad run is %s", r.Status)
 				}
 				events, err := b.Store.Events(t.Context(), good, 0)
-				check(t, err)
+				statetest.Must(t, err)
 				if last := events[len(events)-1]; last.Type != "drydock.run.retrying" || len(last.Data.Retries) != 1 {
 					t.Errorf("the good run's last event is %+v", last)
 				}
@@ -52,9 +53,9 @@ func TestAnUnreadableRunDoesNotBlockItsQueue(t *testing.T) {
 	b := newBench(t)
 	bad, good := b.queue(access.DefaultProject, order.Order{Priority: 1}), b.queue(access.DefaultProject, order.Order{})
 	b.exec(`UPDATE runs SET state = 'x' WHERE id = $1`, bad)
-	check(t, b.tick(t.Context(), time.Now(), true))
+	statetest.Must(t, b.tick(t.Context(), time.Now(), true))
 	loads, err := b.Store.Loads(t.Context())
-	check(t, err)
+	statetest.Must(t, err)
 	if b.run(bad).Run.Status != run.Error || b.run(good).Run.Status != run.Materializing || loads[0].Queued != 0 {
 		t.Fatalf("%s and %s, with %+v", b.run(bad).Run.Status, b.run(good).Run.Status, loads)
 	}
@@ -76,7 +77,7 @@ func TestTheRunThatKillsAServerUsesUpItsTriesAlone(t *testing.T) {
 	b := newBench(t)
 	innocent, killer := b.working().Run, b.working().Run
 	for range 20 {
-		check(t, b.Resume(t.Context()))
+		statetest.Must(t, b.Resume(t.Context()))
 		if b.run(killer).Run.Status != run.Materializing {
 			break
 		}
@@ -100,7 +101,7 @@ func TestAHeartbeatThatTheDatabaseWasTooSlowForStillCounts(t *testing.T) {
 	if _, err := b.heartbeat(timedOut, c); err == nil {
 		t.Fatal("the heartbeat was stored")
 	}
-	check(t, b.tick(t.Context(), time.Now(), true))
+	statetest.Must(t, b.tick(t.Context(), time.Now(), true))
 	if !b.run(c.Run).Holds(c) {
 		t.Fatal("a worker that was heard from lost its task")
 	}
