@@ -67,7 +67,7 @@ func ownProvider(ps *input.Problems) order.Connection {
 
 // backend is an engine or a cluster.
 type backend interface {
-	Describe(context.Context) (string, error)
+	Identify(context.Context) (string, error)
 	Sweep(context.Context) error
 	Close() error
 }
@@ -221,7 +221,7 @@ func (p *providers) describe(ctx context.Context, c order.Connection) (string, e
 	if err != nil {
 		return "", err
 	}
-	return b.Describe(ctx)
+	return b.Identify(ctx)
 }
 
 func (p *providers) connected() []backend {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +31,7 @@ type base struct {
 	runtime  portable.Runtime
 	// ownVolumes says that it declares a volume where a snapshot goes, which a layer therefore cannot fill.
 	ownVolumes bool
-	volumes    []string
+	config     sandbox.ImageConfig
 }
 
 func (p *Provider) findBase(ctx context.Context) (*base, error) {
@@ -56,8 +57,11 @@ func (p *Provider) findBase(ctx context.Context) (*base, error) {
 			return nil, fmt.Errorf("%s is one of Drydock's own layers, which may hold another project's files", name)
 		}
 		b.user = c.User
-		for path := range c.Volumes {
-			b.volumes = append(b.volumes, path)
+		b.config = sandbox.ImageConfig{
+			Entrypoint: c.Entrypoint, Cmd: c.Cmd, WorkingDir: c.WorkingDir,
+			Ports: sandbox.TCPPorts(c.ExposedPorts), Volumes: slices.Sorted(maps.Keys(c.Volumes)),
+		}
+		for _, path := range b.config.Volumes {
 			b.ownVolumes = b.ownVolumes || slices.ContainsFunc([]string{sandbox.Workspace, sandbox.Home}, func(root string) bool {
 				return order.Below(path, root) || order.Below(root, path)
 			})

@@ -100,8 +100,8 @@ func DefaultHost() string {
 // Close drops the engine's idle connections.
 func (e *Engine) Close() error { return e.client.Close() }
 
-// Describe says which engine this is.
-func (e *Engine) Describe(ctx context.Context) (string, error) {
+// Identify says which engine this is.
+func (e *Engine) Identify(ctx context.Context) (string, error) {
 	v, err := e.client.ServerVersion(ctx)
 	return fmt.Sprintf("Docker %s for %s/%s, at %s", v.Version, v.Os, v.Arch, e.client.DaemonHost()), err
 }
@@ -138,6 +138,15 @@ func (p *Provider) Fingerprint(ctx context.Context) (string, error) {
 	}
 	s := p.settings
 	return digest(order.Docker, b.identity, s.User, s.Workdir, s.Entrypoint, s.Args, s.Resolved.Resources.ExtraMounts), nil
+}
+
+// Describe implements sandbox.Describer.
+func (p *Provider) Describe(ctx context.Context) (sandbox.ImageConfig, error) {
+	b, err := p.findBase(ctx)
+	if err != nil {
+		return sandbox.ImageConfig{}, err
+	}
+	return b.config, nil
 }
 
 func digest(parts ...any) string {

@@ -92,7 +92,7 @@ func (p *Provider) withTools(ctx context.Context, b *base) (image.InspectRespons
 	return p.ensure(ctx, tag, func() error {
 		// A copy would go into the image's volumes, and not its layer. A tmpfs keeps them from being made.
 		host := &container.HostConfig{NetworkMode: "none", Tmpfs: map[string]string{}}
-		for _, path := range b.volumes {
+		for _, path := range b.config.Volumes {
 			host.Tmpfs[path] = ""
 		}
 		mould, err := p.client.ContainerCreate(ctx, &container.Config{Image: b.id, Entrypoint: b.runtime.Command, Labels: p.labels(roleMould)}, host, nil, nil, "")

@@ -95,8 +95,8 @@ func (c *Cluster) Close() error {
 	return nil
 }
 
-// Describe says which cluster this is.
-func (c *Cluster) Describe(ctx context.Context) (string, error) {
+// Identify says which cluster this is.
+func (c *Cluster) Identify(ctx context.Context) (string, error) {
 	var version struct{ GitVersion string }
 	answer, err := c.api.Get().AbsPath("/version").DoRaw(ctx)
 	if err == nil {
