@@ -121,6 +121,9 @@ func (b *Builder) adoptTemplate(ctx context.Context, named order.Defaults) error
 	}
 	// The order was admitted with its limits, and the repository's own steps outrank its template's.
 	t.Limits, t.Backend.Resources = order.Limits{}, order.Resources{}
+	if named.Services != nil {
+		t.Services = nil
+	}
 	if named.Setup != nil {
 		t.Setup = nil
 	}

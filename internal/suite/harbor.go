@@ -165,7 +165,7 @@ func (l *loader) harborTask(field string, e Entry, dir string) error {
 	if _, err := os.Stat(filepath.Join(dir, "tests", "test.sh")); err != nil {
 		return err
 	}
-	o := order.Order{TaskPrompt: canary().ReplaceAllString(instruction, ""), Setup: []order.Command{}}
+	o := order.Order{TaskPrompt: canary().ReplaceAllString(instruction, ""), Setup: []order.Command{}, Services: []order.Service{}}
 	if err := l.harborSandbox(field, &o, t, dir, e); err != nil {
 		return err
 	}

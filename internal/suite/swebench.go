@@ -148,6 +148,9 @@ func (l *loader) instance(field string, e Entry, in instance) {
 		})
 	} else if f.Checks == nil {
 		f.Checks = []order.Check{}
+		if f.Services == nil { // An instance's image has all that its tests need.
+			f.Services = []order.Service{}
+		}
 		if f.Setup == nil {
 			f.Setup = []order.Command{}
 		}

@@ -67,6 +67,7 @@ func (o *Order) CompleteEnvironment() input.Problems {
 func (o *Order) completeContents(ps *input.Problems) {
 	o.Overrides.Complete(ps, "overrides.")
 	o.Sandbox.Complete(ps, "sandbox")
+	CompleteServices(ps, o.Services)
 	CompleteSteps(ps, o.Setup, o.Checks)
 	o.completeExecution(ps)
 }

@@ -10,6 +10,7 @@ const DefaultsFile = "drydock.yaml"
 type Defaults struct {
 	Setup    []Command `json:"setup,omitzero" doc:"Used when the order has no setup."`
 	Checks   []Check   `json:"checks,omitzero" doc:"Used when the order has no checks."`
+	Services []Service `json:"services,omitzero" doc:"Used when the order has no services."`
 	Template string    `json:"template,omitempty" doc:"Used when the order names none."`
 	Protect  []string  `json:"protect,omitempty" doc:"Added to the order's."`
 
@@ -29,7 +30,8 @@ func ParseDefaults(data []byte) (Defaults, error) {
 		return Defaults{}, err
 	}
 	var ps input.Problems
-	ps.Only("", d, "a repository's defaults, only to an order", "setup", "checks", "protect", "template", "knownFailures")
+	ps.Only("", d, "a repository's defaults, only to an order", "setup", "checks", "services", "protect", "template", "knownFailures")
+	CompleteServices(&ps, d.Services)
 	CompleteSteps(&ps, d.Setup, d.Checks)
 	cleanGlobs(&ps, "protect", d.Protect)
 	d.KnownFailures.complete(&ps)

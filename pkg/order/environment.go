@@ -75,10 +75,7 @@ func (m Mode) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%04o", ui
 
 // Complete fills in the defaults and records what is wrong. prefix is empty or ends in a dot.
 func (e *Environment) Complete(ps *input.Problems, prefix string) {
-	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
-		checkVariable(ps, prefix+"env."+input.Clip(name), name)
-		checkArguments(ps, prefix+"env."+input.Clip(name), e.Env[name])
-	}
+	checkVariables(ps, prefix+"env", e.Env)
 	completeFiles(ps, prefix+"files", e.Files)
 	checkCommands(ps, prefix+"initCommands", e.InitCommands)
 }
@@ -129,6 +126,13 @@ func cleanPath(ps *input.Problems, field, name string) string {
 func CheckName(ps *input.Problems, field, name string) {
 	if !plainName.MatchString(name) {
 		ps.Add(field, "%q is not a name; use up to 100 letters, digits, _ . and -", input.Clip(name))
+	}
+}
+
+func checkVariables(ps *input.Problems, field string, variables map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		checkVariable(ps, field+"."+input.Clip(name), name)
+		checkArguments(ps, field+"."+input.Clip(name), variables[name])
 	}
 }
 

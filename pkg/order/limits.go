@@ -14,6 +14,8 @@ import (
 	"github.com/drydock/drydock/internal/base/input"
 )
 
+const minMemory = 32 << 20
+
 // Limits bound a run. Zero means the default; for Tokens, Steps and Cost, no limit.
 type Limits struct {
 	CPU       Cores    `json:"cpu,omitempty" doc:"Cores per sandbox. The default is 2."`
@@ -33,7 +35,7 @@ func (l *Limits) Complete(ps *input.Problems, field string) {
 	l.Disk = cmp.Or(l.Disk, 10<<30)
 	l.Processes = cmp.Or(l.Processes, 2048)
 	l.Duration = cmp.Or(l.Duration, Duration(30*time.Minute))
-	if l.Memory < 32<<20 {
+	if l.Memory < minMemory {
 		ps.Add(field+".memory", "%s is too little; write at least 32Mi, with its unit", l.Memory)
 	}
 	if l.Disk < 1e6 {

@@ -1,7 +1,7 @@
 // Package order defines the work order: a task, a source and an agent, with optional settings.
 //
 // Parse reads one, checks every field and fills in the defaults, so the rest of Drydock never sees
-// a half-made order. A nil Setup or Checks means "detect"; an empty one means "none".
+// a half-made order. A nil Setup, Checks or Services means "detect"; an empty one means "none".
 package order
 
 import (
@@ -33,6 +33,7 @@ type Order struct {
 	TemplateMerged   bool              `json:"templateMerged,omitempty" doc:"Set by Drydock: overrides already holds the run's own copy of the template."`
 	Overrides        Environment       `json:"overrides,omitzero" doc:"Variables, files and commands added to the workspace."`
 	Sandbox          Sandbox           `json:"sandbox,omitzero" doc:"The provider and the image to work in."`
+	Services         []Service         `json:"services,omitzero" doc:"Servers that the tests need, such as postgres. Left out: those of the repository's CI. Empty: none."`
 	Setup            []Command         `json:"setup,omitzero" doc:"Commands that install dependencies. Left out: detected. Empty: none."`
 	Bootstrap        *Bootstrap        `json:"bootstrap,omitempty" doc:"A command that prepares this run's workspace, and is never cached."`
 	Checks           []Check           `json:"checks,omitzero" doc:"What must pass. Left out: detected. Empty: none."`

@@ -33,6 +33,7 @@ const ReasonAlreadyFailing Reason = "alreadyFailing"
 const (
 	ReasonSource   Reason = "source"
 	ReasonSetup    Reason = "setup"
+	ReasonService  Reason = "service"
 	ReasonNoChecks Reason = "noChecks"
 	ReasonProvider Reason = "provider"
 	ReasonModel    Reason = "model" // Only in a suite: the agent failed while its model's API did.

@@ -95,6 +95,7 @@ type Prepared struct {
 	Branch     string             `json:"branch,omitempty"`
 	BaseCommit string             `json:"baseCommit"`
 	Template   *template.Template `json:"template,omitempty"` // The one that the repository's drydock.yaml names.
+	Services   []order.Service    `json:"services,omitzero"`  // Those found in the repository's CI that could be started.
 	HasChecks  bool               `json:"hasChecks"`
 	Baseline   digest.Ref         `json:"baseline,omitzero"` // Set if the baseline is already known.
 	// JudgesTranscript says that the checks ask for what the agent does or says, which needs no change.

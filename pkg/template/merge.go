@@ -73,6 +73,9 @@ func (t Template) underlay(o *order.Order) {
 	}
 	files := slices.Concat(slices.DeleteFunc(slices.Clone(t.Files), replaced), o.Overrides.Files)
 	o.Overrides = order.Environment{Env: env, Files: files, InitCommands: slices.Concat(t.InitCommands, o.Overrides.InitCommands)}
+	if o.Services == nil {
+		o.Services = slices.Clone(t.Services)
+	}
 	if o.Setup == nil {
 		o.Setup = slices.Clone(t.Setup)
 	}

@@ -32,6 +32,7 @@ type Template struct {
 	Backend     Backend `json:"backend,omitzero"`
 	order.Environment
 	Variables []Variable      `json:"variables,omitempty" doc:"Filled in for {{name}} in the paths and inline contents of files."`
+	Services  []order.Service `json:"services,omitzero" doc:"Used when the order has none."`
 	Setup     []order.Command `json:"setup,omitzero" doc:"Used when the order has none."`
 	Checks    []order.Check   `json:"checks,omitzero" doc:"Used when the order has none."`
 	StatePath string          `json:"statePath,omitempty" doc:"Where a workspace sees its history. The default is .state."`
@@ -88,6 +89,7 @@ func (t *Template) complete(ps *input.Problems) {
 			ps.Add(input.Index("files", i)+".path", "%s is Drydock's own; put the file elsewhere", top)
 		}
 	}
+	order.CompleteServices(ps, t.Services)
 	order.CompleteSteps(ps, t.Setup, t.Checks)
 	limits := t.Limits // What it leaves out stays left out.
 	limits.Complete(ps, "limits")

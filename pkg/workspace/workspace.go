@@ -61,6 +61,7 @@ type Request struct {
 	WorkspaceSource *order.Source     `json:"workspaceSource,omitempty" doc:"The default is the template's own files."`
 	Run             string            `json:"run,omitempty" doc:"A kept run, whose snapshot and change to start from."`
 	Overrides       order.Environment `json:"overrides,omitzero"`
+	Services        []order.Service   `json:"services,omitzero"`
 	Setup           []order.Command   `json:"setup,omitzero"`
 	Limits          order.Limits      `json:"limits,omitzero" doc:"Its duration bounds each command."`
 	Network         order.Network     `json:"network,omitzero"`

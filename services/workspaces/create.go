@@ -67,7 +67,7 @@ func (l *Lifecycle) define(ctx context.Context, request workspace.Request, d *ho
 	o := &d.Order
 	*o = order.Order{
 		Template:  cmp.Or(request.Template, request.TemplateID),
-		Overrides: request.Overrides, Setup: request.Setup, Limits: request.Limits, Network: request.Network, Secrets: request.Secrets,
+		Overrides: request.Overrides, Services: request.Services, Setup: request.Setup, Limits: request.Limits, Network: request.Network, Secrets: request.Secrets,
 	}
 	switch {
 	case request.WorkspaceSource != nil && request.Variables != nil:

@@ -20,6 +20,11 @@ type ListUnmarshaler interface {
 	UnmarshalList([]string) error
 }
 
+// ShortUnmarshaler is a struct that can also be written as one text.
+type ShortUnmarshaler interface {
+	UnmarshalShort(string) error
+}
+
 var issueNumber = regexp.MustCompile(`^#\d`)
 
 type decoder struct {
@@ -76,6 +81,7 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, field string, depth int) 
 	}
 	text, isText := v.Addr().Interface().(encoding.TextUnmarshaler)
 	list, isList := v.Addr().Interface().(ListUnmarshaler)
+	short, hasShort := v.Addr().Interface().(ShortUnmarshaler)
 	var err error
 	switch {
 	case d.losesBang(n):
@@ -84,6 +90,8 @@ func (d *decoder) value(n *yaml.Node, v reflect.Value, field string, depth int) 
 		err = fmt.Errorf(`YAML drops %q, taking it for a comment; put quotes around the value, or a space after the #`, Clip(n.LineComment))
 	case n.Kind == yaml.ScalarNode && isText:
 		err = text.UnmarshalText([]byte(n.Value))
+	case n.Kind == yaml.ScalarNode && hasShort:
+		err = short.UnmarshalShort(n.Value)
 	case n.Kind == yaml.SequenceNode && isList:
 		var items []string
 		d.list(n, reflect.ValueOf(&items).Elem(), field, depth)

@@ -23,6 +23,7 @@ func NewRegistry(prefix string) huma.Registry {
 	r.RegisterTypeAlias(reflect.TypeFor[order.Size](), reflect.TypeFor[amountSchema]())
 	r.RegisterTypeAlias(reflect.TypeFor[order.Mode](), reflect.TypeFor[amountSchema]())
 	r.RegisterTypeAlias(reflect.TypeFor[order.Forbid](), reflect.TypeFor[forbidSchema]())
+	r.RegisterTypeAlias(reflect.TypeFor[order.Service](), reflect.TypeFor[serviceSchema]())
 	r.RegisterTypeAlias(reflect.TypeFor[order.KnownFailures](), reflect.TypeFor[namesSchema]())
 	r.RegisterTypeAlias(reflect.TypeFor[run.Status](), reflect.TypeFor[statusSchema]())
 	r.RegisterTypeAlias(reflect.TypeFor[forge.Integration](), reflect.TypeFor[integrationSchema]())
@@ -66,6 +67,7 @@ type (
 	amountSchema  struct{}
 	forbidSchema  struct{}
 	namesSchema   struct{}
+	serviceSchema struct{}
 	statusSchema  struct{}
 )
 
@@ -84,6 +86,11 @@ func (amountSchema) Schema(huma.Registry) *huma.Schema {
 func (forbidSchema) Schema(r huma.Registry) *huma.Schema {
 	type fields order.Forbid
 	return &huma.Schema{OneOf: []*huma.Schema{texts(), huma.SchemaFromType(r, reflect.TypeFor[fields]())}}
+}
+
+func (serviceSchema) Schema(r huma.Registry) *huma.Schema {
+	type fields order.Service
+	return &huma.Schema{OneOf: []*huma.Schema{{Type: huma.TypeString}, huma.SchemaFromType(r, reflect.TypeFor[fields]())}}
 }
 
 func (namesSchema) Schema(huma.Registry) *huma.Schema {
