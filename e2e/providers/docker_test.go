@@ -109,9 +109,9 @@ func dockerServer(t *testing.T, engine *dockertest.Engine, u *User) {
 	s, shared := u.Serve(), Write(t, t.TempDir(), Files{"data/fact": "42"})
 	Sh(t, shared, `chmod -R a+rX .`)
 	admin := s.Remote(AdminToken)
-	o := Script(Repo(t, Files{"a": ""}), "true", Order{"sandbox": Order{"image": dockertest.Busybox}})
+	o := Script(Repo(t, Files{"a": ""}), "true", Order{"sandbox": Order{"image": dockertest.Busybox, "user": "root"}})
 	Contains(t, admin.Run(o).Want(run.Error, "provider").Message, "this server runs none")
-	o["sandbox"] = Order{"image": dockertest.Busybox, "resolved": Order{"type": "docker", "host": engine.Host}}
+	o["sandbox"] = Order{"image": dockertest.Busybox, "user": "root", "resolved": Order{"type": "docker", "host": engine.Host}}
 	Contains(t, admin.Run(o).Want(run.Error, "provider").Message, "this server runs none")
 
 	admin.Must("provider", "add", "big", "--type", "docker", "--host", engine.Host, "--allow-mounts", shared)

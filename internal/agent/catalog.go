@@ -23,7 +23,7 @@ type Catalog struct {
 	// Personal lets agents use this process's environment and its user's logins. It is for a
 	// process that carries out that user's own command, never for a server.
 	Personal bool
-	// InImage says that boxes are containers, so that programs are their image's and not this machine's.
+	// InImage says that boxes have an image, so that programs are its and not this machine's.
 	InImage bool
 }
 
@@ -73,6 +73,11 @@ func (a Agent) locate() (string, error) {
 		fix += " with: " + a.Install
 	}
 	return "", input.Refuse("agent.type", "%s needs the program %s, which is not on PATH; %s", a.Name, a.Command[0], fix)
+}
+
+// NeedsThisMachine reports whether the plan's program is one that an image is unlikely to have.
+func (p *Plan) NeedsThisMachine() bool {
+	return len(p.Programs) > 0 && p.order.Type != order.AgentCommand
 }
 
 // NotInImage is the error for an image that lacks the plan's program.

@@ -34,6 +34,8 @@ type Builder struct {
 	*job.Job
 	// NeedsChecks refuses a source that has nothing to check, before its setup runs.
 	NeedsChecks bool
+
+	declinedDevcontainer bool // Its image cannot be had, or would not serve.
 }
 
 // Prepare pins the order's source, and returns its snapshot, which it builds if no run has yet.

@@ -3,6 +3,7 @@ package build
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -18,7 +19,10 @@ import (
 // and a stranger's chooses nothing: it could name a private image, or build with the engine's network.
 func (b *Builder) takesDevcontainer() bool {
 	s := b.Order.Sandbox
-	return b.InContainer() && b.takesTemplate() && !b.Untrusted && s.Image+s.Dockerfile+s.RegistrySecret == ""
+	if b.Containers == nil || b.NoDevcontainers || b.declinedDevcontainer {
+		return false
+	}
+	return b.takesTemplate() && !b.Untrusted && s.Image+s.Dockerfile+s.RegistrySecret == ""
 }
 
 // buildsForRepository needs consent even in a user's own command, since the user did not write that Dockerfile.
@@ -34,7 +38,7 @@ func (b *Builder) findDevcontainer(s *snapshot.Snapshot) (*wish, error) {
 	}
 	defer root.Close()
 	found, err := devcontainer.Read(root.FS(), b.buildsForRepository())
-	if _, unusable := errors.AsType[devcontainer.Unusable](err); unusable {
+	if _, unusable := errors.AsType[devcontainer.Unusable](err); unusable || err != nil && !b.InContainer() {
 		b.Log.Printf("ignored: %v", err)
 		return nil, nil
 	} else if err != nil {
@@ -53,6 +57,13 @@ func (b *Builder) findDevcontainer(s *snapshot.Snapshot) (*wish, error) {
 }
 
 func (b *Builder) adoptDevcontainer(ctx context.Context, found *devcontainer.Environment) error {
+	if !b.InContainer() {
+		if why := b.whyNotLeaveTheHost(ctx, found); why != nil {
+			b.Log.Printf("ignored: %s: %v; this machine's own programs are used", found.File, why)
+			b.declinedDevcontainer = true
+			return context.Cause(ctx)
+		}
+	}
 	if err := b.keepOwnVariables(found); err != nil {
 		return err
 	}
@@ -61,6 +72,29 @@ func (b *Builder) adoptDevcontainer(ctx context.Context, found *devcontainer.Env
 		b.Log.Printf("ignored: %s: %s", found.File, strings.Join(found.Ignored, ", "))
 	}
 	return b.AdoptTemplate(ctx, found.Template)
+}
+
+// whyNotLeaveTheHost returns nil if a job that would have this machine's programs can have the file's image.
+// Nobody asked for that image, so it must not be what makes a run fail.
+func (b *Builder) whyNotLeaveTheHost(ctx context.Context, found *devcontainer.Environment) error {
+	if slices.Contains(found.Ignored, "features") {
+		return errors.New("its image lacks what its features install")
+	}
+	if plan, err := b.Agents.Plan(ctx, b.Order, b.Lookup); err == nil && plan.NeedsThisMachine() {
+		return fmt.Errorf("the agent %s cannot be brought into its image", plan.Name)
+	}
+	wanted := b.Order.Sandbox
+	wanted.Image = found.Template.Backend.Image
+	placed, err := b.Containers.Place(ctx, wanted)
+	if err != nil {
+		return err
+	}
+	provider, err := b.ProviderOf(placed)
+	if err != nil {
+		return err
+	}
+	_, err = provider.Fingerprint(ctx) // This pulls it.
+	return err
 }
 
 // keepOwnVariables takes out the variables that would replace the order's secrets, or a box's trust in its proxy.

@@ -35,8 +35,8 @@ func (a *app) gcCommand() *cobra.Command {
 				return a.out.json(done)
 			}
 			size := func(n int64) string { return humanize.IBytes(uint64(n)) }
-			a.out.line("deleted %s; freed %s of snapshots, %s of sources and %s of blobs",
-				plural(int(done.Runs), "run"), size(done.SnapshotBytes), size(done.SourceBytes), size(done.BlobBytes))
+			a.out.line("deleted %s; freed %s of snapshots, %s of sources, %s of images and %s of blobs",
+				plural(int(done.Runs), "run"), size(done.SnapshotBytes), size(done.SourceBytes), size(done.ImageBytes), size(done.BlobBytes))
 			return nil
 		},
 	}

@@ -13,11 +13,11 @@ import (
 	"github.com/drydock/drydock/pkg/run"
 )
 
-// Containers finds the providers that are not this machine's namespaces.
+// Containers finds the providers that run images.
 type Containers interface {
 	// Place fills in what an order's sandbox leaves to the worker, so that it has a type.
 	Place(ctx context.Context, s order.Sandbox) (order.Sandbox, error)
-	// Provider returns the provider of a placed sandbox that is a container. It starts nothing.
+	// Provider returns the provider of a placed sandbox that has an image. It starts nothing.
 	Provider(s order.Sandbox, supplies sandbox.Supplies) (sandbox.Provider, error)
 }
 
@@ -27,22 +27,30 @@ func (j *Job) place(ctx context.Context) (err error) {
 	if j.Stage == run.Collect || j.Containers == nil {
 		return nil
 	}
-	if j.Placed, err = j.Containers.Place(ctx, j.Order.Sandbox); err == nil && j.InContainer() {
-		j.Provider, err = j.Containers.Provider(j.Placed, sandbox.Supplies{
-			Project: j.Project,
-			Secret:  j.Secret,
-			Content: func(ctx context.Context, i int) (*io.SectionReader, error) {
-				return j.Content(ctx, j.Placed.Context[i])
-			},
-			Logf: func(format string, args ...any) { j.Log.Printf(format, args...) },
-		})
+	if j.Placed, err = j.Containers.Place(ctx, j.Order.Sandbox); err == nil && j.InImage() {
+		j.Provider, err = j.ProviderOf(j.Placed)
 	}
 	if err != nil {
 		return run.Abort(run.ReasonProvider, "%v", err)
 	}
-	j.Agents.InImage = j.InContainer()
+	j.Agents.InImage = j.InImage()
 	return nil
 }
+
+// ProviderOf returns the provider of a placed sandbox that has an image, with this job's secrets and log.
+func (j *Job) ProviderOf(placed order.Sandbox) (sandbox.Provider, error) {
+	return j.Containers.Provider(placed, sandbox.Supplies{
+		Project: j.Project,
+		Secret:  j.Secret,
+		Content: func(ctx context.Context, i int) (*io.SectionReader, error) {
+			return j.Content(ctx, placed.Context[i])
+		},
+		Logf: func(format string, args ...any) { j.Log.Printf(format, args...) },
+	})
+}
+
+// InImage reports whether the job's boxes have an image's programs, and not this machine's.
+func (j *Job) InImage() bool { return j.InContainer() || j.Placed.Image != "" }
 
 // InContainer reports whether the job's boxes are containers.
 func (j *Job) InContainer() bool { return j.Placed.Type() != "" && j.Placed.Type() != order.Local }

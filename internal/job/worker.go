@@ -37,7 +37,7 @@ import (
 type Worker struct {
 	Bus   *bus.Bus
 	Blobs blob.Store
-	// Provider starts boxes on this machine, and Containers those of the orders that are placed elsewhere.
+	// Provider starts boxes on this machine, and Containers those of the orders that have an image.
 	Provider   sandbox.Provider
 	Containers Containers
 	Snapshots  *snapshot.Cache
@@ -47,6 +47,8 @@ type Worker struct {
 	Dir        string // This process's alone. Each task gets a directory in it.
 	Capacity   bus.Capacity
 	Witness    Witness // May be nil.
+	// NoDevcontainers leaves repositories' devcontainer.json unread.
+	NoDevcontainers bool
 
 	// These are loaded when a task first needs them.
 	Authority  func() (*egress.Authority, error)

@@ -37,7 +37,7 @@ func (n *Node) CheckAgent(ctx context.Context, o order.Order) error {
 	agents := n.worker.Agents
 	// A template or a stored provider may bring an image, so then it is for the worker to find the program.
 	placed, _ := n.providers.Place(ctx, o.Sandbox)
-	agents.InImage = placed.Type() != order.Local || o.Sandbox.Provider != "" || n.bringsImage(ctx, o)
+	agents.InImage = placed.Type() != order.Local || o.Sandbox.Image != "" || o.Sandbox.Provider != "" || n.bringsImage(ctx, o)
 	_, err := agents.Plan(ctx, o, n.storedSecrets)
 	return err
 }

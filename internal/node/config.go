@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"encoding"
 	"fmt"
@@ -10,11 +11,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/dircache"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/build/source"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 	"github.com/drydock/drydock/internal/sandbox/local"
+	"github.com/drydock/drydock/internal/sandbox/oci"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/vault"
 	"github.com/drydock/drydock/pkg/order"
@@ -30,7 +33,9 @@ type Config struct {
 	Elastic     bool // Nobody chose Concurrency.
 	Room        run.Size
 	Sandboxes   order.Connection // The node's own provider. Without a type, it finds one.
-	Witness     job.Witness      // Set by a command that wants its runs' workspaces.
+	// NoDevcontainers leaves repositories' devcontainer.json unread.
+	NoDevcontainers bool
+	Witness         job.Witness // Set by a command that wants its runs' workspaces.
 }
 
 // LoadConfig reads the environment, and makes the data directory. Its error is an input.Problems.
@@ -53,6 +58,7 @@ func LoadConfig() (c Config, err error) {
 		}
 	}
 	c.Sandboxes = ownProvider(&ps)
+	c.NoDevcontainers = readFlag(&ps, "DRYDOCK_IGNORE_DEVCONTAINER")
 	return c, ps.Err()
 }
 
@@ -63,6 +69,14 @@ func readSetting(ps *input.Problems, name string, value encoding.TextUnmarshaler
 			ps.Add(name, "%v", err)
 		}
 	}
+}
+
+func readFlag(ps *input.Problems, name string) bool {
+	on, err := strconv.ParseBool(cmp.Or(strings.TrimSpace(os.Getenv(name)), "false"))
+	if err != nil {
+		ps.Add(name, "write true or false")
+	}
+	return on
 }
 
 func home() (string, error) {
@@ -104,6 +118,12 @@ func (c Config) path(parts ...string) string {
 
 // Provider returns the sandbox provider of this machine.
 func (c Config) Provider() *local.Provider { return local.New(local.Config{Hide: []string{c.Home}}) }
+
+// images returns the images that this machine runs itself. Agents that were fetched for images share their cache.
+func (c Config) images() *oci.Store {
+	layers := dircache.Cache{Dir: c.path("images", "unpacked"), MaxBytes: int64(c.CacheSize)}
+	return &oci.Store{Layers: layers, Names: c.path("images", "names"), Guard: c.Guard}
+}
 
 // Blobs returns the data directory's blob store.
 func (c Config) Blobs() blob.Store { return blob.Dir(c.path("blobs")) }

@@ -73,12 +73,13 @@ func Collect(ctx context.Context, c Config, what Collection) (done Collected, er
 	}
 	if err != nil && isFull {
 		return done, fmt.Errorf("the caches gave %s, which is too little to open the database; free a few megabytes in %s, and run this again: %w",
-			humanize.IBytes(uint64(done.SnapshotBytes+done.SourceBytes)), c.Home, err)
+			humanize.IBytes(uint64(done.SnapshotBytes+done.SourceBytes+done.ImageBytes)), c.Home, err)
 	} else if err != nil {
 		return done, err
 	}
 	more, err := n.Collect(ctx, what)
 	more.SnapshotBytes += done.SnapshotBytes
 	more.SourceBytes += done.SourceBytes
+	more.ImageBytes += done.ImageBytes
 	return more, errors.Join(err, n.Close())
 }

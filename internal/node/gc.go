@@ -40,6 +40,7 @@ type Collected struct {
 	Runs          int64 `json:"runs"`
 	SnapshotBytes int64 `json:"snapshotBytes"`
 	SourceBytes   int64 `json:"sourceBytes"`
+	ImageBytes    int64 `json:"imageBytes"`
 	BlobBytes     int64 `json:"blobBytes"`
 }
 
@@ -67,7 +68,7 @@ func (n *Node) Collect(ctx context.Context, c Collection) (done Collected, err e
 		return done, err
 	}
 	trimmed, trimErr := n.trimCaches(c, n.worker.Snapshots, all.snapshots)
-	done.SnapshotBytes, done.SourceBytes = trimmed.SnapshotBytes, trimmed.SourceBytes
+	done.SnapshotBytes, done.SourceBytes, done.ImageBytes = trimmed.SnapshotBytes, trimmed.SourceBytes, trimmed.ImageBytes
 	providersErr := n.providers.collect(ctx, c.AllCaches)
 	return done, errors.Join(trimErr, providersErr)
 }
@@ -88,8 +89,10 @@ func (c Config) trimCaches(what Collection, snapshots *snapshot.Cache, spare map
 		freed, trimErr := source.Trim(dir, limit/2)
 		done.SourceBytes, err = done.SourceBytes+freed, errors.Join(err, trimErr)
 	}
+	var imagesErr error
+	done.ImageBytes, imagesErr = c.images().Trim(limit)
 	sweepErr := snapshots.Sweep()
-	return done, errors.Join(err, sweepErr)
+	return done, errors.Join(err, imagesErr, sweepErr)
 }
 
 // expire deletes the runs that are past their project's retention, and forgets old uploads.

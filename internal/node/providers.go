@@ -13,7 +13,6 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -25,6 +24,8 @@ import (
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/sandbox/docker"
 	"github.com/drydock/drydock/internal/sandbox/kubernetes"
+	"github.com/drydock/drydock/internal/sandbox/local"
+	"github.com/drydock/drydock/internal/sandbox/oci"
 	"github.com/drydock/drydock/internal/state/vault"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -34,6 +35,8 @@ const (
 	defaultImage   = "buildpack-deps:bookworm"
 	sweepEngines   = 10 * time.Second
 	trimEverySweep = 60
+	// enginePatience is how long an engine may take to say that it is there.
+	enginePatience = 10 * time.Second
 )
 
 var labelValue = lazyregexp.New(`^[a-z0-9]([a-z0-9-]{0,48}[a-z0-9])?$`)
@@ -43,18 +46,11 @@ func ownProvider(ps *input.Problems) order.Connection {
 	list := func(name string) []string {
 		return strings.FieldsFunc(os.Getenv(name), func(r rune) bool { return r == ',' })
 	}
-	flag := func(name string) bool {
-		on, err := strconv.ParseBool(cmp.Or(strings.TrimSpace(os.Getenv(name)), "false"))
-		if err != nil {
-			ps.Add(name, "write true or false")
-		}
-		return on
-	}
 	c := order.Connection{
 		Type: strings.TrimSpace(os.Getenv("DRYDOCK_PROVIDER")), DefaultImage: cmp.Or(os.Getenv("DRYDOCK_IMAGE"), defaultImage), RuntimeClass: os.Getenv("DRYDOCK_RUNTIME_CLASS"),
-		AllowMounts: list("DRYDOCK_ALLOW_MOUNTS"), AllowBuilds: flag("DRYDOCK_ALLOW_BUILDS"),
+		AllowMounts: list("DRYDOCK_ALLOW_MOUNTS"), AllowBuilds: readFlag(ps, "DRYDOCK_ALLOW_BUILDS"),
 		Namespace: os.Getenv("DRYDOCK_NAMESPACE"), RuntimeImage: os.Getenv("DRYDOCK_RUNTIME_IMAGE"), PullSecrets: list("DRYDOCK_PULL_SECRETS"),
-		AllowVolumes: list("DRYDOCK_ALLOW_VOLUMES"), AllowOpenNetwork: flag("DRYDOCK_ALLOW_OPEN_NETWORK"),
+		AllowVolumes: list("DRYDOCK_ALLOW_VOLUMES"), AllowOpenNetwork: readFlag(ps, "DRYDOCK_ALLOW_OPEN_NETWORK"),
 	}
 	if name := os.Getenv("DRYDOCK_INSTALLATION"); name != "" && !labelValue().MatchString(name) {
 		ps.Add("DRYDOCK_INSTALLATION", "write up to 50 lower-case letters, digits and hyphens")
@@ -76,16 +72,20 @@ type backend interface {
 type providers struct {
 	Config
 	personal bool // It carries out its user's own command.
+	machine  *local.Provider
 
 	choosing sync.Once
 	chosen   string
+
+	asking     sync.Once
+	engineIsUp bool
 
 	mu       sync.Mutex
 	backends map[string]backend
 }
 
 func (c Config) newProviders(personal bool) *providers {
-	return &providers{Config: c, personal: personal, backends: map[string]backend{}}
+	return &providers{Config: c, personal: personal, machine: c.Provider(), backends: map[string]backend{}}
 }
 
 // installation is the same for the workers that share a blob store or a data directory, and for no others.
@@ -158,15 +158,15 @@ func (p *providers) Place(ctx context.Context, s order.Sandbox) (order.Sandbox, 
 	s.Resolved = &placed
 	if placed.Type == "" {
 		placed.Connection = p.Sandboxes
-		wantsImage := !reflect.ValueOf(s.Container).IsZero() || !reflect.ValueOf(placed.Resources).IsZero()
 		switch placed.Type = p.ownType(ctx); {
 		case placed.Type != order.Local:
-		case !wantsImage:
-			placed.Connection = order.Connection{Type: order.Local}
-		case p.personal:
+		case needsEngine(s) && !p.personal: // A server reaches an engine only if its operator said so.
+			return s, errors.New("the order needs a container engine, and this server runs none; without one a sandbox takes only an image, " +
+				"and with that registry_secret, entrypoint, args and workdir. An operator can add a provider, or set DRYDOCK_PROVIDER")
+		case needsEngine(s) || s.Image != "" && p.prefersEngine(ctx):
 			placed.Type = order.Docker
-		default: // A server reaches an engine only if its operator said so.
-			return s, errors.New("the order needs an image, and this server runs none; an operator can add a provider, or set DRYDOCK_PROVIDER")
+		default:
+			placed.Connection = order.Connection{Type: order.Local}
 		}
 	}
 	if placed.Type == order.Local {
@@ -181,8 +181,37 @@ func (p *providers) Place(ctx context.Context, s order.Sandbox) (order.Sandbox, 
 	return s, ps.Err()
 }
 
+// needsEngine reports whether a sandbox asks for more than namespaces give, with an image or without.
+func needsEngine(s order.Sandbox) bool {
+	rest := s.Container
+	if s.Image != "" {
+		rest = order.Container{User: s.User}
+	}
+	return !reflect.ValueOf(rest).IsZero() || !reflect.ValueOf(s.Resolved.Resources).IsZero()
+}
+
+// prefersEngine reports whether an image goes to Docker although namespaces work. A user who runs an engine
+// has images there that no registry has, and mirrors that only the engine knows.
+func (p *providers) prefersEngine(ctx context.Context) bool {
+	if !p.personal || p.Sandboxes.Type != "" || !hasEngine() {
+		return false
+	}
+	p.asking.Do(func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), enginePatience)
+		defer cancel()
+		_, err := p.describe(ctx, order.Connection{Type: order.Docker})
+		p.engineIsUp = err == nil
+	})
+	return p.engineIsUp
+}
+
 // Provider implements job.Containers.
 func (p *providers) Provider(s order.Sandbox, supplies sandbox.Supplies) (sandbox.Provider, error) {
+	if s.Type() == order.Local && s.Image == "" {
+		return p.machine, nil
+	} else if s.Type() == order.Local {
+		return p.machine.WithImage(p.images(), oci.Logins{Settings: s, Supplies: supplies, Personal: p.personal}), nil
+	}
 	b, err := p.connect(s.Resolved.Connection)
 	if err != nil {
 		return nil, err
@@ -205,7 +234,10 @@ func (p *providers) connect(c order.Connection) (b backend, err error) {
 		return nil, err
 	}
 	if c.Type == order.Kubernetes {
-		b, err = kubernetes.Connect(kubernetes.Config{Kubeconfig: c.Kubeconfig, Context: c.KubeContext, Namespace: c.Namespace, Installation: installation})
+		b, err = kubernetes.Connect(kubernetes.Config{
+			Kubeconfig: c.Kubeconfig, Context: c.KubeContext, Namespace: c.Namespace, Installation: installation,
+			Guard: p.Guard, Personal: p.personal,
+		})
 	} else {
 		b, err = docker.Connect(docker.Config{Host: c.Host, CertPath: c.CertPath, Installation: installation, Cache: p.path("runtimes"), Personal: p.personal})
 	}

@@ -244,7 +244,7 @@ func (s *Server) keepCollecting(ctx context.Context) {
 		if err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "could not free disk space", "error", err)
 		} else if done != (Collected{}) {
-			slog.InfoContext(ctx, "freed disk space", "runs", done.Runs, "bytes", done.BlobBytes+done.SnapshotBytes+done.SourceBytes)
+			slog.InfoContext(ctx, "freed disk space", "runs", done.Runs, "bytes", done.BlobBytes+done.SnapshotBytes+done.SourceBytes+done.ImageBytes)
 		}
 		if !sleep.For(ctx, time.Hour) {
 			return

@@ -39,6 +39,7 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 	n.onClose(n.providers.close)
 	n.boxes = local.New(local.Config{Hide: []string{n.Home}, Programs: ecosystem.Known().Programs, KeepSpares: !n.personal})
 	n.onClose(n.boxes.Close)
+	n.providers.machine = n.boxes
 	n.worker = &job.Worker{
 		Bus: n.bus, Blobs: n.blobs, Provider: n.boxes, Containers: n.providers, Guard: n.Guard, Dir: n.dir(workDir),
 		Snapshots:  &snapshot.Cache{Dir: n.path("snapshots"), MaxBytes: int64(n.CacheSize), Blobs: n.blobs, Shared: n.backends.shared()},
@@ -47,7 +48,7 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 		Authority:  sync.OnceValues(func() (*egress.Authority, error) { return egress.LoadAuthority(n.path("authority")) }),
 		Registries: sync.OnceValues(mirrors.Learn),
 		Agents:     n.catalog(n.personal),
-		Witness:    n.Witness,
+		Witness:    n.Witness, NoDevcontainers: n.NoDevcontainers,
 	}
 	n.onCloseDo(n.worker.Wait)
 	if err := os.MkdirAll(n.worker.Dir, 0o700); err != nil {

@@ -114,14 +114,14 @@ func (b *Box) Exec(ctx context.Context, cmd Command) (exitCode int, err error) {
 }
 
 func (b *Box) workdir() string {
-	if c := b.link.Container; c != nil && c.Workdir != "" {
-		return c.Workdir
+	if image := b.link.Image; image != nil && image.Workdir != "" {
+		return image.Workdir
 	}
 	return Workspace
 }
 
-// Find returns the path of a program on the PATH of a container's image, which no command can have
-// changed. The error is fs.ErrNotExist if there is none.
+// Find returns the path of a program on the PATH that the box's image sets, and not the
+// order. The error is fs.ErrNotExist if there is none.
 func (b *Box) Find(ctx context.Context, program string) (string, error) {
 	result, err := b.call(ctx, wire.Request{Op: wire.OpFind, Argv: raw(program)}, nil, nil)
 	return string(result.Path), err

@@ -44,6 +44,9 @@ func (b *Box) Resumed() bool { return b.resumed }
 // InContainer reports whether the box is a container.
 func (b *Box) InContainer() bool { return b.link.Container != nil }
 
+// InImage reports whether the box's programs are an image's.
+func (b *Box) InImage() bool { return b.link.Image != nil }
+
 // loadSnapshot gives a container its snapshot, and the baseline by which it tells what has changed since.
 func (b *Box) loadSnapshot(ctx context.Context) (err error) {
 	filling, note := []byte(rand.Text()), filepath.Join(b.spec.Dir, filledFile)

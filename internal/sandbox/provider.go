@@ -58,10 +58,11 @@ type Spec struct {
 	// mounted copy-on-write, and only Commit writes to it. Empty means no files.
 	Snapshot string
 	// Building says that the snapshot is about to change, so that nothing made from it is worth keeping.
+	// With a Snapshot, it also makes a local image read-only, since Commit would lose what was written there.
 	Building bool
 	Limits   Limits
 	// Programs are absolute host paths of programs to make runnable, read-only
-	// and at the same path, with what they need. A container has only its image's.
+	// and at the same path, with what they need. A box with an image has only that image's.
 	Programs []string
 	// Views are host directories to show read-only, by their paths in the box.
 	// A container gets copies, which are brought up to date before they are used.
@@ -117,16 +118,22 @@ type Link struct {
 	// Log returns the start of what the runtime has printed, to explain its
 	// death. It may be nil.
 	Log func() string
+	// Image is set if the box's programs are an image's, and not this machine's.
+	Image *Image
 	// Container is set if the box is one.
 	Container *Container
+}
+
+// Image describes a box that was started from one.
+type Image struct {
+	// Workdir is where commands start. Empty means Workspace.
+	Workdir string
 }
 
 // Container describes a box that cannot mount the worker's directories.
 type Container struct {
 	// Filled says that its image already holds the snapshot.
 	Filled bool
-	// Workdir is where commands start. Empty means Workspace.
-	Workdir string
 }
 
 // Supplies is what a provider may need of a job to get its image.

@@ -29,16 +29,16 @@ type Sandbox struct {
 	Resolved *Placement `json:"resolved,omitempty" doc:"Set by Drydock: the run's own copy of the provider and of the template's backend."`
 }
 
-// Container is what an order or a template may say about a box that is a container.
+// Container is what an order or a template may say about a box that has an image.
 type Container struct {
-	Image          string   `json:"image,omitempty" doc:"docker, kubernetes: any Linux image. The default is the provider's."`
+	Image          string   `json:"image,omitempty" doc:"Any Linux image. The default is the provider's, and for local, this machine's own programs."`
 	Dockerfile     string   `json:"dockerfile,omitempty" doc:"docker: the text of a Dockerfile, to build in place of an image. In a file, also its path."`
 	Context        []File   `json:"context,omitempty" doc:"docker: the files that the Dockerfile can COPY."`
-	RegistrySecret string   `json:"registry_secret,omitempty" doc:"docker: the stored secret that holds user:password for the image's registry, or a Docker config.json."`
+	RegistrySecret string   `json:"registry_secret,omitempty" doc:"local, docker: the stored secret that holds user:password for the image's registry, or a Docker config.json."`
 	User           string   `json:"user,omitempty" doc:"docker: who commands run as: a name or uid, with an optional :group. The default is the image's user, and 1000 in place of root."`
-	Entrypoint     Command  `json:"entrypoint,omitzero" doc:"docker, kubernetes: runs in the background of each sandbox. The image's own does not."`
-	Args           []string `json:"args,omitempty" doc:"docker, kubernetes: added to the entrypoint."`
-	Workdir        string   `json:"workdir,omitempty" doc:"docker, kubernetes: where commands start: /workspace, a directory in it, or a second path for it, such as /app."`
+	Entrypoint     Command  `json:"entrypoint,omitzero" doc:"With an image: runs in the background of each sandbox. The image's own does not."`
+	Args           []string `json:"args,omitempty" doc:"Added to the entrypoint."`
+	Workdir        string   `json:"workdir,omitempty" doc:"With an image: where commands start: /workspace, a directory in it, or a second path for it, such as /app."`
 }
 
 // Placement is what only an operator or a template can choose.
@@ -268,6 +268,8 @@ func (s Sandbox) Check(ps *input.Problems, field string) {
 	p, kind := s.Resolved, "a provider of type "+s.Type()
 	var container, resources []string
 	switch p.Type {
+	case Local:
+		container = []string{"image", "registry_secret", "entrypoint", "args", "workdir"}
 	case Docker:
 		container = []string{"image", "dockerfile", "context", "registry_secret", "user", "entrypoint", "args", "workdir"}
 		resources = []string{"extra_mounts", "cpu_cores", "memory_bytes"}

@@ -167,9 +167,9 @@ func (b *Box) Exec(ctx context.Context, who string, cmd sandbox.Command) (int, e
 	return code, err
 }
 
-// Locate finds a plan's program in a container, which has only what its image has.
+// Locate finds a plan's program in a box that has only what its image has.
 func (b *Box) Locate(ctx context.Context, plan *agent.Plan) (err error) {
-	if !b.InContainer() || len(plan.Programs) == 0 {
+	if !b.InImage() || len(plan.Programs) == 0 {
 		return nil
 	}
 	path, err := b.Find(ctx, plan.Programs[0])

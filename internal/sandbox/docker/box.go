@@ -95,7 +95,7 @@ func (p *Provider) start(ctx context.Context, spec sandbox.Spec) (*box, error) {
 	user := from.Config.Labels[userLabel]
 	b.link = sandbox.Link{
 		Token: rand.Text(), Env: []string{"USER=" + user, "LOGNAME=" + user}, Log: b.explain,
-		Container: &sandbox.Container{Filled: filled, Workdir: p.settings.Workdir},
+		Image: &sandbox.Image{Workdir: p.settings.Workdir}, Container: &sandbox.Container{Filled: filled},
 	}
 	if err := b.run(ctx, spec.Limits); err != nil {
 		return nil, errors.Join(err, b.Close())

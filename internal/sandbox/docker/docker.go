@@ -20,6 +20,7 @@ import (
 	"github.com/docker/docker/client"
 
 	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/sandbox/oci"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -85,7 +86,7 @@ func DefaultHost() string {
 	}
 	name := os.Getenv("DOCKER_CONTEXT")
 	if name == "" {
-		name = userConfig().CurrentContext
+		name = oci.UserConfig().CurrentContext
 	}
 	var meta struct {
 		Endpoints map[string]struct{ Host string }

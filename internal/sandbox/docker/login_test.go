@@ -8,6 +8,7 @@ import (
 	"github.com/docker/cli/cli/config"
 
 	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/sandbox/oci"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -41,7 +42,7 @@ func TestABarePasswordDoesNotGoToWhatIsOnlyCopiedFrom(t *testing.T) {
 	container := order.Container{Dockerfile: "FROM me/private\nCOPY --from=tools.test/uv /uv /", RegistrySecret: "LOGIN"}
 	engine := &Engine{config: Config{Personal: true}}
 	p := engine.Provider(order.Sandbox{Container: container}, sandbox.Supplies{Secret: func(string) []byte { return []byte("me:pw") }})
-	if logins, err := p.buildLogins(t.Context()); err != nil || len(logins) != 1 || logins[hub].Password != "pw" {
+	if logins, err := p.buildLogins(t.Context()); err != nil || len(logins) != 1 || logins[oci.Hub].Password != "pw" {
 		t.Errorf("got %v, %v", logins, err)
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/distribution/reference"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
+
+	"github.com/drydock/drydock/internal/sandbox/oci"
 )
 
 // An engine keeps one set of images for all who use it, and asks for no password for one that it has. So
@@ -19,7 +21,7 @@ import (
 // engine, so every worker that uses it sees them.
 const marksRepository = "drydock-private"
 
-func registryMark(name string) string { return marksRepository + ":" + digest(server(name)) }
+func registryMark(name string) string { return marksRepository + ":" + digest(oci.Server(name)) }
 
 func (p *Provider) accessMark(repository string) string {
 	return marksRepository + ":" + digest(p.config.Installation, p.supplies.Project, repository)
@@ -57,7 +59,7 @@ func (p *Provider) guardsImages(name string) bool {
 // refuses, it marks nothing, and the password may pull nothing: one that is made up must not shut others
 // out of the operator's own images.
 func (p *Provider) markRegistry(ctx context.Context, name string) (refusal, err error) {
-	if !p.guardsImages(name) || p.settings.RegistrySecret == "" || server(name) == "" {
+	if !p.guardsImages(name) || p.settings.RegistrySecret == "" || oci.Server(name) == "" {
 		return nil, nil
 	}
 	if done, err := p.marked(ctx, registryMark(name)); err != nil || done {

@@ -53,10 +53,13 @@ type Boot struct {
 	Memory, Disk int64
 	Processes    int
 
-	// The rest is for a container.
-
 	// Entrypoint runs in the background. It starts with the first command, and again with the first after a KillAll.
 	Entrypoint []string
+	// Env holds the variables of the image in Plan, if there is one.
+	Env []string
+
+	// The rest is for a container.
+
 	// Sealed demands that the container cannot connect to its cluster's API server.
 	Sealed bool
 	// Patience, if set, is how long the worker may be silent before the runtime exits.

@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,15 +22,8 @@ import (
 	"github.com/drydock/drydock/internal/sandbox/guest/wire"
 )
 
-// entrypointLog takes the output of Boot.Entrypoint.
-const entrypointLog = wire.Tmp + "/entrypoint.log"
-
 // container is what the runtime keeps when its box is one.
 type container struct {
-	env        []string // The image's.
-	entrypoint []string
-	entered    atomic.Bool
-
 	// What was written outside the areas, where the image's modes allow it. The disk meter's lock guards these.
 	started, nextLook time.Time
 	outside           int64
@@ -49,10 +40,9 @@ func newContainerServer(boot *Boot) (*server, error) {
 		return nil, err
 	}
 	now := time.Now()
-	s := &server{areas: map[string]*files.Area{}, activity: newActivity(), container: &container{
-		env:        slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "KUBERNETES_") }),
-		entrypoint: boot.Entrypoint, started: now, nextLook: now.Add(minLookInterval),
-	}}
+	s := &server{areas: map[string]*files.Area{}, activity: newActivity(), container: &container{started: now, nextLook: now.Add(minLookInterval)}}
+	s.image.env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "KUBERNETES_") })
+	s.image.entrypoint = boot.Entrypoint
 	for root := range Areas {
 		if s.areas[root], err = files.Open(root); err != nil {
 			return nil, err
@@ -125,33 +115,6 @@ func (s *server) mark(area *files.Area, req *wire.Request, in io.Reader, out io.
 		return err
 	}
 	return area.WriteBaseline(out)
-}
-
-// startEntrypoint starts the entrypoint if it is due, in the environment of the command that is about to run.
-func (s *server) startEntrypoint(dir string, req *wire.Request) error {
-	c := s.container
-	if c == nil || len(c.entrypoint) == 0 || c.entered.Swap(true) {
-		return nil
-	}
-	null, err := os.Open(os.DevNull)
-	if err != nil {
-		return err
-	}
-	defer null.Close()
-	log, err := os.OpenFile(entrypointLog, os.O_WRONLY|os.O_CREATE|os.O_APPEND|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0o644)
-	if err != nil {
-		return fmt.Errorf("start the entrypoint: %w", err)
-	}
-	defer log.Close()
-	pid, _, err := s.spawn(req.Owner, c.entrypoint, &syscall.ProcAttr{
-		Dir: dir, Env: wire.Strings[string](req.Env), Files: []uintptr{null.Fd(), log.Fd(), log.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
-	})
-	if err != nil {
-		c.entered.Store(false)
-		return fmt.Errorf("start the entrypoint %s: %w", c.entrypoint[0], err)
-	}
-	s.watchdog.started(pid)
-	return nil
 }
 
 // minLookInterval is how often, at most, the rest of a container is searched for what commands wrote there.

@@ -29,6 +29,7 @@ type server struct {
 	starting sync.RWMutex  // A pause holds it, and a command shares it while it starts.
 	released chan struct{} // Closed when the last pause has let every thread go. It is guarded by starting.
 
+	image     image
 	container *container // nil in a box of namespaces
 }
 
@@ -38,6 +39,7 @@ func newServer(boot *Boot) (*server, error) {
 		return nil, err
 	}
 	s := &server{areas: map[string]*files.Area{}, activity: newActivity()}
+	s.image.env, s.image.entrypoint = boot.Env, boot.Entrypoint
 	for _, root := range []string{wire.Workspace, wire.Home, wire.Tmp, wire.Artifacts, wire.Control} {
 		if s.areas[root], err = files.Open(root); err != nil {
 			return nil, err
@@ -123,13 +125,13 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 	switch req.Op {
 	case wire.OpHello:
 		result.Proxy = proxyAddress
+		result.Env = wire.Strings[wire.Raw](s.image.env)
 		if s.container != nil {
-			result.Env = wire.Strings[wire.Raw](s.container.env)
 			s.hideViews(wire.Strings[string](req.Paths))
 		}
 		return result, s.gateway.open(req.Ports)
 	case wire.OpFind:
-		path, err := lookPath(string(req.Argv[0]), &syscall.ProcAttr{Dir: "/", Env: os.Environ()})
+		path, err := lookPath(string(req.Argv[0]), &syscall.ProcAttr{Dir: "/", Env: s.image.env})
 		return wire.Result{Path: wire.Raw(path)}, err
 	case wire.OpExec:
 		return s.exec(req, in, out)
@@ -147,9 +149,7 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 		return result, s.pause(req.Owners, in, out)
 	case wire.OpKillAll:
 		killAll()
-		if s.container != nil {
-			s.container.entered.Store(false)
-		}
+		s.image.entered.Store(false)
 		return result, freeSharedMemory()
 	}
 

@@ -48,7 +48,7 @@ func (p *Provider) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instan
 		return nil, errors.New("a Pod gets its runtime from Drydock's own image; name that in the provider's runtimeImage, or in DRYDOCK_RUNTIME_IMAGE")
 	}
 	b := &box{Provider: p, named: spec.Name != ""}
-	b.link = sandbox.Link{Token: rand.Text(), Log: b.explain, Container: &sandbox.Container{Workdir: p.settings.Workdir}}
+	b.link = sandbox.Link{Token: rand.Text(), Log: b.explain, Image: &sandbox.Image{Workdir: p.settings.Workdir}, Container: &sandbox.Container{}}
 	meta := metav1.ObjectMeta{Name: p.objectName(spec.Name), Labels: p.labels()}
 	if !b.named {
 		meta.Name = p.objectName(rand.Text()[:16])

@@ -29,6 +29,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/internal/sandbox/oci"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -41,6 +43,9 @@ type Config struct {
 	Kubeconfig, Context, Namespace string
 	// Installation marks what is this Drydock's to sweep, in a namespace that others may share.
 	Installation string
+	// Guard is for asking registries about images. Personal lets that use the logins of this process's user.
+	Guard    *egress.Guard
+	Personal bool
 }
 
 // Cluster is a connection to one namespace. It is safe for concurrent use.
@@ -162,6 +167,12 @@ func (p *Provider) Fingerprint(context.Context) (string, error) {
 	s, r := p.settings, p.settings.Resolved.Resources
 	text, err := json.Marshal([]any{order.Kubernetes, cmp.Or(s.Image, s.Resolved.DefaultImage), s.Container, r.ExtraVolumes, r.ExtraVolumeMounts, r.PodOverrides})
 	return fmt.Sprintf("%.16x", sha256.Sum256(text)), err
+}
+
+// Describe implements sandbox.Describer. The cluster does not say what is in an image, so the worker asks its registry.
+func (p *Provider) Describe(ctx context.Context) (sandbox.ImageConfig, error) {
+	logins := oci.Logins{Settings: p.settings, Supplies: p.supplies, Personal: p.config.Personal}
+	return oci.Describe(ctx, p.config.Guard, cmp.Or(p.settings.Image, p.settings.Resolved.DefaultImage), logins)
 }
 
 // Adopt implements sandbox.Provider.

@@ -21,6 +21,7 @@ type box struct {
 	dir, snapshot string
 	token         string
 	view          hostview.View
+	image         *rootImage // nil if it sees the host
 	group         *cgroup.Group
 	lock          *os.File
 
@@ -31,7 +32,11 @@ type box struct {
 }
 
 func (b *box) Link() sandbox.Link {
-	return sandbox.Link{Conn: b.conn, Token: b.token, Env: b.view.Env, Log: b.log.String}
+	link := sandbox.Link{Conn: b.conn, Token: b.token, Env: b.view.Env, Log: b.log.String}
+	if b.image != nil {
+		link.Image = &sandbox.Image{Workdir: b.image.settings.Workdir}
+	}
+	return link
 }
 
 func (b *box) Commit(ctx context.Context) error {
@@ -52,6 +57,10 @@ func (b *box) Close() error {
 	b.closing.Do(func() {
 		b.kill()
 		b.closeErr = cgroup.Remove(filepath.Join(b.dir, cgroupsFile))
+		if b.image != nil {
+			removeErr := removeImageFiles(b.dir)
+			b.closeErr = errors.Join(b.closeErr, removeErr, b.image.Close())
+		}
 		b.closeErr = errors.Join(b.closeErr, dirlock.Release(b.lock))
 	})
 	return b.closeErr

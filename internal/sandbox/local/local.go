@@ -5,7 +5,8 @@
 // network, IPC and UTS namespaces, and sends it a plan of the box: the overlay
 // on the snapshot, the parts of the host to show (package hostview), and the
 // cgroups to put commands in (package cgroup). The binary must therefore call
-// runtime.Main first.
+// runtime.Main first. An ImageProvider shows an image's layers (package oci) in
+// place of the host.
 package local
 
 import (
@@ -27,10 +28,11 @@ import (
 // that it exists inside a container too.
 const HostID = 61000
 
-// The contents of a Spec.Dir. The box can reach only stateDir.
+// The contents of a Spec.Dir. The box can reach only stateDir, and read kitsDir.
 const (
 	stateDir    = "state"
 	scratchDir  = "mnt"
+	kitsDir     = "kits"
 	emptyDir    = "empty"
 	lockFile    = "lock"
 	cgroupsFile = "cgroups"
@@ -69,6 +71,11 @@ func New(config Config) *Provider {
 }
 
 var ownParents = sync.OnceValue(findParents)
+
+// Start implements sandbox.Provider.
+func (p *Provider) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance, error) {
+	return p.startOn(ctx, spec, nil)
+}
 
 // Fingerprint implements sandbox.Provider.
 func (p *Provider) Fingerprint(context.Context) (string, error) {

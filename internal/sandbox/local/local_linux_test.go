@@ -191,8 +191,9 @@ func TestDiagnose(t *testing.T) {
 	}
 }
 
-func BenchmarkOpenAndClose(b *testing.B) {
-	f := sandboxtest.NewFixture(b, New(Config{}))
+func BenchmarkOpenAndClose(b *testing.B) { openAndClose(b, sandboxtest.NewFixture(b, New(Config{}))) }
+
+func openAndClose(b *testing.B, f *sandboxtest.Fixture) {
 	snapshot := f.Snapshot(nil)
 	for b.Loop() {
 		box, err := sandbox.Open(b.Context(), f.Provider, sandbox.Spec{Dir: f.NewDir(), Snapshot: snapshot, Limits: everyLimit})

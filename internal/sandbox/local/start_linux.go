@@ -26,8 +26,8 @@ import (
 
 func findParents() cgroup.Parents { return cgroup.Find() }
 
-// Start implements sandbox.Provider.
-func (p *Provider) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instance, error) {
+// startOn starts a box, which closes its image. Without one it sees the host.
+func (p *Provider) startOn(ctx context.Context, spec sandbox.Spec, image *rootImage) (sandbox.Instance, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -49,7 +49,7 @@ func (p *Provider) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instan
 	if err != nil {
 		return nil, err
 	}
-	b := &box{dir: dir, lock: lock}
+	b := &box{dir: dir, lock: lock, image: image}
 	if err := p.start(ctx, b, spec); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
@@ -76,7 +76,9 @@ func (p *Provider) start(ctx context.Context, b *box, spec sandbox.Spec) (err er
 		b.group, err = p.parents().Create(filepath.Join(b.dir, cgroupsFile), spec.Limits, uid)
 		return err
 	})
-	b.view, err = host.View(spec.Programs)
+	if b.image == nil {
+		b.view, err = host.View(spec.Programs)
+	}
 	if err := errors.Join(err, grouping.Wait()); err != nil {
 		return err
 	}
@@ -87,6 +89,11 @@ func (p *Provider) start(ctx context.Context, b *box, spec sandbox.Spec) (err er
 			State: filepath.Join(b.dir, stateDir), Snapshot: lower, Scratch: filepath.Join(b.dir, scratchDir),
 			Nodes: b.view.Nodes, Shm: spec.Limits.Memory, Cgroups: b.group.Cgroups, Lasting: spec.Name != "",
 		},
+	}
+	if b.image != nil {
+		if err := b.planImage(&boot, spec); err != nil {
+			return err
+		}
 	}
 	for path, dir := range spec.Views {
 		boot.Plan.Nodes = append(slices.Clip(boot.Plan.Nodes), jail.Node{Kind: jail.Bind, Path: path, Data: dir})
@@ -133,6 +140,9 @@ func prepareDir(dir string) error {
 		return err
 	}
 	if err := cgroup.Remove(filepath.Join(dir, cgroupsFile)); err != nil {
+		return err
+	}
+	if err := removeImageFiles(dir); err != nil {
 		return err
 	}
 	state := filepath.Join(dir, stateDir)

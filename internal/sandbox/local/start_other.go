@@ -16,8 +16,7 @@ const (
 	useLinux = "Start a Docker engine, and leave DRYDOCK_PROVIDER unset."
 )
 
-// Start always fails on this system.
-func (p *Provider) Start(context.Context, sandbox.Spec) (sandbox.Instance, error) {
+func (p *Provider) startOn(context.Context, sandbox.Spec, *rootImage) (sandbox.Instance, error) {
 	return nil, errors.New(notLinux + ". " + useLinux)
 }
 

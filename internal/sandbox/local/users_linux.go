@@ -62,6 +62,9 @@ func idMap(user int, host []int) []syscall.SysProcIDMap {
 // not everyone may enter.
 func closedParents(plan *jail.Plan) (closed []syscall.Stat_t) {
 	paths := []string{plan.State, plan.Snapshot}
+	if plan.Image != nil {
+		paths = append(paths, plan.Image.Layers...)
+	}
 	for _, node := range plan.Nodes {
 		if node.Kind == jail.Bind {
 			paths = append(paths, node.Data)

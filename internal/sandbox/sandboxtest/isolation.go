@@ -69,7 +69,11 @@ func systemIsReadOnly(f *Fixture) {
 	// By its mounts, so that a failure writes nothing to the host.
 	writable := b.Sh(`while read a b c d path options rest; do
 		case $options in rw*) echo $path; esac; done </proc/self/mountinfo | sort | xargs`)
-	f.Equal(writable, "/artifacts /dev/pts /dev/shm /home/agent /proc /run/drydock /tmp /workspace")
+	want := "/artifacts /dev/pts /dev/shm /home/agent /proc /run/drydock /tmp /workspace"
+	if b.InImage() { // It has a writable layer of its own.
+		want = "/ " + want
+	}
+	f.Equal(writable, want)
 }
 
 func snapshotIsNeverWritten(f *Fixture) {

@@ -138,7 +138,7 @@ func (e *Engine) Import(t testing.TB, name string, i Image) {
 	t.Helper()
 	files, feed := io.Pipe()
 	defer files.Close()
-	go func() { feed.CloseWithError(i.write(feed)) }()
+	go func() { feed.CloseWithError(i.WriteTar(feed)) }()
 	progress, err := e.Client.ImageImport(context.Background(), image.ImportSource{Source: files, SourceName: "-"}, name, image.ImportOptions{Changes: i.Changes})
 	must(t, err)
 	defer progress.Close()
@@ -147,7 +147,8 @@ func (e *Engine) Import(t testing.TB, name string, i Image) {
 	}
 }
 
-func (i Image) write(w io.Writer) (err error) {
+// WriteTar writes the image's files as one layer.
+func (i Image) WriteTar(w io.Writer) (err error) {
 	archive, seen := tar.NewWriter(w), map[string]bool{"/": true}
 	var add func(h tar.Header, content []byte)
 	add = func(h tar.Header, content []byte) {

@@ -43,6 +43,7 @@ const (
 	TmpDir       = "tmp"
 	ArtifactsDir = "artifacts"
 	ControlDir   = "control"
+	ImageDir     = "image" // has an UpperDir and a WorkDir, for the writes to an image
 )
 
 // The directories of a snapshot, and so of UpperDir.
@@ -58,6 +59,8 @@ type Plan struct {
 	Scratch  string // an empty directory to assemble the root on
 	// Lasting says that what a command syncs must reach the disk.
 	Lasting bool
+	// Image is the box's root. Without one, the root has only Nodes and is read-only.
+	Image *Image
 	// Nodes is what the box sees of the host, parents before children.
 	Nodes []Node
 	// Shm is the size of /dev/shm in bytes; zero is the kernel's default.
@@ -65,6 +68,14 @@ type Plan struct {
 	// CPUs, if any, are the only processors that commands may run on.
 	CPUs    []int
 	Cgroups Cgroups
+}
+
+// Image is a root that is an overlay.
+type Image struct {
+	Layers []string // from the top down
+	// Replace are files and symlinks that take the place of the image's.
+	Replace  []Node
+	ReadOnly bool
 }
 
 // Cgroups says where commands are to be placed.

@@ -39,8 +39,8 @@ func buildRoot(plan *Plan) error {
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err
 	}
-	if err := unix.Mount(dir, dir, "", unix.MS_BIND, ""); err != nil {
-		return fmt.Errorf("mount the new root: %w", err)
+	if err := mountRoot(plan, dir); err != nil {
+		return err
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -52,8 +52,15 @@ func buildRoot(plan *Plan) error {
 		return err
 	}
 	defer top.Close()
-	b := &builder{root: root, top: top, stage: plan.Scratch, seal: []string{"/"}}
-
+	b := &builder{root: root, top: top, stage: plan.Scratch}
+	if plan.Image == nil || plan.Image.ReadOnly {
+		b.seal = []string{"/"}
+	}
+	if plan.Image != nil {
+		if err := b.coverImage(); err != nil {
+			return err
+		}
+	}
 	if err := b.addRoots(plan); err != nil {
 		return err
 	}
@@ -68,12 +75,28 @@ func buildRoot(plan *Plan) error {
 			return fmt.Errorf("add %s to the sandbox: %w", node.Path, err)
 		}
 	}
+	if plan.Image != nil {
+		if err := b.amendImage(plan.Image); err != nil {
+			return err
+		}
+	}
 	for _, path := range b.seal {
 		if err := unix.MountSetattr(unix.AT_FDCWD, dir+path, 0, &unix.MountAttr{Attr_set: readOnly}); err != nil {
 			return fmt.Errorf("make %s read-only: %w", path, err)
 		}
 	}
 	return pivot(dir)
+}
+
+func mountRoot(plan *Plan, dir string) error {
+	if plan.Image != nil {
+		if err := mountImage(plan, dir); err != nil {
+			return &StepError{StepOverlay, err}
+		}
+	} else if err := unix.Mount(dir, dir, "", unix.MS_BIND, ""); err != nil {
+		return fmt.Errorf("mount the new root: %w", err)
+	}
+	return nil
 }
 
 func pivot(dir string) error {
@@ -91,7 +114,11 @@ func pivot(dir string) error {
 
 func (b *builder) addRoots(plan *Plan) error {
 	merged := filepath.Join(b.stage, "merged")
-	if err := mountOverlay(plan, merged); err != nil {
+	if err := os.Mkdir(merged, 0o755); err != nil {
+		return err
+	}
+	upper, work := filepath.Join(plan.State, UpperDir), filepath.Join(plan.State, WorkDir)
+	if err := mountOverlay(merged, []string{plan.Snapshot}, upper, work, plan.Lasting); err != nil {
 		return &StepError{StepOverlay, err}
 	}
 	for _, m := range [][2]string{
@@ -108,29 +135,26 @@ func (b *builder) addRoots(plan *Plan) error {
 			return fmt.Errorf("mount %s: %w", m[1], err)
 		}
 	}
+	if plan.Image != nil {
+		return nil
+	}
 	return b.add(Node{Symlink, "/var/tmp", wire.Tmp})
 }
 
-func mountOverlay(plan *Plan, target string) error {
-	if err := os.Mkdir(target, 0o755); err != nil {
-		return err
-	}
-	options := "userxattr"
-	if !plan.Lasting { // Unmounting would otherwise sync the host's whole file system.
-		options += ",volatile"
-	}
-	for _, layer := range [][2]string{
-		{"lowerdir", plan.Snapshot},
-		{"upperdir", filepath.Join(plan.State, UpperDir)},
-		{"workdir", filepath.Join(plan.State, WorkDir)},
-	} {
+func mountOverlay(target string, lower []string, upper, work string, lasting bool) error {
+	var paths []string
+	for _, path := range append([]string{upper, work}, lower...) {
 		// By descriptor, a path can be long and hold commas and colons.
-		dir, err := os.Open(layer[1])
+		dir, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		defer dir.Close()
-		options += "," + layer[0] + "=" + FDPath(dir)
+		paths = append(paths, FDPath(dir))
+	}
+	options := "userxattr,upperdir=" + paths[0] + ",workdir=" + paths[1] + ",lowerdir=" + strings.Join(paths[2:], ":")
+	if !lasting { // Unmounting would otherwise sync the host's whole file system.
+		options += ",volatile"
 	}
 	return unix.Mount("overlay", target, "overlay", unix.MS_NOSUID|unix.MS_NODEV, options)
 }
@@ -261,10 +285,7 @@ func (b *builder) bind(source, path string, attributes uint64) error {
 // has the kernel walk each, where os.Root would take a call for every name.
 func (b *builder) mountPoint(path string, dir bool) (*os.File, error) {
 	how := &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_MAGICLINKS}
-	fd, err := unix.Openat2(int(b.top.Fd()), "."+path, how)
-	for errors.Is(err, unix.EAGAIN) { // A mount or a rename somewhere made the kernel unsure of a "..".
-		fd, err = unix.Openat2(int(b.top.Fd()), "."+path, how)
-	}
+	fd, err := b.open(path, how)
 	if errors.Is(err, unix.ENOENT) {
 		var parent *os.File
 		if parent, err = b.mountPoint(filepath.Dir(path), true); err != nil {
@@ -282,6 +303,15 @@ func (b *builder) mountPoint(path string, dir bool) (*os.File, error) {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	return os.NewFile(uintptr(fd), path), nil
+}
+
+func (b *builder) open(path string, how *unix.OpenHow) (int, error) {
+	for {
+		fd, err := unix.Openat2(int(b.top.Fd()), "."+path, how)
+		if !errors.Is(err, unix.EAGAIN) { // With that, a mount or a rename somewhere made the kernel unsure of a "..".
+			return fd, err
+		}
+	}
 }
 
 // cloneTree returns a copy of the mounts at path that is attached nowhere.

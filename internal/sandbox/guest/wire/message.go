@@ -28,6 +28,8 @@ const (
 	Tools = "/.drydock"
 	// State is one more area, which says whether the container's volumes were filled.
 	State = Tools + "/state"
+	// Kits holds the programs that were brought into a box that has an image, such as an agent.
+	Kits = Tools + "/kits"
 )
 
 // MaxEntries is the most entries that one call lists.

@@ -59,12 +59,27 @@ var generated = map[string]string{
 	"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 }
 
+const processors = "/sys/devices/system/cpu"
+
+// ForImage returns all that a box with an image sees of the host, and the files that replace the image's.
+func ForImage() (mounts, files []jail.Node) {
+	if resolves(processors) {
+		mounts = []jail.Node{{Kind: jail.Bind, Path: processors, Data: processors}}
+	}
+	for _, path := range []string{"/etc/hostname", "/etc/hosts", "/etc/resolv.conf"} {
+		files = append(files, jail.Node{Kind: jail.File, Path: path, Data: generated[path]})
+	}
+	return mounts, append(files,
+		jail.Node{Kind: jail.Symlink, Path: "/etc/mtab", Data: "/proc/self/mounts"},
+		jail.Node{Kind: jail.Symlink, Path: "/var/tmp", Data: wire.Tmp})
+}
+
 func (b *builder) addSystem() {
 	for _, dir := range systemDirs {
 		b.show(dir)
 	}
 	b.cover(b.home)
-	b.show("/sys/devices/system/cpu")
+	b.show(processors)
 	b.show("/var/lib/ca-certificates") // Where openSUSE's /etc/ssl points.
 
 	entries, _ := os.ReadDir("/etc")
