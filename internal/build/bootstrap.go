@@ -69,7 +69,10 @@ func (b *Builder) bootstrap(ctx context.Context, s *snapshot.Snapshot) error {
 	command, timeout := b.Order.Bootstrap.Command, time.Duration(b.Order.Bootstrap.Timeout)
 	limited, cancel := context.WithTimeoutCause(ctx, timeout, run.Abort(run.ReasonSetup, "the bootstrap took longer than its timeout, %s", timeout))
 	defer cancel()
-	err = box.SetUp(limited, []order.Command{command})
+	served, err := box.SetUpNoting(limited, []order.Command{command})
+	if len(served) > 0 {
+		b.Log.Printf("what the bootstrap stored in a service is not kept: each sandbox's services start empty")
+	}
 	if failed, ok := errors.AsType[*boxes.SetupError](err); ok {
 		err = run.Abort(run.ReasonSetup, "the bootstrap `%s` exited with %d:\n%s", command, failed.ExitCode, failed.Output)
 	}

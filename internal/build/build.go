@@ -16,6 +16,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/build/ciconfig"
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/build/source"
@@ -70,7 +71,13 @@ func (b *Builder) prepareShared(ctx context.Context, from order.Source) (*snapsh
 	if err != nil {
 		return nil, run.Prepared{}, err
 	}
-	return snap, run.Prepared{Snapshot: snap.Key, Source: resolved.Pinned, Branch: resolved.Branch, BaseCommit: snap.Commit, Template: b.Prepared.Template}, nil
+	if err := b.settleServices(ctx, snap); err != nil {
+		return nil, run.Prepared{}, err
+	}
+	return snap, run.Prepared{
+		Snapshot: snap.Key, Source: resolved.Pinned, Branch: resolved.Branch, BaseCommit: snap.Commit,
+		Template: b.Prepared.Template, Services: b.Prepared.Services,
+	}, nil
 }
 
 // Snapshot returns the snapshot that a run was prepared with, for a stage that works on it.
@@ -180,6 +187,9 @@ func (b *Builder) setUp(ctx context.Context, s *snapshot.Snapshot, from order.So
 	if len(first)+len(setup)+len(b.PlainFiles())+len(mirrors.Files) == 0 {
 		return nil
 	}
+	if err := b.settleServices(ctx, s); err != nil {
+		return err
+	}
 	box, err := boxes.Open(ctx, b.Job, "setup", s, boxes.Access{ForSnapshot: true})
 	if err != nil {
 		return err
@@ -202,6 +212,7 @@ func (b *Builder) survey(s *snapshot.Snapshot) error {
 	}
 	defer root.Close()
 	s.Detected = ecosystem.Detect(root.FS(), b.Order.WorkspaceSource.Sparse)
+	s.CI = ciconfig.Services(root.FS())
 	f, err := root.Open(order.DefaultsFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -78,7 +78,10 @@ type recorder struct {
 func (r *recorder) run(ctx context.Context, commands []order.Command) (step setup.Step, err error) {
 	var inputs sandbox.Inputs
 	if len(commands) > 0 {
-		inputs, err = r.Observe(ctx, func() error { return r.SetUp(ctx, commands) })
+		inputs, err = r.Observe(ctx, func() (err error) {
+			step.Served, err = r.SetUpNoting(ctx, commands)
+			return err
+		})
 		if err != nil {
 			return step, err
 		}

@@ -30,7 +30,7 @@ func (b *Builder) snapshotKey(ctx context.Context, sourceKey string) (string, er
 	o := b.Order
 	outside := slices.DeleteFunc(slices.Clone(o.Secrets), func(s order.Secret) bool { return s.Host == "" })
 	// These go through an order's JSON, in which an empty list or map is the same as none.
-	environment := order.Order{Setup: o.Setup, Overrides: order.Environment{Env: o.Overrides.Env, InitCommands: o.Overrides.InitCommands}, Network: o.Network, Secrets: outside}
+	environment := order.Order{Services: o.Services, Setup: o.Setup, Overrides: order.Environment{Env: o.Overrides.Env, InitCommands: o.Overrides.InitCommands}, Network: o.Network, Secrets: outside}
 	return digest.Of(snapshotFormat, b.Project, sourceKey, toolchains, mirrors.Env, mirrors.Files, files, environment, b.takesTemplate()), err
 }
 

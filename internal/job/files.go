@@ -91,6 +91,15 @@ func (j *Job) Save(ctx context.Context, name string, content io.ReadSeeker) erro
 	return err
 }
 
+// AddLog stores a part of a log, which the collector joins to the run's other parts of that name.
+func (j *Job) AddLog(ctx context.Context, name string, content io.ReadSeeker) error {
+	ref, err := blob.Save(ctx, j.Blobs, content)
+	if err == nil {
+		j.Result.Logs = append(j.Result.Logs, run.Artifact{Name: name, Ref: ref})
+	}
+	return err
+}
+
 // PlainFiles are those of the order's files that hold no secret.
 func (j *Job) PlainFiles() []order.File {
 	return slices.DeleteFunc(slices.Clone(j.Order.Overrides.Files), isSecret)

@@ -12,7 +12,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/drydock/drydock/internal/change/redact"
-	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -60,11 +59,7 @@ func (j *Job) openLog(ctx context.Context) error {
 		if l.size == 0 && j.Stage != run.Execute {
 			return nil
 		}
-		ref, err := blob.Save(saving, j.Blobs, f)
-		if err == nil {
-			j.Result.Logs = append(j.Result.Logs, run.Artifact{Name: j.Stage.LogFile(), Ref: ref})
-		}
-		return err
+		return j.AddLog(saving, j.Stage.LogFile(), f)
 	})
 	return nil
 }

@@ -17,6 +17,9 @@ import (
 	"github.com/drydock/drydock/internal/sandbox/guest/wire"
 )
 
+// OwnHosts are the names of a box itself, as NO_PROXY lists them.
+const OwnHosts = "localhost,.localhost,127.0.0.1,::1,0.0.0.0,drydock"
+
 // ErrClosed is returned by calls on a box that was closed or committed.
 var ErrClosed = errors.New("the sandbox is closed")
 
@@ -76,7 +79,7 @@ func (b *Box) sendHello(ctx context.Context, network Network) error {
 	for _, v := range [][2]string{
 		{"HTTP_PROXY", "http://" + proxy.String()},
 		{"HTTPS_PROXY", "http://" + proxy.String()},
-		{"NO_PROXY", "localhost,.localhost,127.0.0.1,::1,0.0.0.0,drydock"},
+		{"NO_PROXY", OwnHosts},
 	} {
 		b.env = append(b.env, v[0]+"="+v[1], strings.ToLower(v[0])+"="+v[1])
 	}

@@ -61,6 +61,22 @@ func (b *Box) Forward(ctx context.Context, port uint16, conn io.ReadWriter) erro
 	return err
 }
 
+// Probe fails unless something listens on a port of the box's loopback.
+func (b *Box) Probe(ctx context.Context, port int) error {
+	_, err := b.call(ctx, wire.Request{Op: wire.OpProbe, Ports: []int{port}}, nil, nil)
+	return err
+}
+
+// Listen hands connections to these ports of the box's loopback to its Network, each with its LoopbackTarget.
+// It also makes the names stand for the loopback.
+func (b *Box) Listen(ctx context.Context, ports []int, names []string) error {
+	_, err := b.call(ctx, wire.Request{Op: wire.OpListen, Ports: ports, Paths: raw(names...)}, nil, nil)
+	return err
+}
+
+// LoopbackTarget is the target of a connection to a port that Listen was given.
+var LoopbackTarget = wire.LoopbackTarget
+
 // Refused reports whether err is the runtime's answer to a call, and not a failure to reach it.
 func Refused(err error) bool {
 	_, answered := errors.AsType[*remoteError](err)

@@ -163,11 +163,7 @@ func saveTranscript(ctx context.Context, j *job.Job) error {
 		return err
 	}
 	defer f.Close()
-	ref, err := blob.Save(ctx, j.Blobs, f)
-	if err == nil {
-		j.Result.Logs = append(j.Result.Logs, run.Artifact{Name: run.TranscriptFile, Ref: ref})
-	}
-	return err
+	return j.AddLog(ctx, run.TranscriptFile, f)
 }
 
 // openTranscript opens the file by a fixed name, under which it outlives a worker that is killed.

@@ -70,6 +70,12 @@ func (v *verifier) measureOnce(ctx, limited context.Context, key string) error {
 // takeBaseline runs every check on the untouched snapshot, and confirms the failures.
 func (v *verifier) takeBaseline(ctx context.Context) (err error) {
 	v.baseline, err = v.runBaseline(ctx, "baseline", len(v.checks))
+	for i := range v.baseline {
+		if advice := v.missingService(&v.baseline[i]); advice != "" {
+			v.Log.Printf("\n%s", advice)
+			break
+		}
+	}
 	last := lastIndex(v.baseline, func(r check.Result) bool { return r.Report.HasFailures() })
 	if err != nil || last < 0 {
 		return err

@@ -2,6 +2,7 @@ package verifier
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -51,7 +52,7 @@ func (v *verifier) conclude(ctx context.Context, findings []check.Finding, revie
 		if err != nil {
 			return err
 		}
-		verdict.Outcome = run.Fail(run.ReasonChecks, "%s%s", message, v.offerKnownFailures(findings)).Outcome
+		verdict.Outcome = run.Fail(run.ReasonChecks, "%s%s", message, v.offerRemedy(findings)).Outcome
 		verdict.Feedback = v.Secrets.Mask(check.Feedback(v.checks, findings, hidden))
 	} else if message := v.message(findings, run.NeedsReview, "needs review"); message != "" {
 		verdict.Outcome = run.Outcome{Status: run.NeedsReview, Message: message}
@@ -65,7 +66,7 @@ func (v *verifier) conclude(ctx context.Context, findings []check.Finding, revie
 			verdict.Message += "; and " + old
 		}
 	} else if old != "" {
-		message := "the change made progress and broke no test, but " + old + v.offerKnownFailures(findings)
+		message := "the change made progress and broke no test, but " + old + v.offerRemedy(findings)
 		verdict.Outcome = run.Outcome{Status: run.NeedsReview, Reason: run.ReasonAlreadyFailing, Message: message}
 	}
 	v.Result.Verdict = verdict
@@ -85,6 +86,11 @@ func (v *verifier) oldFailures(findings []check.Finding) string {
 		clauses = append(clauses, "tests still fail as they did before the change: "+check.Some(tests))
 	}
 	return v.Secrets.Mask(strings.Join(clauses, "; "))
+}
+
+// offerRemedy is the end of a message about failures that the order could do something about.
+func (v *verifier) offerRemedy(findings []check.Finding) string {
+	return cmp.Or(v.offerService(findings), v.offerKnownFailures(findings))
 }
 
 // offerKnownFailures is the end of a message about checks in which nothing fails but what already did.

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/pkg/order"
 )
 
 // maxInputs bounds the paths that a snapshot stores. What reads more is building the project.
@@ -25,6 +26,8 @@ type Step struct {
 	HomeProducts []string `json:"homeProducts,omitempty"`
 	// Replaced are the checkout's files, those in .git too, that it wrote to or removed.
 	Replaced []string `json:"replaced,omitempty"`
+	// Served are its commands that connected to a service, whose data no snapshot holds.
+	Served []order.Command `json:"served,omitempty"`
 	// Entangled says that it altered what an earlier step wrote, and so cannot be undone without that one.
 	Entangled bool `json:"entangled,omitempty"`
 }

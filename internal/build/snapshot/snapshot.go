@@ -20,6 +20,7 @@ import (
 	"github.com/drydock/drydock/internal/base/atomicfile"
 	"github.com/drydock/drydock/internal/base/dirlock"
 	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/build/ciconfig"
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/setup"
 	"github.com/drydock/drydock/internal/change"
@@ -47,6 +48,8 @@ type Meta struct {
 	Tree     string         `json:"tree"`
 	Detected ecosystem.Plan `json:"detected"`
 	Defaults order.Defaults `json:"defaults"` // The repository's drydock.yaml.
+	// CI has the services that the repository's workflows or Compose file give its tests.
+	CI ciconfig.FoundServices `json:"ci,omitzero"`
 
 	// What setup read and wrote, and what the init commands before it did.
 	setup.Step

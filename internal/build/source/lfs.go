@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -107,8 +108,23 @@ func placeLFS(dir string, files []lfsFile, open func(digest string) (io.ReadClos
 		if err := place(file); err != nil {
 			return fmt.Errorf("write the LFS file %s: %w", file.path, err)
 		}
+		if err := linkAsObject(root, file); err != nil {
+			return fmt.Errorf("keep the LFS object of %s: %w", file.path, err)
+		}
 	}
 	return nil
+}
+
+// linkAsObject puts a file's content where git-lfs keeps its own, so that "git lfs pull" has nothing to fetch.
+func linkAsObject(root *os.Root, file lfsFile) error {
+	dir := filepath.Join(".git", "lfs", "objects", file.SHA256[:2], file.SHA256[2:4])
+	if err := root.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	if err := root.Link(file.path, filepath.Join(dir, file.SHA256)); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil // Two files have the same content.
 }
 
 // downloadLFS brings the objects that dir lacks.

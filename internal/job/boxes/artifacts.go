@@ -5,11 +5,13 @@ import (
 	"context"
 	"io"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/service"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -25,6 +27,11 @@ const (
 var reserved = []string{
 	run.PatchFile, run.TranscriptFile, run.TestsFile, run.ReceiptFile, run.OverflowFile,
 	run.Materialize.LogFile(), run.Execute.LogFile(), run.Baseline.LogFile(), run.Verify.LogFile(), run.Collect.LogFile(),
+}
+
+func isReserved(name string) bool {
+	isServiceLog, _ := path.Match(service.LogName("*"), name) // The pattern is sound.
+	return isServiceLog || slices.Contains(reserved, name)
 }
 
 // harvest is the artifacts of one box, as they are fetched.
@@ -101,7 +108,7 @@ func (h *harvest) fetch(ctx context.Context, b *Box, root string, globs []string
 
 func (h *harvest) add(ctx context.Context, header *tar.Header, content io.Reader) error {
 	name := h.Secrets.Mask(strings.ToValidUTF8(header.Name, "\uFFFD"))
-	if top, _, _ := strings.Cut(name, "/"); slices.Contains(reserved, strings.ToLower(top)) {
+	if top, _, _ := strings.Cut(name, "/"); isReserved(strings.ToLower(top)) {
 		name = "files/" + name
 	}
 	leaked, err := h.Secrets.Copy(io.NewOffsetWriter(h.buffer, 0), content)

@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/drydock/drydock/internal/agent"
@@ -21,13 +20,12 @@ import (
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/service"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
-
-const boxesDir = "boxes"
 
 // Box is a sandbox on a job's snapshot, with the run's limits, network and environment.
 type Box struct {
@@ -35,10 +33,13 @@ type Box struct {
 	job      *job.Job
 	snapshot *snapshot.Snapshot
 	detected ecosystem.Plan
+	machine  []string // Variables that all others win over.
 	env      []string
 	last     []string // Variables that win over the order's.
 	owner    string   // Of its commands.
 	proxy    *network
+	services *service.Group
+	use      use
 	close    func() error
 }
 
@@ -68,18 +69,22 @@ func Open(ctx context.Context, j *job.Job, name string, snap *snapshot.Snapshot,
 	}
 	mirrors := j.Mirrors()
 	secretEnv, credentials := j.SecretAccess(!access.ForSnapshot)
-	b := &Box{job: j, snapshot: snap, detected: snap.Detected, env: slices.Concat(trustEnv, mirrors.Env, secretEnv)}
-	b.proxy = &network{guard: j.Guard.With(mirrors.Private...), authority: authority, grants: map[string]Access{}, policy: egress.Policy{
+	dir := filepath.Join(j.Scratch, job.BoxesDir, name)
+	services, err := service.NewGroup(j, j.Services(snap), name, dir)
+	if err != nil {
+		return nil, err
+	}
+	b := &Box{job: j, snapshot: snap, detected: snap.Detected, services: services, use: access.use()}
+	b.env = slices.Concat(serviceEnv(services), trustEnv, mirrors.Env, secretEnv)
+	b.proxy = &network{services: services, guard: j.Guard.With(mirrors.Private...), authority: authority, grants: map[string]Access{}, policy: egress.Policy{
 		Registries: ecosystem.Known().Hosts,
 		Allow:      j.Order.Network.Allow, Passthrough: j.Order.Network.Passthrough,
 		Downloads: mirrors.Downloads, Credentials: slices.Concat(mirrors.Credentials, credentials),
 	}}
 	b.Grant("", access)
-	limits, dir := j.Order.Limits, filepath.Join(j.Scratch, boxesDir, name)
 	b.Box, err = sandbox.Open(ctx, j.Provider, sandbox.Spec{
 		Dir: cmp.Or(access.Dir, dir), Name: access.Name, Views: access.Views, Snapshot: snap.Dir, Building: access.ForSnapshot,
-		Programs: access.Programs, Network: b.proxy,
-		Limits: sandbox.Limits{CPU: float64(limits.CPU), Memory: int64(limits.Memory), Disk: int64(limits.Disk), Processes: limits.Processes},
+		Programs: access.Programs, Network: b.proxy, Limits: services.Limits,
 	})
 	if err != nil {
 		b.proxy.Close()
@@ -94,9 +99,17 @@ func Open(ctx context.Context, j *job.Job, name string, snap *snapshot.Snapshot,
 		}
 		b.proxy.Close()
 		j.Result.Network = append(j.Result.Network, b.decisions()...)
-		return errors.Join(err, tree.Remove(dir))
+		return errors.Join(err, services.Close(ctx), tree.Remove(dir))
 	})
 	j.Defer(b.close)
+	b.machine = b.machineEnv()
+	if !b.InContainer() { // Runtimes read a container's limits from its cgroup.
+		b.env = append(b.env, sizeEnv(services.Limits, lookUp(b.env, "JAVA_TOOL_OPTIONS"))...)
+	}
+	if err := b.proxy.reachLoopbackMirrors(ctx, b.Box, mirrors.Private, j.Services(snap)); err != nil {
+		return nil, run.Abort(run.ReasonProvider, "%v", err)
+	}
+	trustFiles[gitConfigFile] = []byte(gitConfig)
 	if err := b.WriteAll(ctx, sandbox.Control, trustFiles); err != nil || access.ForSnapshot {
 		return b, err
 	}
@@ -143,13 +156,7 @@ func (b *Box) decisions() []egress.Decision {
 
 // Environ returns the variables of the box's commands. Of two with one name, the later counts.
 func (b *Box) Environ() []string {
-	path := slices.Clone(b.detected.Path)
-	for _, variable := range b.Env() {
-		if rest, ok := strings.CutPrefix(variable, "PATH="); ok {
-			path = append(path, rest)
-		}
-	}
-	env := slices.Concat(b.detected.Env, b.env, []string{"PATH=" + strings.Join(path, ":"), "CI=true", "DRYDOCK_WORKSPACE=" + sandbox.Workspace})
+	env := slices.Concat(b.machine, b.detected.Env, b.env, []string{"PATH=" + b.searchPath(), "CI=true", "DRYDOCK_WORKSPACE=" + sandbox.Workspace})
 	return slices.Concat(env, assignments(b.job.Order.Overrides.Env), b.last)
 }
 
@@ -157,7 +164,10 @@ func (b *Box) Environ() []string {
 // fault, in which who names the command's part: "the agent", "setup".
 func (b *Box) Exec(ctx context.Context, who string, cmd sandbox.Command) (int, error) {
 	cmd.Env, cmd.Owner = append(b.Environ(), cmd.Env...), b.owner
-	code, err := b.Box.Exec(ctx, cmd)
+	code, err := b.execWithServices(ctx, cmd)
+	if _, known := errors.AsType[*run.Fault](err); known {
+		return code, err
+	}
 	if limit, ok := errors.AsType[*sandbox.LimitError](err); ok {
 		return code, run.Fail(run.Reason(limit.Limit), "%s %v; raise limits.%s if it needs more", who, limit, limit.Limit)
 	}
@@ -191,9 +201,9 @@ func (b *Box) ShowToWitness(ctx context.Context) error {
 
 // Reap removes what the boxes of a dead process's job left outside its scratch directory.
 func Reap(w *job.Worker, scratch string) (err error) {
-	entries, _ := os.ReadDir(filepath.Join(scratch, boxesDir))
+	entries, _ := os.ReadDir(filepath.Join(scratch, job.BoxesDir))
 	for _, box := range entries {
-		err = errors.Join(err, w.Provider.Reap(context.Background(), filepath.Join(scratch, boxesDir, box.Name()), ""))
+		err = errors.Join(err, w.Provider.Reap(context.Background(), filepath.Join(scratch, job.BoxesDir, box.Name()), ""))
 	}
 	return err
 }

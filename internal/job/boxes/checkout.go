@@ -1,6 +1,7 @@
 package boxes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -31,6 +32,13 @@ func (b *Box) CheckOut(ctx context.Context, c *change.Change, files []change.Fil
 	touches := touchesOf(files)
 	why := s.WhyRunAgain(touches, b.job.SetupCommands(s, s.Detected), workspace.FS())
 	staleInit := s.Init.Stale(touches, b.job.Order.Overrides.InitCommands, workspace.FS())
+	const served = "used a service, and each sandbox's services start empty"
+	if len(s.Served) > 0 {
+		why = cmp.Or(why, "setup "+served)
+	}
+	if len(s.Init.Served) > 0 {
+		staleInit = cmp.Or(staleInit, served)
+	}
 	if staleInit != "" {
 		why = "the init commands " + staleInit
 	}

@@ -2,7 +2,7 @@ package boxes
 
 import (
 	"context"
-	"errors"
+	"slices"
 
 	"github.com/drydock/drydock/internal/build/setup"
 	"github.com/drydock/drydock/internal/build/snapshot"
@@ -40,15 +40,11 @@ func (b *Box) Continue(ctx context.Context) error {
 	}
 	why := setup.ManifestChange(touchesOf(c.Files))
 	if why == "" {
-		return nil
+		return b.Refill(ctx)
 	}
 	commands, err := b.setupWith(c, c.Files, why)
 	if err != nil {
 		return err
 	}
-	err = b.SetUp(ctx, commands)
-	if _, broken := errors.AsType[*SetupError](err); broken {
-		return nil
-	}
-	return err
+	return b.setUpLeniently(ctx, slices.Concat(b.servedCommands(b.snapshot.Init.Served), commands))
 }

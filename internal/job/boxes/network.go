@@ -1,22 +1,29 @@
 package boxes
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"reflect"
 	"slices"
 	"sync"
 
+	"github.com/drydock/drydock/internal/base/hostport"
+	"github.com/drydock/drydock/internal/job/service"
+	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/pkg/order"
 )
 
 // network is a box's way out. A grant replaces its proxy; connections that are open stay with the old one.
 type network struct {
+	services  *service.Group
 	guard     *egress.Guard
 	authority *egress.Authority
 	policy    egress.Policy
 
 	mu      sync.Mutex
+	mirrors map[string]string // By a target on the box's loopback, the mirror that has that port on this machine's.
 	grants  map[string]Access
 	proxies []*egress.Proxy
 }
@@ -48,7 +55,35 @@ func (n *network) current() *egress.Proxy {
 }
 
 func (n *network) Serve(ctx context.Context, conn net.Conn, target string) {
-	n.current().Serve(ctx, conn, target)
+	if !n.services.Relay(ctx, conn, target) {
+		n.current().Serve(ctx, conn, cmp.Or(n.mirrorAt(target), target))
+	}
+}
+
+// reachLoopbackMirrors gives a box, on its own loopback, those mirrors that are on this machine's. Lock files and the
+// mirrors' own answers hold their addresses, so another name would not do. Requests still go through the proxy's rules.
+func (n *network) reachLoopbackMirrors(ctx context.Context, box *sandbox.Box, mirrors []string, services []order.Service) error {
+	targets, ports := map[string]string{}, []int(nil)
+	for _, mirror := range mirrors {
+		e, err := hostport.Parse(mirror, 0)
+		isTaken := slices.Contains(ports, e.Port) || slices.ContainsFunc(services, func(s order.Service) bool { return s.Port == e.Port })
+		if err == nil && !isTaken && slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, e.Host) {
+			targets[sandbox.LoopbackTarget(e.Port)], ports = mirror, append(ports, e.Port)
+		}
+	}
+	if len(ports) == 0 {
+		return nil
+	}
+	n.mu.Lock()
+	n.mirrors = targets
+	n.mu.Unlock()
+	return box.Listen(ctx, ports, nil)
+}
+
+func (n *network) mirrorAt(target string) string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.mirrors[target]
 }
 
 func (n *network) Ports() []int { return n.current().Ports() }

@@ -35,6 +35,9 @@ func (r *rerun) step(ctx context.Context, step setup.Step, commands []order.Comm
 	if err != nil {
 		return err
 	}
+	if err := r.prepareGlobals(ctx, commands); err != nil {
+		return err
+	}
 	shared := slices.DeleteFunc(slices.Clone(r.files), func(f change.File) bool { return !step.Wrote(f.Path) })
 	for _, command := range commands {
 		err := r.setUpOne(ctx, command)

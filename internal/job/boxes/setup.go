@@ -25,12 +25,8 @@ func (e *SetupError) Error() string {
 
 // SetUp runs commands in order, and ends whatever they leave running.
 func (b *Box) SetUp(ctx context.Context, commands []order.Command) error {
-	for _, command := range commands {
-		if err := b.setUpOne(ctx, command); err != nil {
-			return b.afterFailure(ctx, err)
-		}
-	}
-	return b.KillAll(ctx)
+	_, err := b.SetUpNoting(ctx, commands)
+	return err
 }
 
 // afterFailure ends what a failed command left running, if the box is still there to be used.
@@ -46,7 +42,9 @@ func (b *Box) setUpOne(ctx context.Context, command order.Command) error {
 	tail := &job.Tail{Max: 3 << 10}
 	masked := b.job.Secrets.Masking(tail)
 	output := io.MultiWriter(b.job.Log, masked)
-	code, err := b.Exec(ctx, "setup", sandbox.Command{Argv: command.Argv(), Stdout: output, Stderr: output})
+	forThis := *b
+	forThis.use = max(b.use, forSetup)
+	code, err := forThis.Exec(ctx, "setup", sandbox.Command{Argv: command.Argv(), Stdout: output, Stderr: output})
 	if err := errors.Join(err, masked.Close()); err != nil || code == 0 {
 		return err
 	}

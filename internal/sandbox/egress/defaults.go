@@ -9,6 +9,14 @@ import (
 var defaultHosts = []string{
 	// Debian, Ubuntu
 	"deb.debian.org", "security.debian.org", "archive.ubuntu.com", "security.ubuntu.com", "ports.ubuntu.com",
+	// Alpine
+	"dl-cdn.alpinelinux.org",
+	// What Cypress, Puppeteer, Playwright and Prisma fetch as they are installed
+	"download.cypress.io", "cdn.cypress.io",
+	"storage.googleapis.com/chrome-for-testing-public", "storage.googleapis.com/chromium-browser-snapshots",
+	"googlechromelabs.github.io/chrome-for-testing", "edgedl.me.gvt1.com/edgedl/chrome", "archive.mozilla.org/pub/firefox",
+	"cdn.playwright.dev", "playwright.download.prss.microsoft.com", "playwright.azureedge.net",
+	"binaries.prisma.sh",
 	// conda
 	"conda.anaconda.org", "repo.anaconda.com",
 	// Public code, which any package manager may be told to fetch

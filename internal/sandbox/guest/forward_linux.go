@@ -8,17 +8,29 @@ import (
 	"net/netip"
 )
 
-// forwardPort joins a call to a port of the box. Servers differ in which loopback address they take.
-func forwardPort(port uint16, in io.Reader, out io.Writer) error {
-	var conn *net.TCPConn
-	var err error
-	for _, loopback := range []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()} {
-		if conn, err = net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(netip.AddrPortFrom(loopback, port))); err == nil {
-			break
+// dialLoopback connects to a port of the box. Servers differ in which loopback address they take.
+func dialLoopback(port uint16) (*net.TCPConn, error) {
+	for _, address := range loopbacks {
+		if conn, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(netip.AddrPortFrom(address, port))); err == nil {
+			return conn, nil
 		}
 	}
+	return nil, fmt.Errorf("nothing in the sandbox listens on port %d", port)
+}
+
+func probePort(port uint16) error {
+	conn, err := dialLoopback(port)
 	if err != nil {
-		return fmt.Errorf("nothing in the sandbox listens on port %d", port)
+		return err
+	}
+	return conn.Close()
+}
+
+// forwardPort joins a call to a port of the box.
+func forwardPort(port uint16, in io.Reader, out io.Writer) error {
+	conn, err := dialLoopback(port)
+	if err != nil {
+		return err
 	}
 	defer conn.Close()
 	go func() {

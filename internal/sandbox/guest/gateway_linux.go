@@ -28,6 +28,9 @@ const (
 // firstAddress starts the addresses that stand for names.
 var firstAddress = netip.MustParseAddr("127.64.0.1")
 
+// loopbacks are the addresses of localhost.
+var loopbacks = []netip.Addr{netip.MustParseAddr("127.0.0.1"), netip.IPv6Loopback()}
+
 // gateway accepts the connections that leave the box and tunnels them to the
 // worker. It listens only on the addresses of names that were looked up, so the
 // box's programs can use every port themselves.
@@ -39,6 +42,7 @@ type gateway struct {
 	ports []int
 	hosts []*host // oldest first
 	next  netip.Addr
+	local []string // More names for the loopback.
 }
 
 type host struct {
@@ -68,16 +72,37 @@ func (g *gateway) open(ports []int) error {
 	return nil
 }
 
+// listenOnLoopback tunnels these ports of localhost, and gives it more names.
+func (g *gateway) listenOnLoopback(ports []int, names []string) error {
+	g.mu.Lock()
+	g.local = append(g.local, names...)
+	g.mu.Unlock()
+	for _, port := range ports {
+		for _, address := range loopbacks {
+			listener, err := listen(netip.AddrPortFrom(address, uint16(port)))
+			if err == nil {
+				go g.accept(listener, wire.LoopbackTarget(port))
+			} else if address.Is4() { // A box may have no IPv6.
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func listen(address netip.AddrPort) (net.Listener, error) {
 	var config net.ListenConfig
 	config.SetMultipathTCP(false)
-	return config.Listen(context.Background(), "tcp4", address.String())
+	return config.Listen(context.Background(), "tcp", address.String())
 }
 
 // resolve returns the address that stands for name, and listens on it.
 func (g *gateway) resolve(name string) netip.Addr {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if slices.Contains(g.local, name) {
+		return loopbacks[0]
+	}
 	h := g.host(name)
 	for _, port := range g.ports {
 		if h.listeners[port] != nil {

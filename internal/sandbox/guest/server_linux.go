@@ -142,6 +142,10 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 		return result, err
 	case wire.OpForward:
 		return result, forwardPort(uint16(req.Ports[0]), in, out)
+	case wire.OpProbe:
+		return result, probePort(uint16(req.Ports[0]))
+	case wire.OpListen:
+		return result, s.gateway.listenOnLoopback(req.Ports, wire.Strings[string](req.Paths))
 	case wire.OpActivity:
 		result.Ran, result.Alive = s.activity.report()
 		return result, nil

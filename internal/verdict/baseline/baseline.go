@@ -59,7 +59,7 @@ func Key(ctx context.Context, j *job.Job, snap *snapshot.Snapshot) (string, erro
 	if e := o.Execution; e != nil { // The checks are told both.
 		fmt.Fprintln(files, e.Case, e.Runner)
 	}
-	return digest.Of(format, j.Project, snap.Key, checks, files.Sum(nil), j.Protected(snap), o.Limits, o.Secrets, o.Overrides.Files), nil
+	return digest.Of(format, j.Project, snap.Key, checks, files.Sum(nil), j.Protected(snap), j.Services(snap), o.Limits, o.Secrets, o.Overrides.Files), nil
 }
 
 func cacheKey(key string) string { return "baselines/" + key }

@@ -269,6 +269,9 @@ func (s *space) run(ctx context.Context, j *job.Job) error {
 	if err := s.recover(ctx); err != nil {
 		return err
 	}
+	if err := s.box.Refill(ctx); err != nil {
+		return err
+	}
 	close(s.ready)
 
 	var lost error

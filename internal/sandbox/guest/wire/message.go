@@ -10,6 +10,7 @@ package wire
 
 import (
 	"encoding/base64"
+	"strconv"
 	"strings"
 )
 
@@ -57,6 +58,8 @@ const (
 	OpMove          Op = "move"          // renames Paths[0] to Paths[1]
 	OpDelete        Op = "delete"        // deletes Paths[0] alone
 	OpForward       Op = "forward"       // input and Stdout frames are a connection to Ports[0]
+	OpProbe         Op = "probe"         // fails unless something listens on Ports[0]
+	OpListen        Op = "listen"        // tunnels Ports of the loopback to the worker, and makes Paths host names for the loopback
 	OpWatch         Op = "watch"         // Started; when the input ends, Entries frames for what was opened meanwhile
 	OpFind          Op = "find"          // Result.Path is where the program Argv[0] is on the image's PATH
 
@@ -131,6 +134,9 @@ const (
 type Tunnel struct {
 	Target string `json:"target,omitempty"`
 }
+
+// LoopbackTarget is the Target of a connection to a port of OpListen.
+func LoopbackTarget(port int) string { return "localhost:" + strconv.Itoa(port) }
 
 // Kind is what an Entry's path now is.
 type Kind uint8

@@ -13,6 +13,7 @@ type manager struct {
 	parts    []string // all that is shown of it
 	selects  []string // what changes when a version is installed or chosen
 	with     string   // another manager that it needs
+	hooks    []string // files that are shown empty, since they would write in its directory
 	// unset leaves variable out of the box, because the tool also writes there.
 	unset bool
 }
@@ -23,7 +24,10 @@ var (
 )
 
 var managers = []manager{
-	{name: "pyenv", variable: "PYENV_ROOT", dir: ".pyenv", parts: rbenvParts, selects: rbenvSelects},
+	{
+		name: "pyenv", variable: "PYENV_ROOT", dir: ".pyenv", parts: rbenvParts, selects: rbenvSelects,
+		hooks: []string{"pyenv.d/exec/pip-rehash.bash"},
+	},
 	{name: "rbenv", variable: "RBENV_ROOT", dir: ".rbenv", parts: rbenvParts, selects: rbenvSelects},
 	{name: "nodenv", variable: "NODENV_ROOT", dir: ".nodenv", parts: rbenvParts, selects: rbenvSelects},
 	{name: "goenv", variable: "GOENV_ROOT", dir: ".goenv", parts: rbenvParts, selects: rbenvSelects},
@@ -212,6 +216,9 @@ func (b *builder) addManager(m *manager) {
 		for _, version := range glob(root, pattern) {
 			b.maskSecrets(version)
 		}
+	}
+	for _, hook := range m.hooks {
+		b.mask(filepath.Join(root, hook), "")
 	}
 	if !m.unset {
 		b.env[m.variable] = dir

@@ -1,0 +1,77 @@
+package boxes
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/internal/build/ecosystem"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// gitConfig is git's system file in a box. So whatever a repository or a test sets for itself wins, as it would not over variables.
+const (
+	gitConfigFile = "gitconfig"
+	gitConfig     = "[user]\n\tname = Drydock\n\temail = drydock@localhost\n[include]\n\tpath = /etc/gitconfig\n"
+)
+
+// machineEnv returns the variables that make a box behave as a CI machine does.
+func (b *Box) machineEnv() (more []string) {
+	defaults := []string{"GIT_CONFIG_SYSTEM=" + sandbox.Control + "/" + gitConfigFile}
+	if b.job.Order.InPlace == nil { // Such a task is about the container's own directories.
+		defaults = append(defaults, ecosystem.GlobalEnv...)
+	}
+	for _, variable := range defaults {
+		if name, _, _ := strings.Cut(variable, "="); lookUp(b.Env(), name) == "" {
+			more = append(more, variable)
+		}
+	}
+	return more
+}
+
+// sizeEnv tells the limits to the runtimes that would otherwise take a part of the whole machine's memory.
+// The JVM's options only bound what it chooses by itself, so a project's own -Xmx stands.
+func sizeEnv(limits sandbox.Limits, javaOptions string) []string {
+	cores := int(math.Ceil(limits.CPU))
+	return []string{
+		fmt.Sprintf("JAVA_TOOL_OPTIONS=%s -XX:ErgoHeapSizeLimit=%dm -XX:ActiveProcessorCount=%d", javaOptions, limits.Memory>>21, cores),
+		fmt.Sprintf("DOTNET_GCTotalPhysicalMemory=%#x", limits.Memory),
+		fmt.Sprintf("DOTNET_PROCESSOR_COUNT=%d", cores),
+	}
+}
+
+// lookUp returns the last value that env gives a variable.
+func lookUp(env []string, name string) string {
+	for _, variable := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// searchPath puts the project's programs first, then those that were installed globally, then the machine's.
+func (b *Box) searchPath() string {
+	dirs := slices.Clone(b.detected.Path)
+	for _, dir := range ecosystem.GlobalPath {
+		if !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	if machine := lookUp(b.Env(), "PATH"); machine != "" {
+		dirs = append(dirs, machine)
+	}
+	return strings.Join(dirs, ":")
+}
+
+// prepareGlobals readies the home directory for commands that install. Whatever it cannot do, they report.
+func (b *Box) prepareGlobals(ctx context.Context, commands []order.Command) error {
+	if len(commands) == 0 {
+		return nil
+	}
+	_, err := b.Box.Exec(ctx, sandbox.Command{Argv: order.Shell(ecosystem.PrepareGlobals).Argv(), Dir: "/", Owner: b.owner})
+	return err
+}

@@ -1,0 +1,49 @@
+package job
+
+import (
+	"context"
+
+	"github.com/distribution/reference"
+
+	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+// BoxesDir is the directory, in a job's scratch directory, that has one for each of its sandboxes.
+const BoxesDir = "boxes"
+
+// Services returns the order's, else the repository's, else those that its CI has.
+func (j *Job) Services(snap *snapshot.Snapshot) []order.Service {
+	return firstGiven(j.Order.Services, snap.Defaults.Services, j.Prepared.Services)
+}
+
+// ProviderForService returns a provider for a service's own sandbox, in the same place as the job's. With no image, it has
+// the job's own programs. Either way it has none of the order's mounts, user or entrypoint.
+func (j *Job) ProviderForService(ctx context.Context, image string) (sandbox.Provider, error) {
+	if j.Containers == nil || image == "" && !j.InImage() {
+		return j.Provider, nil
+	}
+	own := j.Placed.Container
+	wanted := order.Sandbox{Resolved: &order.Placement{Connection: j.Placed.Resolved.Connection}}
+	wanted.Image, wanted.Dockerfile, wanted.Context, wanted.RegistrySecret = own.Image, own.Dockerfile, own.Context, own.RegistrySecret
+	if image != "" {
+		wanted.Container = order.Container{Image: image}
+		if sameRegistry(image, own.Image) {
+			wanted.RegistrySecret = own.RegistrySecret
+		}
+	}
+	wanted.Resolved.Resources.PodOverrides = j.Placed.Resolved.Resources.PodOverrides // They may say where Pods can run at all.
+	placed, err := j.Containers.Place(ctx, wanted)
+	if err != nil {
+		return nil, err
+	}
+	return j.ProviderOf(placed)
+}
+
+// sameRegistry keeps a password from going to another registry than the one that it was stored for.
+func sameRegistry(a, b string) bool {
+	first, firstErr := reference.ParseNormalizedNamed(a)
+	second, secondErr := reference.ParseNormalizedNamed(b)
+	return firstErr == nil && secondErr == nil && reference.Domain(first) == reference.Domain(second)
+}
