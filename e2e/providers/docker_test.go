@@ -21,7 +21,7 @@ func TestDocker(t *testing.T) {
 	// These share the engine, and each leaves it without containers.
 	for name, test := range map[string]func(*testing.T, *dockertest.Engine, *User){
 		"order": dockerOrder, "dockerfile": dockerfile, "agent": dockerAgent, "kill": dockerKill, "server": dockerServer, "roaming": dockerRoaming,
-		"devcontainer": devcontainer,
+		"devcontainer": devcontainer, "services": dockerServices,
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := NewUser(t)

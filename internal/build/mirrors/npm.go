@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"maps"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
@@ -16,6 +17,10 @@ func (l *learner) npm() {
 	if err != nil {
 		l.errs = append(l.errs, err)
 		return
+	}
+	// corepack refuses a mirror that drops npm's signatures, unless this names other keys, or is empty.
+	if keys, isSet := os.LookupEnv("COREPACK_INTEGRITY_KEYS"); isSet {
+		l.Env = append(l.Env, "COREPACK_INTEGRITY_KEYS="+keys)
 	}
 	if settings["registry"] == "" {
 		l.npmCredential(settings, &url.URL{Scheme: "https", Host: "registry.npmjs.org"})
