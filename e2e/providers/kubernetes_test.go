@@ -66,6 +66,7 @@ func TestKubernetes(t *testing.T) {
 	t.Run("sweep", c.sweep)
 	t.Run("server", c.server)
 	t.Run("roaming", c.roaming)
+	t.Run("services", func(t *testing.T) { c.services(t, engine) })
 	c.awaitNoPods(t)
 	t.Run("upgrade", func(t *testing.T) { chartUpgrades(t, api) })
 }

@@ -3,6 +3,7 @@
 package providers_test
 
 import (
+	"bytes"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -10,9 +11,12 @@ import (
 	"strings"
 	"testing"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	. "github.com/drydock/drydock/e2e/harness"
 	"github.com/drydock/drydock/internal/testkit/backing"
 	"github.com/drydock/drydock/internal/testkit/dockertest"
+	"github.com/drydock/drydock/internal/testkit/registrytest"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -44,9 +48,9 @@ func postgresImage(t *testing.T) dockertest.Image {
 }
 
 // servicesWork runs an order in an image that has Postgres, beside a second image and a command.
-func servicesWork(t *testing.T, u *User, withPostgres string, web Order) {
+func servicesWork(t *testing.T, u *User, withPostgres, webImageName string) {
 	const use = `psql -c 'create table t (a int)' && printf 'GET / HTTP/1.0\r\n\r\n' | nc web 8080 | grep 'hello world' && printf 'GET /a HTTP/1.0\r\n\r\n' | nc localhost 9000 | grep 200`
-	web["name"], web["env"] = "web", Order{"GREETING": "hello"}
+	web := Order{"name": "web", "image": webImageName, "env": Order{"GREETING": "hello"}}
 	r := u.Run(Script(Repo(t, Files{"a": ""}), use+" && echo 1 >a", Order{
 		"sandbox": Order{"image": withPostgres}, "checks": Checks(use),
 		"services": []any{"postgres", web, Order{"name": "api", "command": "httpd -f -p 9000", "port": 9000}},
@@ -57,5 +61,38 @@ func servicesWork(t *testing.T, u *User, withPostgres string, web Order) {
 func dockerServices(t *testing.T, engine *dockertest.Engine, u *User) {
 	engine.Import(t, "with-postgres", postgresImage(t))
 	engine.Import(t, "web", webImage)
-	servicesWork(t, u, "with-postgres", Order{"image": "web"})
+	servicesWork(t, u, "with-postgres", "web")
+}
+
+// publish puts an image in a registry, and returns its name there.
+func publish(t *testing.T, registry *registrytest.Registry, as string, image dockertest.Image, config v1.Config) string {
+	var files bytes.Buffer
+	must(t, image.WriteTar(&files))
+	return registry.Push(t, as, registrytest.Image(t, config, files.Bytes()))
+}
+
+var webConfig = v1.Config{Entrypoint: []string{"/start"}, Cmd: []string{"world"}, ExposedPorts: map[string]struct{}{"8080/tcp": {}}}
+
+func TestLocalImageServices(t *testing.T) {
+	registry := registrytest.Start(t)
+	u, _ := withoutDocker(t, registry)
+	withPostgres := publish(t, registry, "postgres:1", postgresImage(t), v1.Config{Env: []string{"PATH=" + backing.PostgresBin(t) + ":/bin"}})
+	web := publish(t, registry, "web:1", webImage, webConfig)
+	servicesWork(t, u, withPostgres, web)
+
+	onMachine := Script(Repo(t, Files{"a": ""}), "curl -s localhost:8080 >a", Order{"services": []string{web}, "checks": Checks("grep world a")})
+	u.Run(onMachine).Want(run.Passed, "")
+	onMachine["services"] = []string{web + "-missing"}
+	Contains(t, u.Run(onMachine).Want(run.Error, run.ReasonService).Message, "the service web could not be started", "manifest unknown")
+}
+
+// services has the stand-in node take its images from the engine, and the worker read their settings from a registry.
+func (c cluster) services(t *testing.T, engine *dockertest.Engine) {
+	registry := registrytest.Start(t)
+	web := publish(t, registry, "web:1", webImage, webConfig)
+	engine.Import(t, web, webImage)
+	engine.Import(t, "with-postgres", postgresImage(t))
+	u := NewUser(t)
+	u.Env = append([]string{"DRYDOCK_ALLOW_PRIVATE=" + registry.Host}, c.env...)
+	servicesWork(t, u, "with-postgres", web)
 }

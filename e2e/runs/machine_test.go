@@ -41,8 +41,8 @@ func TestGlobalInstalls(t *testing.T) {
 }
 
 func TestGitHasAnIdentityThatGivesWay(t *testing.T) {
-	const author = `git commit -q --allow-empty -m x && git log -1 --format=%an >>a`
-	r := NewUser(t).Run(Script(Repo(t, Files{"a": ""}), author+"; git config --global user.name Own; "+author)).Want(run.Passed, "")
+	const author = `git commit -q --allow-empty -m x && git log -1 --format=%an >>/workspace/a`
+	r := NewUser(t).Run(Script(Repo(t, Files{"a": ""}), "git init -q /tmp/new; cd /tmp/new; "+author+"; git config --global user.name Own; "+author)).Want(run.Passed, "")
 	Contains(t, r.Files()["changes.patch"], "+Drydock\n+Own\n")
 }
 
@@ -83,4 +83,13 @@ func TestMirrorOnLocalhost(t *testing.T) {
 		Contains(t, patch, "+from the mirror", "the host is open to downloads only")
 		Lacks(t, patch, "mirror-password")
 	}
+}
+
+func TestTheCgroupCanBeReadAndNotWritten(t *testing.T) {
+	u := NewUser(t)
+	if !strings.Contains(u.Drydock("doctor").Stdout, "memory (cgroup") {
+		need.Missing(t, "a cgroup for memory")
+	}
+	const script = `limit=$(find /sys/fs/cgroup -name memory.max -o -name memory.limit_in_bytes); cat $limit >a; ! echo 1000000000 >$limit`
+	Contains(t, u.Run(Script(Repo(t, Files{"a": ""}), script, Order{"limits": Order{"memory": "512Mi"}})).Want(run.Passed, "").Files()["changes.patch"], "+536870912\n")
 }

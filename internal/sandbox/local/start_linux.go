@@ -95,6 +95,9 @@ func (p *Provider) start(ctx context.Context, b *box, spec sandbox.Spec) (err er
 			return err
 		}
 	}
+	for _, dir := range b.group.Dirs() { // Runtimes look there, by the path in /proc/self/cgroup, to size themselves.
+		boot.Plan.Nodes = append(slices.Clip(boot.Plan.Nodes), jail.Node{Kind: jail.Bind, Path: dir, Data: dir})
+	}
 	for path, dir := range spec.Views {
 		boot.Plan.Nodes = append(slices.Clip(boot.Plan.Nodes), jail.Node{Kind: jail.Bind, Path: path, Data: dir})
 	}

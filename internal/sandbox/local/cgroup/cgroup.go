@@ -60,6 +60,17 @@ type Group struct {
 	Enforced map[string]string
 }
 
+// Dirs returns the groups that commands are in.
+func (g *Group) Dirs() (dirs []string) {
+	for _, tasks := range g.Tasks {
+		dirs = append(dirs, filepath.Dir(tasks))
+	}
+	if g.Unified != "" {
+		dirs = append(dirs, g.Unified)
+	}
+	return dirs
+}
+
 type setting struct {
 	file, value string
 	optional    bool // swap accounting may be off
