@@ -37,6 +37,9 @@ tasks:
   bench:workspaces:
     desc: Measure calls to workspaces, beside Docker's
     cmds: [go test ./e2e/bench -run '^$' -bench 'Workspace|Ignored|Docker|Output' -benchtime 11x -timeout 30m]
+  bench:services:
+    desc: Measure what a service adds to a warm run
+    cmds: [go test ./e2e/services -run '^$' -bench . -benchtime 11x]
   release:
     desc: Write an archive for each platform to dist/
     cmds: [deploy/release.sh]

@@ -87,7 +87,7 @@ func TestMirrorOnLocalhost(t *testing.T) {
 
 func TestTheCgroupCanBeReadAndNotWritten(t *testing.T) {
 	u := NewUser(t)
-	if !strings.Contains(u.Drydock("doctor").Stdout, "memory (cgroup") {
+	if !strings.Contains(u.Drydock("doctor").Stdout, "memory limit enforced by cgroup") {
 		need.Missing(t, "a cgroup for memory")
 	}
 	const script = `limit=$(find /sys/fs/cgroup -name memory.max -o -name memory.limit_in_bytes); cat $limit >a; ! echo 1000000000 >$limit`

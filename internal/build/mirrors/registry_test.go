@@ -16,7 +16,8 @@ func host(t *testing.T, files, env map[string]string) string {
 	for _, pair := range os.Environ() {
 		name, _, _ := strings.Cut(pair, "=")
 		if name != "TMPDIR" && name != "" {
-			t.Setenv(name, "")
+			t.Setenv(name, "") // This puts it back afterwards.
+			os.Unsetenv(name)
 		}
 	}
 	root := t.TempDir()
