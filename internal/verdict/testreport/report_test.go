@@ -18,7 +18,8 @@ import (
 )
 
 // The files in testdata were recorded from Go 1.26, Node 20, Jest 29, Mocha 10, Vitest 2, tape 5,
-// pytest 7, Python 3.11 and Cargo.
+// pytest 7, Python 3.11, Cargo, AVA 6, uvu 0.5, Deno 2.8, Minitest 5, test-unit 3.5, RSpec 3.12, Perl 5.36,
+// Elixir 1.14, .NET 10, CMake 3.25, Meson 1.0 and Automake 1.16.
 func recorded(t testing.TB) map[string][]byte {
 	files := map[string][]byte{}
 	names, _ := filepath.Glob("testdata/*.*")
@@ -72,6 +73,22 @@ func TestRecordedOutput(t *testing.T) {
 		"node-spec.txt":        {node, "1 == 2"},
 		"node.xml":             {"+test.ok # one, ~test.skip, ~test.todo, +test.inner, -test.bad", "1 == 2"},
 		"mocha-dot.txt":        {`-top, -bad, [-"before all" hook for "never"], {1 0 0}`, "got 1, want 2"},
+		"ctest.txt":            {"+ok, -two words, -crash, ~skip, ~off, -missing", "got 1, want 2"},
+		"meson.txt":            {"+ok, -two words, ~skip, ~known, +tap", "got 1, want 2"},
+		"automake.txt":         {"+ok.sh, -bad.sh, ~skip.sh, ~known.sh", "got 1, want 2"},
+		"prove.txt":            {"-t/bad.t, -t/dies.t, +t/noisy.t, +t/ok.t, ~t/skip.t", "expected: '2'"},
+		"exunit.txt":           {"[-QTest], -PTest > test group bad (really), {2 0 2}", "right: 2"},
+		"exunit-trace.txt":     {"~QTest > test never, [-QTest], ~PTest > test skip, +PTest > test ok, +PTest > test noisy, -PTest > test group bad (really)", "right: 2"},
+		"ava.txt":              {"~skip, ~todo, +ok, ~known, +other, [-t/c.mjs], -bad one, -throws", "got 1, want 2"},
+		"uvu.txt":              {"-group > bad one, -group > worse, {3 0 1}", "got 1, want 2"},
+		"deno.txt":             {"+a_test.ts > ok, +a_test.ts > noisy, -a_test.ts > bad one, ~a_test.ts > skip, +a_test.ts > group > inner, -a_test.ts > group > worse, [-b_test.ts]", "got 1, want 2"},
+		"minitest.txt":         {"-CalcTest#test_bad, -CalcTest#test_raises, {3 0 1}", "Actual: 2"},
+		"minitest-verbose.txt": {"+A group#has words, +CalcTest#test_ok, +CalcTest#test_noisy, ~CalcTest#test_skip, -CalcTest#test_bad, -CalcTest#test_raises", "Actual: 2"},
+		"test-unit.txt":        {"-CalcTest#test_bad, ~CalcTest#test_pend, -CalcTest#test_raises, ~CalcTest#test_skip, -CalcTest::group#test: worse, {3 0 0}", "<1> expected"},
+		"test-unit-verbose.txt": {"-CalcTest#test_bad, +CalcTest#test_noisy, +CalcTest#test_ok, ~CalcTest#test_pend, -CalcTest#test_raises, ~CalcTest#test_skip, " +
+			"+group#test: two words, -group#test: worse", "<1> expected"},
+		"rspec.txt":            {"-Calc group is bad, {1 0 1}", "got: 1"},
+		"dotnet.txt":           {"+Calc.Adds, -Calc.IsBad(a: 1), ~Calc.Waits", "got 1, want 2"},
 		"tape.txt":             {"-group", "expected: 2"},
 		"jest-one.txt":         {"+t/j.test.js › top, +t/j.test.js › group › inner, -t/j.test.js › group › bad, ~t/j.test.js › group › skip", "got 1, want 2"},
 		"jest-many.txt":        {"-t/j.test.js › group › bad, -t/k.test.js › group › bad, {4 0 2}", "got 1, want 2"},

@@ -30,12 +30,17 @@ type parser interface {
 	held([]*batch) []*batch
 }
 
+// quoter is a parser whose runner repeats what its tests printed. That may look like another runner's
+// results, and would come and go as the test fails and passes, so no other parser is shown it.
+type quoter interface{ isQuoting() bool }
+
 // Scanner finds tests in the output that is written to it.
 type Scanner struct {
 	text    io.Writer
 	report  Report
 	golang  *golang
 	parsers []parser
+	quoting parser
 	line    []byte
 	held    bool // The line may be a JSON event, so it has not been passed on yet.
 	out     []byte
@@ -46,7 +51,10 @@ type Scanner struct {
 // turned back into what go test -v prints.
 func NewScanner(text io.Writer) *Scanner {
 	g := &golang{packages: map[string]*goPackage{}}
-	return &Scanner{text: text, golang: g, parsers: []parser{g, &tap{}, &nodeSpec{}, &jest{}, &vitest{}, &mocha{}, &pytest{}, &unittest{}, &cargo{}}}
+	return &Scanner{text: text, golang: g, parsers: []parser{
+		g, &tap{}, &nodeSpec{}, &jest{}, &vitest{}, &mocha{}, &ava{}, &uvu{}, &deno{}, &pytest{}, &unittest{}, &cargo{},
+		&minitest{}, &testUnit{}, &rspec{}, &prove{}, &exunit{}, &dotnet{}, &ctest{}, &meson{}, &automake{},
+	}}
 }
 
 func (s *Scanner) Write(p []byte) (int, error) {
@@ -126,7 +134,20 @@ func (s *Scanner) endLine() {
 	}
 	text := strings.TrimRight(Plain(string(line)), "\r\n ")
 	text = text[strings.LastIndexByte(text, '\r')+1:] // What a terminal would be left showing.
+	if s.quoting != nil {
+		s.offer(s.quoting, text)
+		return
+	}
 	for _, p := range s.parsers {
-		p.line(&s.report, text)
+		s.offer(p, text)
+	}
+}
+
+func (s *Scanner) offer(p parser, text string) {
+	p.line(&s.report, text)
+	if q, ok := p.(quoter); ok && q.isQuoting() {
+		s.quoting = p
+	} else if s.quoting == p {
+		s.quoting = nil
 	}
 }
