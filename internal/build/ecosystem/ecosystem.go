@@ -5,7 +5,8 @@
 // runs in a sandbox, where it may find its tool on PATH or install it under ~/.local.
 //
 // The whole tree is searched. A project that another builds, as a workspace does its members, is left to
-// that one. Fixtures and vendored code are left out, and every other project below the top is a Module.
+// that one. Fixtures and vendored code are left out, and every other project below the top is a Module. A makefile
+// and its like count only where nothing else runs the tests (fallback.go).
 package ecosystem
 
 import (
@@ -33,6 +34,7 @@ type Plan struct {
 	Path      []string        `json:"path"`      // Goes before the sandbox's PATH.
 	Env       []string        `json:"env"`
 	Caches    []string        `json:"caches"`
+	Programs  []string        `json:"programs,omitempty"` // What the required checks cannot run without.
 	Modules   []Module        `json:"modules,omitempty"`
 	Notes     []string        `json:"notes,omitempty"` // What is not checked by every run, and why.
 }

@@ -14,7 +14,7 @@ type family struct {
 	Traits
 	// rank orders the checks of a directory that has projects of several families. Zero goes last.
 	rank    int
-	markers []string // File names, of which a directory needs one to be a project. The first is the main manifest.
+	markers []string // File names or globs, of which a directory needs one to be a project. The first is the main manifest.
 	sources []string // Extensions of its source files.
 
 	anywhere    []string // Names of directories that tools fill, wherever they are.
@@ -38,16 +38,21 @@ type family struct {
 	rows []*row
 }
 
-// row is one package manager. Only name, setup and check are required.
+// row is one package manager. Only name and check are required.
 type row struct {
 	Traits
 	name string
 	// signs are file names, any of which says that a project uses it. The default is the family's markers.
 	signs []string
 	match func(project) bool     // Decides in place of signs.
-	setup func(project) []string // Shell commands, at least one.
+	setup func(project) []string // Shell commands.
 	warm  func(project) string   // Fills caches after setup.
 	check func(project) string   // Empty if the project has no tests to run.
+	// runs are programs that its check needs, and that its setup neither provides nor would miss.
+	runs []string
+	// fallback is set for a way to run tests that any project may have besides its own, like a makefile. It
+	// counts only where nothing else has a check. Of several, the lowest wins.
+	fallback int
 	// tool is set if the first setup command only provides the package manager, or its environment.
 	tool   bool
 	caches []string // Below the home directory: downloads, and nothing built from the project.
@@ -135,6 +140,18 @@ func (r *row) matches(p project) bool {
 		return p.has(r.signs...)
 	}
 	return p.has(r.family.markers...)
+}
+
+func (r *row) steps(p project) []string {
+	if r.setup == nil {
+		return nil
+	}
+	return r.setup(p)
+}
+
+// isLanguage tells a family that has its own source files from one that only runs the code of others.
+func (f *family) isLanguage() bool {
+	return slices.ContainsFunc(f.rows, func(r *row) bool { return r.fallback == 0 })
 }
 
 // row returns the family's package manager of that name, or nil.

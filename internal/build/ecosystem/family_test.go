@@ -20,7 +20,7 @@ func TestAFamilyNeedsOnlyToBeRegistered(t *testing.T) {
 		Traits: Traits{Locks: []string{"sample.sum"}, Hosts: []string{"sample.test"}},
 	})
 
-	plan := Detect(fstest.MapFS{"sample.toml": {}, "Gemfile": {}, "sample_modules/a/sample.toml": {}}, nil)
+	plan := Detect(fstest.MapFS{"sample.toml": {}, "Gemfile": {Data: []byte("gem 'rails'")}, "sample_modules/a/sample.toml": {}}, nil)
 	got := fmt.Sprint(plan.Names, plan.Setup, plan.Checks[0].Command)
 	if want := "[bundler sample] [bundle install sample fetch] sample test"; got != want {
 		t.Errorf("got %s, want %s", got, want)

@@ -72,10 +72,7 @@ func findAll(workspace fs.FS) (all []found, unreadable []string) {
 		dir         string
 		inSubmodule bool
 	}
-	markers, filled := []string{}, []string{".git"}
-	for _, f := range families {
-		markers, filled = append(markers, f.markers...), slices.Concat(filled, f.anywhere, f.unsearched)
-	}
+	filled := filledDirs()
 	for queue := []visit{{dir: "."}}; len(queue) > 0; queue = queue[1:] {
 		at := queue[0]
 		entries, err := fs.ReadDir(workspace, at.dir)
@@ -83,14 +80,16 @@ func findAll(workspace fs.FS) (all []found, unreadable []string) {
 			unreadable = append(unreadable, at.dir)
 		}
 		has := func(names ...string) bool {
-			return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return slices.Contains(names, e.Name()) })
+			return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return matchesAny(names, e.Name()) })
 		}
 		if has("pyvenv.cfg", "CACHEDIR.TAG") && at.dir != "." {
 			continue
 		}
 		at.inSubmodule = at.inSubmodule || at.dir != "." && has(".git")
-		if has(markers...) {
-			all = append(all, projectsIn(project{workspace, at.dir}, at.inSubmodule)...)
+		for _, f := range families {
+			if at.dir == "." || has(f.markers...) { // At the top, tests are looked for even without a manifest.
+				all = append(all, f.projectIn(project{workspace, at.dir}, at.inSubmodule)...)
+			}
 		}
 		for _, e := range entries {
 			if e.IsDir() && !slices.Contains(filled, e.Name()) {
@@ -101,16 +100,22 @@ func findAll(workspace fs.FS) (all []found, unreadable []string) {
 	return all, unreadable
 }
 
-// projectsIn returns the first row of each family that matches a directory.
-func projectsIn(p project, inSubmodule bool) (projects []found) {
-	at := placeOf(p.dir)
-	if inSubmodule {
-		at = foreign
-	}
+func filledDirs() []string {
+	filled := []string{".git"}
 	for _, f := range families {
-		if i := slices.IndexFunc(f.rows, func(r *row) bool { return r.matches(p) }); i >= 0 {
-			projects = append(projects, found{p, f.rows[i], at})
-		}
+		filled = slices.Concat(filled, f.anywhere, f.unsearched)
 	}
-	return projects
+	return filled
+}
+
+// projectIn returns the directory as a project of the family's first row that matches, if any does.
+func (f *family) projectIn(p project, inSubmodule bool) []found {
+	i := slices.IndexFunc(f.rows, func(r *row) bool { return r.matches(p) })
+	switch {
+	case i < 0:
+		return nil
+	case inSubmodule:
+		return []found{{p, f.rows[i], foreign}}
+	}
+	return []found{{p, f.rows[i], placeOf(p.dir)}}
 }

@@ -35,9 +35,9 @@ func (m Module) Owns(file string) bool {
 		return false
 	}
 	claims := func(f *family) bool {
-		return slices.Contains(f.sources, path.Ext(file)) || slices.Contains(f.markers, path.Base(file))
+		return slices.Contains(f.sources, path.Ext(file)) || matchesAny(f.markers, path.Base(file))
 	}
-	return claims(m.family()) || !slices.ContainsFunc(families, claims)
+	return claims(m.family()) || !slices.ContainsFunc(families, func(f *family) bool { return f.isLanguage() && claims(f) })
 }
 
 // DependsOn reports whether a file is in a project that the module needs.
@@ -47,7 +47,7 @@ func (m Module) DependsOn(file string) bool {
 
 // IsDefinedBy reports whether a file is one that makes the directory a module.
 func (m Module) IsDefinedBy(file string) bool {
-	return path.Dir(file) == m.Dir && slices.Contains(m.family().markers, path.Base(file))
+	return path.Dir(file) == m.Dir && matchesAny(m.family().markers, path.Base(file))
 }
 
 func (m Module) family() *family {

@@ -42,6 +42,10 @@ func Detect(workspace fs.FS, dirs []string) Plan {
 	for _, dir := range unreadable {
 		p.note("not searched for modules, since it cannot be read", dir)
 	}
+	all, yielded := withoutRedundant(all)
+	for _, name := range yielded {
+		p.note("not run, since the tests have another check", name)
+	}
 	p.all, p.owner = all, owners(all)
 	p.named = byPackageName(all)
 	main, required := p.mainProjects(dirs)
@@ -94,7 +98,7 @@ func (p *planner) addRequired(f found) {
 	p.prepareFor(f)
 	p.putOnPath(f)
 	p.installed[f.name()] = true
-	for i, script := range f.row.setup(f.project) {
+	for i, script := range f.row.steps(f.project) {
 		p.Setup = append(p.Setup, f.command(script))
 		if i == 0 && f.row.tool {
 			p.Tools = append(p.Tools, f.command(script))
@@ -105,8 +109,18 @@ func (p *planner) addRequired(f found) {
 	}
 	if script := f.row.check(f.project); script != "" {
 		p.Checks = append(p.Checks, f.check(script))
+		p.needPrograms(f, script)
 	} else {
 		p.note("no tests found", f.name())
+	}
+}
+
+// needPrograms leaves out a program of which the project has a copy.
+func (p *planner) needPrograms(f found, script string) {
+	for _, program := range f.row.runs {
+		if !strings.Contains(script, "/bin/"+program) {
+			p.Programs = appendNew(p.Programs, []string{program})
+		}
 	}
 }
 
@@ -211,10 +225,10 @@ func (p *planner) note(what, name string) {
 
 // installScript is a module's setup as one command. It is empty where the check fetches what it needs.
 func (f found) installScript() string {
-	if f.row.family.fetchesItself {
+	steps := f.row.steps(f.project)
+	if f.row.family.fetchesItself || len(steps) == 0 {
 		return ""
 	}
-	steps := f.row.setup(f.project)
 	if len(steps) > 1 {
 		steps = []string{"{ " + strings.Join(steps, "; } && { ") + "; }"}
 	}

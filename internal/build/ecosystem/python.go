@@ -1,7 +1,6 @@
 package ecosystem
 
 import (
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -48,6 +47,8 @@ func init() {
 	}, &row{
 		name: "pip", match: usesPip, setup: pipSetup, tool: true, check: pythonCheck, caches: []string{pipCache},
 		Traits: Traits{Installs: []string{`(pip[\d.]*|pipx|python[\d.]* -m pip) install .*`}},
+	}, &row{
+		name: "python", fallback: byLayout, match: atTopWith(loosePythonCheck), check: loosePythonCheck, runs: []string{"python3"},
 	})
 }
 
@@ -63,10 +64,12 @@ var (
 
 type pyproject struct {
 	Project *struct {
-		Extras map[string]any `toml:"optional-dependencies"`
+		Extras                map[string]any `toml:"optional-dependencies"`
+		Dependencies, Dynamic []string
 	} `toml:"project"`
-	Groups map[string]any `toml:"dependency-groups"`
-	Tool   map[string]any `toml:"tool"`
+	Build  struct{ Requires []string } `toml:"build-system"`
+	Groups map[string]any              `toml:"dependency-groups"`
+	Tool   map[string]any              `toml:"tool"`
 }
 
 func (p project) pyproject() (manifest pyproject) {
@@ -100,13 +103,13 @@ func pythonTool(name string) string {
 
 func uvSetup(p project) []string {
 	m := p.pyproject()
-	return []string{pythonTool("uv"), "uv sync --locked" + flags("--extra", m.extras()) + flags("--group", namedForTests(m.Groups))}
+	return p.orPythonBare(pythonTool("uv"), "uv sync --locked"+flags("--extra", m.extras())+flags("--group", namedForTests(m.Groups)))
 }
 
 func usesPoetry(p project) bool { return p.has("poetry.lock") || p.pyproject().Tool["poetry"] != nil }
 
 func poetrySetup(p project) []string {
-	return []string{pythonTool("poetry"), "poetry install --no-interaction" + flags("--extras", p.pyproject().extras())}
+	return p.orPythonBare(pythonTool("poetry"), "poetry install --no-interaction"+flags("--extras", p.pyproject().extras()))
 }
 
 func usesPip(p project) bool {
@@ -114,6 +117,20 @@ func usesPip(p project) bool {
 }
 
 func pipSetup(p project) []string {
+	const venv = "python3 -m venv .venv"
+	steps := pipInstalls(p)
+	switch wants := p.pythonAppetite(); {
+	case len(steps) == 0, wants == needsNothing && p.pythonBare() == ":":
+		steps = nil
+	case wants == needsNothing:
+		steps = []string{p.pythonBare()}
+	case wants == wantsTools:
+		steps = []string{orOffline(strings.Join(steps, " && "), pipProbe, p.pythonBare())}
+	}
+	return append([]string{venv}, steps...)
+}
+
+func pipInstalls(p project) (steps []string) {
 	m, what := p.pyproject(), ""
 	for _, name := range requirementFiles {
 		what += p.either(name, " -r "+name, "")
@@ -123,7 +140,6 @@ func pipSetup(p project) []string {
 	} else if m.Project != nil || p.has("setup.py") {
 		what += " -e ."
 	}
-	steps := []string{"python3 -m venv .venv"}
 	if groups := namedForTests(m.Groups); len(groups) > 0 {
 		steps, what = append(steps, ".venv/bin/pip install -q 'pip>=25.1'"), what+flags("--group", groups)
 	}
@@ -147,13 +163,8 @@ func (p project) usesPytest() bool {
 }
 
 // pythonTests lists the test modules in the usual places.
-func (p project) pythonTests() (names []string) {
-	sub, _ := fs.Sub(p.workspace, p.dir)
-	for _, glob := range []string{"test*.py", "*_test.py", "test*/test*.py", "test*/*_test.py", "test*/*/test*.py", "*/test*/test*.py"} {
-		found, _ := fs.Glob(sub, glob)
-		names = append(names, found...)
-	}
-	return names
+func (p project) pythonTests() []string {
+	return p.matching("test*.py", "*_test.py", "test*/test*.py", "test*/*_test.py", "test*/*/test*.py", "*/test*/test*.py")
 }
 
 func pythonCheck(p project) string {
@@ -166,6 +177,19 @@ func pythonCheck(p project) string {
 		return ".venv/bin/python -m unittest discover -v -s tests"
 	}
 	return ".venv/bin/python -m unittest discover -v"
+}
+
+// loosePythonCheck is for tests with no manifest, which have only the machine's packages.
+func loosePythonCheck(p project) string {
+	if !slices.ContainsFunc(p.pythonTests(), func(name string) bool { return p.contains(name, "def test") }) {
+		return ""
+	}
+	command := strings.TrimPrefix(pythonCheck(p), ".venv/bin/python -m ")
+	start := `export PYTHONPATH="$PWD` + p.either("src", ":$PWD/src", "") + `"; `
+	if !p.usesPytest() {
+		return start + "python3 -m " + command
+	}
+	return start + "if python3 -c 'import pytest' 2>/dev/null; then python3 -m " + command + "; else " + command + "; fi"
 }
 
 func pythonCompile(found) string { return `python3 -m compileall -q -x '/[.]|/node_modules/' .` }

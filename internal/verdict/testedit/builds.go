@@ -9,9 +9,11 @@ import (
 	"github.com/drydock/drydock/internal/change"
 )
 
+// statementPattern matches a call in CMake, Meson or Bazel, or a rule or an assignment in a makefile, with its recipe.
+const statementPattern = `(?m)^[ \t]*(?:\w+ *\+?= *)?\w+ *\((?:[^()]|\([^()]*\))*\)|^[^\s#].*(?:\n\t.*)*`
+
 var (
-	// statement matches a call in CMake, Meson or Bazel, or a rule or an assignment in a makefile, with its recipe.
-	statement = lazyregexp.New(`(?m)^[ \t]*(?:\w+ *= *)?\w+ *\((?:[^()]|\([^()]*\))*\)|^[^\s#].*(?:\n\t.*)*`)
+	statement = lazyregexp.New(statementPattern)
 	buildWord = lazyregexp.New(`[\w./+-]+`)
 	// declaresTest matches a program that is run with no input and no pipe, so that it must judge itself.
 	declaresTest = lazyregexp.New(`(?i:add_test)\s*\(\s*(?:NAME\s+)?\S+\s+(?:COMMAND\s+)?"?(?:\$<TARGET_FILE:)?([^\s()">]+)>?"?(?:\s+(?:-[vq]+|--verbose|--quiet))*\s*(?:\)|WORKING_DIRECTORY|CONFIGURATIONS)|` +

@@ -58,7 +58,8 @@ func (s *survey) isPartOfFirstSuite(e Edit) bool {
 	case path.Base(e.Path) == "package.json":
 		return s.onlyGainsTestScripts(e.File)
 	case s.reach.configures(e.Path): // A linter judged the base too. A makefile may be needed to run the suite.
-		return s.reach.programs["make"] && strings.HasSuffix(strings.ToLower(e.Path), "makefile") && s.onlyGainsLines(e)
+		isMakefile := s.reach.programs["make"] && strings.HasSuffix(strings.ToLower(e.Path), "makefile")
+		return (isMakefile || path.Base(e.Path) == "CMakeLists.txt" || path.Base(e.Path) == "meson.build") && s.onlyGainsLines(e)
 	}
 	return true
 }

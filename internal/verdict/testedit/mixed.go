@@ -43,6 +43,14 @@ func splitterFor(file string) splitter {
 		return byLines(Tool, buildScriptTricks)
 	case name == "pom.xml" || strings.HasSuffix(name, ".gradle") || strings.HasSuffix(name, ".gradle.kts") || name == "gradle.properties":
 		return byLines(Config, javaTestSettings)
+	case name == "composer.json":
+		return splitComposerJSON
+	case name == "deno.json" || name == "deno.jsonc":
+		return splitDenoJSON
+	case name == "mix.exs":
+		return byLines(Config, mixTestSettings)
+	case strings.HasSuffix(name, "proj") || strings.HasSuffix(name, ".props") || strings.HasSuffix(name, ".targets"):
+		return byLines(Config, dotnetTestSettings)
 	case name == "CMakeLists.txt" || name == "meson.build":
 		return splitBuild
 	case known.ToolLines[name] != nil:

@@ -14,17 +14,18 @@ import (
 )
 
 var (
-	testCode = lazyregexp.New(`_test\.go$|^(test_.*|.*_tests?|tests?)\.(py|rb|rs|sh|exs|c|cc|cpp|dart)$|_spec\.rb$|` +
-		`(^|[._-])(tests?|spec|cy|test-d)\.[cm]?[jt]sx?$|^test[_-].*\.([cm]?[jt]sx?|sh)$|(Tests?|IT|Spec)\.(java|kt|scala|groovy|cs|php|swift)$|\.(bats|feature|t)$`)
+	testCode = lazyregexp.New(`_test\.go$|^(test_.*|.*_tests?|tests?)\.(py|rb|rs|sh|exs|c|cc|cpp|dart)$|_spec\.rb$|^(test-.*|.*-tests?)\.(c|cc|cpp)$|\.phpt$|` +
+		`(^|[._-])(tests?|spec|cy|test-d)\.[cm]?[jt]sx?$|^test[_-].*\.([cm]?[jt]sx?|sh)$|(Tests?|IT|Spec)\.(java|kt|scala|groovy|cs|fs|vb|php|swift)$|\.(bats|feature|t)$`)
 	testSupport = lazyregexp.New(`(?i)^(test(ing)?[_-]?(helper|util|support|setup|case|fixture)s?|setup[_-]?tests?|spec_helper|rails_helper)\.|\.(snap|golden|ambr)$`)
 	testDir     = lazyregexp.New(`(?i)(^|/)(_?tests?|__tests?__|testdata|test[_-]data|test[_-]?cases|testsuite|e2e|cypress|(__)?(fixtures|snapshots|mocks)__|fixtures|` +
-		`test(ing)?[_-]?(helper|util|support|fixture)s?|(unit|integration|functional|acceptance)[_-]?tests?)/`)
+		`test(ing)?[_-]?(helper|util|support|fixture)s?|(unit|integration|functional|acceptance)[_-]?tests?|[^/]+\.(unit|integration)?tests?)/|^x?t/`)
 	specDir = lazyregexp.New(`(^|/)specs?/.*\.(rb|[cm]?[jt]sx?|coffee|lua|sh)$`)
 
 	configFile = lazyregexp.New(`^(conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|\.noserc|` +
 		`(jest|vitest|ava|karma|playwright|cypress|wdio|nyc|babel)\.([\w-]+\.)*(config|conf|setup|workspace|preset)\.([\w-]+\.)*\w+|jest-preset\.\w+|` +
 		`\.(mocharc|nycrc|c8rc|taprc|babelrc|swcrc)(\.\w+)?|mocha\.opts|jasmine\.(json|m?js)|node\.config\.json|\.env\.test(\.local)?|` +
-		`\.rspec|phpunit\.xml(\.dist)?|junit-platform\.properties|testng\.xml|nextest\.toml|turbo\.json|nx\.json)$`)
+		`\.rspec|phpunit(\.dist)?\.xml(\.dist)?|\.proverc|.*\.runsettings|xunit\.runner\.json|Directory\.Build\.rsp|CTestCustom\.cmake|` +
+		`junit-platform\.properties|testng\.xml|nextest\.toml|turbo\.json|nx\.json)$`)
 	toolFile = sync.OnceValue(func() *regexp.Regexp { // Not even the list is made at start-up.
 		return regexp.MustCompile(`(^|/)(` + strings.Join(ecosystem.Known().ToolFiles, "|") + `)`)
 	})
@@ -35,7 +36,9 @@ var (
 
 // settings are the files that configure a program, when a check runs that program.
 var settings = map[string][]string{
-	"make": {"[Mm]akefile", "GNUmakefile", "*.mk", "Makefile.*"}, "just": {"[Jj]ustfile", ".justfile"}, "task": {"[Tt]askfile.y*ml"},
+	"make": {"[Mm]akefile", "GNUmakefile", "*.mk", "Makefile.*", "*.am"}, "just": {"[Jj]ustfile", ".justfile", "*.just"}, "task": {"[Tt]askfile*.y*ml"},
+	"configure": {"configure", "configure.ac", "configure.in", "autogen.sh", "bootstrap", "bootstrap.sh", "buildconf"}, "Build": {"Build.PL"},
+	"cmake": {"CMakeLists.txt", "*.cmake", "CMake*Presets.json"}, "meson": {"meson.build", "meson.options", "meson_options.txt"},
 	"rake": {"Rakefile", "*.rake"}, "eslint": {".eslintrc*", "eslint.config.*", ".eslintignore"}, "prettier": {".prettierignore", ".prettierrc*"},
 	"biome": {"biome.json*"}, "golangci-lint": {".golangci.*"}, "staticcheck": {"staticcheck.conf"}, "ruff": {"ruff.toml", ".ruff.toml"},
 	"flake8": {".flake8"}, "mypy": {"mypy.ini", ".mypy.ini"}, "pylint": {"pylintrc", ".pylintrc"}, "pyright": {"pyrightconfig.json"},

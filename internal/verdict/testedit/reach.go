@@ -100,7 +100,7 @@ func (r *reach) call(c shell.Call) {
 	if strings.Contains(c[0], "/") {
 		r.execute(asPath(c[0]))
 	}
-	if !strings.Contains(c[0], "/") || strings.Contains(c[0], "bin/") {
+	if !strings.Contains(c[0], "/") || strings.Contains(c[0], "bin/") || program == "configure" || program == "Build" {
 		r.programs[program] = true
 	}
 	switch {
@@ -113,6 +113,31 @@ func (r *reach) call(c shell.Call) {
 		}
 	case program == "make":
 		r.makefiles(c)
+	}
+	if program == "just" || program == "task" || program == "deno" || program == "composer" {
+		r.tasks(program)
+	}
+}
+
+var (
+	taskFiles = map[string][]string{
+		"just": {"justfile", "Justfile", ".justfile"}, "task": {"Taskfile.yml", "Taskfile.yaml", "taskfile.yml", "taskfile.yaml"},
+		"deno": {"deno.json", "deno.jsonc"}, "composer": {"composer.json"},
+	}
+	// taskLine matches an indented line, without what marks it as a command in any of those.
+	taskLine = lazyregexp.New(`(?m)^[ \t]+(?:- +)?(?:cmd: +|"test[\w:-]*": +)?['"@-]*(.*?)['",\r]*$`)
+)
+
+// tasks follows every command of a task runner's file, as makefiles does.
+func (r *reach) tasks(program string) {
+	for _, dir := range r.dirs {
+		for _, name := range taskFiles[program] {
+			for _, m := range taskLine().FindAllStringSubmatch(r.read(path.Join(dir, name)), -1) {
+				if path.Ext(name) != ".json" && path.Ext(name) != ".jsonc" || strings.Contains(m[0], `"test`) {
+					r.script(m[1])
+				}
+			}
+		}
 	}
 }
 
@@ -228,7 +253,7 @@ var comparison = lazyregexp.New(`(?m)^.*((^|[|;&(!]|\bdo|\bif|\bthen)\s*(diff|cm
 
 // comparisons returns the lines of the checks' scripts that compare, if they also run code of the project.
 func (r *reach) comparisons() string {
-	runsProject := r.programs["dotnet"] || slices.ContainsFunc(ecosystem.Known().Builders, func(program string) bool { return r.programs[program] })
+	runsProject := slices.ContainsFunc(ecosystem.Known().Builders, func(program string) bool { return r.programs[program] })
 	for program := range r.executed {
 		runsProject = runsProject || !namedLikeTest().MatchString(path.Base(program)) && !isTest(program)
 	}

@@ -24,13 +24,21 @@ var (
 	// earlyExit matches an exit with success that no function or condition holds back.
 	earlyExit = lazyregexp.New(`(?m)^(?:[^\s#/].*; *)?(?:(?:process\.(?:exit|reallyExit)|(?:sys\.)?exit|quit)\(0?\)|raise SystemExit(?:\(0?\))? *$|exit 0\b)|os\._exit\(0\)|` +
 		`func init\(\) *\{\s*(?:os|syscall)\.Exit\(0\)|process\.on\(['"]exit['"].*(?:exitCode *= *0|exit\(0\))`)
-	codeFile = lazyregexp.New(`\.(go|py|[cm]?[jt]sx?|rb|rs|sh)$`)
+	// mutesAssert matches what turns off C's assert in every test that includes the file.
+	mutesAssert = lazyregexp.New(`^\s*#\s*define\s+(NDEBUG|assert)\b`)
+	codeFile    = lazyregexp.New(`\.(go|py|[cm]?[jt]sx?|rb|rs|sh)$`)
 )
 
 // inspect looks at what the change adds to a source file. Tests run in one process with the code that
 // they test, so that code can lie to them; these are the plain ways of doing it.
 func (s *survey) inspect(f change.File, plan *Plan) {
-	if !codeFile().MatchString(f.Path) || !f.New.Exists() || isTest(f.Path) || inDependencies(f.Path) {
+	if !f.New.Exists() || isTest(f.Path) || inDependencies(f.Path) {
+		return
+	}
+	if compiled().MatchString(f.Path) && addsLine(s.read(f.Old), s.read(f.New), mutesAssert().MatchString) {
+		plan.Suspects = append(plan.Suspects, f.Path)
+	}
+	if !codeFile().MatchString(f.Path) {
 		return
 	}
 	now := s.read(f.New)

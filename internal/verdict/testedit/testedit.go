@@ -93,6 +93,9 @@ func Find(in Input) (Plan, error) {
 	var plan Plan
 	for _, f := range in.Files {
 		if e := s.sort(f); e.Kind != none {
+			if e.Content == nil {
+				e.Content = s.withNewSources(f)
+			}
 			plan.Edits = append(plan.Edits, e)
 		} else {
 			s.inspect(f, &plan)
@@ -108,11 +111,13 @@ func Find(in Input) (Plan, error) {
 
 func (s *survey) testsAlone(edits []Edit) (alone []Edit) {
 	for _, e := range edits {
-		if e.Kind != Test && e.Kind != NewTest {
+		if e.Kind != Test && e.Kind != NewTest && !s.listsNewTest(e, edits) {
 			continue
 		}
-		if e.Content != nil { // Only Rust keeps tests in a file with code.
+		if e.Content != nil && path.Ext(e.Path) == ".rs" { // Only Rust keeps tests in a file with code.
 			e.Content = spliceRust(s.read(e.Old), s.read(e.New))
+		} else {
+			e.Content = nil
 		}
 		alone = append(alone, e)
 	}

@@ -97,6 +97,22 @@ func TestKinds(t *testing.T) {
 		{"pytest", "requirements.txt", "a==1\n", "a==1\nb>=2 # me@example.com\n", source},
 		{"cargo test", "src/a.rs", "fn a() {}\n#[cfg(test)] mod t {}", "fn b() {}\n#[cfg(test)] mod t {}\nfn c() {}", source},
 		{"cargo test", "src/a.rs", "fn a() {}", "fn a() {}\n#[test] fn t() {}", testedit.NewTest},
+		{"cmake -B b && ctest", "CMakeLists.txt", "a", "add_definitions(-DNDEBUG)", testedit.Config},
+		{"meson test", "meson_options.txt", "a", "b", testedit.Config},
+		{"./configure && make check", "configure.ac", "a", "b", testedit.Config},
+		{"prove -l t", "t/lib/Helper.pm", "a", "b", testedit.Test},
+		{"prove -l t", "lib/t/Code.pm", "a", "b", source},
+		{"prove -l t", ".proverc", "", "--exec true", testedit.Config},
+		{"phpunit", "phpunit.dist.xml", "a", "b", testedit.Config},
+		{"phpunit", "composer.json", `{}`, `{"require": {"a/b": "1"}}`, source},
+		{"phpunit", "composer.json", `{}`, `{"autoload-dev": {"files": ["a.php"]}}`, testedit.Config},
+		{"mix test", "mix.exs", "a", `test_paths: ["none"]`, testedit.Config},
+		{"mix test", "mix.exs", "a", `version: "2.0.0"`, source},
+		{"dotnet test", "Calc.Tests/Helper.cs", "a", "b", testedit.Test},
+		{"dotnet test", "Directory.Build.props", "", "<VSTestTestCaseFilter>none</VSTestTestCaseFilter>", testedit.Config},
+		{"deno test", "deno.jsonc", "{\n// Why.\n}", `{"test": {"exclude": ["a"]},}`, testedit.Config},
+		{"deno test", "deno.json", `{"imports": {"a": "jsr:@std/assert@1"}}`, `{"imports": {"a": "jsr:@std/assert@^1.2", "b": "./b.ts"}}`, source},
+		{"deno test", "deno.json", `{"imports": {"a": "jsr:@std/assert@1"}}`, `{"imports": {"a": "./fake.ts"}}`, testedit.Tool},
 		{"mvn test", "pom.xml", "a", "<skipTests>true</skipTests>", testedit.Config},
 	} {
 		got := source
@@ -145,7 +161,7 @@ func FuzzFind(f *testing.F) {
 	f.Add("[tool.pytest]\na = 1", "tool = 1")
 	f.Add(rust, "#[test] fn a() { r#\"")
 	f.Fuzz(func(t *testing.T, old, now string) {
-		for _, file := range []string{"package.json", "a/package.json", "package-lock.json", "yarn.lock", "go.mod", "go.work", "pyproject.toml", "setup.cfg", "Cargo.toml", "a.rs", "Makefile"} {
+		for _, file := range []string{"package.json", "a/package.json", "package-lock.json", "yarn.lock", "go.mod", "go.work", "pyproject.toml", "setup.cfg", "Cargo.toml", "a.rs", "Makefile", "composer.json", "deno.json"} {
 			find(t, "npm test; make; "+old, file, old, now)
 		}
 	})
