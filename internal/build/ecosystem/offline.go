@@ -13,5 +13,5 @@ const (
 // and then the failure is the project's own, such as a lock file that is out of date.
 func orOffline(install, probe, instead string) string {
 	const notice = "the registry cannot be reached; the tests need nothing from it, so setup goes on without the development tools"
-	return install + " || { ! " + probe + " >/dev/null 2>&1 && echo '" + notice + "' && " + instead + "; }"
+	return install + " || { ! " + probe + " >/dev/null 2>&1 && " + instead + " && echo '" + notice + "'; }"
 }

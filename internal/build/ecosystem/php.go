@@ -1,7 +1,9 @@
 package ecosystem
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/bounded"
@@ -73,12 +75,17 @@ func composerSetup(p project) []string {
 	if m.appetite() == needsLibraries || m.RequireDev[phpunit] == "" && m.appetite() == needsNothing {
 		return []string{install}
 	}
-	patient := orOffline(install, "composer show --available "+phpunit, "phpunit --version && "+bare)
+	majors := captured(phpMajor(), m.RequireDev[phpunit])
+	// Where there is no choice, a later PHPUnit than the project names is worth a try. An earlier one is not.
+	oldest := "1"
+	if len(majors) > 0 {
+		oldest = slices.MinFunc(majors, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
+	}
+	patient := orOffline(install, "composer show --available "+phpunit, "phpunit --atleast-version "+oldest+" && "+bare)
 	if m.appetite() == wantsTools {
 		return []string{patient}
 	}
-	majors := strings.Join(captured(phpMajor(), m.RequireDev[phpunit]), "|")
-	return []string{`if phpunit --version 2>/dev/null | grep -Eq '^PHPUnit (` + majors + `)\.'; then ` + bare + "; else " + patient + "; fi"}
+	return []string{`if phpunit --version 2>/dev/null | grep -Eq '^PHPUnit (` + strings.Join(majors, "|") + `)\.'; then ` + bare + "; else " + patient + "; fi"}
 }
 
 func composerCheck(p project) string {

@@ -50,7 +50,7 @@ var secretFiles = map[string]string{
 var secretDirs = []string{"/usr/local/etc/ssh", "/usr/local/etc/ssl/private", "/usr/local/var", "/usr/src", "/usr/local/src"}
 
 var generated = map[string]string{
-	"/etc/passwd": fmt.Sprintf("root:x:0:0:root:/:/bin/false\nagent:x:%d:%d:agent:%s:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n",
+	"/etc/passwd": fmt.Sprintf("root:x:0:0:root:/root:/bin/false\nagent:x:%d:%d:agent:%s:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n",
 		jail.UID, jail.GID, wire.Home),
 	"/etc/group":         fmt.Sprintf("root:x:0:\nagent:x:%d:\nnogroup:x:65534:\n", jail.GID),
 	"/etc/hostname":      jail.Hostname + "\n",
