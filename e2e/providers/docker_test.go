@@ -8,13 +8,19 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/volume"
+
+	"github.com/drydock/drydock/internal/sandbox/docker"
 
 	. "github.com/drydock/drydock/e2e/harness"
 	"github.com/drydock/drydock/internal/testkit/dockertest"
 	"github.com/drydock/drydock/pkg/run"
 )
+
+// ofBoxes leaves out the volume for agents, which is the installation's.
+var ofBoxes = volume.ListOptions{Filters: filters.NewArgs(filters.Arg("label", docker.RoleLabel+"="+docker.RoleBox))}
 
 func TestDocker(t *testing.T) {
 	engine := dockertest.Start(t)
@@ -130,7 +136,7 @@ func dockerServer(t *testing.T, engine *dockertest.Engine, u *User) {
 	outlivesItsContainer(t, admin, func() { removeContainers(t, engine) })
 	copyLeavesTheVolume(t, s)
 	workspaceLives(t, s, "t", func() { s.Stop(syscall.SIGKILL) })
-	if left, err := engine.Client.VolumeList(t.Context(), volume.ListOptions{}); err != nil || len(left.Volumes) > 0 {
+	if left, err := engine.Client.VolumeList(t.Context(), ofBoxes); err != nil || len(left.Volumes) > 0 {
 		t.Errorf("volumes left: %v, %v", left.Volumes, err)
 	}
 }

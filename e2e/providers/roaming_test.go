@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/volume"
 
 	. "github.com/drydock/drydock/e2e/harness"
 	"github.com/drydock/drydock/internal/testkit/backing"
@@ -33,7 +32,7 @@ func outlivesItsContainer(t *testing.T, u *User, lose func()) {
 func dockerRoaming(t *testing.T, engine *dockertest.Engine, host *User) {
 	host.Env = append(host.Env, "DRYDOCK_PROVIDER=docker", "DRYDOCK_IMAGE="+dockertest.Busybox, "DRYDOCK_INSTALLATION=one")
 	workspacesRoam(t, host, func() { removeContainers(t, engine) })
-	if left, err := engine.Client.VolumeList(t.Context(), volume.ListOptions{}); err != nil || len(left.Volumes) > 0 {
+	if left, err := engine.Client.VolumeList(t.Context(), ofBoxes); err != nil || len(left.Volumes) > 0 {
 		t.Errorf("volumes left: %v, %v", left.Volumes, err)
 	}
 }

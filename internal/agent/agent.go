@@ -15,6 +15,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/drydock/drydock/internal/agent/kit"
 )
 
 // Agent describes a coding agent. Its command line is Command, Model, Budget, the order's args,
@@ -44,6 +46,8 @@ type Agent struct {
 	title string
 	// rank is its place among the built-in agents, of which the first that is ready is the default. Zero goes last.
 	rank int
+	// kit puts a built-in agent into an image that lacks it.
+	kit *kit.Kit
 	// adapters are other programs that put this agent behind the Agent Client Protocol.
 	adapters []string
 }

@@ -75,25 +75,12 @@ func (a Agent) locate() (string, error) {
 	return "", input.Refuse("agent.type", "%s needs the program %s, which is not on PATH; %s", a.Name, a.Command[0], fix)
 }
 
-// NeedsThisMachine reports whether the plan's program is one that an image is unlikely to have.
-func (p *Plan) NeedsThisMachine() bool {
-	return len(p.Programs) > 0 && p.order.Type != order.AgentCommand
-}
-
-// NotInImage is the error for an image that lacks the plan's program.
-func (p *Plan) NotInImage() error {
-	fix := "use an image that has it"
-	if p.agent.Install != "" {
-		fix += ", or a dockerfile with the line: RUN " + p.agent.Install
-	}
-	return input.Refuse("agent.type", "%s needs the program %s, which is not on the image's PATH; %s", p.Name, p.agent.Command[0], fix)
-}
-
 // Status is whether an agent could run now.
 type Status struct {
 	Name       string `json:"name"`
 	Ready      bool   `json:"ready"`
 	Program    string `json:"program,omitempty"`    // Empty if it is not installed.
+	Brings     string `json:"brings,omitempty"`     // The version that an image gets if it lacks the program.
 	Credential string `json:"credential,omitempty"` // Where it was found; never its value.
 	Problem    string `json:"problem,omitempty"`
 }
@@ -108,6 +95,9 @@ func (c Catalog) Survey(ctx context.Context, lookup Lookup) ([]Status, error) {
 	for i, a := range agents {
 		s := Status{Name: a.Name}
 		s.Program, _ = a.locate() // The plan says why not.
+		if k := findKit(a.Command[0]); k != nil && c.InImage {
+			s.Brings = k.Version
+		}
 		plan, err := c.Plan(ctx, order.Order{Agent: order.Agent{Type: a.Name}}, lookup)
 		if problems, ok := errors.AsType[input.Problems](err); ok {
 			s.Problem = problems[0].Message
@@ -122,13 +112,18 @@ func (c Catalog) Survey(ctx context.Context, lookup Lookup) ([]Status, error) {
 }
 
 // Default names the agent for a task that names none: the first that is ready, or else the first that
-// is installed, whose plan will say what it lacks.
+// is installed, whose plan will say what it lacks. For an image, one that can be brought along needs no installing.
 func (c Catalog) Default(ctx context.Context, lookup Lookup) (string, error) {
 	statuses, err := c.Survey(ctx, lookup)
 	if err != nil {
 		return "", err
 	}
-	for _, good := range []func(Status) bool{func(s Status) bool { return s.Ready }, func(s Status) bool { return s.Program != "" }} {
+	for _, good := range []func(Status) bool{
+		func(s Status) bool { return s.Ready && s.Program != "" },
+		func(s Status) bool { return s.Ready && s.Brings != "" },
+		func(s Status) bool { return s.Program != "" },
+		func(s Status) bool { return s.Brings != "" },
+	} {
 		if i := slices.IndexFunc(statuses, good); i >= 0 {
 			return statuses[i].Name, nil
 		}

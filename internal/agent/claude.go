@@ -14,7 +14,7 @@ func init() {
 		return Credential{Name: name, Login: login, URL: "https://api.anthropic.com", URLName: "ANTHROPIC_BASE_URL", Path: "/v1/messages"}
 	}
 	register(Agent{
-		Name: "claude-code", title: "Claude Code", rank: 1, Install: "npm install -g @anthropic-ai/claude-code",
+		Name: "claude-code", title: "Claude Code", rank: 1, kit: claudeKit(), Install: "npm install -g @anthropic-ai/claude-code",
 		Command: []string{
 			"claude", "--print", "--output-format", "stream-json", "--verbose", "--dangerously-skip-permissions",
 			"--include-partial-messages", // Only these carry a reply's output tokens.

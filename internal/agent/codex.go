@@ -25,7 +25,7 @@ func init() {
 	key := map[string]string{"CODEX_API_KEY": "{key}", "CODEX_ACCOUNT": "{account}"}
 	const url, file, moved = "https://api.openai.com/v1", "~/.codex/auth.json", "$CODEX_HOME/auth.json"
 	register(Agent{
-		Name: "codex", title: "Codex", rank: 2, Install: "npm install -g @openai/codex",
+		Name: "codex", title: "Codex", rank: 2, kit: codexKit(), Install: "npm install -g @openai/codex",
 		Command: command, Model: []string{"--model", "{model}"}, Resume: []string{"resume", "{session}", "-"},
 		Credentials: []Credential{
 			{Name: "CODEX_API_KEY", URL: url, URLName: "OPENAI_BASE_URL", Env: key},

@@ -16,7 +16,7 @@ func init() {
 }`}
 	}
 	register(Agent{
-		Name: "gemini", title: "Gemini CLI", rank: 3, Install: "npm install -g @google/gemini-cli",
+		Name: "gemini", title: "Gemini CLI", rank: 3, kit: geminiKit(), Install: "npm install -g @google/gemini-cli",
 		Command: []string{"gemini", "--output-format", "stream-json", "--approval-mode", "yolo"},
 		Model:   []string{"--model", "{model}"}, Resume: []string{"--resume", "{session}"},
 		Credentials: []Credential{

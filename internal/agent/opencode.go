@@ -17,7 +17,7 @@ func init() {
 		}
 	}
 	register(Agent{
-		Name: "opencode", title: "OpenCode", rank: 4, Install: "npm install -g opencode-ai",
+		Name: "opencode", title: "OpenCode", rank: 4, kit: opencodeKit(), Install: "npm install -g opencode-ai",
 		Command: []string{"opencode", "run", "--format", "json", "--auto", "--title", "Drydock"}, // With a title, it asks no model for one.
 		Model:   []string{"--model", "{model}"}, Resume: []string{"--session", "{session}"},
 		Credentials: []Credential{

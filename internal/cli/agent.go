@@ -23,6 +23,9 @@ func (a *app) agentsCommand() *cobra.Command {
 			}
 			statuses, err := n.Agents(cmd.Context())
 			return printList(a, statuses, err, "NAME READY PROGRAM DETAIL", func(s agent.Status) []string {
+				if s.Brings != "" {
+					s.Program = "the image's, or " + s.Brings
+				}
 				return []string{s.Name, map[bool]string{true: "yes", false: "no"}[s.Ready], cmp.Or(s.Program, "-"), cmp.Or(s.Problem, s.Credential, "-")}
 			})
 		},
@@ -31,7 +34,8 @@ func (a *app) agentsCommand() *cobra.Command {
 
 // chooseAgent applies --agent. A value with a space or a slash in it is a command, not a name. Where
 // neither it nor the order names an agent, the installed one is used.
-func (a *app) chooseAgent(ctx context.Context, chosen *order.Agent, flag string) (err error) {
+func (a *app) chooseAgent(ctx context.Context, o *order.Order, flag string) (err error) {
+	chosen := &o.Agent
 	switch {
 	case strings.ContainsAny(flag, " /"):
 		*chosen = order.Agent{Type: order.AgentCommand, Command: order.Shell(flag)}
@@ -44,7 +48,7 @@ func (a *app) chooseAgent(ctx context.Context, chosen *order.Agent, flag string)
 		if a.node == nil {
 			return input.Refuse("--agent", "required with a server, whose agents are not this machine's; write it like --agent claude-code")
 		}
-		chosen.Type, err = a.node.DefaultAgent(ctx)
+		chosen.Type, err = a.node.DefaultAgent(ctx, *o)
 	}
 	return err
 }

@@ -134,7 +134,7 @@ func (a *app) order(ctx context.Context, f orderFlags, arg string) (o order.Orde
 	if err != nil {
 		return o, err
 	}
-	if err := a.chooseAgent(ctx, &o.Agent, f.agent); err != nil {
+	if err := a.chooseAgent(ctx, &o, f.agent); err != nil {
 		return o, err
 	}
 	if f.checks != nil {

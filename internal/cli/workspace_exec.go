@@ -111,11 +111,11 @@ func (a *app) sessionCommand() *cobra.Command {
 	var agentFlag string
 	start := a.onWorkspace("start W", "Start a session, and print its id for --session", 0, 0, func(ctx context.Context, w client.Workspace, _ []string) error {
 		if agentFlag != "" {
-			model := agent.Model
-			if err := a.chooseAgent(ctx, &agent, agentFlag); err != nil {
+			o := order.Order{Agent: agent}
+			if err := a.chooseAgent(ctx, &o, agentFlag); err != nil {
 				return err
 			}
-			s.Agent, agent.Model = &agent, model
+			s.Agent, o.Agent.Model = &o.Agent, agent.Model
 		}
 		started, err := w.StartSession(ctx, s)
 		if err != nil || a.json {

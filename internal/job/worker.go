@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/agent"
+	"github.com/drydock/drydock/internal/base/dircache"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/build/mirrors"
 	"github.com/drydock/drydock/internal/build/snapshot"
@@ -44,7 +45,8 @@ type Worker struct {
 	Fetcher    source.Fetcher
 	Guard      *egress.Guard
 	Agents     agent.Catalog
-	Dir        string // This process's alone. Each task gets a directory in it.
+	Kits       dircache.Cache // Of the agents that are brought into images.
+	Dir        string         // This process's alone. Each task gets a directory in it.
 	Capacity   bus.Capacity
 	Witness    Witness // May be nil.
 	// NoDevcontainers leaves repositories' devcontainer.json unread.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"slices"
 
 	"github.com/drydock/drydock/internal/agent"
 	"github.com/drydock/drydock/internal/state/catalog"
@@ -24,22 +25,26 @@ func (n *Node) storedSecrets(ctx context.Context, names ...string) (map[string][
 
 // Agents says of each agent whether this node could run it.
 func (n *Node) Agents(ctx context.Context) ([]agent.Status, error) {
-	return n.worker.Agents.Survey(ctx, n.storedSecrets)
+	return n.catalogFor(ctx, order.Order{}).Survey(ctx, n.storedSecrets)
 }
 
-// DefaultAgent names the agent for a task that names none.
-func (n *Node) DefaultAgent(ctx context.Context) (string, error) {
-	return n.worker.Agents.Default(ctx, n.storedSecrets)
+// DefaultAgent names the agent for an order that names none.
+func (n *Node) DefaultAgent(ctx context.Context, o order.Order) (string, error) {
+	return n.catalogFor(ctx, o).Default(ctx, n.storedSecrets)
 }
 
 // CheckAgent refuses an order whose agent this node could not start.
 func (n *Node) CheckAgent(ctx context.Context, o order.Order) error {
+	_, err := n.catalogFor(ctx, o).Plan(ctx, o, n.storedSecrets)
+	return err
+}
+
+func (n *Node) catalogFor(ctx context.Context, o order.Order) agent.Catalog {
 	agents := n.worker.Agents
 	// A template or a stored provider may bring an image, so then it is for the worker to find the program.
 	placed, _ := n.providers.Place(ctx, o.Sandbox)
 	agents.InImage = placed.Type() != order.Local || o.Sandbox.Image != "" || o.Sandbox.Provider != "" || n.bringsImage(ctx, o)
-	_, err := agents.Plan(ctx, o, n.storedSecrets)
-	return err
+	return agents
 }
 
 func (n *Node) bringsImage(ctx context.Context, o order.Order) bool {
@@ -69,6 +74,8 @@ func (n *Node) agentFindings(ctx context.Context) (findings []Finding) {
 	}
 	for _, s := range statuses {
 		switch {
+		case s.Ready && s.Brings != "":
+			findings = append(findings, finding(s.Name, "the image's own, or else version "+s.Brings+", with "+s.Credential, nil))
 		case s.Program == "":
 		case !s.Ready:
 			findings = append(findings, Finding{Name: s.Name, OK: true, Detail: s.Program + " is installed, but can't run yet", Fix: s.Problem})
@@ -78,7 +85,9 @@ func (n *Node) agentFindings(ctx context.Context) (findings []Finding) {
 			findings = append(findings, finding(s.Name, s.Program, nil))
 		}
 	}
-	if findings == nil {
+	if findings == nil && slices.ContainsFunc(statuses, func(s agent.Status) bool { return s.Brings != "" }) {
+		return []Finding{finding("agents", "none has a credential, so only commands can run; see: drydock agents", nil)}
+	} else if findings == nil {
 		return []Finding{finding("agents", "none is installed, so only commands can run; see: drydock agents", nil)}
 	}
 	return findings

@@ -48,6 +48,7 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 		Authority:  sync.OnceValues(func() (*egress.Authority, error) { return egress.LoadAuthority(n.path("authority")) }),
 		Registries: sync.OnceValues(mirrors.Learn),
 		Agents:     n.catalog(n.personal),
+		Kits:       n.images().Layers,
 		Witness:    n.Witness, NoDevcontainers: n.NoDevcontainers,
 	}
 	n.onCloseDo(n.worker.Wait)

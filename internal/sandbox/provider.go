@@ -64,6 +64,8 @@ type Spec struct {
 	// Programs are absolute host paths of programs to make runnable, read-only
 	// and at the same path, with what they need. A box with an image has only that image's.
 	Programs []string
+	// TakesKits says that Box.Bring may be called.
+	TakesKits bool
 	// Views are host directories to show read-only, by their paths in the box.
 	// A container gets copies, which are brought up to date before they are used.
 	Views map[string]string

@@ -51,7 +51,9 @@ func execute(ctx context.Context, j *job.Job) error {
 	if err != nil {
 		return err
 	}
-	box, err := boxes.Open(ctx, j, boxName, snap, boxes.Access{Programs: plan.Programs, Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private})
+	box, err := boxes.Open(ctx, j, boxName, snap, boxes.Access{
+		Programs: plan.Programs, TakesKits: plan.Kit() != nil, Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private,
+	})
 	if err != nil {
 		return err
 	}

@@ -54,6 +54,7 @@ func (l *learner) conda() {
 	if channels := os.Getenv("CONDA_CHANNELS"); channels != "" {
 		c.Channels = strings.Split(channels, ",")
 	}
+	l.noteCondaForge(c)
 	c.Alias, c.Channels, c.Defaults = l.condaChannel(c.Alias), forBox(c.Channels, l.condaChannel), forBox(c.Defaults, l.condaChannel)
 	for _, name := range slices.Sorted(maps.Keys(c.Custom)) {
 		if c.Custom[name] = l.condaChannel(c.Custom[name]); c.Custom[name] == "" {

@@ -33,6 +33,7 @@ func (l *learner) npm() {
 			continue
 		}
 		l.npmCredential(settings, u)
+		l.noteOrigin(key, settings[key])
 		address := l.mirror(settings[key])
 		text += key + "=" + address + "\n"
 		if !scoped { // for the two that do not read .npmrc

@@ -34,6 +34,8 @@ type Settings struct {
 	// Env and Files are for the box, and hold no credentials. Files are relative to its home.
 	Env   []string
 	Files map[string][]byte
+
+	origins map[string]string // Where the worker itself finds some registries.
 }
 
 // Learn reads the host's settings. Beside an error, which names the files that were malformed, it

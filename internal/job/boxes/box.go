@@ -8,14 +8,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
 
-	"github.com/drydock/drydock/internal/agent"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/snapshot"
@@ -46,6 +44,7 @@ type Box struct {
 // Access is what a box gets besides what the order gives every box.
 type Access struct {
 	Programs    []string // Of the host, mounted read-only.
+	TakesKits   bool     // Locate may have to bring an agent into its image.
 	Allow       []string
 	Credentials []egress.Credential
 	Private     []string // host:port that the address rules are to let through, since the operator chose them.
@@ -84,7 +83,7 @@ func Open(ctx context.Context, j *job.Job, name string, snap *snapshot.Snapshot,
 	b.Grant("", access)
 	b.Box, err = sandbox.Open(ctx, j.Provider, sandbox.Spec{
 		Dir: cmp.Or(access.Dir, dir), Name: access.Name, Views: access.Views, Snapshot: snap.Dir, Building: access.ForSnapshot,
-		Programs: access.Programs, Network: b.proxy, Limits: services.Limits,
+		Programs: access.Programs, TakesKits: access.TakesKits, Network: b.proxy, Limits: services.Limits,
 	})
 	if err != nil {
 		b.proxy.Close()
@@ -175,20 +174,6 @@ func (b *Box) Exec(ctx context.Context, who string, cmd sandbox.Command) (int, e
 		return code, run.Transient(run.ReasonProvider, err)
 	}
 	return code, err
-}
-
-// Locate finds a plan's program in a box that has only what its image has.
-func (b *Box) Locate(ctx context.Context, plan *agent.Plan) (err error) {
-	if !b.InImage() || len(plan.Programs) == 0 {
-		return nil
-	}
-	path, err := b.Find(ctx, plan.Programs[0])
-	if errors.Is(err, fs.ErrNotExist) {
-		return run.Abort(run.ReasonSetup, "%v", plan.NotInImage())
-	} else if err == nil {
-		plan.Programs[0] = path
-	}
-	return err
 }
 
 // ShowToWitness lets the worker's witness see the box.

@@ -36,10 +36,10 @@ const (
 // box is the worker's handle on one container.
 type box struct {
 	*Provider
-	id, snapshot string
-	link         sandbox.Link
-	log          sandbox.Head
-	reading      sync.WaitGroup
+	id, image, snapshot string
+	link                sandbox.Link
+	log                 sandbox.Head
+	reading             sync.WaitGroup
 
 	exited   chan struct{}
 	exitCode int64
@@ -91,7 +91,7 @@ func (p *Provider) start(ctx context.Context, spec sandbox.Spec) (*box, error) {
 	if err != nil {
 		return nil, fmt.Errorf("create the container: %w", err)
 	}
-	b := &box{Provider: p, id: created.ID, snapshot: spec.Snapshot, exited: make(chan struct{})}
+	b := &box{Provider: p, id: created.ID, image: from.ID, snapshot: spec.Snapshot, exited: make(chan struct{})}
 	user := from.Config.Labels[userLabel]
 	b.link = sandbox.Link{
 		Token: rand.Text(), Env: []string{"USER=" + user, "LOGNAME=" + user}, Log: b.explain,
@@ -132,6 +132,9 @@ func (p *Provider) hostConfig(spec sandbox.Spec) *container.HostConfig {
 			Type: mount.TypeBind, Source: m.Host, Target: m.Container, ReadOnly: m.Readonly,
 			BindOptions: &mount.BindOptions{NonRecursive: m.Readonly}, // An older engine would leave the mounts below it writable.
 		})
+	}
+	if spec.TakesKits {
+		host.Mounts = append(host.Mounts, p.kitsMount(sandbox.Kits, true))
 	}
 	if spec.Name != "" {
 		labels := p.labels(RoleBox)

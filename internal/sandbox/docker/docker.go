@@ -39,6 +39,7 @@ const (
 	roleBuild    = "build"
 	roleTools    = "tools"
 	roleSnapshot = "snapshot"
+	roleKits     = "kits"
 	roleSaved    = "saved"
 )
 

@@ -144,6 +144,7 @@ func (e *Engine) readFile(ctx context.Context, id, path string) (string, error) 
 func (p *Provider) writeTools(w io.Writer, b *base, user account) error {
 	// A file takes the place of the image's directory, so that what follows starts empty.
 	headers := []tar.Header{{Name: wire.Tools}, {Name: wire.Workspace}, {Typeflag: tar.TypeDir, Name: wire.Tools, Mode: 0o755}}
+	headers = append(headers, tar.Header{Typeflag: tar.TypeDir, Name: wire.Kits, Mode: 0o755})
 	for _, dir := range slices.Sorted(maps.Keys(guest.Areas)) {
 		h := tar.Header{Typeflag: tar.TypeDir, Name: dir, Mode: 0o755, Uid: user.uid, Gid: user.gid}
 		if dir == wire.Tmp {

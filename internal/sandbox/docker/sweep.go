@@ -69,7 +69,7 @@ func (e *Engine) sweep(ctx context.Context, now time.Time) error {
 }
 
 // TrimImages removes this installation's images that have not been used of late, or with all, every one
-// that no container is using now. Pulled images are the engine's, and stay.
+// that no container is using now, and the kits. Pulled images are the engine's, and stay.
 func (e *Engine) TrimImages(ctx context.Context, all bool) error {
 	listed, err := e.client.ImageList(ctx, image.ListOptions{Filters: e.own()})
 	type use struct {
@@ -104,6 +104,9 @@ func (e *Engine) TrimImages(ctx context.Context, all bool) error {
 			_, removeErr := e.client.ImageRemove(ctx, u.name, image.RemoveOptions{PruneChildren: true})
 			err = errors.Join(err, unlessTaken(removeErr))
 		}
+	}
+	if all {
+		err = errors.Join(err, e.removeKits(ctx))
 	}
 	if err != nil {
 		return fmt.Errorf("trim the engine's images: %w", err)

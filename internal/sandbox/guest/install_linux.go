@@ -34,7 +34,7 @@ func install(tools, data string) error {
 	if err := errors.Join(err, copied.Close()); err != nil {
 		return err
 	}
-	dirs := []string{filepath.Join(tools, "state")} // A mount point, in a volume that will be read-only.
+	dirs := []string{filepath.Join(tools, "state"), filepath.Join(tools, "kits")} // Mount points, in a volume that will be read-only.
 	for _, name := range Areas {
 		dirs = append(dirs, filepath.Join(data, name))
 	}

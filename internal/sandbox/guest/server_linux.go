@@ -6,8 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	goruntime "runtime"
 	"sync"
-	"syscall"
 
 	"github.com/libp2p/go-yamux/v5"
 	"golang.org/x/sys/unix"
@@ -131,8 +131,12 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 		}
 		return result, s.gateway.open(req.Ports)
 	case wire.OpFind:
-		path, err := lookPath(string(req.Argv[0]), &syscall.ProcAttr{Dir: "/", Env: s.image.env})
+		path, err := s.image.find(string(req.Argv[0]))
 		return wire.Result{Path: wire.Raw(path)}, err
+	case wire.OpPlatform:
+		return wire.Result{Arch: goruntime.GOARCH, Libc: findLibc()}, nil
+	case wire.OpKit:
+		return result, receiveKit(in)
 	case wire.OpExec:
 		return s.exec(req, in, out)
 	case wire.OpStop, wire.OpResize:

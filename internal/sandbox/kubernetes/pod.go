@@ -26,6 +26,7 @@ const (
 	installer   = "drydock-install"
 	toolsVolume = "drydock-tools"
 	dataVolume  = "drydock-data"
+	kitsVolume  = "drydock-kits"
 	shmVolume   = "drydock-shm"
 )
 
@@ -88,6 +89,9 @@ func plainPod(meta metav1.ObjectMeta, s order.Sandbox, spec sandbox.Spec, token 
 			{Name: shmVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}}},
 		},
 	}}
+	if spec.TakesKits {
+		addKitsVolume(&pod.Spec)
+	}
 	if class := s.Resolved.RuntimeClass; class != "" {
 		pod.Spec.RuntimeClassName = &class
 	}
@@ -95,6 +99,13 @@ func plainPod(meta metav1.ObjectMeta, s order.Sandbox, spec sandbox.Spec, token 
 		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
 	return pod
+}
+
+// addKitsVolume bounds the volume itself, since the runtime, and so a command, can write there outside the disk limit.
+func addKitsVolume(pod *corev1.PodSpec) {
+	empty := &corev1.EmptyDirVolumeSource{SizeLimit: resource.NewQuantity(4<<30, resource.BinarySI)}
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: kitsVolume, VolumeSource: corev1.VolumeSource{EmptyDir: empty}})
+	pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: kitsVolume, MountPath: wire.Kits})
 }
 
 // resources asks for a quarter of the limits by default, since an agent mostly waits for its model.

@@ -2,7 +2,10 @@ package local
 
 import (
 	"cmp"
+	"context"
+	"crypto/rand"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,7 +42,7 @@ func (b *box) planImage(boot *guest.Boot, spec sandbox.Spec) error {
 	if !settings.Entrypoint.IsZero() {
 		boot.Entrypoint = settings.Entrypoint.Argv(settings.Args...)
 	}
-	return os.Mkdir(kits, 0o755)
+	return makeOwned(kits)
 }
 
 // removeImageFiles removes what a box with an image keeps in its Spec.Dir only while it runs.
@@ -47,4 +50,22 @@ func removeImageFiles(dir string) error {
 	writesErr := tree.Remove(filepath.Join(dir, stateDir, jail.ImageDir))
 	kitsErr := tree.Remove(filepath.Join(dir, kitsDir))
 	return errors.Join(writesErr, kitsErr)
+}
+
+// HoldKit implements sandbox.KitHolder. The box's files are hard links, so they outlast the cache's.
+func (b *box) HoldKit(_ context.Context, name, dir string) error {
+	site := filepath.Join(b.dir, kitsDir, "."+rand.Text())
+	defer func() { _ = tree.Remove(site) }() // Or else it goes with the box.
+	if tree.Link(dir, site) != nil {         // A workspace may be on another disk.
+		if err := tree.Remove(site); err != nil {
+			return err
+		}
+		if err := tree.Copy(dir, site); err != nil {
+			return err
+		}
+	}
+	if err := os.Rename(site, filepath.Join(b.dir, kitsDir, name)); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil // Another session has brought it meanwhile.
 }

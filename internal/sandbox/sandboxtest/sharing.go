@@ -14,7 +14,8 @@ import (
 )
 
 // These are what a persistent workspace needs, whose box several callers share.
-var sharingTests = []func(*Fixture){activityNamesWhoRan, pauseHoldsFilesStill, pauseIsNotSeenByAShell, pauseSendsAndLosesNoSignal, passOverLeavesOut, replaceIsAllOrNothing}
+var sharingTests = []func(*Fixture){
+	kitsArriveWhileItRuns, activityNamesWhoRan, pauseHoldsFilesStill, pauseIsNotSeenByAShell, pauseSendsAndLosesNoSignal, passOverLeavesOut, replaceIsAllOrNothing}
 
 func (b *Box) shAs(owner, script string) {
 	b.f.Helper()

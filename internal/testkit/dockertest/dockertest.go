@@ -129,6 +129,8 @@ type Image struct {
 	Programs map[string]string
 	// Files maps paths to contents. They are executable.
 	Files map[string]string
+	// Tar, if set, is all the image's files.
+	Tar []byte
 	// Changes are lines of a Dockerfile that only set something: ENV, USER, ENTRYPOINT and the like.
 	Changes []string
 }
@@ -149,6 +151,10 @@ func (e *Engine) Import(t testing.TB, name string, i Image) {
 
 // WriteTar writes the image's files as one layer.
 func (i Image) WriteTar(w io.Writer) (err error) {
+	if i.Tar != nil {
+		_, err := w.Write(i.Tar)
+		return err
+	}
 	archive, seen := tar.NewWriter(w), map[string]bool{"/": true}
 	var add func(h tar.Header, content []byte)
 	add = func(h tar.Header, content []byte) {

@@ -227,7 +227,7 @@ func (h *Host) openBox(ctx context.Context, j *job.Job, snap *snapshot.Snapshot,
 	}
 	// Sessions can name any agent later on, so all that are installed are in view from the start.
 	return boxes.Open(ctx, j, boxDir, snap, boxes.Access{
-		Dir: filepath.Join(dir, boxDir), Name: d.ID, Programs: j.Agents.Installed(),
+		Dir: filepath.Join(dir, boxDir), Name: d.ID, Programs: j.Agents.Installed(), TakesKits: true,
 		Views: map[string]string{sandbox.Workspace + "/" + d.StatePath: filepath.Join(dir, historyDir)},
 	})
 }

@@ -62,6 +62,8 @@ const (
 	OpListen        Op = "listen"        // tunnels Ports of the loopback to the worker, and makes Paths host names for the loopback
 	OpWatch         Op = "watch"         // Started; when the input ends, Entries frames for what was opened meanwhile
 	OpFind          Op = "find"          // Result.Path is where the program Argv[0] is on the image's PATH
+	OpPlatform      Op = "platform"      // Result.Arch and Libc
+	OpKit           Op = "kit"           // input is a tar for Kits
 
 	// For a box whose files last, and that several callers share.
 	OpReplace  Op = "replace"  // deletes Paths and imports the input, all or nothing, by way of the directory Dir
@@ -117,10 +119,18 @@ type Result struct {
 	Proxy    string `json:"proxy,omitempty"` // the HTTP proxy's address in the box
 	Env      []Raw  `json:"env,omitempty"`   // the image's variables
 	Path     Raw    `json:"path,omitempty"`
+	Arch     string `json:"arch,omitempty"`
+	Libc     string `json:"libc,omitempty"`
 
 	Ran   []string `json:"ran,omitempty"`   // the owners whose processes have run since the last OpActivity
 	Alive []string `json:"alive,omitempty"` // the owners that have a process
 }
+
+// The C libraries that a Result can name.
+const (
+	Glibc = "glibc"
+	Musl  = "musl"
+)
 
 // The limits that a Result can name.
 const (
