@@ -11,6 +11,9 @@ tasks:
   test:
     desc: Run the tests. Those that need a missing program are skipped
     cmds: [go test -timeout 60m ./... ./e2e/...]
+  test:vm:
+    desc: Test local sandboxes under QEMU, with cgroup v2 and systemd, as an ordinary user (Debian, as root)
+    cmds: [bash .ci/vm]
   race:
     desc: Run the unit tests, and those of the server and of workspaces, under the race detector
     cmds: [go test -race -timeout 60m -skip AsOrdinaryUser ./... ./e2e/server ./e2e/workspaces]

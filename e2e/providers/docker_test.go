@@ -16,6 +16,7 @@ import (
 
 	. "github.com/drydock/drydock/e2e/harness"
 	"github.com/drydock/drydock/internal/testkit/dockertest"
+	"github.com/drydock/drydock/internal/testkit/need"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -27,7 +28,7 @@ func TestDocker(t *testing.T) {
 	// These share the engine, and each leaves it without containers.
 	for name, test := range map[string]func(*testing.T, *dockertest.Engine, *User){
 		"order": dockerOrder, "dockerfile": dockerfile, "agent": dockerAgent, "kill": dockerKill, "server": dockerServer, "roaming": dockerRoaming,
-		"devcontainer": devcontainer, "services": dockerServices,
+		"devcontainer": devcontainer, "fallback": dockerFallback, "services": dockerServices,
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := NewUser(t)
@@ -54,6 +55,25 @@ func dockerOrder(t *testing.T, engine *dockertest.Engine, u *User) {
 	if images(t, engine) != before-1 {
 		t.Errorf("%d images after gc --all, want %d", images(t, engine), before-1)
 	}
+}
+
+// dockerFallback runs Drydock in a user namespace of the test's own, below which no other can be made.
+func dockerFallback(t *testing.T, _ *dockertest.Engine, u *User) {
+	u.Env = append(u.Env, "DRYDOCK_IMAGE="+dockertest.Busybox)
+	confined := func(args ...string) string {
+		t.Helper()
+		cmd := u.Command(args...)
+		cmd.Args = append([]string{"unshare", "--user", "--map-root-user", "sh", "-ec", `echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"`, "sh"}, cmd.Args...)
+		cmd.Path = need.Program(t, "unshare")
+		output, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v: %v\n%s", args, err, output)
+		}
+		return string(output)
+	}
+	Contains(t, confined("doctor", "--fix"), "✗ ", "so runs use Docker", "✓ image", "nothing that --fix can mend")
+	o := Script(Repo(t, Files{"a": ""}), "echo 2 >a", Order{"checks": Checks("grep 2 a")})
+	Contains(t, confined("run", file(t, "order.json", o)), "using Docker, and not this machine's toolchains", "drydock doctor --fix")
 }
 
 func images(t *testing.T, engine *dockertest.Engine) int {

@@ -37,6 +37,16 @@ func (j *Job) place(ctx context.Context) (err error) {
 	return nil
 }
 
+// LogFallback says why the job is not on the provider that its user would expect, if it is not.
+func (j *Job) LogFallback(ctx context.Context) {
+	if j.Fallback == nil || j.Order.Sandbox.Type() != "" {
+		return
+	}
+	if why := j.Fallback(ctx); why != "" {
+		j.Log.Printf("%s", why)
+	}
+}
+
 // ProviderOf returns the provider of a placed sandbox that has an image, with this job's secrets and log.
 func (j *Job) ProviderOf(placed order.Sandbox) (sandbox.Provider, error) {
 	return j.Containers.Provider(placed, sandbox.Supplies{

@@ -49,6 +49,8 @@ type Worker struct {
 	Dir        string         // This process's alone. Each task gets a directory in it.
 	Capacity   bus.Capacity
 	Witness    Witness // May be nil.
+	// Fallback, if set, says why the worker's own provider is not the one that its user would expect, or "".
+	Fallback func(context.Context) string
 	// NoDevcontainers leaves repositories' devcontainer.json unread.
 	NoDevcontainers bool
 

@@ -74,8 +74,9 @@ type providers struct {
 	personal bool // It carries out its user's own command.
 	machine  *local.Provider
 
-	choosing sync.Once
-	chosen   string
+	choosing  sync.Once
+	chosen    string
+	whyEngine string // Set if it was chosen because namespaces fail.
 
 	asking     sync.Once
 	engineIsUp bool
@@ -115,26 +116,40 @@ func (p *providers) ownType(ctx context.Context) string {
 			return
 		}
 		p.chosen = order.Local
-		if runtime.GOOS != "linux" || hasEngine() && !p.namespacesWork(context.WithoutCancel(ctx)) {
+		if runtime.GOOS != "linux" {
 			p.chosen = order.Docker
+		} else if hasEngine() {
+			if err := p.tryNamespaces(context.WithoutCancel(ctx)); err != nil {
+				p.chosen = order.Docker
+				p.whyEngine, _, _ = strings.Cut(err.Error(), "\n") // The rest is the fix.
+			}
 		}
 	})
 	return p.chosen
 }
 
-// namespacesWork starts a box to find out, once for each boot of the machine and path of the program.
-func (p *providers) namespacesWork(ctx context.Context) bool {
+// fallback says why orders that name no provider go to Docker, or "" if that is no surprise.
+func (p *providers) fallback(ctx context.Context) string {
+	if p.ownType(ctx); p.whyEngine == "" {
+		return ""
+	}
+	return "using Docker, and not this machine's toolchains, since no local sandbox starts here: " +
+		strings.TrimPrefix(p.whyEngine, "start sandbox: ") + "; to mend that, run: drydock doctor --fix"
+}
+
+// tryNamespaces starts a box to see that they work, once for each boot of the machine and path of the program.
+func (p *providers) tryNamespaces(ctx context.Context) error {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	program, _ := os.Executable()
 	note, proof := p.path("namespaces"), string(boot)+program
 	if noted, _ := os.ReadFile(note); string(noted) == proof {
-		return true
+		return nil
 	}
-	if p.tryBox(ctx, p.Config.Provider()) != nil {
-		return false
+	if err := p.tryBox(ctx, p.Config.Provider()); err != nil {
+		return err
 	}
 	_ = os.WriteFile(note, []byte(proof), 0o600) // It only saves time.
-	return true
+	return nil
 }
 
 func (p *providers) tryBox(ctx context.Context, provider sandbox.Provider) error {
@@ -328,7 +343,9 @@ func (p *providers) diagnose(ctx context.Context) (findings []Finding) {
 	placed, err := p.Place(ctx, order.Sandbox{})
 	if placed.Type() == order.Local || p.Sandboxes.Type == "" && runtime.GOOS == "linux" {
 		for _, f := range p.Config.Provider().Diagnose(ctx) {
-			f.OK = f.OK || placed.Type() != order.Local // The engine stands in.
+			if !f.OK && placed.Type() != order.Local {
+				f.Bypassed, f.Detail = true, f.Detail+"; so runs use Docker, and not this machine's toolchains"
+			}
 			findings = append(findings, f)
 		}
 	}

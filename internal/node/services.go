@@ -49,7 +49,7 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 		Registries: sync.OnceValues(mirrors.Learn),
 		Agents:     n.catalog(n.personal),
 		Kits:       n.images().Layers,
-		Witness:    n.Witness, NoDevcontainers: n.NoDevcontainers,
+		Witness:    n.Witness, NoDevcontainers: n.NoDevcontainers, Fallback: n.providers.fallback,
 	}
 	n.onCloseDo(n.worker.Wait)
 	if err := os.MkdirAll(n.worker.Dir, 0o700); err != nil {

@@ -17,6 +17,7 @@ import (
 func Serve(g *bus.Group, w *job.Worker) { w.Serve(g, run.Materialize, materialize) }
 
 func materialize(ctx context.Context, j *job.Job) error {
+	j.LogFallback(ctx)
 	if !j.VerifyOnly { // An agent that can't start is better known before minutes of setup.
 		if _, err := j.Agent(ctx); err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 // systemBundles are where systems keep their roots. The first that exists counts.
 var systemBundles = []string{
 	"/etc/ssl/certs/ca-certificates.crt",
+	"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", // Fedora 44 has dropped the next one.
 	"/etc/pki/tls/certs/ca-bundle.crt",
 	"/etc/ssl/ca-bundle.pem",
 	"/etc/ssl/cert.pem",

@@ -44,6 +44,23 @@ func TestBundleHoldsTheHostsRootsAndNoKey(t *testing.T) {
 	}
 }
 
+func TestBundleHoldsFedorasRoots(t *testing.T) {
+	fedora, ca, machine := must(LoadAuthority(t.TempDir())), must(LoadAuthority(t.TempDir())), t.TempDir()
+	roots := filepath.Join(machine, "etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem")
+	check(os.MkdirAll(filepath.Dir(roots), 0o755))
+	check(os.WriteFile(roots, encodeCertificate(fedora.cert.Raw), 0o644))
+	here := slices.Clone(systemBundles)
+	defer func() { systemBundles = here }()
+	for i, file := range here {
+		systemBundles[i] = filepath.Join(machine, file)
+	}
+	files, _, err := ca.Trust("/trust")
+	check(err)
+	if !bytes.Contains(files[bundleFile], encodeCertificate(fedora.cert.Raw)) {
+		t.Error("they are missing")
+	}
+}
+
 func TestToolchainsTrustTheProxy(t *testing.T) {
 	const java = `class Get { public static void main(String[] a) throws Exception { var c = (java.net.HttpURLConnection) java.net.URI.create(a[0]).toURL().openConnection(); c.getResponseCode(); c.getErrorStream().transferTo(System.out); } }`
 	// No host is allowed, so the reply is the proxy's own, which a program can read only if it trusts it.

@@ -70,4 +70,6 @@ type Boot struct {
 type Booted struct {
 	Error string
 	Step  string // as in jail.StepError, if it is one
+	// Unsupervised says that the runtime has no seccomp listener, and so does not see calls to rename and fallocate.
+	Unsupervised bool
 }

@@ -77,6 +77,8 @@ func run(connect func(*Boot) (net.Conn, error), newServer func(*Boot) (*server, 
 		if step, ok := errors.AsType[*jail.StepError](err); ok {
 			booted.Step = step.Step
 		}
+	} else {
+		booted.Unsupervised = !s.supervises
 	}
 	sendErr := wire.NewWriter(conn).JSON(wire.TypeBoot, booted)
 	if err := errors.Join(err, sendErr); err != nil {

@@ -20,14 +20,15 @@ import (
 
 // server answers the worker's calls. Its goroutines end with the process.
 type server struct {
-	areas    map[string]*files.Area
-	spawner  *spawner
-	watchdog *watchdog
-	gateway  *gateway
-	commands sync.Map // by Request.ID, a *command
-	activity *activity
-	starting sync.RWMutex  // A pause holds it, and a command shares it while it starts.
-	released chan struct{} // Closed when the last pause has let every thread go. It is guarded by starting.
+	areas      map[string]*files.Area
+	spawner    *spawner
+	watchdog   *watchdog
+	supervises bool
+	gateway    *gateway
+	commands   sync.Map // by Request.ID, a *command
+	activity   *activity
+	starting   sync.RWMutex  // A pause holds it, and a command shares it while it starts.
+	released   chan struct{} // Closed when the last pause has let every thread go. It is guarded by starting.
 
 	image     image
 	container *container // nil in a box of namespaces
@@ -66,6 +67,7 @@ func (s *server) confine(j *jail.Jail) (err error) {
 	if s.spawner, listener, err = startSpawner(j); err != nil || listener == jail.NoListener {
 		return err
 	}
+	s.supervises = true
 	go func() {
 		fatal(jail.Supervise(listener, jail.Hooks{RenameDir: s.beforeRename, Allocate: s.watchdog.mayAllocate}))
 	}()

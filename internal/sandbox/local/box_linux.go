@@ -23,6 +23,7 @@ type box struct {
 	view          hostview.View
 	image         *rootImage // nil if it sees the host
 	group         *cgroup.Group
+	unsupervised  bool // As in guest.Booted.
 	lock          *os.File
 
 	*process

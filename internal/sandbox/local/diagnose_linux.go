@@ -15,6 +15,8 @@ import (
 	"github.com/drydock/drydock/internal/sandbox/local/cgroup"
 )
 
+const findingRenames = "renames"
+
 // Diagnose starts a box in the data directory, works in it, and reports.
 func (p *Provider) Diagnose(ctx context.Context) []Finding {
 	findings, err := p.diagnose(ctx)
@@ -85,9 +87,19 @@ func (b *box) describe() (findings []Finding) {
 		f := Finding{Name: limit.name, OK: true, Detail: "enforced by cgroup " + b.group.Enforced[limit.controller]}
 		if b.group.Enforced[limit.controller] == "" {
 			f.Detail = "enforced by " + limit.fallback
-			f.Fix = "For exact limits, give Drydock a cgroup: systemd-run --user --scope -p Delegate=yes drydock …"
+			f.Fix = "For exact limits, run Drydock from a login that has a systemd of its own, or as a service with Delegate=yes."
+			if b.group.Unified != "" {
+				f.Fix = "For an exact limit, add " + limit.controller + " to the Delegate= line of user@.service."
+			}
 		}
 		findings = append(findings, f)
+	}
+	if b.unsupervised {
+		findings = append(findings, Finding{
+			Name: findingRenames, Bypassed: true,
+			Detail: "another program has the one seccomp listener, so a directory from the source cannot be renamed in place: mv copies it, and git mv fails",
+			Fix:    "Under WSL2, that comes with networkingMode=mirrored in .wslconfig.",
+		})
 	}
 	toolchains := strings.Join(append([]string{"the system's"}, b.view.Toolchains...), ", ")
 	if len(b.view.Skipped) > 0 {

@@ -27,19 +27,18 @@ const inContainer = "In a container, allow user namespaces (for Docker: --securi
 	"--security-opt apparmor=unconfined --security-opt systempaths=unconfined), or run Drydock on the host."
 
 func explainSpawn(err error) error {
-	detail := "create the sandbox's namespaces: " + err.Error()
-	fix := inContainer
+	f := Finding{Name: findingNamespaces, Detail: "create the sandbox's namespaces: " + err.Error(), Fix: inContainer}
 	switch {
 	case sysctl("user/max_user_namespaces") == "0" || errors.Is(err, unix.ENOSPC):
-		fix = "User namespaces are off, or used up. Ask the administrator to raise the sysctl user.max_user_namespaces."
+		f.Fix = "User namespaces are off, or used up. Ask the administrator to raise the sysctl user.max_user_namespaces."
 	case sysctl("kernel/unprivileged_userns_clone") == "0" && os.Geteuid() != 0:
-		fix = "User namespaces are only for root here. Ask the administrator to set the sysctl kernel.unprivileged_userns_clone to 1."
+		f.Fix = "User namespaces are only for root here. Ask the administrator to set the sysctl kernel.unprivileged_userns_clone to 1."
 	case appArmorRestricts():
-		fix = appArmorFix()
+		f.blameAppArmor()
 	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.ENOMEM), errors.Is(err, unix.EMFILE):
-		fix = "The machine is out of processes, memory or open files. Run fewer orders at once."
+		f.Fix = "The machine is out of processes, memory or open files. Run fewer orders at once."
 	}
-	return &hostError{Finding{Name: findingNamespaces, Detail: detail, Fix: fix}}
+	return &hostError{f}
 }
 
 func explainBoot(booted guest.Booted, dir string) error {
@@ -47,7 +46,7 @@ func explainBoot(booted guest.Booted, dir string) error {
 	switch booted.Step {
 	case jail.StepPrivileges:
 		if appArmorRestricts() {
-			f.Fix = appArmorFix()
+			f.blameAppArmor()
 		}
 	case jail.StepProc:
 	case jail.StepOverlay:
@@ -73,32 +72,6 @@ func unfitFileSystem(dir string) string {
 		unix.V9FS_MAGIC: "9p", unix.CIFS_SUPER_MAGIC: "SMB", unix.SMB2_SUPER_MAGIC: "SMB",
 		unix.ECRYPTFS_SUPER_MAGIC: "eCryptfs",
 	}[uint32(st.Type)]
-}
-
-func appArmorRestricts() bool {
-	return sysctl("kernel/apparmor_restrict_unprivileged_userns") == "1" && os.Geteuid() != 0
-}
-
-func appArmorFix() string {
-	binary, err := os.Executable()
-	if err != nil {
-		binary = "/path/to/drydock"
-	}
-	note := ""
-	if strings.Contains(binary, "/go-build") {
-		binary = "/usr/local/bin/drydock"
-		note = `"go run" gives the binary a new path each time, so first install it as ` + binary + ". "
-	}
-	return "AppArmor keeps user namespaces from programs that have no profile. " + note + `Allow this one:
-
-sudo tee /etc/apparmor.d/drydock <<'END'
-abi <abi/4.0>,
-include <tunables/global>
-profile drydock "` + binary + `" flags=(unconfined) {
-  userns,
-}
-END
-sudo apparmor_parser -r /etc/apparmor.d/drydock`
 }
 
 func sysctl(name string) string {

@@ -108,4 +108,7 @@ type Finding struct {
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail"`
 	Fix    string `json:"fix,omitempty"` // what to do about it; it can be set when OK too
+	// Bypassed says that runs work although it is not OK.
+	Bypassed bool    `json:"bypassed,omitempty"`
+	Remedy   *Remedy `json:"-"`
 }

@@ -34,6 +34,9 @@ func TestMain(m *testing.M) {
 	if dir := os.Getenv(workerVariable); dir != "" {
 		doomedWorker(dir)
 	}
+	if os.Getenv(listenerVariable) == "take" {
+		panic(takeTheListener())
+	}
 	// Defaults only: the command line is parsed after this.
 	_ = flag.Set("rapid.seed", "1")
 	_ = flag.Set("rapid.checks", "30")

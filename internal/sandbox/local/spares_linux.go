@@ -38,6 +38,7 @@ func (p *Provider) expectAfter(delay time.Duration) {
 	for users := s.users; !s.closed && len(s.ready)+s.starting < spareCount; s.starting++ {
 		s.starters.Go(func() {
 			time.Sleep(delay)
+			p.parents()                      // This may move the process to another cgroup, where its runtimes must be too.
 			started, err := spawn(users, "") // The next box reports what is wrong.
 			s.mu.Lock()
 			defer s.mu.Unlock()

@@ -133,6 +133,7 @@ func (b *box) boot(ctx context.Context, boot *guest.Boot) error {
 	case booted.Error != "":
 		return explainBoot(booted, b.dir)
 	}
+	b.unsupervised = booted.Unsupervised
 	return nil
 }
 

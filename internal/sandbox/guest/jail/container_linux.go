@@ -10,7 +10,8 @@ import (
 	"github.com/drydock/drydock/internal/sandbox/guest/wire"
 )
 
-// NoListener is what ConfineThread returns where the kernel has no seccomp notifications, as under gVisor.
+// NoListener is what ConfineThread returns where the kernel has no seccomp notifications, as under gVisor,
+// or where the one listener that a process can have is taken, as under WSL2.
 const NoListener = -1
 
 // EnterContainer is Enter for a process that a container engine has put in its box already.

@@ -106,19 +106,20 @@ func shieldRuntime() program {
 // filterThread adds the rules that are for commands only. The filter of
 // filterProcess has already dealt with other ABIs.
 func filterThread(pinned bool) (listener int, err error) {
-	p := slices.Concat(
-		program{loadCall},
-		each(slices.Concat(archRename, archRenameat, []uint32{unix.SYS_RENAMEAT2, unix.SYS_FALLOCATE}), notify),
-		shieldRuntime(),
-	)
+	rules := shieldRuntime()
 	if pinned {
 		// It succeeds and does nothing: threading libraries abort on an error.
-		p = append(p, when(bpf.JumpEqual, unix.SYS_SCHED_SETAFFINITY, fail(0))...)
+		rules = append(rules, when(bpf.JumpEqual, unix.SYS_SCHED_SETAFFINITY, fail(0))...)
 	}
-	p = append(p, allow)
+	watched := each(slices.Concat(archRename, archRenameat, []uint32{unix.SYS_RENAMEAT2, unix.SYS_FALLOCATE}), notify)
+	p := slices.Concat(program{loadCall}, watched, rules, program{allow})
 	listener, err = install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, p)
 	if errors.Is(err, unix.EINVAL) { // The second flag came with Linux 5.19.
-		return install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, p)
+		listener, err = install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, p)
+	}
+	if errors.Is(err, unix.EBUSY) { // An ancestor has one. The other rules are a defence, and must hold all the same.
+		_, err = install(0, slices.Concat(program{loadCall}, rules, program{allow}))
+		return NoListener, err
 	}
 	return listener, err
 }
