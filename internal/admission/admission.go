@@ -58,6 +58,15 @@ func (r Rules) holdToQuota(ps *input.Problems, o *order.Order) {
 	}
 }
 
+// RepositoryCeilings returns the highest limits that a run can get from its repository's drydock.yaml.
+func (r Rules) RepositoryCeilings() order.Limits {
+	if r.Personal {
+		return order.RepositoryCeilings
+	}
+	held, _ := order.RepositoryCeilings.HeldTo(r.Project.Quota.Ceilings())
+	return held
+}
+
 // Check refuses an order that names a secret that the project lacks, or a new source on the server's own disk.
 // An order that follows another has that one's source, which was checked then.
 func (r Rules) Check(ctx context.Context, o order.Order, follows bool) error {

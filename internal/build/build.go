@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/drydock/drydock/internal/base/digest"
@@ -20,6 +21,7 @@ import (
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/build/source"
+	"github.com/drydock/drydock/internal/build/versions"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/pkg/order"
@@ -71,12 +73,13 @@ func (b *Builder) prepareShared(ctx context.Context, from order.Source) (*snapsh
 	if err != nil {
 		return nil, run.Prepared{}, err
 	}
+	b.settleLimits(snap)
 	if err := b.settleServices(ctx, snap); err != nil {
 		return nil, run.Prepared{}, err
 	}
 	return snap, run.Prepared{
 		Snapshot: snap.Key, Source: resolved.Pinned, Branch: resolved.Branch, BaseCommit: snap.Commit,
-		Template: b.Prepared.Template, Services: b.Prepared.Services,
+		Template: b.Prepared.Template, Services: b.Prepared.Services, Limits: b.Prepared.Limits,
 	}, nil
 }
 
@@ -170,6 +173,7 @@ func (b *Builder) setUp(ctx context.Context, s *snapshot.Snapshot, from order.So
 	if err := b.RequireChecks(s); err != nil {
 		return err
 	}
+	b.settleLimits(s)
 	if borrowed, err := b.borrowSetup(ctx, s, from); borrowed || err != nil {
 		return err
 	}
@@ -184,7 +188,7 @@ func (b *Builder) setUp(ctx context.Context, s *snapshot.Snapshot, from order.So
 		return fmt.Errorf("hand the snapshot to the provider: %w", err)
 	}
 	mirrors := b.Mirrors()
-	if len(first)+len(setup)+len(b.PlainFiles())+len(mirrors.Files) == 0 {
+	if len(first)+len(setup)+len(b.PlainFiles())+len(mirrors.Files) == 0 && !asksForTools(s) {
 		return nil
 	}
 	if err := b.settleServices(ctx, s); err != nil {
@@ -195,10 +199,16 @@ func (b *Builder) setUp(ctx context.Context, s *snapshot.Snapshot, from order.So
 		return err
 	}
 	defer box.Close() // Before the half-built snapshot is removed from under it.
+	if err := b.chooseVersions(ctx, box, s); err != nil {
+		return err
+	}
 	err = b.install(ctx, box, s)
 	if failed, ok := errors.AsType[*boxes.SetupError](err); ok {
-		return run.Abort(run.ReasonSetup, "%v", failed)
+		return run.Abort(run.ReasonSetup, "%s", strings.Join(append([]string{failed.Error()}, s.Tools.Notes...), "\n"))
 	} else if err != nil {
+		return err
+	}
+	if err := findMissing(ctx, box, s); err != nil {
 		return err
 	}
 	return box.Commit(ctx)
@@ -212,6 +222,7 @@ func (b *Builder) survey(s *snapshot.Snapshot) error {
 	}
 	defer root.Close()
 	s.Detected = ecosystem.Detect(root.FS(), b.Order.WorkspaceSource.Sparse)
+	s.Tools.Wanted = versions.Wanted(root.FS())
 	s.CI = ciconfig.Services(root.FS())
 	f, err := root.Open(order.DefaultsFile)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/build/devcontainer"
@@ -131,4 +133,17 @@ func (b *Builder) adoptTemplate(ctx context.Context, named order.Defaults) error
 		t.Checks = nil
 	}
 	return b.AdoptTemplate(ctx, t)
+}
+
+// settleLimits takes the repository's limits, as far as the project's ceilings allow. A stranger's repository has no say.
+func (b *Builder) settleLimits(s *snapshot.Snapshot) {
+	var none order.Limits
+	if s.Defaults.Limits == none || b.Ceilings == none || b.Untrusted || b.Prepared.Limits != none {
+		return
+	}
+	limits, lowered := s.Defaults.Limits.HeldTo(b.Ceilings)
+	for _, field := range slices.Sorted(maps.Keys(lowered)) {
+		b.Log.Printf("%s: limits.%s is lowered to this project's ceiling, %s", order.DefaultsFile, field, lowered[field])
+	}
+	b.AdoptLimits(limits)
 }

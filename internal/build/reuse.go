@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -72,6 +73,9 @@ func (b *Builder) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot,
 	if earlier == nil || earlier.Recipe != s.Recipe || time.Since(earlier.Installed) > setupLife || !reflect.DeepEqual(earlier.Detected.Setup, s.Detected.Setup) {
 		return false, nil
 	}
+	if !asksForSameTools(earlier, s) || !maps.Equal(earlier.Defaults.Env, s.Defaults.Env) {
+		return false, nil
+	}
 	before, err := os.OpenRoot(earlier.Workspace())
 	if err != nil {
 		return false, err
@@ -93,7 +97,7 @@ func (b *Builder) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot,
 		}
 	}
 	b.Log.Printf("nothing that setup read has changed since commit %.12s, so its dependencies are used", earlier.Commit)
-	s.Step, s.Installed = earlier.Step, earlier.Installed
+	s.Step, s.Installed, s.Tools = earlier.Step, earlier.Installed, earlier.Tools
 	if err := tree.Link(earlier.Home(), s.Home()); err != nil {
 		return true, err
 	}

@@ -129,7 +129,7 @@ func (b *Builder) borrowSetup(ctx context.Context, s *snapshot.Snapshot, from or
 	if err != nil {
 		return false, err
 	}
-	s.Step, s.Init, s.Intact = sample.Step, sample.Init, false
+	s.Step, s.Init, s.Tools, s.Intact = sample.Step, sample.Init, sample.Tools, false
 	s.Replaced, s.Init.Replaced = nil, nil // The checkout is laid over them.
 	samePath := func(a, b order.File) bool { return a.Path == b.Path }
 	if !slices.EqualFunc(from.Sample().Rendered(), from.Rendered(), samePath) {

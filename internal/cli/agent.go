@@ -3,11 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/drydock/drydock/internal/agent"
+	"github.com/drydock/drydock/internal/base/bounded"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -51,6 +54,31 @@ func (a *app) chooseAgent(ctx context.Context, o *order.Order, flag string) (err
 		chosen.Type, err = a.node.DefaultAgent(ctx, *o)
 	}
 	return err
+}
+
+// preferredAgent returns the agent that the drydock.yaml here names, or none. A repository only chooses among the
+// built-in agents that this machine could have made the default, so it can neither start a program nor use a server's key.
+func (a *app) preferredAgent(ctx context.Context) (order.Agent, error) {
+	defaults, err := order.ParseDefaults(bounded.ReadFile(os.DirFS("."), order.DefaultsFile, input.MaxBytes))
+	if err != nil { // The run reports it.
+		defaults = order.Defaults{}
+	}
+	wanted := defaults.Agent
+	if _, err := a.connect(ctx); err != nil || wanted.Type == "" || a.node == nil {
+		return order.Agent{}, err
+	}
+	statuses, err := a.node.Agents(ctx)
+	if err != nil {
+		return order.Agent{}, err
+	}
+	isBuiltIn := slices.ContainsFunc(agent.BuiltIn(), func(known agent.Agent) bool { return known.Name == wanted.Type })
+	isReady := slices.ContainsFunc(statuses, func(s agent.Status) bool { return s.Name == wanted.Type && s.Ready })
+	if !isBuiltIn || !isReady {
+		a.err.line("%s prefers the agent %s, which is not a built-in agent that is ready here, so the default is used", order.DefaultsFile, oneLine(wanted.Type))
+		return order.Agent{}, nil
+	}
+	a.err.line("the agent is %s, as %s prefers", strings.TrimSpace(wanted.Type+" "+wanted.Model), order.DefaultsFile)
+	return order.Agent{Type: wanted.Type, Model: wanted.Model}, nil
 }
 
 // checkAgent refuses an order whose agent could not start, if this process is the one to start it.

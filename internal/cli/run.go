@@ -134,6 +134,11 @@ func (a *app) order(ctx context.Context, f orderFlags, arg string) (o order.Orde
 	if err != nil {
 		return o, err
 	}
+	if o.Agent.Type == "" && f.agent == "" {
+		if o.Agent, err = a.preferredAgent(ctx); err != nil {
+			return o, err
+		}
+	}
 	if err := a.chooseAgent(ctx, &o, f.agent); err != nil {
 		return o, err
 	}

@@ -101,6 +101,14 @@ func (j *Job) underlayTemplate() error {
 	return nil
 }
 
+// AdoptLimits gives the job the limits that its repository asks for.
+func (j *Job) AdoptLimits(limits order.Limits) {
+	j.Prepared.Limits = limits
+	if j.Stage != run.Collect {
+		j.Order.Limits = j.Order.Limits.Over(limits)
+	}
+}
+
 // AdoptTemplate gives the job the environment that its repository asks for, which may need another provider.
 func (j *Job) AdoptTemplate(ctx context.Context, t template.Template) error {
 	j.Prepared.Template = &t

@@ -179,6 +179,7 @@ func (j *Job) begin(ctx context.Context) error {
 	if err := j.underlayTemplate(); err != nil {
 		return err
 	}
+	j.AdoptLimits(j.Prepared.Limits)
 	if err := j.place(saving); err != nil {
 		return err
 	}

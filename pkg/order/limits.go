@@ -49,6 +49,43 @@ func (l *Limits) Complete(ps *input.Problems, field string) {
 	}
 }
 
+// HeldTo returns the limits lowered to the ceilings that are set, and by field the ceilings that it took.
+func (l Limits) HeldTo(ceilings Limits) (held Limits, lowered map[string]string) {
+	lowered = map[string]string{}
+	return Limits{
+		CPU: atMost(lowered, "cpu", l.CPU, ceilings.CPU), Memory: atMost(lowered, "memory", l.Memory, ceilings.Memory),
+		Disk: atMost(lowered, "disk", l.Disk, ceilings.Disk), Processes: atMost(lowered, "processes", l.Processes, ceilings.Processes),
+		Duration: atMost(lowered, "duration", l.Duration, ceilings.Duration), Tokens: atMost(lowered, "tokens", l.Tokens, ceilings.Tokens),
+		Steps: atMost(lowered, "steps", l.Steps, ceilings.Steps), Cost: atMost(lowered, "cost", l.Cost, ceilings.Cost),
+	}, lowered
+}
+
+func atMost[T ~int | ~int64 | ~float64](lowered map[string]string, field string, limit, ceiling T) T {
+	if ceiling == 0 || limit <= ceiling {
+		return limit
+	}
+	lowered[field] = fmt.Sprint(ceiling)
+	return ceiling
+}
+
+// Over returns the limits with those of under in the place of each that is at its default.
+func (l Limits) Over(under Limits) Limits {
+	var d Limits
+	d.Complete(new(input.Problems), "")
+	return Limits{
+		CPU: over(l.CPU, d.CPU, under.CPU), Memory: over(l.Memory, d.Memory, under.Memory), Disk: over(l.Disk, d.Disk, under.Disk),
+		Processes: over(l.Processes, d.Processes, under.Processes), Duration: over(l.Duration, d.Duration, under.Duration),
+		Tokens: cmp.Or(l.Tokens, under.Tokens), Steps: cmp.Or(l.Steps, under.Steps), Cost: cmp.Or(l.Cost, under.Cost),
+	}
+}
+
+func over[T comparable](limit, byDefault, under T) T {
+	if limit == byDefault {
+		return cmp.Or(under, limit)
+	}
+	return limit
+}
+
 // Cores is a share of CPU time: 2, 0.5 or 500m.
 type Cores float64
 

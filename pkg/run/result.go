@@ -79,6 +79,7 @@ func (m *machine) materialized(r Result) {
 	}
 	if r.Prepared != nil {
 		m.Prepared, m.Baseline, m.Run.BaseCommit = *r.Prepared, r.Prepared.Baseline, r.Prepared.BaseCommit
+		m.adoptLimits()
 	}
 	if m.Stop != nil {
 		return

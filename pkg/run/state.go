@@ -39,6 +39,7 @@ type Rules struct {
 	Duration      order.Duration `json:"duration"`
 	Keep          string         `json:"keep"`
 	Size          Size           `json:"size,omitzero"`
+	Ceilings      order.Limits   `json:"ceilings,omitzero"` // On the limits that the repository asks for.
 	Callback      bool           `json:"callback,omitempty"`
 	Untrusted     bool           `json:"untrusted,omitempty"`  // Its source is a stranger's, so it gets no secret and no other repository.
 	VerifyOnly    bool           `json:"verifyOnly,omitempty"` // The change is given; no agent runs.
@@ -124,6 +125,13 @@ func (s *State) Judge(workspace string, prepared Prepared, change Change) {
 	s.Attempts = []Attempt{{Work: Work{Change: change}}}
 }
 
+// adoptLimits lets the repository's limits steer the run, once it is prepared.
+func (s *State) adoptLimits() {
+	own := order.Limits{CPU: order.Cores(s.Rules.Size.CPU), Memory: order.Size(s.Rules.Size.Memory), Duration: s.Rules.Duration}
+	l := own.Over(s.Prepared.Limits)
+	s.Rules.Duration, s.Rules.Size = l.Duration, Size{float64(l.CPU), int64(l.Memory)}
+}
+
 // Deadline is when the run's time is up. Time in the queue does not count, nor does an outage.
 func (s State) Deadline() time.Time {
 	return s.StartedAt.Add(time.Duration(s.Rules.Duration) + s.Outage)
@@ -151,6 +159,7 @@ func (s State) find(c Claim) int {
 func (s State) Task(c Claim, o order.Order) Task {
 	t := Task{
 		Claim: c, Project: s.Project, Order: o, Deadline: s.Deadline(), Stop: s.Stop, VerifyOnly: s.Rules.VerifyOnly, Untrusted: s.Rules.Untrusted,
+		Ceilings: s.Rules.Ceilings,
 		Prepared: s.Prepared, Baseline: s.Baseline, Requests: s.Requests, Onto: s.Onto, Work: s.Attempts[c.Attempt].Work,
 	}
 	if i := s.find(c); i >= 0 {

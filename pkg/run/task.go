@@ -75,6 +75,9 @@ type Task struct {
 	VerifyOnly bool `json:"verifyOnly,omitempty"`
 	Untrusted  bool `json:"untrusted,omitempty"` // The source is a stranger's.
 
+	// Ceilings bound the limits that the repository asks for. With none, it has no say.
+	Ceilings order.Limits `json:"ceilings,omitzero"`
+
 	Prepared Prepared   `json:"prepared,omitzero"` // Zero until the source is resolved.
 	Baseline digest.Ref `json:"baseline,omitzero"`
 	Requests []string   `json:"requests,omitempty"` // What people asked for after the order, oldest first.
@@ -96,6 +99,7 @@ type Prepared struct {
 	BaseCommit string             `json:"baseCommit"`
 	Template   *template.Template `json:"template,omitempty"` // The one that the repository's drydock.yaml names.
 	Services   []order.Service    `json:"services,omitzero"`  // Those found in the repository's CI that could be started.
+	Limits     order.Limits       `json:"limits,omitzero"`    // Those of the repository's drydock.yaml, within the ceilings.
 	HasChecks  bool               `json:"hasChecks"`
 	Baseline   digest.Ref         `json:"baseline,omitzero"` // Set if the baseline is already known.
 	// JudgesTranscript says that the checks ask for what the agent does or says, which needs no change.

@@ -32,6 +32,9 @@ func materialize(ctx context.Context, j *job.Job) error {
 	prepared.JudgesTranscript = check.JudgeTranscript(j.Checks(snap))
 	j.Result.Prepared = &prepared
 	j.Log.Printf("snapshot %.12s of commit %.12s", snap.Key, snap.Commit)
+	if err := builder.RequireTools(snap); err != nil {
+		return err
+	}
 	if err := publish.Check(ctx, j, prepared); err != nil {
 		return err
 	}

@@ -84,7 +84,7 @@ func (t *transaction) admit(ctx context.Context, sub bus.Submission) (_ run.Run,
 		o.DropSecrets()
 	}
 	r := store.Record{State: run.New(sub.ID, sub.Project, o, t.now), Owner: t.scheduler.Owner}
-	r.Rules.Untrusted = sub.Untrusted
+	r.Rules.Untrusted, r.Rules.Ceilings = sub.Untrusted, rules.RepositoryCeilings()
 	r.Trace = telemetry.Carry(ctx)
 	if sub.Parent != "" {
 		r.Follow(parent.State, sub.Request)

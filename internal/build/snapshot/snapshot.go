@@ -23,6 +23,7 @@ import (
 	"github.com/drydock/drydock/internal/build/ciconfig"
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/setup"
+	"github.com/drydock/drydock/internal/build/versions"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/order"
@@ -42,6 +43,13 @@ const (
 
 var keyPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
+// Tools is what a sandbox has of the programs that the project asks for.
+type Tools struct {
+	Wanted []versions.Wish `json:"wanted,omitempty"`
+	versions.Choice
+	Missing []string `json:"missing,omitempty"` // Of those that the detected checks need.
+}
+
 // Meta is what building a snapshot found out.
 type Meta struct {
 	Commit   string         `json:"commit"`
@@ -50,6 +58,8 @@ type Meta struct {
 	Defaults order.Defaults `json:"defaults"` // The repository's drydock.yaml.
 	// CI has the services that the repository's workflows or Compose file give its tests.
 	CI ciconfig.FoundServices `json:"ci,omitzero"`
+
+	Tools Tools `json:"tools,omitzero"`
 
 	// What setup read and wrote, and what the init commands before it did.
 	setup.Step

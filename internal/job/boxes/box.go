@@ -74,7 +74,7 @@ func Open(ctx context.Context, j *job.Job, name string, snap *snapshot.Snapshot,
 		return nil, err
 	}
 	b := &Box{job: j, snapshot: snap, detected: snap.Detected, services: services, use: access.use()}
-	b.env = slices.Concat(serviceEnv(services), trustEnv, mirrors.Env, secretEnv)
+	b.env = slices.Concat(serviceEnv(services), assignments(snap.Defaults.Env), trustEnv, mirrors.Env, secretEnv)
 	b.proxy = &network{services: services, guard: j.Guard.With(mirrors.Private...), authority: authority, grants: map[string]Access{}, policy: egress.Policy{
 		Registries: ecosystem.Known().Hosts,
 		Allow:      j.Order.Network.Allow, Passthrough: j.Order.Network.Passthrough,
@@ -155,7 +155,7 @@ func (b *Box) decisions() []egress.Decision {
 
 // Environ returns the variables of the box's commands. Of two with one name, the later counts.
 func (b *Box) Environ() []string {
-	env := slices.Concat(b.machine, b.detected.Env, b.env, []string{"PATH=" + b.searchPath(), "CI=true", "DRYDOCK_WORKSPACE=" + sandbox.Workspace})
+	env := slices.Concat(b.machine, b.detected.Env, b.snapshot.Tools.Env, b.env, []string{"PATH=" + b.searchPath(), "CI=true", "DRYDOCK_WORKSPACE=" + sandbox.Workspace})
 	return slices.Concat(env, assignments(b.job.Order.Overrides.Env), b.last)
 }
 

@@ -61,6 +61,7 @@ func (b *Box) searchPath() string {
 			dirs = append(dirs, dir)
 		}
 	}
+	dirs = append(dirs, b.snapshot.Tools.Path...)
 	if machine := lookUp(b.Env(), "PATH"); machine != "" {
 		dirs = append(dirs, machine)
 	}

@@ -46,7 +46,15 @@ func (h Host) Fingerprint(programs []string) string {
 			for _, name := range m.selects {
 				b.stamp(digest, filepath.Join(b.managerDir(m), name))
 			}
+			for _, name := range m.choices() {
+				if chosen := b.getenv(name); chosen != "" {
+					fmt.Fprintln(digest, name, chosen)
+				}
+			}
 		}
+	}
+	for _, s := range stores {
+		b.stamp(digest, b.storeDir(s))
 	}
 	for _, variable := range namedRoots {
 		// "go run" sets GOROOT to the one on PATH, and must not change the digest.

@@ -223,6 +223,11 @@ func (b *builder) addManager(m *manager) {
 	if !m.unset {
 		b.env[m.variable] = dir
 	}
+	for _, name := range m.choices() {
+		if chosen := b.getenv(name); chosen != "" {
+			b.env[name] = chosen
+		}
+	}
 	if m.name == "asdf" || m.name == "mise" {
 		b.addToolVersions()
 	}

@@ -69,6 +69,7 @@ func (h Host) View(programs []string) (View, error) {
 		}
 	}
 	b.addNamedRoots()
+	b.addStores()
 	for _, program := range programs {
 		if err := b.addRequested(program); err != nil {
 			return View{}, err
