@@ -94,6 +94,7 @@ func spin([]string) error {
 	const threads = 4
 	goruntime.GOMAXPROCS(threads)
 	start := time.Now()
+	before := cpuTime() // On an emulated processor, starting takes a good part of a second.
 	var spinning sync.WaitGroup
 	for range threads {
 		spinning.Go(func() {
@@ -105,10 +106,14 @@ func spin([]string) error {
 		})
 	}
 	spinning.Wait()
+	fmt.Println(float64(cpuTime()-before) / float64(time.Since(start)))
+	return nil
+}
+
+func cpuTime() int64 {
 	var usage unix.Rusage
-	err := unix.Getrusage(unix.RUSAGE_SELF, &usage)
-	fmt.Println(float64(usage.Utime.Nano()+usage.Stime.Nano()) / float64(time.Since(start)))
-	return err
+	_ = unix.Getrusage(unix.RUSAGE_SELF, &usage) // It fails only for a wrong argument.
+	return usage.Utime.Nano() + usage.Stime.Nano()
 }
 
 // trySyscalls makes calls whose arguments are invalid or harmless, and checks
