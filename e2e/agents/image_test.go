@@ -65,6 +65,12 @@ func TestComesAlong(t *testing.T) {
 			}
 		})
 	}
+	t.Run("without bash", func(t *testing.T) {
+		lacking := registry.Push(t, "lacking:1", registrytest.Image(t, v1.Config{}, debian, registrytest.Layer("usr/bin/.wh.bash")))
+		u := withNoAgent(t, claude, local...)
+		r := u.Run(u.order(claude.agent, harness.Order{"sandbox": harness.Order{"image": lacking}}))
+		harness.Contains(t, r.Want(run.Error, "setup").Message, "needs the image to have bash")
+	})
 	t.Run("the image's own wins", func(t *testing.T) {
 		own := registry.Push(t, "own:1", registrytest.Image(t, v1.Config{}, debian, registrytest.Layer("usr/bin/claude=echo I am the image''s; exit 1")))
 		u := withNoAgent(t, claude, local...)

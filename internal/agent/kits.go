@@ -14,9 +14,15 @@ const (
 	opencodeVersion = "1.19.5"
 )
 
+// needsBash is for an agent that would start without it, and be paid for a turn in which no command runs.
+var needsBash = []kit.Need{{Path: "bash", What: "bash"}}
+
 func claudeKit() *kit.Kit {
 	build := func(platform, integrity string) kit.Build {
-		return kit.Build{Entry: "claude", Package: kit.Package{Name: "@anthropic-ai/claude-code-linux-" + platform, Version: claudeVersion, Integrity: integrity}}
+		return kit.Build{
+			Entry: "claude", Needs: needsBash,
+			Package: kit.Package{Name: "@anthropic-ai/claude-code-linux-" + platform, Version: claudeVersion, Integrity: integrity},
+		}
 	}
 	return &kit.Kit{Program: "claude", Version: claudeVersion, Builds: map[sandbox.Platform]kit.Build{
 		kit.AMD64:     build("x64", "sha512-hJzq7K+oWwLZAe6VlpCAvk2WE3ZQKybzSveBE3a+9VD5ICQHkoc+J5wu1aiabJuTafMImHES9i9CQYI6LfF1KA=="),
@@ -43,7 +49,7 @@ func codexKit() *kit.Kit {
 func geminiKit() *kit.Kit {
 	const integrity = "sha512-xPmxRGr5Aur4/Kru8qdLNYxpXgc68UcHeQiu4Kt96HqH+5SMU32ND66tZCtgTkYeCC2uKrGP6MzIepOk/yl5ww=="
 	return &kit.Kit{Program: "gemini", Version: geminiVersion, Builds: map[sandbox.Platform]kit.Build{{}: {
-		Entry: "bundle/gemini.js", Script: true, Needs: []kit.Need{{Path: "bash", What: "bash"}},
+		Entry: "bundle/gemini.js", Script: true, Needs: needsBash,
 		Package: kit.Package{Name: "@google/gemini-cli", Version: geminiVersion, Integrity: integrity},
 	}}}
 }

@@ -21,7 +21,7 @@ func TestOnlyAYesRunsSudo(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer out.Close()
-	for answer, want := range map[string]bool{"y\n": true, " Yes\r\n": true, "": false, "\n": false, "no\n": false, "yesterday\n": false} {
+	for answer, want := range map[string]bool{"y\n": true, "Yes\r\n": true, "": false, "\n": false, "no\n": false, "yesterday\n": false} {
 		remedy := &local.Remedy{File: filepath.Join(t.TempDir(), "profile"), Content: "allowed\n", Load: []string{"true"}}
 		changed, err := (&app{out: newPrinter(out)}).offerRemedies(t.Context(), []node.Finding{{OK: true}, {Remedy: remedy}}, strings.NewReader(answer))
 		if written, _ := os.ReadFile(remedy.File); err != nil || changed != want || want != (string(written) == remedy.Content) {

@@ -31,7 +31,7 @@ func (b *box) planImage(boot *guest.Boot, spec sandbox.Spec) error {
 		files = append(files, jail.Node{Kind: jail.Symlink, Path: dir, Data: wire.Workspace})
 	}
 	kits := filepath.Join(b.dir, kitsDir)
-	boot.Plan.Nodes = append(mounts, jail.Node{Kind: jail.Bind, Path: wire.Kits, Data: kits})
+	boot.Plan.Nodes = slices.Concat(mounts, []jail.Node{{Kind: jail.Bind, Path: wire.Kits, Data: kits}})
 	// A snapshot keeps only the workspace and the home. What setup installed elsewhere would be gone
 	// without a word, where now installers fail or turn to the home.
 	boot.Plan.Image = &jail.Image{Layers: b.image.Dirs(), Replace: files, ReadOnly: spec.Building && spec.Snapshot != ""}

@@ -29,7 +29,10 @@ import (
 )
 
 // The account of a private registry.
-const User, Password = "someone", "made-up-password"
+const (
+	User     = "someone"
+	Password = "made-up-password"
+)
 
 // Registry is a running registry.
 type Registry struct {
