@@ -34,9 +34,7 @@ type Log struct {
 
 func (j *Job) openLog(ctx context.Context) error {
 	if j.Requester.Workspace { // Only an echo reads it.
-		j.Log = &Log{}
-		j.Log.masker = j.Secrets.Masking(writerFunc(j.Log.copyToEcho))
-		j.Defer(j.Log.flush)
+		j.openUnkeptLog()
 		return nil
 	}
 	f, err := os.OpenFile(filepath.Join(j.Scratch, "log"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
@@ -63,6 +61,15 @@ func (j *Job) openLog(ctx context.Context) error {
 	})
 	return nil
 }
+
+func (j *Job) openUnkeptLog() {
+	j.Log = &Log{}
+	j.Log.masker = j.Secrets.Masking(writerFunc(j.Log.copyToEcho))
+	j.Defer(j.Log.flush)
+}
+
+// IsKept reports whether the log becomes an artifact.
+func (l *Log) IsKept() bool { return l.file != nil }
 
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()

@@ -36,6 +36,11 @@ func (j *Job) KnownFailures(snap *snapshot.Snapshot) order.KnownFailures {
 	return firstGiven(j.Order.KnownFailures, snap.Defaults.KnownFailures)
 }
 
+// Proving returns how far to go in proving the change.
+func (j *Job) Proving(snap *snapshot.Snapshot) order.Proving {
+	return j.Order.ProvingOver(snap.Defaults.Proving)
+}
+
 // ChecksAreDetected reports whether neither the order nor the repository names the checks.
 func (j *Job) ChecksAreDetected(snap *snapshot.Snapshot) bool {
 	return j.Order.Checks == nil && snap.Defaults.Checks == nil

@@ -15,7 +15,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"time"
 
@@ -132,9 +131,7 @@ func (w *Worker) do(ctx context.Context, task run.Task, who bus.Requester, do fu
 	} else if err != nil && j.Secrets.Mask(err.Error()) != err.Error() { // It is shown as the cause of a retry.
 		err = errors.New(j.Secrets.Mask(err.Error()))
 	}
-	for _, cleanup := range slices.Backward(j.cleanups) {
-		err = errors.Join(err, cleanup())
-	}
+	err = errors.Join(err, j.cleanUp())
 	return j.Result, err
 }
 

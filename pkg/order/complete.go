@@ -28,6 +28,7 @@ func (o *Order) Complete() input.Problems {
 	o.completeContents(&ps)
 	cleanGlobs(&ps, "protect", o.Protect)
 	o.KnownFailures.complete(&ps)
+	o.completeProving(&ps)
 	cleanGlobs(&ps, "artifacts", o.Artifacts)
 	completeCount(&ps, "maxIterations", &o.MaxIterations, 3, 50)
 	completeCount(&ps, "attempts", &o.Attempts, 1, 16)

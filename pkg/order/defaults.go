@@ -28,6 +28,7 @@ type Defaults struct {
 	Limits Limits            `json:"limits,omitzero" doc:"For the limits that the order leaves at their defaults."`
 
 	KnownFailures KnownFailures `json:"knownFailures,omitzero" doc:"Used when the order has none."`
+	Proving
 }
 
 // PreferredAgent is the agent that a repository would like. It has no command and no arguments.
@@ -54,6 +55,7 @@ func ParseDefaults(data []byte) (Defaults, error) {
 	CompleteSteps(&ps, d.Setup, d.Checks)
 	cleanGlobs(&ps, "protect", d.Protect)
 	d.KnownFailures.complete(&ps)
+	d.complete(&ps)
 	for i, c := range d.Checks {
 		for j, f := range c.Files {
 			if f.Source.Kind != FileInline {

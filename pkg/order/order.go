@@ -26,34 +26,35 @@ const (
 
 // Order is a work order.
 type Order struct {
-	TaskPrompt       string            `json:"taskPrompt" doc:"What the agent is asked to do."`
-	WorkspaceSource  Source            `json:"workspaceSource" doc:"Where the workspace's files come from."`
-	Agent            Agent             `json:"agent" doc:"Who does the work."`
-	Template         string            `json:"template,omitempty" doc:"A template for the environment: env, files, init commands and limits."`
-	TemplateMerged   bool              `json:"templateMerged,omitempty" doc:"Set by Drydock: overrides already holds the run's own copy of the template."`
-	Overrides        Environment       `json:"overrides,omitzero" doc:"Variables, files and commands added to the workspace."`
-	Sandbox          Sandbox           `json:"sandbox,omitzero" doc:"The provider and the image to work in."`
-	Services         []Service         `json:"services,omitzero" doc:"Servers that the tests need, such as postgres. Left out: those of the repository's CI. Empty: none."`
-	Setup            []Command         `json:"setup,omitzero" doc:"Commands that install dependencies. Left out: detected. Empty: none."`
-	Bootstrap        *Bootstrap        `json:"bootstrap,omitempty" doc:"A command that prepares this run's workspace, and is never cached."`
-	Checks           []Check           `json:"checks,omitzero" doc:"What must pass. Left out: detected. Empty: none."`
-	InPlace          *InPlace          `json:"inPlace,omitempty" doc:"Run the checks in the agent's own sandbox, which it can have tampered with."`
-	Protect          []string          `json:"protect,omitempty" doc:"Globs of files that are restored before checks and are never part of the change."`
-	KnownFailures    KnownFailures     `json:"knownFailures,omitzero" doc:"Names or globs of tests that may go on failing, or the word baseline for all that failed there."`
-	AllowTestChanges bool              `json:"allowTestChanges,omitempty" doc:"Accept a change that passes only with its own edits to existing tests."`
-	MaxIterations    int               `json:"maxIterations,omitempty" minimum:"1" maximum:"50" doc:"How often the agent may try. The default is 3."`
-	Attempts         int               `json:"attempts,omitempty" minimum:"1" maximum:"16" doc:"How many agents work side by side. The best verified change is kept."`
-	Limits           Limits            `json:"limits,omitzero"`
-	Network          Network           `json:"network,omitzero"`
-	Secrets          []Secret          `json:"secrets,omitempty" doc:"Stored secrets that the run may use."`
-	Artifacts        []string          `json:"artifacts,omitempty" doc:"Globs of workspace files to keep."`
-	PullRequest      *PullRequest      `json:"pullRequest,omitempty" doc:"Open a pull request with the change. Left out: none. Empty: the defaults."`
-	Callback         *Callback         `json:"callback,omitempty" doc:"Where to post the run when it ends."`
-	Priority         int               `json:"priority,omitempty" minimum:"-100" maximum:"100" doc:"In a project's queue, higher goes first."`
-	Keep             string            `json:"keep,omitempty" enum:"never,onFailure,always" doc:"When the workspace can be reopened. The default is onFailure."`
-	IdempotencyKey   string            `json:"idempotencyKey,omitempty" doc:"The same order with the same key gives the same run."`
-	Execution        *Execution        `json:"execution,omitempty" doc:"Set by a suite: the run's case and runner."`
-	Labels           map[string]string `json:"labels,omitempty"`
+	TaskPrompt       string        `json:"taskPrompt" doc:"What the agent is asked to do."`
+	WorkspaceSource  Source        `json:"workspaceSource" doc:"Where the workspace's files come from."`
+	Agent            Agent         `json:"agent" doc:"Who does the work."`
+	Template         string        `json:"template,omitempty" doc:"A template for the environment: env, files, init commands and limits."`
+	TemplateMerged   bool          `json:"templateMerged,omitempty" doc:"Set by Drydock: overrides already holds the run's own copy of the template."`
+	Overrides        Environment   `json:"overrides,omitzero" doc:"Variables, files and commands added to the workspace."`
+	Sandbox          Sandbox       `json:"sandbox,omitzero" doc:"The provider and the image to work in."`
+	Services         []Service     `json:"services,omitzero" doc:"Servers that the tests need, such as postgres. Left out: those of the repository's CI. Empty: none."`
+	Setup            []Command     `json:"setup,omitzero" doc:"Commands that install dependencies. Left out: detected. Empty: none."`
+	Bootstrap        *Bootstrap    `json:"bootstrap,omitempty" doc:"A command that prepares this run's workspace, and is never cached."`
+	Checks           []Check       `json:"checks,omitzero" doc:"What must pass. Left out: detected. Empty: none."`
+	InPlace          *InPlace      `json:"inPlace,omitempty" doc:"Run the checks in the agent's own sandbox, which it can have tampered with."`
+	Protect          []string      `json:"protect,omitempty" doc:"Globs of files that are restored before checks and are never part of the change."`
+	KnownFailures    KnownFailures `json:"knownFailures,omitzero" doc:"Names or globs of tests that may go on failing, or the word baseline for all that failed there."`
+	AllowTestChanges bool          `json:"allowTestChanges,omitempty" doc:"Accept a change that passes only with its own edits to existing tests."`
+	Proving
+	MaxIterations  int               `json:"maxIterations,omitempty" minimum:"1" maximum:"50" doc:"How often the agent may try. The default is 3."`
+	Attempts       int               `json:"attempts,omitempty" minimum:"1" maximum:"16" doc:"How many agents work side by side. The best verified change is kept."`
+	Limits         Limits            `json:"limits,omitzero"`
+	Network        Network           `json:"network,omitzero"`
+	Secrets        []Secret          `json:"secrets,omitempty" doc:"Stored secrets that the run may use."`
+	Artifacts      []string          `json:"artifacts,omitempty" doc:"Globs of workspace files to keep."`
+	PullRequest    *PullRequest      `json:"pullRequest,omitempty" doc:"Open a pull request with the change. Left out: none. Empty: the defaults."`
+	Callback       *Callback         `json:"callback,omitempty" doc:"Where to post the run when it ends."`
+	Priority       int               `json:"priority,omitempty" minimum:"-100" maximum:"100" doc:"In a project's queue, higher goes first."`
+	Keep           string            `json:"keep,omitempty" enum:"never,onFailure,always" doc:"When the workspace can be reopened. The default is onFailure."`
+	IdempotencyKey string            `json:"idempotencyKey,omitempty" doc:"The same order with the same key gives the same run."`
+	Execution      *Execution        `json:"execution,omitempty" doc:"Set by a suite: the run's case and runner."`
+	Labels         map[string]string `json:"labels,omitempty"`
 }
 
 // Agent names the program that does the work.

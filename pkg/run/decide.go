@@ -21,10 +21,11 @@ func (m *machine) summarize() {
 	m.Run.ChangedFiles, m.Run.ChangedFileCount = append([]string{}, best.Change.Files...), best.Change.Count
 	m.Run.LeftOut, m.Run.LeftOutCount = best.Change.LeftOut, best.Change.LeftOutCount
 	m.Run.Checks, m.Run.ReviewFiles = append([]Check{}, best.Verdict.Checks...), best.Verdict.ReviewFiles
+	m.Run.Proof = best.Verdict.Proof
 }
 
 // compare orders attempts from the best: by status, then by what failed, then by having changed
-// something, then by the smaller patch.
+// something, then by proof, then by the smaller patch.
 func (a Attempt) compare(b Attempt) int { return slices.Compare(a.score(), b.score()) }
 
 func (a Attempt) score() []int64 {
@@ -44,7 +45,7 @@ func (a Attempt) score() []int64 {
 			failedTests += int64(c.Tests.Failed)
 		}
 	}
-	return []int64{int64(status.rank()), unchecked, failedChecks, failedTests, idle, a.Change.Patch.Size}
+	return slices.Concat([]int64{int64(status.rank()), unchecked, failedChecks, failedTests, idle}, a.Verdict.Proof.rank(), []int64{a.Change.Patch.Size})
 }
 
 // decide settles the outcome, once no stage is at work.

@@ -29,6 +29,9 @@ const (
 // failed before it still fail. A NeedsReview with no reason depends on the change's own edits to tests.
 const ReasonAlreadyFailing Reason = "alreadyFailing"
 
+// ReasonUnproven is a reason for NeedsReview: the order has requireProof, and no test needs the change.
+const ReasonUnproven Reason = "unproven"
+
 // Reasons for Error: the agent is not to blame.
 const (
 	ReasonSource   Reason = "source"

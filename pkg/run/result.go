@@ -122,7 +122,7 @@ func (m *machine) executed(r Result, a *Attempt) {
 		a.Outcome = &r.Fault.Outcome
 	case r.Verdict != nil: // The checks ran in the agent's own box.
 		a.Verdict, a.Outcome = *r.Verdict, new(r.Verdict.Outcome)
-	case idle && a.Verdict.Status == Failed:
+	case idle && a.isSentBack():
 		a.giveUp()
 	default:
 		m.judge(a)
@@ -148,13 +148,18 @@ func (m *machine) verified(r Result, a *Attempt) {
 		a.Outcome = &r.Fault.Outcome
 	case a.Verdict.Status == Passed && a.Change.Count == 0 && m.Rules.WantsChange && !m.Prepared.JudgesTranscript:
 		a.Outcome = &Outcome{Status: Unchanged, Message: "nothing was changed, so the checks only passed on the code as it was"}
-	case a.Verdict.Status != Failed || m.Rules.VerifyOnly || a.Iteration >= m.Rules.MaxIterations:
+	case !a.isSentBack() || m.Rules.VerifyOnly || a.Iteration >= m.Rules.MaxIterations:
 		a.Outcome = new(a.Verdict.Outcome)
 	case a.Change.Count == 0:
 		a.giveUp()
 	default:
 		m.iterate(r.Attempt)
 	}
+}
+
+// isSentBack reports whether the verdict is one that the agent could do something about.
+func (a *Attempt) isSentBack() bool {
+	return a.Verdict.Status == Failed || a.Verdict.Reason == ReasonUnproven && a.Feedback != ""
 }
 
 // giveUp ends an attempt whose agent, asked once more, would only do nothing again.

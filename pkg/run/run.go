@@ -85,6 +85,7 @@ type Run struct {
 	LeftOut          []LeftOut  `json:"leftOut,omitempty" doc:"What the agent wrote, no rule ignores, and the change lacks. Cut short when leftOutCount is larger."`
 	LeftOutCount     int        `json:"leftOutCount,omitempty"`
 	Checks           []Check    `json:"checks"`
+	Proof            *Proof     `json:"proof,omitempty" doc:"Whether the tests need the change. Every run with a change and passing checks has one."`
 	ReviewFiles      []string   `json:"reviewFiles,omitempty" doc:"needsReview: the tests and test settings that the verdict depends on."`
 	Artifacts        []Artifact `json:"artifacts"`
 	Usage            Usage      `json:"usage,omitzero"`

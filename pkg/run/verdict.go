@@ -5,6 +5,7 @@ type Verdict struct {
 	Outcome              // Passed, NeedsReview, or Failed with ReasonChecks.
 	Checks      []Check  `json:"checks"`
 	ReviewFiles []string `json:"reviewFiles,omitempty"`
+	Proof       *Proof   `json:"proof,omitempty"`
 	Feedback    string   `json:"feedback,omitempty"` // What the agent is told, if it may try again.
 }
 

@@ -36,6 +36,7 @@ type iteration struct {
 	box        *boxes.Box
 	plan       *agent.Plan
 	transcript *agent.Transcript
+	brief      string      // How its work will be judged. It may be empty.
 	resident   bool        // The box is a workspace's, which other agents share, and which keeps the conversation.
 	session    run.Session // The conversation that the agent had, still without its files.
 }
@@ -62,7 +63,7 @@ func (it *iteration) runAgent(ctx context.Context) (err error) {
 	if err := it.prepare(ctx); err != nil {
 		return err
 	}
-	turn := agent.Turn{Prompt: fullPrompt(it.Job), FollowUp: followUp(it.Job), Model: it.Order.Agent.Model, Cost: budget.costLeft()}
+	turn := agent.Turn{Prompt: fullPrompt(it.Job, it.brief), FollowUp: followUp(it.Job), Model: it.Order.Agent.Model, Cost: budget.costLeft()}
 	if it.Order.InPlace != nil {
 		turn.Dir = it.Order.InPlace.Dir
 	}

@@ -63,7 +63,7 @@ func execute(ctx context.Context, j *job.Job) error {
 	if err := os.WriteFile(filepath.Join(j.Scratch, startedFile), nil, 0o600); err != nil {
 		return err
 	}
-	it := &iteration{Job: j, box: box, plan: plan}
+	it := &iteration{Job: j, box: box, plan: plan, brief: briefOf(j, snap)}
 	if j.Order.InPlace != nil {
 		return it.workInPlace(ctx)
 	}

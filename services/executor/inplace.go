@@ -46,6 +46,9 @@ func (it *iteration) workInPlace(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if verdict.Status == run.Passed && it.Result.Change.Count > 0 {
+		verdict.Proof = run.NewProof(run.Skipped, "checks in place cannot run without the change")
+	}
 	it.Result.Verdict, it.Result.Paid = verdict, true
 	saving, done := job.Saving(ctx) // A worker that is shut down now must not lose the verdict.
 	defer done()

@@ -4,9 +4,12 @@ import (
 	"context"
 	"strings"
 
+	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/verdict/proof"
+	"github.com/drydock/drydock/pkg/order"
 )
 
 const (
@@ -15,9 +18,12 @@ const (
 	maxVariable = 127 << 10
 )
 
-// fullPrompt is for an agent that remembers nothing: the task, what people added, and what failed.
-func fullPrompt(j *job.Job) string {
+// fullPrompt is for an agent that remembers nothing: the task, how it is judged, what people added, and what failed.
+func fullPrompt(j *job.Job, brief string) string {
 	parts := []string{j.Order.TaskPrompt}
+	if brief != "" {
+		parts = append(parts, brief)
+	}
 	for _, request := range j.Requests {
 		parts = append(parts, "Work on this is already in the workspace. A reviewer then asked:\n\n"+request)
 	}
@@ -25,6 +31,15 @@ func fullPrompt(j *job.Job) string {
 		parts = append(parts, j.Work.Feedback)
 	}
 	return strings.ReplaceAll(strings.Join(parts, "\n\n"), "\x00", "")
+}
+
+// briefOf says how the work will be judged. A suite's prompts are its author's alone, since they are what it compares.
+func briefOf(j *job.Job, snap *snapshot.Snapshot) string {
+	proving := j.Proving(snap)
+	if proving.Proof == order.ProofOff || j.Order.Execution != nil || j.Order.InPlace != nil {
+		return ""
+	}
+	return proof.Brief(j.Checks(snap), proving.RequiresProof())
 }
 
 // followUp is for an agent that remembers: only what is new since its last turn.

@@ -76,11 +76,11 @@ func (v *verifier) takeBaseline(ctx context.Context) (err error) {
 			break
 		}
 	}
-	last := lastIndex(v.baseline, func(r check.Result) bool { return r.Report.HasFailures() })
+	last := lastIndex(v.baseline, func(r check.Result) bool { return r.Report.HasFailures() || r.ExitCode > 0 })
 	if err != nil || last < 0 {
 		return err
 	}
-	v.Log.Printf("\ntests failed, so they run once more, to tell which failed by chance")
+	v.Log.Printf("\nsomething failed, so it runs once more, to tell what failed by chance")
 	return v.repeatBaseline(ctx, last+1)
 }
 

@@ -21,8 +21,9 @@ func (t *trial) runnerSettings(c order.Check) []string {
 		return strings.TrimSpace(name + "=" + ours + " " + fallback)
 	}
 	// Unlike -v, -test.v means nothing to the other go commands.
-	goFlags := before("GOFLAGS", "-count=1 -test.v=true", t.savedGoFlags())
+	goFlags := before("GOFLAGS", strings.TrimSpace("-count=1 -test.v=true "+t.narrowed[c.Name].GoFlags), t.savedGoFlags())
 	pytest := "--continue-on-collection-errors" // One file that cannot be imported would keep every test from running.
+	pytest = strings.TrimSpace(pytest + " " + t.narrowed[c.Name].Pytest)
 	if c.JUnit == "" {
 		pytest = "-v -rpfE " + pytest
 	}

@@ -8,8 +8,10 @@ import (
 	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/job/boxes"
+	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/internal/verdict/checkrun"
+	"github.com/drydock/drydock/internal/verdict/proof"
 	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/internal/verdict/testreport"
 	"github.com/drydock/drydock/pkg/order"
@@ -19,9 +21,10 @@ import (
 type version struct {
 	name     string
 	files    []change.File
-	parts    []testedit.Edit // More files. Those with content have it in place of the change's.
-	original bool            // It has the original tests.
-	keep     bool            // Its artifacts are the run's.
+	parts    []testedit.Edit           // More files. Those with content have it in place of the change's.
+	original bool                      // It has the original tests.
+	keep     bool                      // Its artifacts are the run's, and its checks' inputs are noted.
+	narrowed map[string]proof.Narrowed // By the name of a check.
 }
 
 // trial is one box with a version in it.
@@ -74,6 +77,7 @@ func (t *trial) prepare(ctx context.Context) error {
 	if err != nil || !checkedOut.SetUpAgain {
 		return err
 	}
+	t.setUpAgain = t.setUpAgain || t.keep
 	t.setupDoubt = cmp.Or(t.setupDoubt, checkedOut.Doubt)
 	// Setup has run the change's install hooks, and a test is to differ only where the patch shows it.
 	changed := set.Of(change.PathsOf(files))
@@ -103,7 +107,7 @@ func (t *trial) allFiles(ctx context.Context) (files []change.File, err error) {
 
 func (t *trial) run(ctx context.Context, c order.Check) (result check.Result, err error) {
 	if c.Command.IsZero() {
-		return result, nil
+		return result, t.observe(ctx, nil)
 	}
 	result.ExitCode = -1
 	if err := t.restoreProtected(ctx); err != nil {
@@ -117,7 +121,10 @@ func (t *trial) run(ctx context.Context, c order.Check) (result check.Result, er
 	}
 	t.Log.Printf("$ %s", c.Command)
 	runner := checkrun.Runner{Job: t.Job, Box: t.box}
-	result, err = runner.Run(ctx, c, t.runnerSettings(c))
+	err = t.observe(ctx, func() (err error) {
+		result, err = runner.Run(ctx, c, t.runnerSettings(c))
+		return err
+	})
 	code := result.ExitCode
 	result.ExitCode = -1 // Until its reports have been read.
 	if err != nil {
@@ -134,4 +141,20 @@ func (t *trial) run(ctx context.Context, c order.Check) (result check.Result, er
 	result.Rewrote, err = t.rewritten(ctx)
 	runner.Mask(&result)
 	return result, err
+}
+
+// observe runs a check, which may be nil, and on the whole change notes which of the changed files it opens.
+func (t *trial) observe(ctx context.Context, runCheck func() error) (err error) {
+	inputs := sandbox.Inputs{Whole: true}
+	switch {
+	case runCheck == nil:
+	case t.keep && len(t.files) > 0 && t.Proving(t.snap).Proof != order.ProofOff:
+		inputs, err = t.box.ObserveFiles(ctx, change.PathsOf(t.files), runCheck)
+	default:
+		err = runCheck()
+	}
+	if t.keep {
+		t.inputs = append(t.inputs, inputs)
+	}
+	return err
 }

@@ -5,6 +5,8 @@
 // tests run alone, to see if it made progress. Each result is set against the baseline: the same checks on
 // the snapshot alone, which this service runs beside the agent.
 //
+// A change that has not failed then gets a proof (prove.go): its tests run without the rest of it.
+//
 // This package only runs things. What results mean is in verdict/check, and which files are tests in
 // verdict/testedit.
 package verifier
@@ -22,6 +24,7 @@ import (
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
+	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/verdict/baseline"
 	"github.com/drydock/drydock/internal/verdict/check"
@@ -46,8 +49,10 @@ type verifier struct {
 	change     *change.Change
 	baseline   baseline.Baseline
 	edits      testedit.Plan
-	setupDoubt string     // Why what setup built may not come from the change.
-	ready      *boxes.Box // The first trial's, which started while the patch was read.
+	setupDoubt string           // Why what setup built may not come from the change.
+	setUpAgain bool             // Setup ran again for the whole change.
+	inputs     []sandbox.Inputs // For each check, the changed files that it opened, if there is to be a proof.
+	ready      *boxes.Box       // The first trial's, which started while the patch was read.
 }
 
 func begin(ctx context.Context, j *job.Job) (v *verifier, err error) {
@@ -106,7 +111,10 @@ func verify(ctx context.Context, j *job.Job) error {
 	if err := v.settleOldFailures(ctx, findings, v.fixesOldFailure(findings) || mendedWithEdits && j.Order.AllowTestChanges); err != nil {
 		return err
 	}
-	return v.conclude(ctx, findings, reviewFiles)
+	if err := v.conclude(ctx, findings, reviewFiles); err != nil {
+		return err
+	}
+	return v.prove(ctx, findings)
 }
 
 func hasFailed(f check.Finding) bool { return f.Status == run.Failed }

@@ -177,7 +177,7 @@ func (m *member) shutDown() (err error) {
 
 func (m *member) saveLog(ctx context.Context) error {
 	j, output := m.group.job, m.log.all()
-	if output == "" || j.Requester.Workspace {
+	if output == "" || !j.Log.IsKept() {
 		return nil
 	}
 	return j.AddLog(ctx, LogName(m.Name), strings.NewReader("== "+m.group.label+"\n"+j.Secrets.Mask(output)))

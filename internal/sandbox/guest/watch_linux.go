@@ -8,8 +8,8 @@ import (
 )
 
 // watch records what is opened in an area until the call's input ends, and then lists it.
-func watch(area *files.Area, in io.Reader, out *wire.Writer) error {
-	w, err := area.Watch()
+func watch(area *files.Area, only []string, in io.Reader, out *wire.Writer) error {
+	w, err := area.Watch(only...)
 	if err != nil {
 		return err
 	}

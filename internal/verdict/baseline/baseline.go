@@ -20,7 +20,7 @@ import (
 )
 
 // format goes into every key. Raise it when the same output would be read as other tests.
-const format = 2
+const format = 4
 
 // Baseline has a result for each check, in order, as far as they got.
 type Baseline []check.Result

@@ -62,6 +62,9 @@ func IsTestCode(file string) bool {
 	return testCode().MatchString(path.Base(file)) && !inDependencies(file)
 }
 
+// IsNamedLikeTest reports whether a script that a check runs is there to test.
+func IsNamedLikeTest(file string) bool { return namedLikeTest().MatchString(path.Base(file)) }
+
 func isTest(file string) bool {
 	return IsTestCode(file) || testSupport().MatchString(path.Base(file)) || testDir().MatchString(file) || specDir().MatchString(file)
 }

@@ -6,14 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/sandbox/guest/wire"
 )
 
@@ -24,22 +27,14 @@ type Watch struct {
 	dirs    map[int32]string // By watch descriptor.
 	reading sync.WaitGroup
 
+	only   map[string]bool // Empty for every file.
 	opened map[string]wire.Kind
 	missed error // Why opened is not whole.
 }
 
-// Watch starts a watch. The caller closes it.
-func (a *Area) Watch() (*Watch, error) {
-	// The walk opens every directory, so it is over before the first is watched.
-	dirs := []string{"."}
-	err := a.WithReopened(func(now *Area) error {
-		return now.survey(func(_ *os.Root, name string, info fs.FileInfo) error {
-			if info.IsDir() {
-				dirs = append(dirs, name)
-			}
-			return nil
-		})
-	})
+// Watch starts a watch, of the whole area or only of some files. The caller closes it.
+func (a *Area) Watch(only ...string) (*Watch, error) {
+	dirs, err := a.dirsToWatch(only)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +42,7 @@ func (a *Area) Watch() (*Watch, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start inotify: %w", err)
 	}
-	w := &Watch{events: os.NewFile(uintptr(fd), "inotify"), dirs: map[int32]string{}, opened: map[string]wire.Kind{}}
+	w := &Watch{events: os.NewFile(uintptr(fd), "inotify"), dirs: map[int32]string{}, only: set.Of(only), opened: map[string]wire.Kind{}}
 	for _, dir := range dirs {
 		descriptor, err := unix.InotifyAddWatch(fd, filepath.Join(a.root.Name(), dir), unix.IN_OPEN|unix.IN_MOVE_SELF|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW)
 		if err != nil {
@@ -57,6 +52,28 @@ func (a *Area) Watch() (*Watch, error) {
 	}
 	w.reading.Go(w.read)
 	return w, nil
+}
+
+// dirsToWatch opens every directory as it walks, and so is done before the first is watched.
+func (a *Area) dirsToWatch(only []string) ([]string, error) {
+	dirs := map[string]bool{".": true}
+	err := a.WithReopened(func(now *Area) error {
+		for _, file := range only {
+			if info, err := now.root.Lstat(path.Dir(file)); err == nil && info.IsDir() {
+				dirs[path.Dir(file)] = true
+			}
+		}
+		if len(only) > 0 {
+			return nil
+		}
+		return now.survey(func(_ *os.Root, name string, info fs.FileInfo) error {
+			if info.IsDir() {
+				dirs[name] = true
+			}
+			return nil
+		})
+	})
+	return slices.Sorted(maps.Keys(dirs)), err
 }
 
 // read keeps the kernel's queue short, until Finish or Close.
@@ -125,7 +142,7 @@ func (w *Watch) record(events []byte) {
 			w.missed = errors.New("inotify's queue overflowed")
 		case e.Mask&unix.IN_MOVE_SELF != 0:
 			w.missed = fmt.Errorf("the directory %.200q was moved", file)
-		case e.Mask&unix.IN_OPEN == 0:
+		case e.Mask&unix.IN_OPEN == 0, len(w.only) > 0 && !w.only[file]:
 		case len(w.opened) >= wire.MaxEntries:
 			w.missed = errors.New("too many files were opened")
 		case e.Mask&unix.IN_ISDIR != 0:

@@ -60,7 +60,7 @@ const (
 	OpForward       Op = "forward"       // input and Stdout frames are a connection to Ports[0]
 	OpProbe         Op = "probe"         // fails unless something listens on Ports[0]
 	OpListen        Op = "listen"        // tunnels Ports of the loopback to the worker, and makes Paths host names for the loopback
-	OpWatch         Op = "watch"         // Started; when the input ends, Entries frames for what was opened meanwhile
+	OpWatch         Op = "watch"         // Started; when the input ends, Entries frames for what was opened meanwhile, of Paths if there are any
 	OpFind          Op = "find"          // Result.Path is where the program Argv[0] is on the image's PATH
 	OpPlatform      Op = "platform"      // Result.Arch and Libc
 	OpKit           Op = "kit"           // input is a tar for Kits

@@ -1,0 +1,156 @@
+package proof
+
+import (
+	"bytes"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/base/set"
+	"github.com/drydock/drydock/internal/verdict/check"
+	"github.com/drydock/drydock/internal/verdict/testreport"
+	"github.com/drydock/drydock/pkg/order"
+)
+
+var (
+	// cannotBuild matches what compilers, linkers and loaders say.
+	cannotBuild = lazyregexp.New(`(?m)\[(build|setup) failed\]|^\S+\.go:\d+:\d+: |error(\[E\d+\]|: could not compile)|error (TS|CS)\d+|COMPILATION ERROR|Compilation failed|` +
+		`^\S+:\d+(:\d+)?: (fatal )?error: |undefined reference to|No rule to make target|CMake Error|ERROR: File \S+ does not exist|` +
+		`\b(ImportError|ModuleNotFoundError|IndentationError|SyntaxError|LoadError|CompileError|ParseError)\b|` +
+		`Cannot find (module|package)|ERR_MODULE_NOT_FOUND|does not provide an export|Failed to (load|resolve) |Transform failed|Can't locate \S+\.pm|syntax error`)
+	// lacks matches what a program says when it is run, and something that it names is not there.
+	lacks = lazyregexp.New(`(?im)^.*(is not a (function|constructor)|is not defined|has no attribute|unexpected keyword|undefined (method|local|function|subroutine)|` +
+		`uninitialized constant|is undefined|can't locate object method|not found|no such file|ENOENT|cannot open|can't open).*$`)
+	// onlyReads matches a check that judges code without running it.
+	onlyReads = lazyregexp.New(`lint|\bvet\b|\btsc\b|type-?check|mypy|pyright|fmt\b|prettier|clippy|rubocop|\bruff\b|flake8|staticcheck`)
+	word      = lazyregexp.New(`[\pL_][\pL\pN_]*`)
+)
+
+// Novelty is the names that only the change brings: those of new files, and the words that its code did not have before.
+type Novelty map[string]bool
+
+// AddFile notes a file that the change adds.
+func (n Novelty) AddFile(file string) { n[path.Base(file)] = true }
+
+// AddSource notes the new words of a file's code.
+func (n Novelty) AddSource(s *Source) {
+	had := map[string]bool{}
+	for _, l := range s.old {
+		for _, name := range word().FindAll(l.only(inCode), -1) {
+			had[string(name)] = true
+		}
+	}
+	for _, h := range s.hunks {
+		for _, l := range s.now[h.New.From:h.New.To] {
+			for _, name := range word().FindAll(l.only(inCode), -1) {
+				n[string(name)] = n[string(name)] || !had[string(name)]
+			}
+		}
+	}
+}
+
+// explains reports whether a failure's output says that something which the change brings is missing.
+func (n Novelty) explains(output string) bool {
+	isPunctuation := func(r rune) bool { return strings.ContainsRune(" \t/'\"`:,()", r) }
+	for _, match := range lacks().FindAllStringSubmatch(output, 50) {
+		rest := strings.Replace(match[0], match[1], " ", 1) // Its own words may be the language's too: function, not, is.
+		names := slices.Concat(word().FindAllString(rest, -1), strings.FieldsFunc(rest, isPunctuation))
+		if slices.ContainsFunc(names, func(name string) bool { return n[name] }) {
+			return true
+		}
+	}
+	return false
+}
+
+// Evidence is what fails on another version of a change, and passes on the change itself.
+type Evidence struct {
+	Failed  []string // Tests that ran, or whole checks that name none.
+	Unbuilt []string // Tests, their files or whole checks that did not get as far.
+}
+
+// Add joins the evidence of another check.
+func (e *Evidence) Add(more Evidence) {
+	e.Failed, e.Unbuilt = append(e.Failed, more.Failed...), append(e.Unbuilt, more.Unbuilt...)
+}
+
+// Passed is a check as it ran on the whole change.
+type Passed struct {
+	order.Check
+	Finding check.Finding
+}
+
+// Evidence reads the check's result on another version. focused says that only some of its tests were run there.
+func (p Passed) Evidence(other check.Result, focused bool, novelty Novelty) (e Evidence) {
+	tail := testreport.Plain(other.Tail)
+	unbuilt := func(output string) bool { return cannotBuild().MatchString(output) || novelty.explains(output) }
+	excluded, failures := p.ProvesNothing(), other.Report.Failures()
+	for _, t := range failures {
+		output := t.Output
+		if output == "" || t.Suite {
+			output += "\n" + tail
+		}
+		switch {
+		case excluded[t.Name]:
+		case t.Unbuilt || unbuilt(output):
+			e.Unbuilt = append(e.Unbuilt, t.Name)
+		default:
+			e.Failed = append(e.Failed, t.Name)
+		}
+	}
+	whole, ran := p.Finding, other.Report.Counts().Ran()
+	unnamedFail := other.Report.Unnamed.Failed > whole.Report.Unnamed.Failed
+	switch {
+	case len(failures) > 0 || other.ExitCode == 0 || whole.ExitCode != 0 || len(whole.Flaky) > 0 && !whole.HasTests():
+	case unbuilt(tail) || onlyReads().MatchString(p.Command.String()) && ran == 0:
+		e.Unbuilt = []string{p.Name}
+	case unnamedFail || !whole.HasTests():
+		e.Failed = []string{p.Name}
+	case other.Ending.LowCoverage || focused && other.Report.Seen:
+	case ran > 0 && ran < whole.Report.Counts().Ran(): // Its runner crashed on the way.
+		e.Failed = []string{p.Name}
+	default: // A step before or after its tests failed.
+		e.Unbuilt = []string{p.Name}
+	}
+	return e
+}
+
+// ProvesNothing returns the tests that did not plainly pass on the whole change.
+func (p Passed) ProvesNothing() map[string]bool {
+	names := set.Of(p.Finding.Flaky)
+	for _, t := range p.Finding.Report.Tests {
+		if t.Status == testreport.Failed || t.Status == testreport.Skipped && !t.Suite {
+			names[t.Name] = true
+		}
+	}
+	return names
+}
+
+// IsNew reports whether a test is one that the change adds, whose tests have this new text. If it adds only cases, any test may be.
+func (p Passed) IsNew(test string, addedText []byte) bool {
+	added := p.Finding.Added
+	if added.Count == 0 || test == p.Name {
+		return true
+	}
+	if len(added.Names) > 0 {
+		return slices.Contains(added.Names, test)
+	}
+	titles := nameSeparator().Split(test, -1)
+	return bytes.Contains(addedText, []byte(titles[len(titles)-1]))
+}
+
+var nameSeparator = lazyregexp.New(` [›>] |::|\.`)
+
+// Distinct returns tests in order, each once, and without the subtests of those that are among them.
+func Distinct(tests []string) []string {
+	all := set.Of(tests)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(test string) bool {
+		for cut := strings.LastIndex(test, "/"); cut > 0; cut = strings.LastIndex(test[:cut], "/") {
+			if all[test[:cut]] {
+				return true
+			}
+		}
+		return false
+	})
+}

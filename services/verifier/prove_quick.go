@@ -1,0 +1,183 @@
+package verifier
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/drydock/drydock/internal/base/clip"
+	"github.com/drydock/drydock/internal/base/set"
+	"github.com/drydock/drydock/internal/change"
+	"github.com/drydock/drydock/internal/verdict/proof"
+	"github.com/drydock/drydock/internal/verdict/testedit"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+const (
+	// Tests that seem to prove a change run again on both sides: once, and more often while that is cheap.
+	maxRepeats, repeatTime = 6, time.Second
+	// maxFaultsAsked is how many faults that build are put into a change whose tests cannot be built without it.
+	maxFaultsAsked = 8
+)
+
+// proveQuickly finds the tests that fail without the change.
+func (p *prover) proveQuickly(ctx context.Context) error {
+	if err := p.takeApart(ctx); err != nil {
+		return err
+	}
+	p.proof.Unread = p.unread()
+	hasRest := len(p.code)+len(p.support) > 0
+	switch fixed := p.fixedSinceBaseline(); {
+	case len(fixed) > 0 && (hasRest || len(p.tests) == 0):
+		p.settle(fixed, run.ByAssertion, "")
+	case !hasRest && len(p.tests) > 0:
+		p.settle(nil, "", proof.OnlyTests)
+	case !hasRest:
+		p.settle(nil, "", proof.OnlyDocs)
+	case len(p.tests) == 0:
+		p.settle(nil, "", proof.NoTestFails)
+	default:
+		return p.proveByItsTests(ctx)
+	}
+	return nil
+}
+
+// fixedSinceBaseline returns the tests that failed twice in the baseline, and pass now. A whole check counts
+// only if the change leaves the tests alone, since one that finds no test to run fails too.
+func (p *prover) fixedSinceBaseline() (fixed []string) {
+	leavesTests := len(p.tests) == 0 && !p.edits.Has(testedit.Config, testedit.Tool)
+	for i, c := range p.passed {
+		base, excluded := p.baseline.Of(i), c.ProvesNothing()
+		if base == nil {
+			continue
+		}
+		fixed = append(fixed, slices.DeleteFunc(slices.Clone(c.Finding.Fixed.Names), func(name string) bool { return excluded[name] })...)
+		if leavesTests && p.hasTurned(i) && base.Repeated && c.Finding.Fixed.Count == 0 && len(c.Finding.Flaky) == 0 {
+			fixed = append(fixed, c.Name)
+		}
+	}
+	return fixed
+}
+
+// hasTurned reports whether a check failed in the baseline, and passes now.
+func (p *prover) hasTurned(i int) bool {
+	base := p.baseline.Of(i)
+	return base != nil && base.ExitCode > 0 && p.passed[i].Finding.ExitCode == 0
+}
+
+// proveByItsTests runs the change's tests without its code, and if that shows nothing, without its settings too.
+func (p *prover) proveByItsTests(ctx context.Context) error {
+	alone := p.question(version{name: "tests-alone", files: p.support, parts: p.tests})
+	var found proof.Evidence
+	var err error
+	if len(p.code) > 0 {
+		p.Log.Printf("\nto see if they need the change, its tests run without %s", clip.Some(change.PathsOf(p.code)))
+		if found, err = p.ask(ctx, p.verifier, &alone); err != nil {
+			return err
+		}
+	}
+	if len(found.Failed)+len(found.Unbuilt) == 0 && len(p.support) > 0 {
+		p.Log.Printf("\nto see if they need the change, its tests run without %s", clip.Some(change.PathsOf(slices.Concat(p.support, p.code))))
+		alone.name, alone.files = "tests-only", nil
+		if found, err = p.ask(ctx, p.verifier, &alone); err != nil {
+			return err
+		}
+		found.Unbuilt = nil // That a test needs its own dependencies says nothing of the change.
+	}
+	switch {
+	case len(found.Failed) > 0:
+		steady, err := p.confirm(ctx, alone, found.Failed)
+		p.settle(steady, run.ByAssertion, "")
+		if len(steady) == 0 {
+			p.settle(nil, "", proof.OnlyFlaky)
+		}
+		return err
+	case len(found.Unbuilt) > 0:
+		return p.proveByFaults(ctx, found.Unbuilt)
+	}
+	p.settle(nil, "", proof.NoTestFails)
+	return nil
+}
+
+// confirm returns those of some tests that go on failing on a version, and on passing with the whole change.
+func (p *prover) confirm(ctx context.Context, failing question, tests []string) ([]string, error) {
+	passing, started := failing, time.Now()
+	passing.files, passing.parts, passing.mayBeBroken = p.change.Files, nil, false
+	// Naming the tests is worth its risk, that one needs another to run first, only if their check is slow.
+	byName := p.checksTime() > repeatTime
+	for round := 0; len(tests) > 0 && round < maxRepeats && (round == 0 || time.Since(started) < repeatTime); round++ {
+		failing.name, passing.name = fmt.Sprint("failing-", round), fmt.Sprint("passing-", round)
+		if byName {
+			failing.focus.Tests, passing.focus.Tests = tests, tests
+		}
+		var without, with proof.Evidence
+		both, bothCtx := errgroup.WithContext(ctx)
+		both.SetLimit(p.sideBySide())
+		both.Go(func() (err error) {
+			without, err = p.askAside(bothCtx, failing)
+			return err
+		})
+		both.Go(func() (err error) {
+			with, err = p.askAside(bothCtx, passing)
+			return err
+		})
+		if err := both.Wait(); err != nil {
+			return nil, err
+		}
+		failsAgain, failsWith := set.Of(without.Failed), set.Of(slices.Concat(with.Failed, with.Unbuilt))
+		tests = slices.DeleteFunc(slices.Clone(tests), func(name string) bool { return !failsAgain[name] || failsWith[name] })
+	}
+	return tests, nil
+}
+
+// proveByFaults is for tests that do not build without the change, which is also true of one that asserts nothing.
+// One that is worth having notices a fault in the new code.
+func (p *prover) proveByFaults(ctx context.Context, unbuilt []string) error {
+	p.Log.Printf("\nthey do not build without it, so faults are put into it, to see if they notice")
+	built := 0
+	for i, variant := range p.likelyFaults() {
+		if built == maxFaultsAsked || i == 2*maxFaultsAsked {
+			break
+		}
+		faulty := p.question(p.versionOf(fmt.Sprint("fault-", i), variant))
+		found, err := p.askAside(ctx, faulty)
+		if err != nil {
+			return err
+		}
+		if len(found.Unbuilt) == 0 || len(found.Failed) > 0 {
+			built++
+		}
+		steady, err := p.confirm(ctx, faulty, p.newAmong(found.Failed))
+		if err != nil || len(steady) > 0 {
+			p.settle(steady, run.ByBuild, proof.NoticesFault)
+			return err
+		}
+	}
+	if built > 0 {
+		p.settle(nil, run.ByBuild, proof.OnlyUnbuilt)
+	} else {
+		p.settle(unbuilt, run.ByBuild, proof.NoFaultTried)
+	}
+	return nil
+}
+
+// likelyFaults takes one from each hunk in turn, beginning with the hunks that the tests name the most of.
+func (p *prover) likelyFaults() (faults []proof.Variant) {
+	var hunks []proof.Variant
+	for _, source := range p.sources {
+		if p.isOpened(source.Path) {
+			hunks = append(hunks, source.Variants()...)
+		}
+	}
+	return proof.LikelyFaults(hunks, p.novelty, p.testsText)
+}
+
+// newAmong leaves out the tests that were there before, which say nothing of the new ones.
+func (p *prover) newAmong(tests []string) []string {
+	return slices.DeleteFunc(slices.Clone(tests), func(test string) bool {
+		return !slices.ContainsFunc(p.passed, func(c proof.Passed) bool { return c.IsNew(test, p.testsText) })
+	})
+}
