@@ -19,7 +19,7 @@ var (
 	cannotBuild = lazyregexp.New(`(?m)\[(build|setup) failed\]|^\S+\.go:\d+:\d+: |error(\[E\d+\]|: could not compile)|error (TS|CS)\d+|COMPILATION ERROR|Compilation failed|` +
 		`^\S+:\d+(:\d+)?: (fatal )?error: |undefined reference to|No rule to make target|CMake Error|ERROR: File \S+ does not exist|` +
 		`\b(ImportError|ModuleNotFoundError|IndentationError|SyntaxError|LoadError|CompileError|ParseError)\b|` +
-		`Cannot find (module|package)|ERR_MODULE_NOT_FOUND|does not provide an export|Failed to (load|resolve) |Transform failed|Can't locate \S+\.pm|syntax error`)
+		`Cannot find (module|package)|ERR_MODULE_NOT_FOUND|does not provide an export|Failed to (load|resolve) |Transform failed|Can't locate \S+\.pm|[Ss]yntax error`)
 	// lacks matches what a program says when it is run, and something that it names is not there.
 	lacks = lazyregexp.New(`(?im)^.*(is not a (function|constructor)|is not defined|has no attribute|unexpected keyword|undefined (method|local|function|subroutine)|` +
 		`uninitialized constant|is undefined|can't locate object method|not found|no such file|ENOENT|cannot open|can't open).*$`)
