@@ -18,20 +18,25 @@ import (
 )
 
 func (a *app) diffCommand() *cobra.Command {
-	return a.onRun(&cobra.Command{Use: "diff RUN", Short: "Print a run's change, as a patch for git apply"}, func(ctx context.Context, r run.Run, _ []string) error {
-		patch, err := a.client.Artifact(ctx, r.ID, run.PatchFile)
+	var attempt attemptFlag
+	return attempt.add(a.onRun(&cobra.Command{Use: "diff RUN", Short: "Print a run's change, as a patch for git apply"}, func(ctx context.Context, r run.Run, _ []string) error {
+		r, patchFile, err := attempt.of(r)
+		if err != nil {
+			return err
+		}
+		patch, err := a.client.Artifact(ctx, r.ID, patchFile)
 		if err != nil {
 			return err
 		}
 		defer patch.Close()
-		return a.printPatch(patch)
-	})
+		return a.printPatch(patch, r.Proof)
+	}))
 }
 
 // printPatch prints a patch for a person on a terminal, and byte for byte elsewhere.
-func (a *app) printPatch(patch io.Reader) error {
+func (a *app) printPatch(patch io.Reader, proof *run.Proof) error {
 	if a.out.terminal {
-		return a.showPatch(patch, -1, "")
+		return a.showPatch(patch, proof, -1, "")
 	}
 	_, err := io.Copy(a.out, patch)
 	return err
@@ -44,21 +49,29 @@ func (a *app) showDiff(ctx context.Context, r run.Run, maxLines int) error {
 		return err
 	}
 	defer patch.Close()
-	return a.showPatch(patch, maxLines, "… see the rest with: drydock diff "+r.ID)
+	return a.showPatch(patch, r.Proof, maxLines, "… see the rest with: drydock diff "+r.ID)
 }
 
-// showPatch prints a patch for a person: coloured, harmless, and without the content of binary files.
-func (a *app) showPatch(patch io.Reader, maxLines int, more string) error {
-	lines := bufio.NewReaderSize(patch, maxLine)
-	shown, inHeader, inBinary := 0, false, false
+// showPatch prints a patch for a person: coloured, harmless, without the content of binary files, and with its untested lines marked.
+func (a *app) showPatch(patch io.Reader, proof *run.Proof, maxLines int, more string) error {
+	lines, marker := bufio.NewReaderSize(patch, maxLine), newUntestedMarker(proof)
+	shown, inHeader, inBinary, midLine := 0, false, false, false
 	for {
-		raw, _, err := lines.ReadLine()
+		raw, goesOn, err := lines.ReadLine()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		line, look := string(raw), plain
+		line, look, mark := string(raw), plain, ""
+		switch {
+		case midLine:
+		case inHeader || strings.HasPrefix(line, "@@"):
+			marker.seeHeader(line)
+		case marker.seeLine(line):
+			mark = "  ← untested"
+		}
+		midLine = goesOn
 		switch {
 		case strings.HasPrefix(line, "diff --git "):
 			look, inHeader, inBinary = bold, true, false
@@ -79,7 +92,7 @@ func (a *app) showPatch(patch io.Reader, maxLines int, more string) error {
 			a.out.line("%s", a.out.paint(dim, more))
 			return nil
 		}
-		a.out.line("%s", a.out.paint(look, line))
+		a.out.line("%s%s", a.out.paint(look, line), a.out.paint(yellow, mark))
 		shown++
 	}
 }
@@ -87,8 +100,13 @@ func (a *app) showPatch(patch io.Reader, maxLines int, more string) error {
 func (a *app) applyCommand() *cobra.Command {
 	var dir string
 	var threeWay bool
+	var attempt attemptFlag
 	cmd := a.onRun(&cobra.Command{Use: "apply RUN", Short: "Put a run's change in your working directory"}, func(ctx context.Context, r run.Run, _ []string) error {
-		patch, err := a.client.Artifact(ctx, r.ID, run.PatchFile)
+		r, patchFile, err := attempt.of(r)
+		if err != nil {
+			return err
+		}
+		patch, err := a.client.Artifact(ctx, r.ID, patchFile)
 		if err != nil {
 			return err
 		}
@@ -113,7 +131,7 @@ func (a *app) applyCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&dir, "dir", "", "where to apply it (default: the checkout you are in, or the run's own directory if that is in it)")
 	cmd.Flags().BoolVar(&threeWay, "3way", false, "merge where the files have changed since, and stage the result")
-	return cmd
+	return attempt.add(cmd)
 }
 
 // applyProblem says what state a failed apply has left dir in, and what to do next.

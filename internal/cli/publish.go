@@ -61,8 +61,12 @@ func (a *app) useUpstreamSource(ctx context.Context, o *order.Order) error {
 }
 
 func (a *app) publishCommand() *cobra.Command {
-	return a.jsonFlag(a.onRun(&cobra.Command{Use: "publish RUN", Short: "Try again to open a run's pull request"}, func(ctx context.Context, r run.Run, _ []string) error {
-		r, err := a.client.Publish(context.WithoutCancel(ctx), r.ID)
+	var attempt attemptFlag
+	return attempt.add(a.jsonFlag(a.onRun(&cobra.Command{Use: "publish RUN", Short: "Try again to open a run's pull request, or open one for another attempt"}, func(ctx context.Context, r run.Run, _ []string) error {
+		if _, _, err := attempt.of(r); err != nil {
+			return err
+		}
+		r, err := a.client.PublishAttempt(context.WithoutCancel(ctx), r.ID, int(attempt))
 		if err != nil {
 			return err
 		}
@@ -75,5 +79,5 @@ func (a *app) publishCommand() *cobra.Command {
 			a.summary(r)
 		}
 		return errors.Join(exitWith(r.Status.ExitCode()), err)
-	}))
+	})))
 }

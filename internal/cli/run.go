@@ -21,11 +21,11 @@ import (
 
 // orderFlags are the fields of an order that the command line can set. They win over a file's.
 type orderFlags struct {
-	agent, model, keep   string
-	checks, allow        []string
-	iterations, attempts int
-	allowTestChanges     bool
-	pull                 pullFlags
+	agent, model, keep, proof      string
+	checks, allow                  []string
+	iterations, attempts           int
+	allowTestChanges, requireProof bool
+	pull                           pullFlags
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -88,6 +88,8 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 	f.IntVar(&flags.iterations, "max-iterations", 0, "how often the agent may try (default 3)")
 	f.IntVar(&flags.attempts, "attempts", 0, "how many agents work side by side (default 1)")
 	f.BoolVar(&flags.allowTestChanges, "allow-test-changes", false, "accept a change that passes only with its own edits to tests")
+	f.StringVar(&flags.proof, "proof", "", "how far to go to see if the tests need the change: off, quick or thorough (default quick)")
+	f.BoolVar(&flags.requireProof, "require-proof", false, "send a change that no test needs back to the agent")
 	f.StringVar(&flags.keep, "keep", "", "when the workspace can be reopened: never, onFailure or always (default onFailure)")
 	flags.pull.add(cmd)
 	f.BoolVarP(&detach, "detach", "d", false, "with a server: print the run's id, and do not wait")
@@ -151,6 +153,10 @@ func (a *app) order(ctx context.Context, f orderFlags, arg string) (o order.Orde
 	o.Agent.Model, o.Keep = cmp.Or(f.model, o.Agent.Model), cmp.Or(f.keep, o.Keep)
 	o.MaxIterations, o.Attempts = cmp.Or(f.iterations, o.MaxIterations), cmp.Or(f.attempts, o.Attempts)
 	o.AllowTestChanges, o.Network.Allow = o.AllowTestChanges || f.allowTestChanges, append(o.Network.Allow, f.allow...)
+	o.Proof = cmp.Or(f.proof, o.Proof)
+	if f.requireProof {
+		o.RequireProof = new(true)
+	}
 	if o.PullRequest, err = f.pull.apply(o.PullRequest); err != nil {
 		return o, err
 	}

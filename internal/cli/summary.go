@@ -23,6 +23,9 @@ func (a *app) summary(r run.Run) {
 	if r.Reason != "" {
 		verdict += " (" + string(r.Reason) + ")"
 	}
+	if r.Proof != nil && r.Reason != run.ReasonUnproven { // Whose message has it.
+		verdict += ", " + oneLine(r.Proof.Headline())
+	}
 	facts := []string{r.ID}
 	if r.Iterations > 0 {
 		facts = append(facts, plural(r.Iterations, "iteration"), plural(r.ChangedFileCount, "file")+" changed")
@@ -42,9 +45,8 @@ func (a *app) summary(r run.Run) {
 	for _, c := range r.Checks {
 		a.check(c)
 	}
-	for i, attempt := range r.Attempts {
-		p.line("  attempt %d: %s after %s%s", i+1, attempt.Status, plural(attempt.Iterations, "iteration"), map[bool]string{true: ", kept"}[attempt.Chosen])
-	}
+	a.proofDetails(r.Proof)
+	a.attempts(r)
 	if u := r.Usage; u.Tokens()+u.Steps > 0 || u.CostUSD != nil {
 		cost := ""
 		if u.CostUSD != nil {

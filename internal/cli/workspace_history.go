@@ -32,7 +32,7 @@ func (a *app) historyCommands() []*cobra.Command {
 			return err
 		}
 		defer patch.Close()
-		return a.printPatch(patch)
+		return a.printPatch(patch, nil)
 	})
 	restore := a.onWorkspace("restore W COMMIT", "Go back to a commit's files, by a new commit", 1, 1, func(ctx context.Context, w client.Workspace, rest []string) error {
 		written, err := w.Restore(ctx, rest[0])

@@ -14,6 +14,7 @@ type Overview struct {
 type Period struct {
 	Start     time.Time        `json:"start"`
 	Statuses  map[string]int64 `json:"statuses" doc:"How many ended with each status."`
+	Proven    int64            `json:"proven" doc:"How many passed with proof."`
 	StageMs   map[string]int64 `json:"stageMs" doc:"The sum of their timingsMs."`
 	StageRuns map[string]int64 `json:"stageRuns" doc:"How many of them had each stage."`
 	Tokens    int64            `json:"tokens"`

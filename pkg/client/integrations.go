@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strconv"
 
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/run"
@@ -35,4 +36,10 @@ func (c *Client) DeleteIntegration(ctx context.Context, name string) error {
 // Publish tries again to open a run's pull request. Wait returns how that went.
 func (c *Client) Publish(ctx context.Context, id string) (run.Run, error) {
 	return call[run.Run](ctx, c, http.MethodPost, path("runs", id, "publish"), nil)
+}
+
+// PublishAttempt opens a pull request for the attempt with this number, counted from 1. Unless that is the one
+// that the run kept, it returns a new run, which first checks the change again.
+func (c *Client) PublishAttempt(ctx context.Context, id string, attempt int) (run.Run, error) {
+	return call[run.Run](ctx, c, http.MethodPost, path("runs", id, "publish")+"?attempt="+strconv.Itoa(attempt), nil)
 }

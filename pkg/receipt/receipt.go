@@ -53,6 +53,14 @@ type Predicate struct {
 	Status      run.Status `json:"status"`
 	Reason      run.Reason `json:"reason,omitempty"`
 	ReviewFiles []string   `json:"reviewFiles,omitempty"`
+	Proof       *Proof     `json:"proof,omitempty"`
+}
+
+// Proof is whether the tests need the patch.
+type Proof struct {
+	Status  run.ProofStatus `json:"status"`
+	Tests   []string        `json:"tests,omitempty"`
+	Summary string          `json:"summary" doc:"In words, like: passed, proven by TestCenturies."`
 }
 
 // Check is one check and how it ended.
@@ -69,6 +77,9 @@ func For(r run.Run, o order.Order, prepared run.Prepared, patch digest.Ref) Stat
 	p := Predicate{
 		Run: r.ID, Source: r.Source, BaseCommit: r.BaseCommit, Snapshot: prepared.Snapshot, OrderSHA256: hex.EncodeToString(digest[:]),
 		Checks: []Check{}, Status: r.Status, Reason: r.Reason, ReviewFiles: r.ReviewFiles,
+	}
+	if r.Proof != nil {
+		p.Proof = &Proof{Status: r.Proof.Status, Tests: append([]string(nil), r.Proof.Tests...), Summary: string(r.Status) + ", " + r.Proof.Headline()}
 	}
 	for _, c := range r.Checks {
 		p.Checks = append(p.Checks, Check{Name: c.Name, Command: c.Command, Status: c.Status, ExitCode: c.ExitCode})
@@ -119,6 +130,9 @@ func Open(ctx context.Context, public ed25519.PublicKey, receipt []byte) (s Stat
 func (s Statement) Supports(want Statement) error {
 	if want.Predicate.Status == run.Error || want.Predicate.Status == run.Canceled {
 		want.Predicate.Status, want.Predicate.Reason = s.Predicate.Status, s.Predicate.Reason
+	}
+	if s.Predicate.Proof != nil && want.Predicate.Proof != nil { // It only puts the rest in words, which a later release may choose otherwise.
+		want.Predicate.Proof.Summary = s.Predicate.Proof.Summary
 	}
 	switch {
 	case !reflect.DeepEqual(s.Subject, want.Subject):

@@ -22,6 +22,7 @@ func (m *machine) summarize() {
 	m.Run.LeftOut, m.Run.LeftOutCount = best.Change.LeftOut, best.Change.LeftOutCount
 	m.Run.Checks, m.Run.ReviewFiles = append([]Check{}, best.Verdict.Checks...), best.Verdict.ReviewFiles
 	m.Run.Proof = best.Verdict.Proof
+	m.summarizeAttempts(nil)
 }
 
 // compare orders attempts from the best: by status, then by what failed, then by having changed
@@ -57,11 +58,7 @@ func (m *machine) decide() {
 	}
 	// From here, Stop means that collecting itself was stopped.
 	m.Stop = nil
-	if len(m.Attempts) > 1 {
-		for i, a := range m.Attempts {
-			m.Run.Attempts = append(m.Run.Attempts, Summary{*cmp.Or(a.Outcome, stop), a.Iteration, a.Usage, i == m.Chosen})
-		}
-	}
+	m.summarizeAttempts(stop)
 }
 
 // finish ends the run, and drops what only an unfinished or a kept run needs.
@@ -75,5 +72,6 @@ func (m *machine) finish(outcome Outcome) {
 	if m.Rules.Keep == order.KeepNever {
 		work.Session = Session{}
 	}
+	m.keepRivals()
 	m.Attempts, m.Chosen, m.Logs = []Attempt{{Work: work, Outcome: m.Decided}}, 0, nil
 }

@@ -57,6 +57,8 @@ func (m *machine) record(r Result, a *Attempt) {
 	}
 	if r.Stage == Execute || r.Stage == Verify {
 		a.Logs, a.Usage = slices.Concat(a.Logs, r.Logs), a.Usage.Plus(r.Usage)
+		start := m.now.Add(-time.Duration(r.ElapsedMs) * time.Millisecond)
+		a.Timeline = append(slices.Clip(a.Timeline), Span{Stage: r.Stage, Iteration: r.Iteration, Start: start, DurationMs: r.ElapsedMs})
 	} else {
 		m.Logs = slices.Concat(m.Logs, r.Logs)
 	}

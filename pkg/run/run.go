@@ -111,14 +111,6 @@ type Delivery struct {
 	NextTry   time.Time `json:"nextTry,omitzero"`
 }
 
-// Summary is how one of several attempts ended.
-type Summary struct {
-	Outcome
-	Iterations int   `json:"iterations"`
-	Usage      Usage `json:"usage,omitzero"`
-	Chosen     bool  `json:"chosen"`
-}
-
 // Artifact is a file that a run leaves.
 type Artifact struct {
 	Name string `json:"name"`

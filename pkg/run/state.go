@@ -28,6 +28,7 @@ type State struct {
 	Logs     []Artifact `json:"logs,omitempty"` // Of the stages that belong to no one attempt.
 	Attempts []Attempt  `json:"attempts"`
 	Chosen   int        `json:"chosen"`
+	Rivals   []Work     `json:"rivals,omitempty"` // Once a run of several attempts has ended, what each made.
 	Pending  []Pending  `json:"pending,omitempty"`
 	Stop     *Outcome   `json:"stop,omitempty"`    // Set once the run must end early.
 	Decided  *Outcome   `json:"decided,omitempty"` // Set once only collecting is left.
@@ -59,6 +60,7 @@ type Attempt struct {
 	Logs       []Artifact `json:"logs,omitempty"`
 	AgentFiles []Artifact `json:"agentFiles,omitempty"`
 	CheckFiles []Artifact `json:"checkFiles,omitempty"`
+	Timeline   []Span     `json:"timeline,omitempty"`
 }
 
 // Pending is a task that has no result yet.
@@ -175,6 +177,7 @@ func (s State) Task(c Claim, o order.Order) Task {
 				t.Parts = append(t.Parts, file)
 			}
 		}
+		t.Parts = append(t.Parts, s.attemptParts()...)
 	}
 	return t
 }
@@ -192,6 +195,11 @@ func (s State) Blobs() []string {
 			digests = append(digests, transcript.SHA256)
 		}
 		parts = slices.Concat(parts, a.Logs, a.AgentFiles, a.CheckFiles)
+	}
+	for _, rival := range s.Rivals { // Their patches are artifacts.
+		for _, transcript := range rival.Transcripts {
+			digests = append(digests, transcript.SHA256)
+		}
 	}
 	for _, part := range parts {
 		digests = append(digests, part.SHA256)

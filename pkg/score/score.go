@@ -63,6 +63,7 @@ type Execution struct {
 	Tries      int       `json:"tries"`
 	DurationMs int64     `json:"durationMs"`
 	Usage      run.Usage `json:"usage,omitzero"`
+	Proven     bool      `json:"proven,omitempty" doc:"It passed, and a test or a check needs its change."`
 	Reward     *float64  `json:"reward,omitempty"`
 	Digest     string    `json:"digest,omitempty"`
 	Artifacts  string    `json:"artifacts,omitempty" doc:"From the command line: the directory of its run's artifacts."`
@@ -95,6 +96,7 @@ func Of(r run.Run) Execution {
 		Cell: Cell{r.Labels[CaseLabel], r.Labels[RunnerLabel], number(RepeatLabel)}, Outcome: r.Outcome, RunID: r.ID,
 		Tries: number(TryLabel), DurationMs: r.TimingsMs["total"], Usage: r.Usage, Digest: r.Labels[DigestLabel],
 	}
+	e.Proven = r.Status == run.Passed && r.Proof.IsProven()
 	e.Message = clip.After(e.Message, 2<<10)
 	switch {
 	case r.Status == run.Failed && r.Iterations == 0: // Setup hit a limit.

@@ -17,10 +17,11 @@ type Standing struct {
 	Judged int    `json:"judged" doc:"Executions that passed, failed or need review."`
 	Errors int    `json:"errors" doc:"Executions that could not be carried out. They count for nothing."`
 
-	PassRate float64   `json:"passRate"`
-	Low      float64   `json:"low" doc:"With high: the 95% Wilson interval, with cases as the sample."`
-	High     float64   `json:"high"`
-	PassAtK  []float64 `json:"passAtK" doc:"For k from 1, as far as every case has k verdicts: the chance that one of k executions passes."`
+	PassRate   float64   `json:"passRate"`
+	ProvenRate float64   `json:"provenRate" doc:"As passRate, but of the executions that passed with proof."`
+	Low        float64   `json:"low" doc:"With high: the 95% Wilson interval, with cases as the sample."`
+	High       float64   `json:"high"`
+	PassAtK    []float64 `json:"passAtK" doc:"For k from 1, as far as every case has k verdicts: the chance that one of k executions passes."`
 
 	MeanMs      float64  `json:"meanMs"`
 	MeanTokens  *float64 `json:"meanTokens,omitempty" doc:"Absent if the agent reported none."`
@@ -35,14 +36,15 @@ const (
 	PassRate Metric = "pass-rate"
 	Tokens   Metric = "tokens"
 	Cost     Metric = "cost"
+	proven   Metric = "proven"
 	duration Metric = "duration"
 )
 
 func (m Metric) of(e Execution) (value float64, known bool) {
 	switch {
-	case m == PassRate && e.Status == run.Passed:
+	case m == PassRate && e.Status == run.Passed, m == proven && e.Proven:
 		return 1, true
-	case m == PassRate:
+	case m == PassRate, m == proven:
 		return 0, e.Judged()
 	case m == Tokens:
 		return float64(e.Usage.Tokens()), e.Settled() && e.Usage.Tokens() > 0
@@ -96,6 +98,7 @@ func (r *Results) Rank() {
 func (r Results) standing(runner string) Standing {
 	verdicts := r.samples(runner, PassRate)
 	s := Standing{Runner: runner, Cases: len(verdicts), PassRate: overCases(verdicts, mean), PassAtK: []float64{}, MeanMs: overCases(r.samples(runner, duration), mean)}
+	s.ProvenRate = overCases(r.samples(runner, proven), mean)
 	s.Low, s.High = wilson(s.PassRate, s.Cases)
 	fewest := r.Repeat
 	for _, values := range verdicts {

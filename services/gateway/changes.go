@@ -12,6 +12,7 @@ import (
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -37,12 +38,23 @@ func (in ChangesPage) read(r io.Reader) (*body[patch.Page], error) {
 	return reply(page, err)
 }
 
-func (g *Gateway) runChanges(ctx context.Context, project string, in *ChangesPage) (*body[patch.Page], error) {
+type runChangesInput struct {
+	ChangesPage
+	Attempt int `query:"attempt" minimum:"0" maximum:"16" doc:"From 1. The default is the one that the run kept."`
+}
+
+func (g *Gateway) runChanges(ctx context.Context, project string, in *runChangesInput) (*body[patch.Page], error) {
 	r, err := g.Store.ProjectRun(ctx, project, in.ID)
 	if err != nil {
 		return nil, err
 	}
 	artifact, _ := r.Run.Artifact(run.PatchFile)
+	if in.Attempt > 1 || in.Attempt == 1 && len(r.Run.Attempts) > 1 {
+		var kept bool
+		if artifact, kept = r.Run.Artifact(run.AttemptFile(in.Attempt, run.PatchFile)); !kept {
+			return nil, problem.New(http.StatusNotFound, "%s has no patch of attempt %d", in.ID, in.Attempt)
+		}
+	}
 	if in.Cursor >= artifact.Size {
 		return in.read(http.NoBody)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -47,9 +48,25 @@ func (g *Gateway) integrationRoutes() {
 		})
 	route(g, access.Submit, "POST /v1/runs/{id}/publish", huma.Operation{
 		OperationID: "publish", Summary: "Try again to open a run's pull request", DefaultStatus: http.StatusAccepted,
-	}, func(ctx context.Context, project string, in *IDPath) (*body[run.Run], error) {
-		return reply(bus.Republish.Ask(ctx, g.Bus, bus.RunRef{Project: project, ID: in.ID}))
-	})
+	}, g.publish)
+}
+
+type publishInput struct {
+	IDPath
+	Attempt int `query:"attempt" minimum:"0" maximum:"16" doc:"Another attempt than the one that the run kept. Its change is checked again in a new run, which opens a pull request of its own."`
+}
+
+func (g *Gateway) publish(ctx context.Context, project string, in *publishInput) (*accepted, error) {
+	r, err := g.Store.ProjectRun(ctx, project, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	kept := slices.IndexFunc(r.Run.Attempts, func(a run.Summary) bool { return a.Chosen })
+	if in.Attempt != 0 && in.Attempt != max(kept, 0)+1 {
+		return g.admit(ctx, bus.Submission{Project: project, Parent: in.ID, Attempt: in.Attempt})
+	}
+	again, err := bus.Republish.Ask(ctx, g.Bus, bus.RunRef{Project: project, ID: in.ID})
+	return &accepted{Location: "/v1/runs/" + in.ID, Body: again}, err
 }
 
 // refuseExisting refuses to create a thing, unless reading it found nothing.

@@ -149,7 +149,9 @@ func (t *transaction) parent(ctx context.Context, sub bus.Submission) (store.Rec
 		return parent, o, problem.Conflict("%s has checks that run only in its agent's sandbox, so it cannot be checked again", sub.Parent)
 	}
 	o.IdempotencyKey = sub.Order.IdempotencyKey
-	if sub.Request == "" { // Checking again has no effect outside.
+	if sub.Attempt > 0 && err == nil {
+		parent.State, err = chooseAttempt(parent.State, o, sub.Attempt)
+	} else if sub.Request == "" { // Checking again has no effect outside.
 		o.Callback, o.PullRequest = nil, nil
 	} else if err == nil {
 		followOrder(parent.State, &o)

@@ -115,3 +115,19 @@ func (s *Scheduler) publish(ctx context.Context, ref bus.RunRef) (result run.Run
 	})
 	return result, err
 }
+
+// chooseAttempt returns a run's state as if it had kept another attempt, whose change is to be published.
+func chooseAttempt(s run.State, o order.Order, number int) (run.State, error) {
+	chosen, hasChange := s.Choosing(number)
+	switch {
+	case o.PullRequest == nil:
+		return s, problem.Conflict("%s did not ask for a pull request; take the change with: drydock apply %[1]s --attempt %d", s.Run.ID, number)
+	case !hasChange:
+		return s, problem.Conflict("%s has no change of attempt %d; see its attempts with: drydock show %[1]s", s.Run.ID, number)
+	case s.Onto != "":
+		return s, problem.Conflict("%s adds to the branch %s, which takes one attempt; take this one with: drydock apply %[1]s --attempt %[3]d", s.Run.ID, s.Onto, number)
+	case !s.Run.Attempts[number-1].Status.Publishable():
+		return s, problem.Conflict("attempt %d of %s is %s, and has no verified change to publish", number, s.Run.ID, s.Run.Attempts[number-1].Status)
+	}
+	return chosen, nil
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/run"
@@ -171,6 +172,19 @@ func (v *verifier) saveTests(ctx context.Context, findings []check.Finding) erro
 		return err
 	}
 	return v.Save(ctx, run.TestsFile, bytes.NewReader(content))
+}
+
+// saveVerdict keeps all of one attempt's verdict, since the run shows only the best one's.
+func saveVerdict(ctx context.Context, j *job.Job) error {
+	saving, cancel := job.Saving(ctx)
+	defer cancel()
+	verdict := *j.Result.Verdict
+	verdict.Feedback = ""
+	content, err := input.FormatJSON(verdict)
+	if err != nil {
+		return err
+	}
+	return j.Save(saving, run.VerdictFile, bytes.NewReader(content))
 }
 
 func setupVerdict(broken *boxes.SetupError) *run.Verdict {

@@ -69,6 +69,15 @@ func begin(ctx context.Context, j *job.Job) (v *verifier, err error) {
 }
 
 func verify(ctx context.Context, j *job.Job) error {
+	err := judgeChange(ctx, j)
+	if j.Order.Attempts < 2 || j.VerifyOnly || j.Result.Verdict == nil {
+		return err
+	}
+	saveErr := saveVerdict(ctx, j)
+	return cmp.Or(err, saveErr)
+}
+
+func judgeChange(ctx context.Context, j *job.Job) error {
 	v, err := begin(ctx, j)
 	if err != nil {
 		return err

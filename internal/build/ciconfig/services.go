@@ -158,17 +158,3 @@ func variablesOf(value any, resolve func(string) string) map[string]string {
 	}
 	return variables
 }
-
-// readTravis takes the services that Travis knows by name.
-func (f *serviceFinder) readTravis() {
-	const file = ".travis.yml"
-	var travis map[string]any
-	if !f.load(file, &travis) {
-		return
-	}
-	for _, name := range slices.Concat(texts(travis["services"]), slices.Sorted(maps.Keys(mapping(travis["addons"])))) {
-		if known := knownType(name); known != "" {
-			f.add(file, order.Service{Name: known}, nil)
-		}
-	}
-}

@@ -83,6 +83,10 @@ jobs:
 			`{"name":"mongo","image":"mongo:7","command":["mongod","--quiet"]}]`,
 		skipped: "the service db does not get the files that it mounts",
 	},
+	{
+		name: "Travis, by its scripts", file: ".travis.yml", text: "env: {global: [PGUSER=me, GOFLAGS=-v]}\nbefore_script: [createdb -U me books]\n",
+		want: `[{"name":"postgres","type":"postgres","port":5432,"env":{"POSTGRES_DB":"books"},"exports":{"PGUSER":"me"}}]`,
+	},
 	{name: "Travis", file: ".travis.yml", text: "services: [redis-server, docker]\n", want: `[{"name":"redis","type":"redis","port":6379}]`},
 }
 

@@ -75,9 +75,7 @@ func (f *serviceFinder) readGitHubJob(from string, workflowEnv any, job map[stri
 		maps.Copy(variables, variablesOf(step["env"], resolve))
 		script := resolve(strings.Join(texts(step["run"]), "\n"))
 		services = append(services, startedBy(fmt.Sprint(step["uses"]), variablesOf(step["with"], resolve), script)...)
-		if created := newDatabase().FindStringSubmatch(script); created != nil {
-			database = cmp.Or(database, created[1], created[2])
-		}
+		database = cmp.Or(database, databaseCreatedBy(script))
 	}
 	for _, s := range services {
 		f.add(from, withDatabase(s, database), variables)
@@ -136,6 +134,14 @@ func databaseSetting(serviceType string) string {
 		return "DB"
 	}
 	return "DATABASE"
+}
+
+// databaseCreatedBy returns the first that a script creates, or "".
+func databaseCreatedBy(script string) string {
+	if created := newDatabase().FindStringSubmatch(script); created != nil {
+		return created[1] + created[2]
+	}
+	return ""
 }
 
 // withDatabase gives a service that names no database the one that a step of its job creates.

@@ -45,7 +45,7 @@ func Body(r run.Run, task string) string {
 	var b strings.Builder
 	b.WriteString(heading(r))
 	b.WriteString(verdict(r))
-	b.WriteString("\n### Task\n\n" + block(task, maxTask) + answer(r) + leftOut(r) + checks(r) + "\n### Cost\n\n" + cost(r) + "\n\n### Receipt\n\n")
+	b.WriteString("\n### Task\n\n" + block(task, maxTask) + answer(r) + leftOut(r) + checks(r) + proofSection(r.Proof) + "\n### Cost\n\n" + cost(r) + "\n\n### Receipt\n\n")
 	fmt.Fprintf(&b, "- Base commit: `%s`\n", r.BaseCommit)
 	for _, name := range []string{run.PatchFile, run.ReceiptFile} {
 		if a, ok := r.Artifact(name); ok {
@@ -74,11 +74,11 @@ func verdict(r run.Run) string {
 	case r.Status == run.NeedsReview:
 		return review + "The checks pass **only with this change's own edits** to tests or their settings: " + edits + "\n"
 	case slices.ContainsFunc(r.Checks, func(c run.Check) bool { return c.Tests != nil && c.Tests.KnownFailures.Count > 0 }):
-		return "✅ **Passed, with known failures.** On exactly this change, in a sandbox that the agent never touched, only tests that `knownFailures` allows failed.\n"
+		return "✅ **Passed, with known failures" + proofHeadline(r.Proof) + ".** On exactly this change, in a sandbox that the agent never touched, only tests that `knownFailures` allows failed.\n"
 	case slices.ContainsFunc(r.Checks, func(c run.Check) bool { return c.ExitCode != 0 }):
-		return "✅ **Passed, but for modules that were already broken.** This change does not touch those. The other checks passed on exactly this change, in a sandbox that the agent never touched.\n"
+		return "✅ **Passed, but for modules that were already broken" + proofHeadline(r.Proof) + ".** This change does not touch those. The other checks passed on exactly this change, in a sandbox that the agent never touched.\n"
 	}
-	return "✅ **Passed.** Every check passed on exactly this change, in a sandbox that the agent never touched.\n"
+	return "✅ **Passed" + proofHeadline(r.Proof) + ".** Every check passed on exactly this change, in a sandbox that the agent never touched.\n"
 }
 
 // stillFailing lists the tests that failed both before and after the change, one to a line.
@@ -110,7 +110,7 @@ func Outcome(r run.Run) string {
 	if r.Reason != "" {
 		status += " (" + string(r.Reason) + ")"
 	}
-	text := heading(r) + "It ended as " + status + "."
+	text := heading(r) + "It ended as " + status + proofHeadline(r.Proof) + "."
 	said := "" // A pull request has the answer already, and that of a run which broke is for the operator.
 	switch {
 	case r.PRCommit != "" && r.PRURL != "":

@@ -25,13 +25,14 @@ const (
 
 // reserved are the names of Drydock's own artifacts, which nothing from a box may take.
 var reserved = []string{
-	run.PatchFile, run.TranscriptFile, run.TestsFile, run.ReceiptFile, run.OverflowFile,
+	run.PatchFile, run.TranscriptFile, run.TestsFile, run.ReceiptFile, run.OverflowFile, run.VerdictFile,
 	run.Materialize.LogFile(), run.Execute.LogFile(), run.Baseline.LogFile(), run.Verify.LogFile(), run.Collect.LogFile(),
 }
 
 func isReserved(name string) bool {
-	isServiceLog, _ := path.Match(service.LogName("*"), name) // The pattern is sound.
-	return isServiceLog || slices.Contains(reserved, name)
+	isServiceLog, _ := path.Match(service.LogName("*"), name) // Both patterns are sound.
+	isAttempts, _ := path.Match("attempt-[1-9]*", name)
+	return isServiceLog || isAttempts || slices.Contains(reserved, name)
 }
 
 // harvest is the artifacts of one box, as they are fetched.

@@ -25,10 +25,13 @@ func mysqlServer(image, defaultTag string, programs ...string) server {
 bin=$(dirname "$(readlink -f "$(command -v "$SERVER")")")
 PATH=$bin:$bin/../bin:$bin/../scripts:$PATH
 case $("$SERVER" --version) in
-*MariaDB*) mariadb-install-db ` + mysqlOptions + ` --innodb-log-file-size=8M --auth-root-authentication-method=normal --skip-test-db >log 2>&1 || { cat log; exit 1; } ;;
+*MariaDB*) mariadb-install-db ` + mysqlOptions + ` --innodb-log-file-size=8M --auth-root-authentication-method=normal --skip-test-db >log 2>&1 || { cat log; exit 1; }
+	openssl req -x509 -newkey rsa:2048 -nodes -days 3650 -subj /CN=localhost -keyout key.pem -out cert.pem >log 2>&1 || rm -f key.pem ;;
 *) "$SERVER" ` + mysqlOptions + ` --loose-innodb-redo-log-capacity=8M --initialize-insecure ;;
 esac`,
-		run: `printf '%s\n' "$SQL" >init.sql && exec "$SERVER" ` + mysqlOptions + ` --innodb-log-file-size=8M --loose-innodb-redo-log-capacity=8M \
+		// MariaDB is given what MySQL has by itself: a certificate, and room for large packets.
+		run: `test ! -e key.pem || set -- --ssl-key="$HOME/key.pem" --ssl-cert="$HOME/cert.pem"
+printf '%s\n' "$SQL" >init.sql && exec "$SERVER" ` + mysqlOptions + ` "$@" --max-allowed-packet=64M --innodb-log-file-size=8M --loose-innodb-redo-log-capacity=8M \
 	--port=3306 --bind-address=127.0.0.1 --socket=/tmp/mysql.sock --pid-file=/tmp/mysql.pid --loose-mysqlx=OFF --secure-file-priv=/tmp \
 	--character-set-server=utf8mb4 --local-infile=ON --innodb-flush-log-at-trx-commit=0 --init-file="$HOME/init.sql"`,
 

@@ -47,6 +47,8 @@ type Submission struct {
 	// one, the parent's change is checked again.
 	Parent  string `json:"parent,omitempty"`
 	Request string `json:"request,omitempty"`
+	// Attempt, counted from 1, is one of the parent's whose change is to be checked again, and published.
+	Attempt int `json:"attempt,omitempty"`
 
 	// Untrusted says that the source is a stranger's. The run gets no secret, and no other repository.
 	Untrusted bool `json:"untrusted,omitempty"`

@@ -21,6 +21,9 @@ const (
 func amounts(r run.Run) map[string]int64 {
 	sane := func(v float64) int64 { return int64(math.Round(min(max(v, 0), maxAmount))) }
 	all := map[string]int64{"status " + string(r.Status): 1, "tokens": sane(float64(r.Usage.Tokens()))}
+	if r.Status == run.Passed && r.Proof.IsProven() {
+		all["proven"] = 1
+	}
 	if cost := r.Usage.CostUSD; cost != nil {
 		all["microdollars"] = sane(*cost * 1e6)
 	}
@@ -108,6 +111,8 @@ func (q Queries) Periods(ctx context.Context, project string, since time.Time, l
 			periods[s.period].StageMs[name] = s.amount
 		case "runs":
 			periods[s.period].StageRuns[name] = s.amount
+		case "proven":
+			periods[s.period].Proven = s.amount
 		case "tokens":
 			periods[s.period].Tokens = s.amount
 		case "microdollars":

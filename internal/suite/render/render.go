@@ -75,14 +75,15 @@ func optional(figure *float64, format func(float64) string) string {
 
 // Standings returns the table of runners, with its header first.
 func Standings(r score.Results) [][]string {
-	rows := [][]string{{"Runner", "Passed", "Rate", "95% interval", "pass@k", "Errors", "Tokens", "Cost", "Time"}}
+	rows := [][]string{{"Runner", "Passed", "Rate", "Proven", "95% interval", "pass@k", "Errors", "Tokens", "Cost", "Time"}}
 	for _, s := range r.Standings {
-		rate, interval, atK := "-", "-", "-"
+		rate, proven, interval, atK := "-", "-", "-", "-"
 		if k := len(s.PassAtK); k > 0 {
-			rate, interval, atK = Percent(s.PassRate), Percent(s.Low)+"–"+Percent(s.High), fmt.Sprintf("%s (k=%d)", Percent(s.PassAtK[k-1]), k)
+			rate, proven = Percent(s.PassRate), Percent(s.ProvenRate)
+			interval, atK = Percent(s.Low)+"–"+Percent(s.High), fmt.Sprintf("%s (k=%d)", Percent(s.PassAtK[k-1]), k)
 		}
 		rows = append(rows, []string{
-			s.Runner, fmt.Sprintf("%d/%d", s.Passed, s.Judged), rate, interval, atK, fmt.Sprint(s.Errors),
+			s.Runner, fmt.Sprintf("%d/%d", s.Passed, s.Judged), rate, proven, interval, atK, fmt.Sprint(s.Errors),
 			optional(s.MeanTokens, Count), optional(s.MeanCostUSD, Dollars), Elapsed(s.MeanMs),
 		})
 	}

@@ -142,15 +142,26 @@ func (p Passed) IsNew(test string, addedText []byte) bool {
 
 var nameSeparator = lazyregexp.New(` [›>] |::|\.`)
 
-// Distinct returns tests in order, each once, and without the subtests of those that are among them.
+// Distinct returns tests in order, each once, and without the subtests of those that are among them. Go's tests lose
+// their package's path, unless it tells two apart.
 func Distinct(tests []string) []string {
 	all := set.Of(tests)
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(test string) bool {
+	tests = slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(test string) bool {
 		for cut := strings.LastIndex(test, "/"); cut > 0; cut = strings.LastIndex(test[:cut], "/") {
-			if all[test[:cut]] {
+			if all[test[:cut]] && !strings.Contains(test[cut:], ".Test") {
 				return true
 			}
 		}
 		return false
 	})
+	short := make([]string, len(tests))
+	for i, test := range tests {
+		short[i] = goPackage().ReplaceAllString(test, "$1")
+	}
+	if len(set.Of(short)) < len(tests) {
+		return tests
+	}
+	return short
 }
+
+var goPackage = lazyregexp.New(`^[\w./~-]+?\.((?:Test|Example|Fuzz)\w*(?:/.*)?)$`)

@@ -103,3 +103,15 @@ func TestBriefKeepsHiddenChecksBack(t *testing.T) {
 		t.Errorf("with nothing to show, the brief is:\n%s", brief)
 	}
 }
+
+func TestDistinct(t *testing.T) {
+	for given, want := range map[string]string{
+		"x.org/m.TestB/case x.org/m.TestB x.org/m.TestA/one x.org/m.TestB": "TestA/one TestB",
+		"x.org/m.TestA x.org/m/sub.TestA":                                  "x.org/m.TestA x.org/m/sub.TestA",
+		"tests.test_a.TestDays.test_leap t.py::TestDays::test_x":           "t.py::TestDays::test_x tests.test_a.TestDays.test_leap",
+	} {
+		if got := strings.Join(Distinct(strings.Fields(given)), " "); got != want {
+			t.Errorf("%s gives %s", given, got)
+		}
+	}
+}

@@ -13,10 +13,19 @@ declare namespace API {
   interface TestListing { name: string; tests: { name: string; status: string; baseline?: string; output?: string }[]; flaky?: string[]; removed?: string[] }
   interface Decision { host: string; port: number; allowed: boolean; count: number; bytes: number; reason: string; fix?: string }
   interface Outcome { status: string; reason: string; message: string; iterations: number; usage?: Usage }
+  interface Untested { path: string; line: number; lines: number; fault?: string }
+  interface Proof {
+    status: "proven" | "unproven" | "skipped"; message?: string; tests: string[]; testCount?: number; unread: string[];
+    untested: Untested[]; variants?: { total: number; tried: number; unbuilt: number };
+  }
+  interface Attempt extends Outcome {
+    chosen: boolean; changedFileCount: number; patchBytes?: number; proof?: Proof;
+    timeline?: { stage: string; iteration: number; start: string; durationMs: number }[];
+  }
   interface Run extends Outcome {
     id: string; title: string; agent: string; source: string; labels?: Record<string, string>; parent?: string;
     answer: string; baseCommit: string; changedFileCount: number; leftOut?: { path: string; reason: string }[]; leftOutCount?: number; checks: Check[]; reviewFiles?: string[]; artifacts: Artifact[];
-    attempts?: (Outcome & { chosen: boolean })[]; kept: boolean; prUrl?: string; prBranch?: string; network?: Decision[];
+    proof?: Proof; attempts?: Attempt[]; kept: boolean; prUrl?: string; prBranch?: string; network?: Decision[];
     retries?: { stage: string; attempt?: number; iteration?: number; try: number; cause: string; time: string }[]; retryCount?: number;
     createdAt: string; finishedAt?: string; timingsMs: Record<string, number>;
   }
@@ -47,12 +56,12 @@ declare namespace API {
   interface Suite { id: string; name: string; cases: string[]; runners: string[]; repeat: number; createdAt: string; finishedAt?: string; passed?: number }
   interface Execution extends Outcome { case: string; runner: string; repeat: number; runId: string }
   interface Standing {
-    runner: string; cases: number; passed: number; judged: number; errors: number; passRate: number; low: number; high: number;
+    runner: string; cases: number; passed: number; judged: number; errors: number; passRate: number; provenRate: number; low: number; high: number;
     passAtK: number[]; meanMs: number; meanTokens?: number; meanCostUsd?: number;
   }
   interface SuiteResults extends Suite { executions: Execution[]; standings: Standing[] }
 
-  interface Period { start: string; statuses: Record<string, number>; stageMs: Record<string, number>; stageRuns: Record<string, number>; tokens: number; costUsd: number }
+  interface Period { start: string; statuses: Record<string, number>; proven: number; stageMs: Record<string, number>; stageRuns: Record<string, number>; tokens: number; costUsd: number }
   interface Overview { queued: number; active: number; periods: Period[]; counting?: boolean }
   interface Worker { id: string; host: string; version: string; services: string[]; tasks: number; cpu: number; memory: number; usedCpu: number; usedMemory: number }
 

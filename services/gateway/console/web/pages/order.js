@@ -44,6 +44,8 @@ const fields = (form, stored) => [
       form.select("keep", "Keep the workspace", [["", "If the run fails"], ["always", "Always"], ["never", "Never"]]),
       form.text("artifacts", "Files to keep", { as: "lines", rows: 2, code: true, hint: "One glob on each line." }),
       form.text("protect", "Files that the agent may not change", { as: "lines", rows: 2, code: true, hint: "One glob on each line." }),
+      form.select("proof", "Proof", [["", "The default: quick"], ["quick", "Quick: the change's tests run without it"], ["thorough", "Thorough: each hunk and line too"], ["off", "Off"]]),
+      form.check("requireProof", "Send a change that no test needs back to the agent"),
       form.check("allowTestChanges", "Accept a change that passes only with its own edits to tests"),
       form.pairs("labels", "Labels", "label"))),
 ];

@@ -26,11 +26,12 @@ const figure = (name, value, note) => h("div", { class: "card figure" }, h("span
 function figures(o, workers) {
   /** @param {(period: API.Period) => number | undefined} of */
   const sum = (of) => o.periods.reduce((total, p) => total + (of(p) ?? 0), 0);
-  const passed = sum((p) => p.statuses.passed), judged = sum(judgedIn), timed = sum((p) => p.stageRuns.total);
+  const passed = sum((p) => p.statuses.passed), proven = sum((p) => p.proven), judged = sum(judgedIn), timed = sum((p) => p.stageRuns.total);
   return h("div", { class: "figures-row" },
     figure("In the queue", number(o.queued), `${number(o.active)} under way`),
     may("operator") && (workers ? figure("Workers", number(workers.length), `${plural(workers.reduce((n, w) => n + w.tasks, 0), "task")} in hand`) : figure("Workers", "–", "calling the roll")),
     figure("Pass rate", judged ? `${Math.round((100 * passed) / judged)}%` : "–", `${number(passed)} of ${plural(judged, "verdict")}`),
+    figure("Proven rate", judged ? `${Math.round((100 * proven) / judged)}%` : "–", `${number(proven)} passed with proof`),
     figure("Mean run time", timed ? duration(sum((p) => p.stageMs.total) / timed) : "–", `over ${plural(timed, "run")}`),
     figure("Cost", dollars(sum((p) => p.costUsd)), `${compact(sum((p) => p.tokens))} tokens`));
 }

@@ -71,7 +71,7 @@ export function evidence(r, first, chosen, signal) {
   };
   const patch = file("changes.patch");
   return tabs([
-    { name: "changes", count: r.changedFileCount, draw: () => diff(url`/v1/runs/${r.id}/changes?`, r.changedFileCount, signal, { review: r.reviewFiles, aside: patch && download(patch.path, "Patch") }) },
+    { name: "changes", count: r.changedFileCount, draw: () => diff(url`/v1/runs/${r.id}/changes?`, r.changedFileCount, signal, { review: r.reviewFiles, untested: r.proof?.untested, aside: patch && download(patch.path, "Patch") }) },
     { name: "transcript", draw: () => transcript(file("transcript.jsonl"), signal) },
     { name: "logs", draw: () => logs(r, signal) },
     { name: "tests", draw: () => tests(r.checks, file("tests.json"), signal) },

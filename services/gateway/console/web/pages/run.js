@@ -7,9 +7,12 @@ import { ask, confirmThen } from "../ui/dialog.js";
 import { fill, h, redrawing } from "../ui/dom.js";
 import { compact, dollars, duration, number, plain, plural, when, words } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
-import { badge, card, external, facts, pageHeader, stateIcon, table, tag, toneOf } from "../ui/widgets.js";
+import { card, external, facts, pageHeader, stateIcon, table, toneOf } from "../ui/widgets.js";
+import { attempts } from "./run-attempts.js";
 import { evidence, liveEvidence } from "./run-evidence.js";
+import { headline, proofNotes, untested } from "./run-proof.js";
 import { testCounts } from "./run-tests.js";
+import { timeline } from "./run-timeline.js";
 import { labelTags } from "./runs.js";
 import { createWorkspace } from "./workspace-new.js";
 
@@ -35,11 +38,13 @@ function verdict(r) {
   return h("section", { class: `verdict ${toneOf(r.status)}` },
     stateIcon(r.status),
     h("div", { class: "grow" },
-      h("h2", {}, words(r.status), r.reason && h("span", {}, ` · ${words(r.reason).toLowerCase()}`)),
+      h("h2", {}, words(r.status), r.reason && h("span", {}, ` · ${words(r.reason).toLowerCase()}`),
+        r.proof && r.reason !== "unproven" && h("span", {}, `, ${headline(r.proof)}`)),
       h("p", { class: "why", tabindex: r.message.length > 300 ? 0 : null }, plain(r.message) || meaning(r)),
       r.checks.length > 0 && h("ul", { class: "checks" }, r.checks.map((c) => h("li", {},
         h("span", { class: toneOf(c.status), role: "img", "aria-label": c.status }, stateIcon(c.status)),
         h("code", { title: c.name }, c.command || c.name), testCounts(c), c.message && h("span", {}, c.message)))),
+      proofNotes(r.proof),
       refused.length > 0 && h("p", {}, `The network refused ${refused.slice(0, 3).map((d) => d.host).join(", ")}${refused.length > 3 ? ` and ${refused.length - 3} more` : ""}.`)),
     r.prUrl && external(r.prUrl, [icon("pull"), "Pull request"], "button"));
 }
@@ -63,25 +68,6 @@ function retries({ retries: named = [], retryCount: count = 0 }) {
   ]), count > named.length && h("span", { class: "muted" }, `The last ${named.length} of ${number(count)}`));
 }
 
-/** @param {{status: string, time: string}[]} events @param {number} now */
-function timeline(events, now) {
-  const times = [...events.map((e) => Date.parse(e.time)), now];
-  /** @type {Record<string, [label: string, colour: string]>} */
-  const stages = { queued: ["Queue", "canceled"], materializing: ["Workspace", "materialize"], executing: ["Agent", "execute"], verifying: ["Checks", "verify"], collecting: ["Collect", "collect"] };
-  const ended = events.length > 0 && !stages[events[events.length - 1].status], whole = Math.max(times[events.length - +ended] - times[0], 1);
-  const iterations = events.filter((e) => e.status === "executing").length;
-  let iteration = 0;
-  return h("ol", { class: "timeline" }, events.map(({ status }, i) => {
-    if (!stages[status]) return null;
-    const [label, colour] = stages[status], ms = Math.max(times[i + 1] - times[i], 0), sentBack = status === "verifying" && events[i + 1]?.status === "executing";
-    iteration += +(status === "executing");
-    return h("li", {},
-      h("span", {}, label, iterations > 1 && (status === "executing" || status === "verifying") && ` ${iteration}`, sentBack && h("span", { class: "bad" }, " failed")),
-      h("span", { class: "track" }, h("span", { "--start": (times[i] - times[0]) / whole, "--size": ms / whole, "--colour": `var(--${sentBack ? "failed" : colour})` })),
-      h("span", { class: "muted" }, duration(ms)));
-  }));
-}
-
 /** @param {API.Run} r */
 function details(r) {
   const u = r.usage;
@@ -96,12 +82,6 @@ function details(r) {
     ["Labels", r.labels && h("div", { class: "sub" }, labelTags(r))],
   ]);
 }
-
-/** @param {API.Run} r */
-const attempts = ({ attempts: all }) => all && card("Agents side by side", table(all, [
-  ["Attempt", (a) => [number(all.indexOf(a) + 1), " ", a.chosen && tag("kept", "busy")]], ["Status", (a) => badge(a.status)], ["Why", (a) => plain(a.message), "wide extra"],
-  ["Iterations", (a) => a.iterations, "end"], ["Cost", (a) => (a.usage?.costUsd === undefined ? "" : dollars(a.usage.costUsd)), "end"],
-]));
 
 /** @param {API.Run} r */
 function actions(r) {
@@ -130,9 +110,10 @@ export async function run({ params: [id], query, signal }) {
   /** @type {{status: string, time: string}[]} */
   const events = [];
   const [buttons, top, stages, about, side, bottom] = [h("div", { class: "actions" }), h("div", { "aria-live": "polite" }), h("div", { "aria-busy": "true" }), h("div"), h("div"), h("div")];
-  const said = h("div"), lacking = h("div"), again = h("div");
-  const drawers = [redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(top, verdict), redrawing(said, answer), redrawing(lacking, leftOut), redrawing(again, retries), redrawing(about, details), redrawing(side, attempts)];
-  const drawTimeline = () => fill(stages, timeline(events, Date.now()));
+  const said = h("div"), lacking = h("div"), again = h("div"), weak = h("div");
+  const drawers = [redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(top, verdict), redrawing(said, answer), redrawing(lacking, leftOut), redrawing(again, retries), redrawing(about, details), redrawing(weak, untested),
+    redrawing(side, (/** @type {API.Run} */ r) => attempts(r, signal))];
+  const drawTimeline = () => fill(stages, timeline(events, r.attempts, Date.now()));
   let tab = query.get("tab");
   /** @param {string} name */
   const chosen = (name) => remember("tab", (tab = name));
@@ -149,6 +130,7 @@ export async function run({ params: [id], query, signal }) {
     if (r.finishedAt) return;
     drawers.forEach((draw) => draw((r = latest)));
     if (!r.finishedAt) return;
+    drawTimeline();
     live.abort();
     fill(bottom, evidence(r, tab, chosen, signal));
   }
@@ -162,6 +144,6 @@ export async function run({ params: [id], query, signal }) {
 
   return [
     pageHeader(r.title || r.id, { back: ["/runs", "Runs"], about: h("code", {}, r.id), actions: buttons }),
-    h("div", { class: "stack" }, top, said, lacking, again, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
+    h("div", { class: "stack" }, top, weak, said, lacking, again, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
   ];
 }

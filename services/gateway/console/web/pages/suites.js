@@ -34,6 +34,7 @@ const standingTable = (standings, repeat) => card("Runners", table(standings, [
   ["Runner", (s) => h("strong", {}, s.runner), "wide"],
   ["Passed", (s) => `${number(s.passed)} of ${number(s.judged)}`, "end"],
   ["Rate", (s) => (s.cases ? percent(s.passRate) : "–"), "end"],
+  ["Proven", (s) => (s.cases ? percent(s.provenRate) : "–"), "end"],
   ["95% interval", (s) => (s.cases ? `${percent(s.low)} to ${percent(s.high)}` : "–"), "end extra"],
   [`pass@${repeat}`, (s) => (s.passAtK.length === repeat ? percent(s.passAtK[repeat - 1]) : "–"), "end extra"],
   ["Errors", (s) => number(s.errors), "end extra"],
