@@ -22,7 +22,8 @@ func TestGitea(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *project){
 		"from an issue to a second commit": issueToSecondCommit, "killed between push and create": killedAfterPush,
 		"down, and then published": downThenPublished, "a cancel opens nothing": canceledWhileCollecting,
-		"labels in a row": labelsInARow, "from a workspace": fromAWorkspace, "verdicts": verdicts, "with no server": withNoServer, "a person's commit is never overwritten": movedDuringFollowUp,
+		"labels in a row": labelsInARow, "from a workspace": fromAWorkspace, "another attempt": anotherAttempt,
+		"verdicts": verdicts, "with no server": withNoServer, "a person's commit is never overwritten": movedDuringFollowUp,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -142,6 +143,20 @@ func canceledWhileCollecting(t *testing.T, p *project) {
 	equal(t, "the patch is kept", kept, true)
 	p.pulls(0)
 	equal(t, "branches", p.git("git ls-remote --heads origin 'drydock/*'"), "")
+}
+
+func anotherAttempt(t *testing.T, p *project) {
+	s := p.serve()
+	const script = `case $DRYDOCK_ATTEMPT in 1) echo plain >>notes ;; 2) echo tested >>notes; echo 'grep -q tested notes' >>test/check.sh ;; 3) echo >notes ;; esac`
+	r := s.admin.Run(proposing(p.clone, script, Order{"attempts": 3, "checks": Checks("sh -e test/check.sh")})).Want(run.Passed, "")
+	Contains(t, p.pulls(1)[0].Body, "**Passed, proven by `check-1`.**", "### Proof")
+	refused(t, s.admin.Drydock("publish", r.ID, "--attempt", "3"), "attempt 3", "has no verified change")
+	equal(t, "the attempt that was kept", s.admin.Drydock("publish", r.ID, "--attempt", "2", "--json").Want(run.Passed, "").ID, r.ID)
+
+	other := s.admin.Drydock("publish", r.ID, "--attempt", "1", "--json").Want(run.Passed, "")
+	Contains(t, p.pulls(2)[0].Body, "**Passed, unproven: no test fails without this change.**", "no fault in a refactoring", "drydock verify "+other.ID)
+	equal(t, "its change", p.git(`git fetch -q && git show "origin/$1:notes"`, other.PRBranch), "start\nplain")
+	Contains(t, s.admin.Must("verify", other.ID), "The verdict holds")
 }
 
 func verdicts(t *testing.T, p *project) {

@@ -7,5 +7,5 @@ workspaceSource:
 agent:
   type: command
   command: |
-    echo "I am a script standing in for an agent. My task: $DRYDOCK_PROMPT"
+    echo "I am a script standing in for an agent. My task: $DRYDOCK_TASK"
     sed -i 's/return year%4 == 0$/return year%4 == 0 \&\& (year%100 != 0 || year%400 == 0)/' leap.go

@@ -133,6 +133,7 @@ func (it *iteration) command(ctx context.Context, turn agent.Turn) (sandbox.Comm
 		Argv: it.plan.Argv(turn, prompt, promptPath), Dir: turn.Dir,
 		Env: append(slices.Clone(it.plan.Env), "DRYDOCK_PROMPT="+prompt, "DRYDOCK_PROMPT_FILE="+promptPath),
 	}
+	cmd.Env = append(cmd.Env, "DRYDOCK_TASK="+withoutBrief(prompt, it.brief))
 	if e := it.Order.Execution; e != nil && err == nil {
 		var env []string
 		env, err = it.box.WriteGivenFiles(ctx, e.Env, e.Files)

@@ -42,6 +42,14 @@ func briefOf(j *job.Job, snap *snapshot.Snapshot) string {
 	return proof.Brief(j.Checks(snap), proving.RequiresProof())
 }
 
+// withoutBrief returns a prompt for a script, which takes the task as data.
+func withoutBrief(prompt, brief string) string {
+	if brief == "" {
+		return prompt
+	}
+	return strings.Replace(prompt, "\n\n"+brief, "", 1)
+}
+
 // followUp is for an agent that remembers: only what is new since its last turn.
 func followUp(j *job.Job) string {
 	text := j.Work.Feedback

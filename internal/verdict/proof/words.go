@@ -24,12 +24,13 @@ const (
 	NoFaultTried = "it only fails to build without the change"
 )
 
-// Brief tells an agent how its work will be judged. A check that has files is the verifier's secret.
+// Brief tells an agent how its work will be judged. A check that has files is the verifier's secret, and one that is only
+// true says nothing.
 func Brief(checks []order.Check, required bool) string {
 	const shown = 10
 	var commands []string
 	for _, c := range checks {
-		if !c.Command.IsZero() && len(c.Files) == 0 && len(commands) < shown {
+		if !c.Command.IsZero() && c.Command.String() != "true" && len(c.Files) == 0 && len(commands) < shown {
 			commands = append(commands, "    "+strings.ReplaceAll(clip.After(c.Command.String(), 500), "\n", "\n    "))
 		}
 	}
