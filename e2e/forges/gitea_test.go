@@ -149,7 +149,7 @@ func anotherAttempt(t *testing.T, p *project) {
 	s := p.serve()
 	const script = `case $DRYDOCK_ATTEMPT in 1) echo plain >>notes ;; 2) echo tested >>notes; echo 'grep -q tested notes' >>test/check.sh ;; 3) echo >notes ;; esac`
 	r := s.admin.Run(proposing(p.clone, script, Order{"attempts": 3, "checks": Checks("sh -e test/check.sh")})).Want(run.Passed, "")
-	Contains(t, p.pulls(1)[0].Body, "**Passed, proven by `check-1`.**", "### Proof")
+	Contains(t, p.pulls(1)[0].Body, "**Passed, proven by ` check-1 `.**", "### Proof")
 	refused(t, s.admin.Drydock("publish", r.ID, "--attempt", "3"), "attempt 3", "has no verified change")
 	equal(t, "the attempt that was kept", s.admin.Drydock("publish", r.ID, "--attempt", "2", "--json").Want(run.Passed, "").ID, r.ID)
 

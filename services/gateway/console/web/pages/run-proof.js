@@ -15,7 +15,7 @@ export function headline(proof) {
 function meaning({ status, message }) {
   if (status === "unproven") return "That is no fault in a refactoring or a change to docs. A change of behaviour could be wrong and still pass.";
   if (status !== "proven") return "";
-  return message ? `The test is new, and ${plain(message)}.` : "Without the change, those tests fail.";
+  return message ? `The test is new, and ${plain(message)}.` : "Without the change, what is named above fails.";
 }
 
 /** The lines under a verdict. @param {API.Proof | undefined} proof */
@@ -29,7 +29,7 @@ export function untested({ proof }) {
   if (!proof?.variants) return null;
   const { tried, total, unbuilt } = proof.variants;
   return card("Untested", proof.untested.length ? table(proof.untested, [
-    ["Place", (u) => h("code", {}, plain(`${u.path}:${u.line}`)), "wide"], ["No check noticed", (u) => plain(u.fault ?? "the hunk taken back"), "wide"],
+    ["Place", (u) => h("code", { class: "left-out" }, plain(`${u.path}:${u.line}`))], ["No check noticed", (u) => plain(u.fault ?? "the hunk taken back"), "wide"],
   ]) : h("p", { class: "padded" }, "The checks noticed every variant that was tried and built."),
   h("span", { class: "muted" }, `Tried ${number(tried)} of ${plural(total, "variant")}; ${number(unbuilt)} did not build`));
 }
