@@ -29,7 +29,7 @@ export function untested({ proof }) {
   if (!proof?.variants) return null;
   const { tried, total, unbuilt } = proof.variants;
   return card("Untested", proof.untested.length ? table(proof.untested, [
-    ["Place", (u) => h("code", { class: "left-out" }, plain(`${u.path}:${u.line}`))], ["No check noticed", (u) => plain(u.fault ?? "the hunk taken back"), "wide"],
+    ["Place", (u) => h("code", {}, plain(`${u.path}:${u.line}`)), "wide"], ["No check noticed", (u) => plain(u.fault ?? "its removal"), "extra"],
   ]) : h("p", { class: "padded" }, "The checks noticed every variant that was tried and built."),
   h("span", { class: "muted" }, `Tried ${number(tried)} of ${plural(total, "variant")}; ${number(unbuilt)} did not build`));
 }
