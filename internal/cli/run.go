@@ -17,6 +17,7 @@ import (
 	"github.com/drydock/drydock/internal/node"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
 )
 
 // orderFlags are the fields of an order that the command line can set. They win over a file's.
@@ -53,20 +54,7 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 			if err := prepareOut(out); err != nil {
 				return err
 			}
-			if err := a.checkAgent(ctx, o); err != nil {
-				return err
-			}
-			if err := a.useUpstreamSource(ctx, &o); err != nil {
-				return err
-			}
-			o.WorkspaceSource = source.WithExcludes(ctx, o.WorkspaceSource)
-			if o.WorkspaceSource, err = a.upload(ctx, o); err != nil {
-				return err
-			}
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			r, err := a.client.Submit(context.WithoutCancel(ctx), o) // Once it may exist, it must be canceled.
+			r, err := a.submit(ctx, o)
 			if err != nil {
 				return err
 			}
@@ -95,6 +83,24 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 	f.BoolVarP(&detach, "detach", "d", false, "with a server: print the run's id, and do not wait")
 	f.StringVar(&out, "out", "", "copy the artifacts to this directory")
 	return a.jsonFlag(cmd)
+}
+
+// submit starts the run of a complete order.
+func (a *app) submit(ctx context.Context, o order.Order) (r run.Run, err error) {
+	if err := a.checkAgent(ctx, o); err != nil {
+		return r, err
+	}
+	if err := a.useUpstreamSource(ctx, &o); err != nil {
+		return r, err
+	}
+	o.WorkspaceSource = source.WithExcludes(ctx, o.WorkspaceSource)
+	if o.WorkspaceSource, err = a.upload(ctx, o); err != nil {
+		return r, err
+	}
+	if ctx.Err() != nil {
+		return r, ctx.Err()
+	}
+	return a.client.Submit(context.WithoutCancel(ctx), o) // Once it may exist, it must be canceled.
 }
 
 var orderExtensions = []string{"yaml", "yml", "json"}

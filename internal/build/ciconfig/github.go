@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -70,6 +71,10 @@ func (p *Proposal) readGitHub(repository fs.FS) (steps []step) {
 				p.skip(file, "it does not run on pushes or pull requests")
 				continue
 			}
+			if name := path.Base(file); isSideWork(name) {
+				p.skip(file, "%s", notAboutTheCode)
+				continue
+			}
 			for _, id := range slices.Sorted(maps.Keys(w.Jobs)) {
 				steps = append(steps, p.githubJob(file+", job "+id, id, w, w.Jobs[id])...)
 			}
@@ -95,10 +100,16 @@ func runsOnChanges(on any) bool {
 func (p *Proposal) githubJob(from, id string, w githubWorkflow, job githubJob) (steps []step) {
 	values := matrixValues(mapping(mapping(job.Strategy)["matrix"]))
 	values["github.workspace"], values["runner.os"], values["runner.temp"] = sandbox.Workspace, "Linux", sandbox.Tmp
+	if given := mapping(job.Strategy)["matrix"]; !strings.Contains(fmt.Sprint(given), "${{") {
+		values["matrix"] = ""
+	}
+	isFalse := func(condition any) bool {
+		return condition != nil && evaluate(expression().ReplaceAllString(fmt.Sprint(condition), "($1)"), values).isFalse()
+	}
 	resolve := func(text string) string {
 		return expression().ReplaceAllStringFunc(text, func(match string) string {
-			if value, ok := values[expression().FindStringSubmatch(match)[1]]; ok {
-				return value
+			if v := evaluate(expression().FindStringSubmatch(match)[1], values); v.known {
+				return v.text
 			}
 			return unresolved
 		})
@@ -110,8 +121,8 @@ func (p *Proposal) githubJob(from, id string, w githubWorkflow, job githubJob) (
 	case otherSystem().MatchString(resolve(fmt.Sprint(job.RunsOn))):
 		p.skip(from, "it does not run on Linux")
 		return nil
-	case job.Services != nil:
-		p.skip(from, "it needs service containers; start such a server in the check itself")
+	case isSideWork(id):
+		p.skip(from, "%s", notAboutTheCode)
 		return nil
 	}
 	for _, st := range job.Steps {
@@ -131,14 +142,16 @@ func (p *Proposal) githubJob(from, id string, w githubWorkflow, job githubJob) (
 			values["env."+name] = value
 		}
 		s.script, s.dir = resolve(st.Run), resolve(cmp.Or(st.Dir, job.Defaults.Run.Dir, w.Defaults.Run.Dir))
-		program, _, _ := strings.Cut(cmp.Or(st.Shell, job.Defaults.Run.Shell, w.Defaults.Run.Shell, "bash"), " ")
+		named := cmp.Or(st.Shell, job.Defaults.Run.Shell, w.Defaults.Run.Shell)
+		program, _, _ := strings.Cut(cmp.Or(named, "bash"), " ")
+		s.pipefail = named == "bash" || strings.Contains(named, "pipefail") // GitHub sets it only where bash is named.
 		what := input.Clip(cmp.Or(st.Name, st.Run))
 		switch {
 		case st.Run == "":
 			if action, _, _ := strings.Cut(st.Uses, "@"); !strings.HasPrefix(action, "actions/") && !strings.Contains(action, "setup") {
 				p.skip(from, "the action %s cannot run outside CI", action)
 			}
-		case notOnAChange().MatchString(fmt.Sprint(st.If)) || st.Optional == true:
+		case notOnAChange().MatchString(fmt.Sprint(st.If)) || isFalse(st.If) || st.Optional == true:
 			p.skip(from, "%q does not have to pass on an ordinary change", what)
 		case program != "bash" && program != "sh":
 			p.skip(from, "%q is for %s", what, program)
@@ -155,13 +168,20 @@ func (p *Proposal) githubJob(from, id string, w githubWorkflow, job githubJob) (
 func matrixValues(matrix map[string]any) map[string]string {
 	values := map[string]string{}
 	if included, _ := matrix["include"].([]any); len(included) > 0 {
-		for name, value := range mapping(included[0]) {
+		onLinux := slices.IndexFunc(included, func(cell any) bool { return !otherSystem().MatchString(fmt.Sprint(cell)) })
+		for name, value := range mapping(included[max(onLinux, 0)]) {
 			values["matrix."+name] = fmt.Sprint(value)
 		}
 	}
 	for name, list := range matrix {
-		if _, isList := list.([]any); !isList {
+		items, _ := list.([]any)
+		if len(items) == 0 {
 			continue
+		}
+		if name != "include" && name != "exclude" {
+			for key, value := range mapping(items[0]) {
+				values["matrix."+name+"."+key] = fmt.Sprint(value)
+			}
 		}
 		if choices := texts(list); len(choices) > 0 {
 			values["matrix."+name] = choices[max(slices.IndexFunc(choices, func(choice string) bool { return !otherSystem().MatchString(choice) }), 0)]

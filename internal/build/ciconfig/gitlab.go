@@ -1,7 +1,6 @@
 package ciconfig
 
 import (
-	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
@@ -48,8 +47,8 @@ func (p *Proposal) readGitLab(repository fs.FS) (steps []step) {
 			p.skip(from, "it deploys")
 		case job["when"] == "manual" || job["allow_failure"] == true || slices.Equal(texts(job["only"]), []string{"tags"}):
 			p.skip(from, "it does not have to pass on an ordinary change")
-		case len(texts(inherit("services"))) > 0 || strings.Contains(fmt.Sprint(inherit("services")), "name:"):
-			p.skip(from, "it needs service containers; start such a server in the check itself")
+		case isSideWork(id):
+			p.skip(from, "%s", notAboutTheCode)
 		default:
 			script := strings.Join(slices.Concat(file.script(inherit("before_script"), 0), file.script(job["script"], 0)), "\n")
 			steps = append(steps, gitlabStep(from, id, script, mapping(file["variables"]), mapping(job["variables"])))
@@ -61,7 +60,7 @@ func (p *Proposal) readGitLab(repository fs.FS) (steps []step) {
 var projectDir = strings.NewReplacer("${CI_PROJECT_DIR}", sandbox.Workspace, "$CI_PROJECT_DIR", sandbox.Workspace)
 
 func gitlabStep(from, id, script string, variables, own map[string]any) step {
-	s := step{from: from, name: id, script: projectDir.Replace(script), env: map[string]string{}}
+	s := step{from: from, name: id, script: projectDir.Replace(script), pipefail: true, env: map[string]string{}}
 	maps.Copy(variables, own)
 	for name, value := range variables {
 		text := strings.Join(append(texts(value), texts(mapping(value)["value"])...), " ")

@@ -2,7 +2,8 @@
 //
 // Each CI system's files are read into steps: a script, with its directory and variables. The
 // statements of a step are then sorted by the programs that they run, into setup, checks, and what has
-// no place in a sandbox. Whatever is left out is listed with the reason. Nothing is run.
+// no place in a sandbox. Whatever is left out is listed with the reason. Nothing is run here: the caller tries
+// the proposal, and Learn keeps what worked (trial.go).
 package ciconfig
 
 import (
@@ -16,7 +17,6 @@ import (
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
-	"github.com/drydock/drydock/internal/base/shell"
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -26,45 +26,93 @@ const maxChecks = 30
 
 // Proposal is a drydock.yaml, and how it came about.
 type Proposal struct {
-	Setup   []Entry
-	Checks  []Entry
-	Skipped []string // Each says what, and why.
+	Setup    []Entry
+	Checks   []Entry
+	Services []order.Service
+	Skipped  []string // Each says what, and why.
+
+	repository     fs.FS
+	servicesFrom   []string
+	droppedService bool
+	detected       ecosystem.Plan
+	failed         []string // The commands of the checks that were tried and dropped.
 }
+
+// detected is where an entry comes from that no workflow gave.
+const detected = "detected"
 
 // Entry is a setup command or a check.
 type Entry struct {
 	order.Check
-	From string // The file and job, or "detected".
+	From string // The file and job, or detected.
+
+	knownFailures []string
 }
 
 // step is a script of a CI job.
 type step struct {
 	from, name  string
 	script, dir string
+	pipefail    bool
 	env         map[string]string
 	unknown     []string // Variables whose values only the CI system has.
 }
 
 // Propose reads a repository's workflows. What they do not give, setup or checks, is detected.
 func Propose(repository fs.FS) Proposal {
-	var p Proposal
+	p := Proposal{repository: repository}
 	for _, s := range slices.Concat(p.readGitHub(repository), p.readGitLab(repository)) {
 		p.take(s)
 	}
-	detected := ecosystem.Detect(repository, nil)
-	commands := detected.Tools // Workflows get those from actions and images.
-	if len(p.Setup) == 0 {
-		commands = detected.Setup
+	p.detected = ecosystem.Detect(repository, nil)
+	if len(p.Setup) > 0 {
+		p.prependSetup(p.detected.Tools) // Workflows get those from actions and images.
 	}
-	for i, command := range commands {
-		p.Setup = slices.Insert(p.Setup, i, Entry{order.Check{Command: command}, "detected"})
+	if !slices.ContainsFunc(p.Checks, func(e Entry) bool { return looksLikeTests().MatchString(e.Command.String()) }) {
+		p.addDetectedChecks()
 	}
-	if len(p.Checks) == 0 {
-		for _, c := range detected.Checks {
-			p.Checks = append(p.Checks, Entry{c, "detected"})
-		}
-	}
+	found := Services(repository)
+	p.Services, p.servicesFrom, p.Skipped = found.Services, found.From, append(p.Skipped, found.Skipped...)
 	return p
+}
+
+func (p *Proposal) prependSetup(commands []order.Command) {
+	var first []Entry
+	for _, command := range commands {
+		first = append(first, Entry{Check: order.Check{Command: command}, From: detected})
+	}
+	p.Setup = append(first, slices.DeleteFunc(p.Setup, func(e Entry) bool { return e.From == detected || hasCommand(first, e.Command) })...)
+}
+
+func hasCommand(entries []Entry, command order.Command) bool {
+	return slices.ContainsFunc(entries, func(e Entry) bool { return e.Command.String() == command.String() })
+}
+
+// addDetectedSetup reports whether setup now does more. With no setup of its own, a file gets the detected one anyway.
+func (p *Proposal) addDetectedSetup() bool {
+	if !slices.ContainsFunc(p.Setup, func(e Entry) bool { return e.From != detected }) {
+		p.Setup = nil
+		return false
+	}
+	lacksSome := slices.ContainsFunc(p.detected.Setup, func(c order.Command) bool { return !hasCommand(p.Setup, c) })
+	if lacksSome {
+		p.prependSetup(p.detected.Setup)
+	}
+	return lacksSome
+}
+
+// addDetectedChecks reports whether there were any that have not been tried.
+func (p *Proposal) addDetectedChecks() (added bool) {
+	for _, c := range p.detected.Checks {
+		if hasCommand(p.Checks, c.Command) || slices.Contains(p.failed, c.Command.String()) {
+			continue
+		}
+		if p.checkNamed(c.Name) >= 0 {
+			c.Name = p.freeName(c.Name)
+		}
+		p.Checks, added = append(p.Checks, Entry{Check: c, From: detected}), true
+	}
+	return added
 }
 
 func (p *Proposal) skip(from, format string, args ...any) {
@@ -100,10 +148,14 @@ func (p *Proposal) load(repository fs.FS, file string, into any) bool {
 
 // take sorts a step's statements. Those that change the shell's state go with each command after them.
 func (p *Proposal) take(s step) {
+	s.script = toxEnvironment().ReplaceAllString(s.script, "${1}py")
 	statements, err := split(s.script)
 	if err != nil {
 		p.skip(s.from, "`%s` is not a shell script", input.Clip(s.script))
 		return
+	}
+	for i, st := range statements {
+		statements[i].role = p.roleBehind(st, s.dir)
 	}
 	hasCheck := slices.ContainsFunc(statements, func(st statement) bool { return st.role == checks })
 	var state, body []string
@@ -135,6 +187,9 @@ func (p *Proposal) take(s step) {
 	}
 }
 
+// toxEnvironment matches the choice of one of CI's Pythons, for which the sandbox's own will do.
+var toxEnvironment = lazyregexp.New(`(\btox\b.* -e ?|^TOX_?ENV=)(?:py)?3\.?\d+t?\b`)
+
 var ciVariable = lazyregexp.New(`\$\{?((GITHUB|GITEA|RUNNER|CI|GITLAB)_\w+)`)
 
 func (s step) objection(st statement) string {
@@ -147,6 +202,12 @@ func (s step) objection(st statement) string {
 		}
 	}
 	switch {
+	case st.role == getsManager:
+		return "installs a package manager, which setup does by itself"
+	case st.role == rewrites:
+		return "rewrites files, and so checks nothing"
+	case st.role == besideThePoint, st.role >= installs && st.role < needsHost && sideWork().MatchString(s.dir):
+		return "is about documentation, a website, benchmarks or fuzzing"
 	case strings.Contains(st.text, unresolved):
 		return "has a ${{ }} expression that only CI can resolve"
 	case st.role == publishes:
@@ -168,7 +229,7 @@ func (p *Proposal) add(list *[]Entry, s step, statements []string) {
 		lines = append(lines, "cd "+shellquote.Join(s.dir))
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.env)) {
-		value := s.env[name]
+		value := strings.TrimPrefix(toxEnvironment().ReplaceAllString(name+"="+s.env[name], "${1}py"), name+"=")
 		if !variableName().MatchString(name) || name == "CI" {
 			continue
 		}
@@ -180,14 +241,19 @@ func (p *Proposal) add(list *[]Entry, s step, statements []string) {
 	}
 	lines = append(lines, statements...)
 	script := strings.Join(lines, " && ")
-	if slices.ContainsFunc(lines, func(line string) bool { return strings.ContainsAny(line, "\n;&") || strings.Contains(line, "||") }) && len(lines) > 1 {
-		script = "set -e\n" + strings.Join(lines, "\n")
+	isAlike := !slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, "\n") || !alikeInEveryShell(line) })
+	if !isAlike {
+		script = strings.Join(lines, "\n")
 	}
-	e := Entry{order.Check{Command: order.Shell(script)}, s.from}
-	if !shell.IsPortable(script) {
-		e.Command = order.Command{List: []string{"bash", "-c", script}}
+	e := Entry{Check: order.Check{Command: order.Shell(script)}, From: s.from}
+	switch {
+	case isAlike:
+	case s.pipefail:
+		e.Command = order.Command{List: []string{"bash", "-eo", "pipefail", "-c", script}}
+	default:
+		e.Command = order.Command{List: []string{"bash", "-ec", script}}
 	}
-	if slices.ContainsFunc(*list, func(other Entry) bool { return other.Command.String() == e.Command.String() }) {
+	if hasCommand(*list, e.Command) {
 		return
 	}
 	if list == &p.Checks {

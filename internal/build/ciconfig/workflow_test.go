@@ -8,6 +8,7 @@ import (
 
 	"github.com/drydock/drydock/internal/build/ciconfig"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
 )
 
 const github = `
@@ -39,6 +40,29 @@ jobs:
       - run: npm publish
   win: {runs-on: windows-latest, steps: [{run: make test}]}
   deploy: {runs-on: ubuntu-latest, steps: [{run: make check}]}
+`
+
+const tricky = `
+on: [push]
+jobs:
+  a:
+    strategy: {matrix: {include: [{os: macos, python: '3.9'}, {python: '3.14'}]}}
+    runs-on: ${{ matrix.os || 'ubuntu-latest' }}
+    services: {db: {image: postgres}}
+    steps:
+      - run: npm i -fg corepack && corepack enable && npm ci
+      - run: if [ a == a ]; then make test; fi
+      - {run: npm test | tee log, shell: bash}
+      - run: jest {a,b}
+      - run: uv run --locked --group docs tox run
+        env:
+          TOX_ENV: ${{ matrix.tox || format('py{0}', matrix.python) }}
+      - run: tox -e py${{ matrix.python }}
+      - {run: pnpm vitest, if: "matrix.python == '3.14' && github.actor != 'bot'"}
+      - {run: npm run test:old, if: "${{ startsWith(matrix.python, '2') || !always() }}"}
+      - run: npm run lint:fix; eslint --fix .; npm run build:docs; yarn lint
+      - {run: npm run build, working-directory: website}
+  website: {steps: [{run: npm run build}]}
 `
 
 const gitlab = `
@@ -91,7 +115,7 @@ func TestPropose(t *testing.T) {
 			files: map[string]string{".github/workflows/ci.yml": github, ".github/workflows/tag.yaml": "on: {push: {tags: ['v*']}}\njobs: {a: {steps: [{run: make test}]}}"},
 			setup: []string{"cd web && export TZ=UTC && npm ci --legacy-peer-deps"},
 			checks: []string{"test: cd web && export TZ=UTC && npm run build", "run-tests: cd web && export TZ=UTC && npm run test:unit",
-				"format: bash -c 'set -e\nexport TZ=UTC\nif [[ -n $(gofmt -l .) ]]; then\n\texit 1\nfi'"},
+				"format: bash -ec 'export TZ=UTC\nif [[ -n $(gofmt -l .) ]]; then\n\texit 1\nfi'"},
 			skipped: []string{"codecov-action", "needs root", "${{ }}", "$TOKEN", "npm run lint", "`npm publish` deploys", "job win", "job deploy", "tag.yaml"},
 		},
 		"GitLab": {
@@ -102,14 +126,23 @@ func TestPropose(t *testing.T) {
 		},
 		"Gitea, with no install": {
 			files:  map[string]string{".gitea/workflows/a.yaml": "on: [push]\njobs: {go: {steps: [{run: cargo test --release}]}}", "Cargo.toml": ""},
-			setup:  []string{"cargo fetch"},
 			checks: []string{"go: cargo test --release"},
 		},
 		"a broken workflow": {
 			files:   map[string]string{".github/workflows/a.yml": "jobs: [", "Cargo.toml": ""},
-			setup:   []string{"cargo fetch"},
 			checks:  []string{"cargo: cargo test --workspace --no-fail-fast"},
 			skipped: []string{"cannot be read"},
+		},
+		"what is no check, and what bash reads otherwise": {
+			files: map[string]string{".github/workflows/ci.yml": tricky, "package.json": `{"scripts": {"lint": "prettier --write ."}}`},
+			setup: []string{"npm ci"},
+			checks: []string{"a: bash -ec 'if [ a == a ]; then make test; fi'", "a-2: bash -eo pipefail -c 'npm test | tee log'", "a-3: bash -ec 'jest {a,b}'",
+				"a-4: export TOX_ENV=py && uv run --locked --group docs tox run", "a-5: tox -e py", "a-6: pnpm vitest"},
+			skipped: []string{"corepack", "`npm run lint:fix` rewrites", "`eslint --fix .` rewrites", "build:docs", "`npm run build` is about", "job website", "test:old", "`yarn lint` rewrites"},
+		},
+		"only a linter": {
+			files:  map[string]string{".github/workflows/a.yml": "on: [push]\njobs: {a: {steps: [{run: cargo clippy}]}}", "Cargo.toml": ""},
+			checks: []string{"a: cargo clippy", "cargo: cargo test --workspace --no-fail-fast"},
 		},
 		"nothing": {},
 	} {
@@ -127,9 +160,15 @@ func TestPropose(t *testing.T) {
 
 func TestEveryDetectedCommandSurvivesTheFile(t *testing.T) {
 	for _, name := range []string{"go.mod", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "uv.lock", "poetry.lock", "pom.xml", "build.gradle", "Gemfile"} {
-		p, setup, _ := propose(t, map[string]string{name: "", "package.json": `{"scripts": {"test": "a"}}`, "conftest.py": ""})
+		p, _, _ := propose(t, map[string]string{name: "", "package.json": `{"scripts": {"test": "a"}}`, "conftest.py": "", ".gitlab-ci.yml": "a: {script: [make deps]}"})
+		p.Learn(ciconfig.Trial{Run: run.Run{Outcome: run.Outcome{Status: run.Failed, Reason: run.ReasonChecks}}}) // This adds all of the detected setup.
+		written, err := order.ParseDefaults(p.YAML())
+		if err != nil || len(p.Setup) < 3 {
+			t.Fatalf("%v\n%s", err, p.YAML())
+		}
+		setup := written.Setup
 		for i, e := range p.Setup {
-			if setup[i] != e.Command.String() {
+			if setup[i].String() != e.Command.String() {
 				t.Errorf("%q was read back as %q", e.Command, setup[i])
 			}
 		}
@@ -139,6 +178,7 @@ func TestEveryDetectedCommandSurvivesTheFile(t *testing.T) {
 func FuzzPropose(f *testing.F) {
 	f.Add(github)
 	f.Add(gitlab)
+	f.Add(tricky)
 	f.Fuzz(func(t *testing.T, text string) {
 		file := &fstest.MapFile{Data: []byte(text)}
 		proposal := ciconfig.Propose(fstest.MapFS{".gitlab-ci.yml": file, ".github/workflows/a.yml": file})

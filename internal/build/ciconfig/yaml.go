@@ -18,7 +18,8 @@ func (p Proposal) YAML() []byte {
 	var b bytes.Buffer
 	b.WriteString("# Defaults for Drydock's runs on this repository. They are read from a run's base commit,\n" +
 		"# so an agent cannot change its own checks. After an edit: drydock validate drydock.yaml\n\n" +
-		"# Installs dependencies, once for each snapshot. A step that builds your own code belongs in a check.\n")
+		"# Installs dependencies, once for each snapshot. A step that builds your own code belongs in a check.\n" +
+		"# Left out, it is detected.\n")
 	list := func(key string, entries []Entry, example string, write func(Entry)) {
 		if len(entries) == 0 {
 			fmt.Fprintf(&b, "# %s:\n#   - %s\n", key, example)
@@ -40,6 +41,16 @@ func (p Proposal) YAML() []byte {
 			fmt.Fprintf(&b, "    junit: %s\n", scalar(e.JUnit))
 		}
 	})
+	if len(p.Services) > 0 {
+		b.WriteString("\n# Servers that are started for setup, the agent and the checks.\nservices:\n")
+	}
+	if len(p.Services) == 0 && p.droppedService {
+		b.WriteString("\n# Those of the workflows could not be started.\nservices: []\n")
+	}
+	for i, s := range p.Services {
+		fmt.Fprintf(&b, "  # %s\n  - %s\n", comment(p.servicesFrom[i]), quoted(s))
+	}
+	writeKnownFailures(&b, p.KnownFailures())
 	b.WriteString("\n# Globs of files that are restored before checks, and are never part of a change, like \"test/**\".\nprotect: []\n")
 	if len(p.Skipped) > 0 {
 		b.WriteString("\n# Skipped:\n")
