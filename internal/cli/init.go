@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/drydock/drydock/internal/base/atomicfile"
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/build/ciconfig"
 	"github.com/drydock/drydock/pkg/order"
@@ -143,10 +145,15 @@ func (in *initializer) report(content []byte, trial ciconfig.Trial) error {
 		}
 		return nil
 	case couldNotTry(trial):
-		in.err.line("it could not be tried: %s", oneLine(trial.Message))
+		in.err.line("it could not be tried: %s", brief(trial.Message))
 		return exitWith(run.Error.ExitCode())
 	}
-	in.err.line("no tests work with it yet: %s", oneLine(trial.Problem()))
+	in.err.line("no tests work with it yet: %s", brief(trial.Problem()))
 	in.err.line("see: drydock logs %s; then edit it, or have an agent mend it: drydock init --force --agent NAME", trial.ID)
 	return exitWith(run.Failed.ExitCode())
+}
+
+// brief is for a message whose whole text the run's progress has just shown.
+func brief(message string) string {
+	return oneLine(clip.After(strings.Join(strings.Fields(message), " "), 400))
 }

@@ -52,7 +52,8 @@ func (in *initializer) try(ctx context.Context, content []byte) (t ciconfig.Tria
 		return t, err
 	}
 	o.Agent = order.Agent{Type: order.AgentCommand, Command: order.Shell(":")}
-	o.Setup, o.Checks, o.Services, o.KnownFailures = d.Setup, d.Checks, d.Services, d.KnownFailures
+	o.Setup, o.Checks, o.Services, o.KnownFailures = d.Setup, ciconfig.Bounded(d), d.Services, d.KnownFailures
+	o.Limits.Duration = order.RepositoryCeilings.Duration
 	in.err.line("\ntrying %s", order.DefaultsFile)
 	if t.Run, err = in.carryOut(ctx, o); err != nil {
 		return t, err
@@ -126,7 +127,7 @@ func (in *initializer) mend(ctx context.Context, original []byte, first ciconfig
 		}
 		problem = trial.Problem()
 	}
-	in.err.line("the agent did not get it to work, so its edits are dropped: %s", oneLine(problem))
+	in.err.line("the agent did not get it to work, so its edits are dropped: %s", brief(problem))
 	return original, first, in.write(original)
 }
 

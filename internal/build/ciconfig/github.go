@@ -126,7 +126,7 @@ func (p *Proposal) githubJob(from, id string, w githubWorkflow, job githubJob) (
 		return nil
 	}
 	for _, st := range job.Steps {
-		s := step{from: from, name: cmp.Or(st.Name, id), env: map[string]string{}}
+		s := step{from: from, name: st.Name, env: map[string]string{}}
 		for _, env := range []any{w.Env, job.Env, st.Env} {
 			for name, value := range mapping(env) {
 				if text := resolve(fmt.Sprint(value)); strings.Contains(text, unresolved) || value == nil {

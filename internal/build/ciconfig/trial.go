@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/drydock/drydock/internal/base/clip"
+	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
@@ -14,6 +17,24 @@ import (
 
 // maxKnown is the most failures of one check that are taken for the project's own, and not for a lack of the sandbox.
 const maxKnown = 200
+
+// timedOut is the exit code of the timeout program.
+const timedOut = 124
+
+// Bounded returns a file's checks for a trial, in which one that is too slow must not take the others with it.
+// Each gets what a run gives its whole baseline.
+func Bounded(d order.Defaults) []order.Check {
+	limits := d.Limits
+	limits.Complete(new(input.Problems), "")
+	seconds := strconv.Itoa(int(time.Duration(limits.Duration).Seconds()/3) + 1)
+	checks := slices.Clone(d.Checks)
+	for i, c := range checks {
+		if !c.Command.IsZero() {
+			checks[i].Command = order.Command{List: append([]string{"timeout", seconds}, c.Command.Argv()...)}
+		}
+	}
+	return checks
+}
 
 // Trial is a run of a drydock.yaml, with no change.
 type Trial struct {
@@ -39,7 +60,7 @@ func runsTests(c run.Check) bool {
 // knownFailuresOf returns the failures of a check that mostly works, as entries of knownFailures.
 func (t Trial) knownFailuresOf(c run.Check) (names []string) {
 	failures := t.Failures[c.Name]
-	if c.Status == run.Passed || !runsTests(c) || len(failures) > maxKnown {
+	if c.Status == run.Passed || c.ExitCode == timedOut || !runsTests(c) || len(failures) > maxKnown {
 		return nil
 	}
 	for _, name := range failures {
@@ -70,7 +91,7 @@ func (p *Proposal) Learn(t Trial) (again bool) {
 		return p.dropService(t.Message)
 	case t.Reason == run.ReasonSetup:
 		return p.dropSetup(t.Message)
-	case t.Status == run.Error || t.Status == run.Canceled || t.Works():
+	case t.Status == run.Error || t.Status == run.Canceled || t.Reason == run.ReasonTimeout || t.Works():
 		return false
 	}
 	// An action may have done the installing, so a failure says little until the usual setup has had its turn.
@@ -136,6 +157,9 @@ func (p *Proposal) dropChecks(t Trial) (changed bool) {
 }
 
 func whyFailed(c run.Check) string {
+	if c.ExitCode == timedOut {
+		return "it takes too long for a run"
+	}
 	if c.Tests != nil && c.Tests.Failed > 0 {
 		return fmt.Sprintf("%d tests failed, and %d passed", c.Tests.Failed, c.Tests.Passed)
 	}

@@ -7,6 +7,7 @@
 package ciconfig
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -46,6 +47,7 @@ type Entry struct {
 	order.Check
 	From string // The file and job, or detected.
 
+	gist          string
 	knownFailures []string
 }
 
@@ -64,6 +66,7 @@ func Propose(repository fs.FS) Proposal {
 	for _, s := range slices.Concat(p.readGitHub(repository), p.readGitLab(repository)) {
 		p.take(s)
 	}
+	p.dropVariants()
 	p.detected = ecosystem.Detect(repository, nil)
 	if len(p.Setup) > 0 {
 		p.prependSetup(p.detected.Tools) // Workflows get those from actions and images.
@@ -208,6 +211,8 @@ func (s step) objection(st statement) string {
 		return "rewrites files, and so checks nothing"
 	case st.role == besideThePoint, st.role >= installs && st.role < needsHost && sideWork().MatchString(s.dir):
 		return "is about documentation, a website, benchmarks or fuzzing"
+	case strings.Contains(st.text, "go tool dist list"):
+		return "goes through every platform, which takes too long"
 	case strings.Contains(st.text, unresolved):
 		return "has a ${{ }} expression that only CI can resolve"
 	case st.role == publishes:
@@ -261,7 +266,8 @@ func (p *Proposal) add(list *[]Entry, s step, statements []string) {
 			p.skip(s.from, "there are already %d checks", maxChecks)
 			return
 		}
-		e.Name = p.freeName(s.name)
+		e.gist = gistOf(script)
+		e.Name = p.freeName(cmp.Or(s.name, gistOf(statements[len(statements)-1])))
 	}
 	*list = append(*list, e)
 }

@@ -62,6 +62,7 @@ jobs:
       - {run: npm run test:old, if: "${{ startsWith(matrix.python, '2') || !always() }}"}
       - run: npm run lint:fix; eslint --fix .; npm run build:docs; yarn lint
       - {run: npm run build, working-directory: website}
+  other: {steps: [{run: PORT=1 pnpm vitest --run}]}
   website: {steps: [{run: npm run build}]}
 `
 
@@ -114,7 +115,7 @@ func TestPropose(t *testing.T) {
 		"GitHub": {
 			files: map[string]string{".github/workflows/ci.yml": github, ".github/workflows/tag.yaml": "on: {push: {tags: ['v*']}}\njobs: {a: {steps: [{run: make test}]}}"},
 			setup: []string{"cd web && export TZ=UTC && npm ci --legacy-peer-deps"},
-			checks: []string{"test: cd web && export TZ=UTC && npm run build", "run-tests: cd web && export TZ=UTC && npm run test:unit",
+			checks: []string{"npm-run-build: cd web && export TZ=UTC && npm run build", "run-tests: cd web && export TZ=UTC && npm run test:unit",
 				"format: bash -ec 'export TZ=UTC\nif [[ -n $(gofmt -l .) ]]; then\n\texit 1\nfi'"},
 			skipped: []string{"codecov-action", "needs root", "${{ }}", "$TOKEN", "npm run lint", "`npm publish` deploys", "job win", "job deploy", "tag.yaml"},
 		},
@@ -126,7 +127,7 @@ func TestPropose(t *testing.T) {
 		},
 		"Gitea, with no install": {
 			files:  map[string]string{".gitea/workflows/a.yaml": "on: [push]\njobs: {go: {steps: [{run: cargo test --release}]}}", "Cargo.toml": ""},
-			checks: []string{"go: cargo test --release"},
+			checks: []string{"cargo-test: cargo test --release"},
 		},
 		"a broken workflow": {
 			files:   map[string]string{".github/workflows/a.yml": "jobs: [", "Cargo.toml": ""},
@@ -136,13 +137,13 @@ func TestPropose(t *testing.T) {
 		"what is no check, and what bash reads otherwise": {
 			files: map[string]string{".github/workflows/ci.yml": tricky, "package.json": `{"scripts": {"lint": "prettier --write ."}}`},
 			setup: []string{"npm ci"},
-			checks: []string{"a: bash -ec 'if [ a == a ]; then make test; fi'", "a-2: bash -eo pipefail -c 'npm test | tee log'", "a-3: bash -ec 'jest {a,b}'",
-				"a-4: export TOX_ENV=py && uv run --locked --group docs tox run", "a-5: tox -e py", "a-6: pnpm vitest"},
-			skipped: []string{"corepack", "`npm run lint:fix` rewrites", "`eslint --fix .` rewrites", "build:docs", "`npm run build` is about", "job website", "test:old", "`yarn lint` rewrites"},
+			checks: []string{"a-a-make-test: bash -ec 'if [ a == a ]; then make test; fi'", "npm-test-tee-log: bash -eo pipefail -c 'npm test | tee log'", "jest-a-b: bash -ec 'jest {a,b}'",
+				"uv-run-docs-tox-run: export TOX_ENV=py && uv run --locked --group docs tox run", "tox-py: tox -e py", "pnpm-vitest: pnpm vitest"},
+			skipped: []string{"corepack", "`npm run lint:fix` rewrites", "`eslint --fix .` rewrites", "build:docs", "`npm run build` is about", "job website", "tests again", "test:old", "`yarn lint` rewrites"},
 		},
 		"only a linter": {
 			files:  map[string]string{".github/workflows/a.yml": "on: [push]\njobs: {a: {steps: [{run: cargo clippy}]}}", "Cargo.toml": ""},
-			checks: []string{"a: cargo clippy", "cargo: cargo test --workspace --no-fail-fast"},
+			checks: []string{"cargo-clippy: cargo clippy", "cargo: cargo test --workspace --no-fail-fast"},
 		},
 		"nothing": {},
 	} {
