@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"slices"
 
 	"github.com/distribution/reference"
 
@@ -15,7 +16,12 @@ const BoxesDir = "boxes"
 
 // Services returns the order's, else the repository's, else those that its CI has.
 func (j *Job) Services(snap *snapshot.Snapshot) []order.Service {
-	return firstGiven(j.Order.Services, snap.Defaults.Services, j.Prepared.Services)
+	return firstGiven(j.Order.Services, j.Permitted(snap.Defaults.Services), j.Prepared.Services)
+}
+
+// Permitted returns those of a repository's services that it may have. A stranger's may name no image, which could be a private one.
+func (j *Job) Permitted(services []order.Service) []order.Service {
+	return slices.DeleteFunc(slices.Clone(services), func(s order.Service) bool { return j.Untrusted && s.Image != "" })
 }
 
 // ProviderForService returns a provider for a service's own sandbox, in the same place as the job's. With no image, it has
@@ -29,7 +35,8 @@ func (j *Job) ProviderForService(ctx context.Context, image string) (sandbox.Pro
 	wanted.Image, wanted.Dockerfile, wanted.Context, wanted.RegistrySecret = own.Image, own.Dockerfile, own.Context, own.RegistrySecret
 	if image != "" {
 		wanted.Container = order.Container{Image: image}
-		if sameRegistry(image, own.Image) {
+		isOrders := slices.ContainsFunc(j.Order.Services, func(s order.Service) bool { return s.Image == image })
+		if isOrders && sameRegistry(image, own.Image) { // A repository never chooses what a password is used for.
 			wanted.RegistrySecret = own.RegistrySecret
 		}
 	}

@@ -90,11 +90,14 @@ func (p *Proof) rank() []int64 {
 	if p == nil {
 		p = &Proof{Status: Skipped}
 	}
-	var weak int64
+	var weak, untested int64
+	if p.Status == Proven {
+		untested = int64(len(p.Untested)) // Among the unproven, that would favour the change that does least.
+	}
 	if p.Status == Proven && p.Failure == ByBuild {
 		weak = 1
 	}
-	return []int64{int64(slices.Index([]ProofStatus{Proven, Skipped, Unproven}, p.Status)), weak, int64(len(p.Untested))}
+	return []int64{int64(slices.Index([]ProofStatus{Proven, Skipped, Unproven}, p.Status)), weak, untested}
 }
 
 // String is the place as editors take it, with what went unnoticed there.

@@ -61,7 +61,7 @@ func (p *prover) checksThatRead(files []string) []bool {
 	picked := make([]bool, len(p.checks))
 	for i, c := range p.checks {
 		inputs := p.inputs[i]
-		reads := !inputs.Whole || p.setUpAgain || p.hasTurned(i) || slices.ContainsFunc(files, func(file string) bool {
+		reads := !inputs.Whole || p.setUpAgain || p.mayHaveTurned(i) || slices.ContainsFunc(files, func(file string) bool {
 			_, opened := slices.BinarySearch(inputs.Opened, file)
 			return opened
 		})

@@ -37,7 +37,7 @@ func (p *prover) proveQuickly(ctx context.Context) error {
 		p.settle(nil, "", proof.OnlyTests)
 	case !hasRest:
 		p.settle(nil, "", proof.OnlyDocs)
-	case len(p.tests) == 0:
+	case len(p.tests) == 0 && !p.anyMayHaveTurned():
 		p.settle(nil, "", proof.NoTestFails)
 	default:
 		return p.proveByItsTests(ctx)
@@ -55,20 +55,30 @@ func (p *prover) fixedSinceBaseline() (fixed []string) {
 			continue
 		}
 		fixed = append(fixed, slices.DeleteFunc(slices.Clone(c.Finding.Fixed.Names), func(name string) bool { return excluded[name] })...)
-		if leavesTests && p.hasTurned(i) && base.Repeated && c.Finding.Fixed.Count == 0 && len(c.Finding.Flaky) == 0 {
+		if leavesTests && p.mayHaveTurned(i) && base.Repeated && c.Finding.Fixed.Count == 0 && len(c.Finding.Flaky) == 0 {
 			fixed = append(fixed, c.Name)
 		}
 	}
 	return fixed
 }
 
-// hasTurned reports whether a check failed in the baseline, and passes now.
-func (p *prover) hasTurned(i int) bool {
+// mayHaveTurned reports whether a check passes now, and in the baseline failed or did not finish.
+func (p *prover) mayHaveTurned(i int) bool {
 	base := p.baseline.Of(i)
-	return base != nil && base.ExitCode > 0 && p.passed[i].Finding.ExitCode == 0
+	return (base == nil || base.ExitCode != 0) && p.passed[i].Finding.ExitCode == 0 && !p.checks[i].Command.IsZero()
 }
 
-// proveByItsTests runs the change's tests without its code, and if that shows nothing, without its settings too.
+func (p *prover) anyMayHaveTurned() bool {
+	for i := range p.checks {
+		if p.mayHaveTurned(i) {
+			return true
+		}
+	}
+	return false
+}
+
+// proveByItsTests runs the change's tests without its code, and if that shows nothing, without its manifests too.
+// What it does to the tests' own settings proves nothing.
 func (p *prover) proveByItsTests(ctx context.Context) error {
 	alone := p.question(version{name: "tests-alone", files: p.support, parts: p.tests})
 	var found proof.Evidence
@@ -79,7 +89,7 @@ func (p *prover) proveByItsTests(ctx context.Context) error {
 			return err
 		}
 	}
-	if len(found.Failed)+len(found.Unbuilt) == 0 && len(p.support) > 0 {
+	if len(found.Failed)+len(found.Unbuilt) == 0 && len(p.support) > 0 && !p.edits.Has(testedit.Config, testedit.Tool) {
 		p.Log.Printf("\nto see if they need the change, its tests run without %s", clip.Some(change.PathsOf(slices.Concat(p.support, p.code))))
 		alone.name, alone.files = "tests-only", nil
 		if found, err = p.ask(ctx, p.verifier, &alone); err != nil {
