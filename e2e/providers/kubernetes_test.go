@@ -64,6 +64,7 @@ func TestKubernetes(t *testing.T) {
 	})
 	t.Run("failures", c.failures)
 	t.Run("sweep", c.sweep)
+	t.Run("agent", c.agent)
 	t.Run("server", c.server)
 	t.Run("roaming", c.roaming)
 	t.Run("services", func(t *testing.T) { c.services(t, engine) })
