@@ -134,7 +134,7 @@ func (e *evaluator) call(function string) value {
 	switch {
 	case function == "success" || function == "always":
 		return truth(true)
-	case function == "failure" || function == "cancelled": //nolint:misspell // GitHub's spelling.
+	case function == "failure" || function == "cancelled":
 		return truth(false)
 	case !allKnown || len(args) == 0:
 	case function == "format":

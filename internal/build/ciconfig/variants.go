@@ -31,3 +31,15 @@ func (p *Proposal) dropVariants() {
 		return isVariant
 	})
 }
+
+// dropIdleSetup drops what only jobs that gave no check install. With no checks at all, the detected ones may need it.
+func (p *Proposal) dropIdleSetup() {
+	p.Setup = slices.DeleteFunc(p.Setup, func(e Entry) bool {
+		isServed := func(c Entry) bool { return c.From == e.From || slices.Contains(e.alsoFrom, c.From) }
+		isIdle := len(p.Checks) > 0 && !slices.ContainsFunc(p.Checks, isServed)
+		if isIdle {
+			p.skip(e.From, "`%s` installs for no check that is kept", clip.After(e.Command.String(), 200))
+		}
+		return isIdle
+	})
+}

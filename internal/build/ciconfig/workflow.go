@@ -47,7 +47,8 @@ type Entry struct {
 	order.Check
 	From string // The file and job, or detected.
 
-	gist          string
+	title, gist   string
+	alsoFrom      []string // Other jobs that have it.
 	knownFailures []string
 }
 
@@ -67,6 +68,10 @@ func Propose(repository fs.FS) Proposal {
 		p.take(s)
 	}
 	p.dropVariants()
+	p.dropIdleSetup()
+	for i, e := range p.Checks {
+		p.Checks[i].Name = p.freeName(e.title)
+	}
 	p.detected = ecosystem.Detect(repository, nil)
 	if len(p.Setup) > 0 {
 		p.prependSetup(p.detected.Tools) // Workflows get those from actions and images.
@@ -84,7 +89,7 @@ func (p *Proposal) prependSetup(commands []order.Command) {
 	for _, command := range commands {
 		first = append(first, Entry{Check: order.Check{Command: command}, From: detected})
 	}
-	p.Setup = append(first, slices.DeleteFunc(p.Setup, func(e Entry) bool { return e.From == detected || hasCommand(first, e.Command) })...)
+	p.Setup = slices.Concat(first, slices.DeleteFunc(p.Setup, func(e Entry) bool { return e.From == detected || hasCommand(first, e.Command) }))
 }
 
 func hasCommand(entries []Entry, command order.Command) bool {
@@ -258,7 +263,8 @@ func (p *Proposal) add(list *[]Entry, s step, statements []string) {
 	default:
 		e.Command = order.Command{List: []string{"bash", "-ec", script}}
 	}
-	if hasCommand(*list, e.Command) {
+	if i := slices.IndexFunc(*list, func(other Entry) bool { return other.Command.String() == e.Command.String() }); i >= 0 {
+		(*list)[i].alsoFrom = append((*list)[i].alsoFrom, s.from)
 		return
 	}
 	if list == &p.Checks {
@@ -267,7 +273,7 @@ func (p *Proposal) add(list *[]Entry, s step, statements []string) {
 			return
 		}
 		e.gist = gistOf(script)
-		e.Name = p.freeName(cmp.Or(s.name, gistOf(statements[len(statements)-1])))
+		e.title = cmp.Or(s.name, gistOf(statements[len(statements)-1]))
 	}
 	*list = append(*list, e)
 }

@@ -62,7 +62,7 @@ jobs:
       - {run: npm run test:old, if: "${{ startsWith(matrix.python, '2') || !always() }}"}
       - run: npm run lint:fix; eslint --fix .; npm run build:docs; yarn lint
       - {run: npm run build, working-directory: website}
-  other: {steps: [{run: PORT=1 pnpm vitest --run}]}
+  other: {steps: [{run: go install lint@latest}, {run: PORT=1 pnpm vitest --run}]}
   website: {steps: [{run: npm run build}]}
 `
 
@@ -139,7 +139,7 @@ func TestPropose(t *testing.T) {
 			setup: []string{"npm ci"},
 			checks: []string{"a-a-make-test: bash -ec 'if [ a == a ]; then make test; fi'", "npm-test-tee-log: bash -eo pipefail -c 'npm test | tee log'", "jest-a-b: bash -ec 'jest {a,b}'",
 				"uv-run-docs-tox-run: export TOX_ENV=py && uv run --locked --group docs tox run", "tox-py: tox -e py", "pnpm-vitest: pnpm vitest"},
-			skipped: []string{"corepack", "`npm run lint:fix` rewrites", "`eslint --fix .` rewrites", "build:docs", "`npm run build` is about", "job website", "tests again", "test:old", "`yarn lint` rewrites"},
+			skipped: []string{"corepack", "`npm run lint:fix` rewrites", "`eslint --fix .` rewrites", "build:docs", "`npm run build` is about", "job website", "tests again", "installs for no check", "test:old", "`yarn lint` rewrites"},
 		},
 		"only a linter": {
 			files:  map[string]string{".github/workflows/a.yml": "on: [push]\njobs: {a: {steps: [{run: cargo clippy}]}}", "Cargo.toml": ""},
