@@ -7,7 +7,8 @@ var perlManifests = []string{"Makefile.PL", "Build.PL", "cpanfile", "dist.ini"}
 func init() {
 	register(&family{
 		rank: 11, markers: perlManifests, sources: []string{".pm", ".pl", ".t", ".xs"}, beside: []string{"blib"},
-		env: []string{"PERL5LIB=/home/agent/perl5/lib/perl5", "PERL_MM_USE_DEFAULT=1"},
+		// "make test" puts the working directory in @INC, and tests that load t::Helper count on it. prove does not.
+		env: []string{"PERL5LIB=/home/agent/perl5/lib/perl5", "PERL_MM_USE_DEFAULT=1", "PERL_USE_UNSAFE_INC=1"},
 		Traits: Traits{
 			Manifests: perlManifests, Hosts: []string{"www.cpan.org", "cpan.metacpan.org", "cpanmetadb.plackperl.org", "fastapi.metacpan.org", "backpan.perl.org"},
 			Programs: []string{"perl", "cpanm"}, Installs: []string{`cpanm|cpm install|carton install`}, Checks: []string{`prove|perl (Makefile|Build)\.PL`},

@@ -101,14 +101,9 @@ func Open(ctx context.Context, j *job.Job, name string, snap *snapshot.Snapshot,
 		return errors.Join(err, services.Close(ctx), tree.Remove(dir))
 	})
 	j.Defer(b.close)
-	b.machine = b.machineEnv()
-	if !b.InContainer() { // Runtimes read a container's limits from its cgroup.
-		b.env = append(b.env, sizeEnv(services.Limits, lookUp(b.env, "JAVA_TOOL_OPTIONS"))...)
-	}
-	if err := b.proxy.reachLoopbackMirrors(ctx, b.Box, mirrors.Private, j.Services(snap)); err != nil {
+	if err := b.behaveAsCI(ctx, trustFiles, mirrors.Private); err != nil {
 		return nil, run.Abort(run.ReasonProvider, "%v", err)
 	}
-	trustFiles[gitConfigFile] = []byte(gitConfig)
 	if err := b.WriteAll(ctx, sandbox.Control, trustFiles); err != nil || access.ForSnapshot {
 		return b, err
 	}

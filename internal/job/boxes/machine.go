@@ -18,7 +18,16 @@ const (
 	gitConfig     = "[user]\n\tname = Drydock\n\temail = drydock@localhost\n[include]\n\tpath = /etc/gitconfig\n"
 )
 
-// machineEnv returns the variables that make a box behave as a CI machine does.
+// behaveAsCI gives a new box what a CI machine has. It adds to the files that are about to be put in its control directory.
+func (b *Box) behaveAsCI(ctx context.Context, controlFiles map[string][]byte, mirrors []string) error {
+	controlFiles[gitConfigFile], b.machine = []byte(gitConfig), b.machineEnv()
+	if !b.InContainer() { // Runtimes read a container's limits from its cgroup.
+		b.env = append(b.env, sizeEnv(b.services.Limits, lookUp(b.env, "JAVA_TOOL_OPTIONS"))...)
+	}
+	return b.proxy.reachLoopbackMirrors(ctx, b.Box, mirrors, b.job.Services(b.snapshot))
+}
+
+// machineEnv returns the variables for git and for global installs, less those that the box's image sets.
 func (b *Box) machineEnv() (more []string) {
 	defaults := []string{"GIT_CONFIG_SYSTEM=" + sandbox.Control + "/" + gitConfigFile}
 	if b.job.Order.InPlace == nil { // Such a task is about the container's own directories.
