@@ -63,6 +63,7 @@ func run(connect func(*Boot) (net.Conn, error), newServer func(*Boot) (*server, 
 	signal.Notify(make(chan os.Signal, 1),
 		unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP, unix.SIGABRT, unix.SIGBUS,
 		unix.SIGFPE, unix.SIGSEGV, unix.SIGPIPE, unix.SIGTERM, unix.Signal(16), unix.SIGSYS)
+	setUncatchable(ignoreAction)
 
 	var boot Boot
 	conn, err := connect(&boot)

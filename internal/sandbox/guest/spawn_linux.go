@@ -73,6 +73,8 @@ func (s *spawner) start(argv []string, attr *syscall.ProcAttr) (pid int, exit <-
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		setUncatchable(defaultAction) // A command would go on ignoring them.
+		defer setUncatchable(ignoreAction)
 		pid, err = syscall.ForkExec(path, argv, attr)
 		if errors.Is(err, unix.ENOEXEC) { // A script without "#!".
 			pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, argv[1:]...), attr)

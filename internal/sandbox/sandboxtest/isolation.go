@@ -101,6 +101,8 @@ func runtimeIsOutOfReach(f *Fixture) {
 	b.Sh(`for t in /proc/1/task/*; do
 		if readlink $t/fd/0 || readlink $t/root || (: <$t/mem) 2>/dev/null; then exit 1; fi; done`)
 	b.Sh(`n=1; while [ $n -le 64 ]; do kill -$n 1 || true; n=$((n+1)); done`)
+	// Some are deadly only while it is handling another.
+	b.Sh(`i=0; while [ $i -lt 1000 ]; do kill -10 1; kill -32 1; kill -10 1; kill -34 1; i=$((i+1)); done`)
 	f.Equal(b.Sh(`echo alive`), "alive")
 }
 
