@@ -106,8 +106,8 @@ func spin([]string) error {
 		})
 	}
 	spinning.Wait()
-	fmt.Println(float64(cpuTime()-before) / float64(time.Since(start)))
-	return nil
+	_, err := fmt.Println(float64(cpuTime()-before) / float64(time.Since(start)))
+	return err
 }
 
 func cpuTime() int64 {
