@@ -73,7 +73,7 @@ func (v *verifier) addsFailingTest(ctx context.Context, findings []check.Finding
 	for _, f := range findings {
 		took += time.Duration(f.DurationMs) * time.Millisecond
 	}
-	limited, cancel := context.WithTimeoutCause(ctx, max(minPatience, patienceFactor*took), errTestsHang)
+	limited, cancel := context.WithTimeoutCause(ctx, max(minPatience, patienceFactor*(v.prepareTime+took)), errTestsHang)
 	defer cancel()
 	v.Log.Printf("\nsome tests still fail as before, so the change's tests run without the rest of it, to see if they need it")
 	results, err := v.runChecks(limited, alone, len(v.checks))

@@ -34,7 +34,7 @@ type question struct {
 
 // question returns one about the change's tests.
 func (p *prover) question(ver version) question {
-	q := question{version: ver, patience: max(minPatience, patienceFactor*p.checksTime()), mayBeBroken: true}
+	q := question{version: ver, patience: p.patience(minPatience), mayBeBroken: true}
 	var files []string
 	for _, e := range p.tests {
 		if e.New.Exists() {
@@ -46,6 +46,11 @@ func (p *prover) question(ver version) question {
 		q.focus.Files = files
 	}
 	return q
+}
+
+// patience is how long another version may take before it counts as hanging. Its setup may run again too.
+func (p *prover) patience(least time.Duration) time.Duration {
+	return max(least, patienceFactor*(p.prepareTime+p.checksTime()))
 }
 
 func (p *prover) checksTime() (took time.Duration) {
@@ -136,7 +141,7 @@ func (p *prover) readBreakdown(ctx, limited context.Context, q question, started
 	case !q.mayBeBroken || !didNotFinish(ctx, limited, err):
 		return proof.Evidence{}, err
 	case brokeSetup || started == 0:
-		return proof.Evidence{Unbuilt: []string{"setup"}}, nil
+		return proof.Evidence{Unbuilt: []string{proof.Setup}}, nil
 	}
 	return proof.Evidence{Failed: []string{p.checks[started-1].Name}}, nil
 }

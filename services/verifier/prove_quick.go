@@ -51,11 +51,11 @@ func (p *prover) fixedSinceBaseline() (fixed []string) {
 	leavesTests := len(p.tests) == 0 && !p.edits.Has(testedit.Config, testedit.Tool)
 	for i, c := range p.passed {
 		base, excluded := p.baseline.Of(i), c.ProvesNothing()
-		if base == nil {
+		if base == nil || !base.Repeated {
 			continue
 		}
 		fixed = append(fixed, slices.DeleteFunc(slices.Clone(c.Finding.Fixed.Names), func(name string) bool { return excluded[name] })...)
-		if leavesTests && p.mayHaveTurned(i) && base.Repeated && c.Finding.Fixed.Count == 0 && len(c.Finding.Flaky) == 0 {
+		if leavesTests && p.mayHaveTurned(i) && c.Finding.Fixed.Count == 0 && len(c.Finding.Flaky) == 0 {
 			fixed = append(fixed, c.Name)
 		}
 	}
@@ -99,21 +99,26 @@ func (p *prover) proveByItsTests(ctx context.Context) error {
 	}
 	switch {
 	case len(found.Failed) > 0:
-		steady, err := p.confirm(ctx, alone, found.Failed)
-		p.settle(steady, run.ByAssertion, "")
-		if len(steady) == 0 {
-			p.settle(nil, "", proof.OnlyFlaky)
-		}
-		return err
+		return p.settleIfSteady(ctx, alone, found.Failed, run.ByAssertion, "")
 	case len(found.Unbuilt) > 0:
-		return p.proveByFaults(ctx, found.Unbuilt)
+		return p.proveByFaults(ctx, alone, found.Unbuilt)
 	}
 	p.settle(nil, "", proof.NoTestFails)
 	return nil
 }
 
-// confirm returns those of some tests that go on failing on a version, and on passing with the whole change.
-func (p *prover) confirm(ctx context.Context, failing question, tests []string) ([]string, error) {
+// settleIfSteady proves the change by those of some tests that go on failing in this way without it.
+func (p *prover) settleIfSteady(ctx context.Context, alone question, tests []string, failure, message string) error {
+	steady, err := p.confirm(ctx, alone, tests, failure)
+	if len(steady) == 0 {
+		failure, message = "", proof.OnlyFlaky
+	}
+	p.settle(steady, failure, message)
+	return err
+}
+
+// confirm returns those of some tests that go on failing in this way on a version, and on passing with the whole change.
+func (p *prover) confirm(ctx context.Context, failing question, tests []string, failure string) ([]string, error) {
 	passing, started := failing, time.Now()
 	passing.files, passing.parts, passing.mayBeBroken = p.change.Files, nil, false
 	// Naming the tests is worth its risk, that one needs another to run first, only if their check is slow.
@@ -138,6 +143,9 @@ func (p *prover) confirm(ctx context.Context, failing question, tests []string) 
 			return nil, err
 		}
 		failsAgain, failsWith := set.Of(without.Failed), set.Of(slices.Concat(with.Failed, with.Unbuilt))
+		if failure == run.ByBuild {
+			failsAgain = set.Of(without.Unbuilt)
+		}
 		tests = slices.DeleteFunc(slices.Clone(tests), func(name string) bool { return !failsAgain[name] || failsWith[name] })
 	}
 	return tests, nil
@@ -145,7 +153,7 @@ func (p *prover) confirm(ctx context.Context, failing question, tests []string) 
 
 // proveByFaults is for tests that do not build without the change, which is also true of one that asserts nothing.
 // One that is worth having notices a fault in the new code.
-func (p *prover) proveByFaults(ctx context.Context, unbuilt []string) error {
+func (p *prover) proveByFaults(ctx context.Context, alone question, unbuilt []string) error {
 	p.Log.Printf("\nthey do not build without it, so faults are put into it, to see if they notice")
 	built := 0
 	for i, variant := range p.likelyFaults() {
@@ -160,16 +168,19 @@ func (p *prover) proveByFaults(ctx context.Context, unbuilt []string) error {
 		if len(found.Unbuilt) == 0 || len(found.Failed) > 0 {
 			built++
 		}
-		steady, err := p.confirm(ctx, faulty, p.newAmong(found.Failed))
+		steady, err := p.confirm(ctx, faulty, proof.NewAmong(found.Failed, p.passed, p.testsText, unbuilt), run.ByAssertion)
 		if err != nil || len(steady) > 0 {
 			p.settle(steady, run.ByBuild, proof.NoticesFault)
 			return err
 		}
 	}
-	if built > 0 {
+	switch {
+	case built > 0:
 		p.settle(nil, run.ByBuild, proof.OnlyUnbuilt)
-	} else {
-		p.settle(unbuilt, run.ByBuild, proof.NoFaultTried)
+	case slices.Contains(unbuilt, proof.Setup):
+		p.settle(nil, "", proof.OnlySetup)
+	default:
+		return p.settleIfSteady(ctx, alone, unbuilt, run.ByBuild, proof.NoFaultTried)
 	}
 	return nil
 }
@@ -183,11 +194,4 @@ func (p *prover) likelyFaults() (faults []proof.Variant) {
 		}
 	}
 	return proof.LikelyFaults(hunks, p.novelty, p.testsText)
-}
-
-// newAmong leaves out the tests that were there before, which say nothing of the new ones.
-func (p *prover) newAmong(tests []string) []string {
-	return slices.DeleteFunc(slices.Clone(tests), func(test string) bool {
-		return !slices.ContainsFunc(p.passed, func(c proof.Passed) bool { return c.IsNew(test, p.testsText) })
-	})
 }

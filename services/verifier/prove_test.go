@@ -67,6 +67,29 @@ func TestQuickProof(t *testing.T) {
 	}
 }
 
+func TestWhatDoesNotBuildProvesLittle(t *testing.T) {
+	const (
+		tap = `{name: tap, command: 'echo TAP version 13; for t in tests/*; do if sh $t; then echo ok - $t; else echo not ok - $t; bad=1; fi; done; exit $bad'}`
+		// An old test notices a fault in leap, and the new one only calls days.
+		vacuous = `sed -i 's/-eq 0/-eq 0 -a 1 -eq 1/' lib.sh; ` + addsDays + "echo '. ./lib.sh; days 1' >tests/days.sh"
+		// No fault can be made of this.
+		addsNothing = `printf '\nnothing() {\n  :\n}\n' >>lib.sh; echo '. ./lib.sh; nothing' >tests/nothing.sh`
+	)
+	b := jobtest.New(t)
+	for name, c := range map[string]struct{ fields, script, want string }{
+		"an old test, beside another check": {"checks: [" + tap + ", {command: sh -n lib.sh}]", vacuous, "unproven: " + proof.OnlyUnbuilt},
+		"an old check":                      {"checks: [" + tap + ", {name: smoke, command: '. ./lib.sh; leap 2024'}]", vacuous, "unproven: " + proof.OnlyUnbuilt},
+		"no fault to make":                  {"", addsNothing, "proven by tests/nothing.sh (" + proof.NoFaultTried + ")"},
+		"setup":                             {"setup: ['cat lib.sh tests/* >all; for t in tests/*; do sh $t || exit; done']", addsNothing, "unproven: " + proof.OnlySetup},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if verdict := proofOf(t, b, c.fields, c.script); verdict.Proof.Headline() != c.want {
+				t.Errorf("%+v, %s", verdict.Outcome, verdict.Proof.Headline())
+			}
+		})
+	}
+}
+
 func TestAFailureHasNoProof(t *testing.T) {
 	if verdict := proofOf(t, jobtest.New(t), "", addTest); verdict.Status != run.Failed || verdict.Proof != nil {
 		t.Errorf("%+v", verdict)

@@ -74,7 +74,7 @@ func (p *prover) tryVariant(ctx context.Context, t *tally, variant proof.Variant
 		return nil
 	}
 	q := p.question(p.versionOf(t.nextName(), variant))
-	q.patience = max(minVariantPatience, patienceFactor*p.checksTime())
+	q.patience = p.patience(minVariantPatience)
 	if p.narrows(q) {
 		if found, err = p.askAside(ctx, q); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/change"
@@ -55,8 +56,12 @@ func (v *verifier) runChecks(ctx context.Context, ver version, n int) (results [
 		}
 		err = cmp.Or(err, t.box.Close())
 	}()
+	started := time.Now()
 	if err := t.prepare(ctx); err != nil {
 		return nil, err
+	}
+	if ver.keep {
+		v.prepareTime = time.Since(started)
 	}
 	for _, c := range v.checks[:n] {
 		result, err := t.run(ctx, c)

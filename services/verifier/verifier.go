@@ -16,6 +16,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -42,17 +43,18 @@ func Serve(g *bus.Group, w *job.Worker) {
 // verifier is one job.
 type verifier struct {
 	*job.Job
-	snap       *snapshot.Snapshot
-	workspace  *os.Root // The snapshot's.
-	checks     []order.Check
-	modules    map[int]module // By the index of their check.
-	change     *change.Change
-	baseline   baseline.Baseline
-	edits      testedit.Plan
-	setupDoubt string           // Why what setup built may not come from the change.
-	setUpAgain bool             // Setup ran again for the whole change.
-	inputs     []sandbox.Inputs // For each check, the changed files that it opened, if there is to be a proof.
-	ready      *boxes.Box       // The first trial's, which started while the patch was read.
+	snap        *snapshot.Snapshot
+	workspace   *os.Root // The snapshot's.
+	checks      []order.Check
+	modules     map[int]module // By the index of their check.
+	change      *change.Change
+	baseline    baseline.Baseline
+	edits       testedit.Plan
+	setupDoubt  string           // Why what setup built may not come from the change.
+	setUpAgain  bool             // Setup ran again for the whole change.
+	prepareTime time.Duration    // What that, and checking the change out, took.
+	inputs      []sandbox.Inputs // For each check, the changed files that it opened, if there is to be a proof.
+	ready       *boxes.Box       // The first trial's, which started while the patch was read.
 }
 
 func begin(ctx context.Context, j *job.Job) (v *verifier, err error) {

@@ -64,6 +64,9 @@ func (n Novelty) explains(output string) bool {
 	return false
 }
 
+// Setup is what is Unbuilt in a version that did not get as far as its checks.
+const Setup = "(setup)"
+
 // Evidence is what fails on another version of a change, and passes on the change itself.
 type Evidence struct {
 	Failed  []string // Tests that ran, or whole checks that name none.
@@ -127,13 +130,24 @@ func (p Passed) ProvesNothing() map[string]bool {
 	return names
 }
 
-// IsNew reports whether a test is one that the change adds, whose tests have this new text. If it adds only cases, any test may be.
-func (p Passed) IsNew(test string, addedText []byte) bool {
+// NewAmong leaves out the tests that were there before the change, whose tests have this new text. If it adds only cases,
+// any test may be new. A whole check counts if it has new tests, or is among what is unbuilt without the change.
+func NewAmong(tests []string, checks []Passed, addedText []byte, unbuilt []string) []string {
+	addsTests := slices.ContainsFunc(checks, func(p Passed) bool { return p.Finding.Added.Count > 0 })
+	return slices.DeleteFunc(slices.Clone(tests), func(test string) bool {
+		whole := slices.IndexFunc(checks, func(p Passed) bool { return p.Name == test })
+		if whole < 0 {
+			return addsTests && !slices.ContainsFunc(checks, func(p Passed) bool { return p.adds(test, addedText) })
+		}
+		found := checks[whole].Finding
+		mayHaveNew := found.Added.Count > 0 || !addsTests && found.HasTests()
+		return !mayHaveNew && !slices.Contains(unbuilt, test) && !slices.Contains(unbuilt, Setup)
+	})
+}
+
+func (p Passed) adds(test string, addedText []byte) bool {
 	added := p.Finding.Added
-	if added.Count == 0 || test == p.Name {
-		return true
-	}
-	if len(added.Names) > 0 {
+	if added.Count == 0 || len(added.Names) > 0 {
 		return slices.Contains(added.Names, test)
 	}
 	titles := nameSeparator().Split(test, -1)

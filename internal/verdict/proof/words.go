@@ -15,6 +15,7 @@ const (
 	OnlyDocs    = NoTestFails + ", as is to be expected of docs and comments"
 	OnlyTests   = NoTestFails + ", which has only tests"
 	OnlyFlaky   = "the tests that fail without this change do not do so every time"
+	OnlySetup   = "setup fails without this change, so no test was seen to need it"
 	OnlyUnbuilt = "its tests do not build without this change, but none of them notices a fault put into it"
 )
 
