@@ -30,8 +30,11 @@ func (p *prover) proveQuickly(ctx context.Context) error {
 	}
 	p.proof.Unread = p.unread()
 	hasRest := len(p.code)+len(p.support) > 0
-	switch fixed := p.fixedSinceBaseline(); {
-	case len(fixed) > 0 && (hasRest || len(p.tests) == 0):
+	fixed := p.fixedSinceBaseline()
+	// The review has not tried these without the change's new tests and fixtures, which could be all that fixes them.
+	inDoubt := len(fixed) > 0 && p.Order.AllowTestChanges && p.edits.Has(testedit.NewTest) && !p.editsOriginals()
+	switch {
+	case len(fixed) > 0 && !inDoubt && (hasRest || len(p.tests) == 0):
 		p.settle(fixed, run.ByAssertion, "")
 	case !hasRest && len(p.tests) > 0:
 		p.settle(nil, "", proof.OnlyTests)
@@ -40,7 +43,7 @@ func (p *prover) proveQuickly(ctx context.Context) error {
 	case len(p.tests) == 0 && !p.anyMayHaveTurned():
 		p.settle(nil, "", proof.NoTestFails)
 	default:
-		return p.proveByItsTests(ctx)
+		return p.proveByItsTests(ctx, inDoubt)
 	}
 	return nil
 }
@@ -78,9 +81,12 @@ func (p *prover) anyMayHaveTurned() bool {
 }
 
 // proveByItsTests runs the change's tests without its code, and if that shows nothing, without its manifests too.
-// What it does to the tests' own settings proves nothing.
-func (p *prover) proveByItsTests(ctx context.Context) error {
+// What it does to the tests' own settings proves nothing. withOld runs all the other tests too.
+func (p *prover) proveByItsTests(ctx context.Context, withOld bool) error {
 	alone := p.question(version{name: "tests-alone", files: p.support, parts: p.tests})
+	if withOld {
+		alone.focus = proof.Focus{}
+	}
 	var found proof.Evidence
 	var err error
 	if len(p.code) > 0 {

@@ -90,6 +90,20 @@ func TestWhatDoesNotBuildProvesLittle(t *testing.T) {
 	}
 }
 
+func TestANewFixtureThatMendsATestProvesNothing(t *testing.T) {
+	const fields = `{allowTestChanges: true, checks: [{command: 'echo TAP version 13; echo 1..1; ` +
+		`if sh tests/usual.sh && cat lib.sh tests/* | grep -q 100; then echo ok - years; else echo not ok - years; exit 1; fi'}]}`
+	b := jobtest.New(t)
+	for script, want := range map[string]string{
+		addsDays + "echo 100 >tests/years.txt": "unproven: " + proof.NoTestFails,
+		fix + addTest:                           "proven by years",
+	} {
+		if verdict := proofOf(t, b, fields, script); verdict.Proof.Headline() != want {
+			t.Errorf("%s: %+v, %s", script, verdict.Outcome, verdict.Proof.Headline())
+		}
+	}
+}
+
 func TestAFailureHasNoProof(t *testing.T) {
 	if verdict := proofOf(t, jobtest.New(t), "", addTest); verdict.Status != run.Failed || verdict.Proof != nil {
 		t.Errorf("%+v", verdict)
