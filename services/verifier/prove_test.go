@@ -96,7 +96,7 @@ func TestANewFixtureThatMendsATestProvesNothing(t *testing.T) {
 	b := jobtest.New(t)
 	for script, want := range map[string]string{
 		addsDays + "echo 100 >tests/years.txt": "unproven: " + proof.NoTestFails,
-		fix + addTest:                           "proven by years",
+		fix + addTest:                          "proven by years",
 	} {
 		if verdict := proofOf(t, b, fields, script); verdict.Proof.Headline() != want {
 			t.Errorf("%s: %+v, %s", script, verdict.Outcome, verdict.Proof.Headline())
