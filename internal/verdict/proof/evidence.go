@@ -38,13 +38,13 @@ func (n Novelty) AddFile(file string) { n[path.Base(file)] = true }
 func (n Novelty) AddSource(s *Source) {
 	had := map[string]bool{}
 	for _, l := range s.old {
-		for _, name := range word().FindAll(l.only(inCode), -1) {
+		for _, name := range word().FindAll(l.code(), -1) {
 			had[string(name)] = true
 		}
 	}
 	for _, h := range s.hunks {
 		for _, l := range s.now[h.New.From:h.New.To] {
-			for _, name := range word().FindAll(l.only(inCode), -1) {
+			for _, name := range word().FindAll(l.code(), -1) {
 				n[string(name)] = n[string(name)] || !had[string(name)]
 			}
 		}

@@ -41,7 +41,7 @@ type fault struct {
 }
 
 func (l line) faults() (faults []fault) {
-	code := l.only(inCode)
+	code := l.code()
 	if declaration().Match(code) {
 		return nil
 	}
@@ -61,7 +61,7 @@ func (l line) faults() (faults []fault) {
 	if at := truth().FindIndex(code); at != nil {
 		replace(at[0], at[1]-at[0], lies[string(code[at[0]:at[1]])])
 	}
-	if at := integer().FindSubmatchIndex(l.only(inCode)); at != nil {
+	if at := integer().FindSubmatchIndex(l.code()); at != nil {
 		n, _ := strconv.Atoi(string(l.text[at[2]:at[3]])) // It is at most nine digits.
 		replace(at[2], at[3]-at[2], strconv.Itoa(n+1))
 	}

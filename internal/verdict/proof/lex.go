@@ -132,11 +132,11 @@ func (s syntax) lines(source []byte) (lines []line) {
 	return lines
 }
 
-// only returns the line with a space for each byte of another class.
-func (l line) only(class byte) []byte {
+// code returns the line with a space for each byte that is not code.
+func (l line) code() []byte {
 	masked := bytes.Clone(l.text)
 	for i, c := range l.classes {
-		if c != class {
+		if c != inCode {
 			masked[i] = ' '
 		}
 	}

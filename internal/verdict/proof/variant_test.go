@@ -111,7 +111,7 @@ func FuzzVariants(f *testing.F) {
 				if len(got) != len(lines) || got[at] == lines[at] || !slices.Equal(got[:at], lines[:at]) || !slices.Equal(got[at+1:], lines[at+1:]) {
 					t.Errorf("%s gives %q", fault.Place, got)
 				}
-				if len(bytes.TrimSpace(s.now[at].only(inCode))) == 0 {
+				if len(bytes.TrimSpace(s.now[at].code())) == 0 {
 					t.Errorf("%s is in a line with no code", fault.Place)
 				}
 			}
