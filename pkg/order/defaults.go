@@ -55,7 +55,7 @@ func ParseDefaults(data []byte) (Defaults, error) {
 	CompleteSteps(&ps, d.Setup, d.Checks)
 	cleanGlobs(&ps, "protect", d.Protect)
 	d.KnownFailures.complete(&ps)
-	d.complete(&ps)
+	d.completeProof(&ps)
 	for i, c := range d.Checks {
 		for j, f := range c.Files {
 			if f.Source.Kind != FileInline {

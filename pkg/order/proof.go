@@ -37,7 +37,7 @@ func (p Proving) ProvingOver(repository Proving) Proving {
 // RequiresProof reports whether an unproven change may not pass.
 func (p Proving) RequiresProof() bool { return p.RequireProof != nil && *p.RequireProof }
 
-func (p *Proving) complete(ps *input.Problems) {
+func (p *Proving) completeProof(ps *input.Problems) {
 	if p.Proof != "" {
 		ps.Choose("proof", &p.Proof, ProofOff, ProofQuick, ProofThorough)
 	}
@@ -47,7 +47,7 @@ func (p *Proving) complete(ps *input.Problems) {
 }
 
 func (o *Order) completeProving(ps *input.Problems) {
-	o.Proving.complete(ps)
+	o.completeProof(ps)
 	if o.RequiresProof() && (o.InPlace != nil || o.Checks != nil && len(o.Checks) == 0) {
 		ps.Add("requireProof", "needs checks that run in a sandbox of their own; remove it, or remove inPlace or checks: []")
 	}

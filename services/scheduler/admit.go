@@ -149,11 +149,13 @@ func (t *transaction) parent(ctx context.Context, sub bus.Submission) (store.Rec
 		return parent, o, problem.Conflict("%s has checks that run only in its agent's sandbox, so it cannot be checked again", sub.Parent)
 	}
 	o.IdempotencyKey = sub.Order.IdempotencyKey
-	if sub.Attempt > 0 && err == nil {
+	switch {
+	case err != nil:
+	case sub.Attempt > 0:
 		parent.State, err = chooseAttempt(parent.State, o, sub.Attempt)
-	} else if sub.Request == "" { // Checking again has no effect outside.
+	case sub.Request == "": // Checking again has no effect outside.
 		o.Callback, o.PullRequest = nil, nil
-	} else if err == nil {
+	default:
 		followOrder(parent.State, &o)
 	}
 	return parent, o, err
