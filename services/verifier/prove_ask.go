@@ -137,7 +137,10 @@ func (p *prover) ask(ctx context.Context, v *verifier, q *question) (found proof
 // readBreakdown takes hanging, or hitting a limit, as a way for the last of so many checks to fail.
 func (p *prover) readBreakdown(ctx, limited context.Context, q question, started int, err error) (proof.Evidence, error) {
 	_, brokeSetup := errors.AsType[*boxes.SetupError](err)
+	fault, isFault := errors.AsType[*run.Fault](err)
 	switch {
+	case q.mayBeBroken && isFault && fault.Reason == run.ReasonService: // A service may be made of the code that was varied.
+		return proof.Evidence{Unbuilt: []string{proof.Setup}}, nil
 	case !q.mayBeBroken || !didNotFinish(ctx, limited, err):
 		return proof.Evidence{}, err
 	case brokeSetup || started == 0:

@@ -148,7 +148,7 @@ func (p *prover) confirm(ctx context.Context, failing question, tests []string, 
 		if err := both.Wait(); err != nil {
 			return nil, err
 		}
-		failsAgain, failsWith := set.Of(without.Failed), set.Of(slices.Concat(with.Failed, with.Unbuilt))
+		failsAgain, failsWith := set.Of(without.Failed), with.NotSeenToPass(p.passed)
 		if failure == run.ByBuild {
 			failsAgain = set.Of(without.Unbuilt)
 		}

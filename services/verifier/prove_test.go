@@ -122,6 +122,17 @@ func TestThoroughProof(t *testing.T) {
 	}
 }
 
+func TestAVariantThatEndsAServiceCountsForNothing(t *testing.T) {
+	const (
+		fields = `{proof: thorough, services: [{name: api, command: '. ./lib.sh; test "${mode:-1}" = 1 && sleep 1000'}]}`
+		script = `sed -i '1i mode=1\n' lib.sh; ` + fix + addTest
+	)
+	p := proofOf(t, jobtest.New(t), fields, script).Proof
+	if v := p.Variants; !p.IsProven() || v.Tried != v.Total {
+		t.Errorf("%s: %+v", p.Headline(), v)
+	}
+}
+
 func TestRequireProof(t *testing.T) {
 	b := jobtest.New(t)
 	verdict := proofOf(t, b, "{requireProof: true, proof: thorough}", fix)

@@ -78,6 +78,26 @@ func (e *Evidence) Add(more Evidence) {
 	e.Failed, e.Unbuilt = append(e.Failed, more.Failed...), append(e.Unbuilt, more.Unbuilt...)
 }
 
+// NotSeenToPass returns what the evidence names, with all the tests of a check that broke down as a whole or did not build.
+func (e *Evidence) NotSeenToPass(checks []Passed) map[string]bool {
+	names := set.Of(slices.Concat(e.Failed, e.Unbuilt))
+	// A package or file that did not build hides which tests were in it.
+	hidesTests := slices.ContainsFunc(e.Unbuilt, func(name string) bool { return !isCheck(checks, name) })
+	for _, c := range checks {
+		if !names[c.Name] && !hidesTests {
+			continue
+		}
+		for _, t := range c.Finding.Report.Tests {
+			names[t.Name] = true
+		}
+	}
+	return names
+}
+
+func isCheck(checks []Passed, name string) bool {
+	return slices.ContainsFunc(checks, func(p Passed) bool { return p.Name == name })
+}
+
 // Passed is a check as it ran on the whole change.
 type Passed struct {
 	order.Check

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -52,6 +53,26 @@ func TestEvidence(t *testing.T) {
 		got := c.on.Evidence(c.other, false, novelty)
 		if strings.Join(got.Failed, ",") != c.failed || strings.Join(got.Unbuilt, ",") != c.unbuilt {
 			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
+
+func TestNotSeenToPass(t *testing.T) {
+	unit, other := Passed{Check: order.Check{Name: "unit"}}, Passed{Check: order.Check{Name: "other"}}
+	unit.Finding.Report, other.Finding.Report = passes("a", "b"), passes("c")
+	for name, c := range map[string]struct {
+		found Evidence
+		want  string
+	}{
+		"all pass":              {Evidence{}, ""},
+		"one test fails":        {Evidence{Failed: []string{"a"}}, "a"},
+		"a runner crashes":      {Evidence{Failed: []string{"unit"}}, "a b unit"},
+		"a check is not built":  {Evidence{Unbuilt: []string{"other"}}, "c other"},
+		"a file does not build": {Evidence{Unbuilt: []string{"x.js"}}, "a b c x.js"},
+	} {
+		got := slices.Sorted(maps.Keys(c.found.NotSeenToPass([]Passed{unit, other})))
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%s: %v", name, got)
 		}
 	}
 }
