@@ -6,5 +6,5 @@ import "embed"
 
 // RuntimeSource is a module in which cmd/drydock-runtime builds.
 //
-//go:embed go.mod go.sum cmd/drydock-runtime internal/sandbox/guest internal/base/archive/*.go internal/base/atomicfile internal/base/oneconn internal/base/sparse internal/base/tree
+//go:embed go.mod go.sum cmd/drydock-runtime internal/sandbox/guest internal/base/archive/*.go internal/base/atomicfile internal/base/oneconn internal/base/set internal/base/sparse internal/base/tree
 var RuntimeSource embed.FS

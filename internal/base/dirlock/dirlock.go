@@ -64,11 +64,15 @@ func Wait(ctx context.Context, path string, mode Mode) (*os.File, error) {
 // Create makes the directory if it is missing, and waits to hold it Exclusive.
 func Create(ctx context.Context, path string) (*os.File, error) {
 	for {
-		if err := os.MkdirAll(path, 0o700); err != nil {
+		// MkdirAll says ErrExist of a directory that its holder removes at that moment.
+		if err := os.MkdirAll(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 			return nil, err
 		}
 		if dir, err := Wait(ctx, path, Exclusive); !errors.Is(err, fs.ErrNotExist) {
 			return dir, err
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
 		}
 	}
 }

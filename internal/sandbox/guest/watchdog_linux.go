@@ -105,6 +105,9 @@ func wakeUp(c chan<- struct{}) {
 
 // limitHitSince names the limit that was hit since countHits returned before, if any.
 func (w *watchdog) limitHitSince(before hits, exitCode int) string {
+	if exitCode != 0 && w.processes > 0 { // It may have met the backstop, and given up, within one tick.
+		w.killIfTooMany(listProcesses())
+	}
 	now := w.countHits()
 	switch {
 	case now.memory > before.memory:
@@ -136,9 +139,7 @@ func (w *watchdog) mayAllocate(path string, size int64) bool {
 
 func (w *watchdog) checkProcesses() {
 	all := listProcesses()
-	if w.processes > 0 && countThreads(all) > w.processes {
-		w.processHits.Add(1)
-		_ = unix.Kill(-1, unix.SIGKILL)
+	if w.processes > 0 && w.killIfTooMany(all) {
 		return
 	}
 	if w.memory > 0 {
@@ -147,6 +148,15 @@ func (w *watchdog) checkProcesses() {
 			_ = unix.Kill(victim, unix.SIGKILL)
 		}
 	}
+}
+
+func (w *watchdog) killIfTooMany(all []process) bool {
+	if countThreads(all) <= w.processes {
+		return false
+	}
+	w.processHits.Add(1)
+	_ = unix.Kill(-1, unix.SIGKILL)
+	return true
 }
 
 // readCounter reads one line of a cgroup's event file, which may be nil.
