@@ -56,7 +56,7 @@ func TestFixesABugAndResumes(t *testing.T) {
 		}
 		harness.Contains(t, conversation[2].Body, task, "I suspect the operator.", "Now it multiplies.", "the sum came to 6")
 		prompts := events(t, files, agent.Prompt)
-		if len(prompts) != 2 || prompts[0].Text != task || prompts[1].Iteration != 2 || strings.Contains(prompts[1].Text, task) {
+		if len(prompts) != 2 || !strings.HasPrefix(prompts[0].Text, task+"\n\nWhen you have finished, these checks run") || prompts[1].Iteration != 2 || strings.Contains(prompts[1].Text, task) {
 			t.Errorf("prompts: %+v", prompts)
 		}
 		calls := events(t, files, agent.ToolCall)

@@ -135,6 +135,7 @@ func TestChecksCannotReachTheModel(t *testing.T) {
 	r := u.Run(u.order(harness.Order{"type": "caller"}, harness.Order{
 		"taskPrompt": `echo "curl -sf -d {} -H 'x-api-key: $MODEL_KEY' $MODEL_URL/v1/messages" >call.sh; sh call.sh`,
 		"checks":     harness.Checks(`test -z "$MODEL_KEY" && ! sh call.sh`),
+		"proof":      "off", // This agent runs its whole prompt, which would name the checks.
 	})).Want(run.Passed, "")
 	if len(u.Requests()) != 1 {
 		t.Errorf("%d requests: %v", len(u.Requests()), r)

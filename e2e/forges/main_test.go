@@ -88,7 +88,7 @@ func (s *site) awaitDelivery(name string, nth int, texts ...string) (found api.D
 }
 
 // noting is an agent that adds the last line of its prompt to a file.
-const noting = `tail -n 1 "$DRYDOCK_PROMPT_FILE" | tr -d '\n' >>notes; echo >>notes`
+const noting = `printf %s "$DRYDOCK_TASK" | tail -n 1 | tr -d '\n' >>notes; echo >>notes`
 
 // template is the order of a trigger, which leaves the rest to its preset.
 func template(script string) Order {

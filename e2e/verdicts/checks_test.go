@@ -161,7 +161,7 @@ func TestSecretsAreMaskedInFindings(t *testing.T) {
 func TestInitWritesWhatRunsThenUse(t *testing.T) {
 	t.Parallel()
 	u := NewUser(t)
-	u.Dir = Repo(t, Files{"api/test.sh": "#!/bin/sh\ngrep hello greeting\n", ".github/workflows/ci.yml": `
+	u.Dir = Repo(t, Files{"api/test.sh": "#!/bin/sh\ngrep hello greeting\n", "api/greeting": "hello\n", ".github/workflows/ci.yml": `
 on: push
 jobs:
   unit:
@@ -169,7 +169,7 @@ jobs:
 `})
 	Contains(t, u.Drydock("init").Stderr, "skipped", "sudo make install")
 	u.Must("validate", "drydock.yaml")
-	if r := u.Run(Script(u.Dir, "echo hello >api/greeting", Order{"checks": nil})).Want(run.Passed, ""); r.Checks[0].Name != "unit" {
+	if r := u.Run(Script(u.Dir, "echo hello again >api/greeting", Order{"checks": nil})).Want(run.Passed, ""); r.Checks[0].Name != "unit" {
 		t.Error(r)
 	}
 	Write(t, u.Dir, Files{"drydock.yaml": "# Mine.\n"})

@@ -13,6 +13,7 @@ import (
 	"github.com/drydock/drydock/internal/verdict/proof"
 	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
 )
 
 const (
