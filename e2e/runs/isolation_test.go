@@ -92,6 +92,15 @@ func TestNetworkNeedsTheOrderAndTheOperator(t *testing.T) {
 	Contains(t, u.Run(Script(repo, fetch(address, ""), allow)).Want(run.Unchanged, "").Stderr, "hit 1")
 }
 
+func TestAMadeUpHostIsNotFound(t *testing.T) {
+	t.Parallel()
+	const script = `! getent hosts nowhere.invalid && getent ahostsv4 db.internal`
+	r := NewUser(t).Run(Script(Repo(t, nil), script, Order{"network": Order{"allow": []string{"db.internal:5432"}}})).Want(run.Unchanged, "")
+	if len(r.Network) != 1 || r.Network[0].Fix != `network: {allow: ["nowhere.invalid"]}` {
+		t.Errorf("decisions: %+v", r.Network)
+	}
+}
+
 func TestNetworkRulesHoldForDownloadedFiles(t *testing.T) {
 	t.Parallel()
 	address := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "downloaded") })

@@ -60,7 +60,8 @@ func (a *app) summary(r run.Run) {
 			continue
 		}
 		if refused++; refused <= maxListed {
-			p.line("  %s %s:%d: %s", p.paint(yellow, "refused"), oneLine(d.Host), d.Port, oneLine(d.Reason))
+			where := strings.TrimSuffix(fmt.Sprint(d.Host, ":", d.Port), ":0") // A look-up has no port.
+			p.line("  %s %s: %s", p.paint(yellow, "refused"), oneLine(where), oneLine(d.Reason))
 		}
 		if refused <= maxListed && d.Fix != "" {
 			p.line("    to allow it: %s", oneLine(d.Fix))

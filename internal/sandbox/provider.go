@@ -44,6 +44,12 @@ type Network interface {
 	Ports() []int
 }
 
+// Names is a Network in which some hosts do not exist. In any other, the box's DNS has an address for every name.
+type Names interface {
+	// Denies reports whether there is no such host.
+	Denies(name string) bool
+}
+
 // Spec describes a box.
 type Spec struct {
 	// Dir holds the box's own state on the host, and is created if missing.

@@ -41,5 +41,9 @@ func serveTunnel(ctx context.Context, network Network, stream *yamux.Stream) {
 	}
 	conn := wire.Conn{Stream: stream}
 	defer conn.Close()
-	network.Serve(ctx, conn, header.Target)
+	if header.Name == "" {
+		network.Serve(ctx, conn, header.Target)
+	} else if names, ok := network.(Names); ok && names.Denies(header.Name) {
+		_, _ = conn.Write([]byte{0}) // Or else the name gets an address, at which it is refused.
+	}
 }

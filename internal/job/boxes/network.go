@@ -86,6 +86,8 @@ func (n *network) mirrorAt(target string) string {
 	return n.mirrors[target]
 }
 
+func (n *network) Denies(name string) bool { return n.current().Denies(name) }
+
 func (n *network) Ports() []int { return n.current().Ports() }
 
 func (n *network) Decisions() (decisions []egress.Decision) {

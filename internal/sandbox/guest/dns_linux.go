@@ -10,8 +10,8 @@ import (
 
 const dnsTTL = 30 // seconds
 
-// serveDNS answers every A query with the address that resolve gives, and every
-// other type with no records. No query leaves the box.
+// serveDNS answers an A query with the address that resolve gives, and every other type with no
+// records. A name for which it gives none does not exist. No query gets further than the worker.
 func serveDNS(conn *net.UDPConn, resolve func(name string) netip.Addr) {
 	buf := make([]byte, 1500)
 	for {
@@ -43,14 +43,17 @@ func answerDNS(query []byte, resolve func(name string) netip.Addr) ([]byte, erro
 		Questions: []dnsmessage.Question{question},
 	}
 	name := strings.ToLower(strings.TrimSuffix(question.Name.String(), "."))
+	var address netip.Addr
 	switch {
-	case name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "":
+	case strings.HasSuffix("."+name, ".localhost"):
+		address = loopbacks[0]
+	case name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") == "":
+		address = resolve(name)
+	}
+	switch {
+	case !address.IsValid():
 		reply.RCode = dnsmessage.RCodeNameError
 	case question.Type == dnsmessage.TypeA && question.Class == dnsmessage.ClassINET:
-		address := netip.AddrFrom4([4]byte{127, 0, 0, 1})
-		if !strings.HasSuffix("."+name, ".localhost") {
-			address = resolve(name)
-		}
 		reply.Answers = []dnsmessage.Resource{{
 			Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class, TTL: dnsTTL},
 			Body:   &dnsmessage.AResource{A: address.As4()},

@@ -23,6 +23,8 @@ const (
 	proxyAddress = "127.0.0.1:61080"
 	// maxHosts is how many names have an address at once. The oldest gives way.
 	maxHosts = 512
+	// lookUpTime is less than resolvers wait before they ask again.
+	lookUpTime = 2 * time.Second
 )
 
 // firstAddress starts the addresses that stand for names.
@@ -96,13 +98,16 @@ func listen(address netip.AddrPort) (net.Listener, error) {
 	return config.Listen(context.Background(), "tcp", address.String())
 }
 
-// resolve returns the address that stands for name, and listens on it.
+// resolve returns the address that stands for name, and listens on it. It returns none if there is no such host.
 func (g *gateway) resolve(name string) netip.Addr {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if slices.Contains(g.local, name) {
+	if g.isLocal(name) {
 		return loopbacks[0]
 	}
+	if g.isDenied(name) {
+		return netip.Addr{}
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	h := g.host(name)
 	for _, port := range g.ports {
 		if h.listeners[port] != nil {
@@ -115,6 +120,27 @@ func (g *gateway) resolve(name string) netip.Addr {
 		}
 	}
 	return h.address
+}
+
+func (g *gateway) isLocal(name string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Contains(g.local, name)
+}
+
+// isDenied asks the worker. Without an answer, the host is taken to exist.
+func (g *gateway) isDenied(name string) bool {
+	stream, err := g.session.OpenStream(context.Background())
+	if err != nil {
+		return false
+	}
+	remote := wire.Conn{Stream: stream}
+	defer remote.Close()
+	if remote.SetDeadline(time.Now().Add(lookUpTime)) != nil || wire.NewWriter(remote).JSON(wire.TypeTunnel, wire.Tunnel{Name: name}) != nil {
+		return false
+	}
+	n, _ := remote.Read(make([]byte, 1))
+	return n > 0
 }
 
 func (g *gateway) host(name string) *host {

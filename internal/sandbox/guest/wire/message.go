@@ -143,6 +143,8 @@ const (
 // a connection to the HTTP proxy.
 type Tunnel struct {
 	Target string `json:"target,omitempty"`
+	// Name makes it only a question. The worker sends a byte if no such host exists, and closes the stream.
+	Name string `json:"name,omitempty"`
 }
 
 // LoopbackTarget is the Target of a connection to a port of OpListen.

@@ -34,7 +34,7 @@ function logs(r, signal) {
 /** @param {API.Decision[]} decisions */
 const network = (decisions) => h("div", { class: "card" }, decisions.length ? table(decisions.toSorted((a, b) => +a.allowed - +b.allowed), [
   ["Decision", (d) => badge(d.allowed ? "allowed" : "refused")],
-  ["Host", (d) => [h("code", {}, `${d.host}:${d.port}`), h("div", { class: "sub" }, d.reason), d.fix && h("div", { class: "sub" }, "To allow it:", h("code", {}, d.fix))], "wide"],
+  ["Host", (d) => [h("code", {}, d.port ? `${d.host}:${d.port}` : d.host), h("div", { class: "sub" }, d.reason), d.fix && h("div", { class: "sub" }, "To allow it:", h("code", {}, d.fix))], "wide"],
   ["Requests", (d) => number(d.count), "end extra"], ["Data", (d) => bytes(d.bytes), "end extra"],
 ]) : empty("globe", "Nothing asked for the network", "Each host that a sandbox asks for is listed here, with the decision."));
 
