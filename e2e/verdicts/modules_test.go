@@ -33,6 +33,7 @@ func TestEveryModuleIsChecked(t *testing.T) {
 		{"an example", "echo 'this is not Go' >>examples/a/a.go", run.Failed, "the check examples/a/go failed"},
 		{"an example, rightly", "echo 'const A = 1' >>examples/a/a.go; echo '// Pins.' >>tools/tools.go", run.Passed, `"tools/go"`},
 		{"a new one", "mkdir new; echo 'module new' >new/go.mod; echo 'this is not Go' >new/n.go", run.Failed, "the check new/go failed"},
+		{"a new one at the top", `echo '{"scripts": {"test": "exit 1"}}' >package.json`, run.Failed, "the check npm failed"},
 		{"mended", "echo 'package rotten' >rotten/r.go", run.Passed, ""},
 		{"one that cannot be installed", "echo 1 >web/index.js", run.NeedsReview, "could not be built or tested before"},
 	} {

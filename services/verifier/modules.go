@@ -86,7 +86,7 @@ func (v *verifier) madeModules() ([]ecosystem.Module, error) {
 		return nil, err
 	}
 	before := v.snap.Detected
-	return slices.DeleteFunc(ecosystem.Detect(view, v.Order.WorkspaceSource.Sparse).Modules, func(m ecosystem.Module) bool {
+	return slices.DeleteFunc(ecosystem.Detect(view, v.Order.WorkspaceSource.Sparse).AllModules(), func(m ecosystem.Module) bool {
 		known := slices.Contains(before.Names, m.Check.Name) || slices.ContainsFunc(before.Modules, func(old ecosystem.Module) bool { return old.Check.Name == m.Check.Name })
 		return known || m.MayBeFixture() || !slices.ContainsFunc(manifests, m.IsDefinedBy)
 	}), nil

@@ -66,5 +66,16 @@ func (plan Plan) MainChecks() []order.Check {
 	})
 }
 
+// AllModules returns the modules, and as such too the projects that must pass.
+func (plan Plan) AllModules() []Module {
+	all := slices.Clone(plan.Modules)
+	for _, c := range plan.Checks {
+		if !slices.ContainsFunc(plan.Modules, func(m Module) bool { return m.Check.Name == c.Name }) {
+			all = append(all, Module{Dir: path.Dir(c.Name), Kind: path.Base(c.Name), Check: c})
+		}
+	}
+	return all
+}
+
 // MayBeFixture reports whether the module lies among tests, where one can be broken on purpose.
 func (m Module) MayBeFixture() bool { return placeOf(m.Dir) == inTests }

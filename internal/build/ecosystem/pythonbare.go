@@ -9,6 +9,9 @@ import (
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 )
 
+// versioneerHooks only write the version into what is built.
+const versioneerHooks = "cmdclass=versioneer.get_cmdclass()"
+
 var (
 	// pythonDevTool matches packages that build, lint, document or release a project, or measure its tests.
 	pythonDevTool = lazyregexp.New(`^(setuptools.*|wheel|pip.*|build|flit.*|hatch.*|poetry.*|pdm.*|uv.*|twine|bump.*version|towncrier|check-manifest|` +
@@ -108,7 +111,7 @@ func (p project) pythonAppetite() appetite {
 	settings := p.text("pyproject.toml", "setup.cfg", "pytest.ini")
 	name, version := p.pythonPackage()
 	switch {
-	case m.hasDependencies(), m.Tool["uv"] != nil && len(uvMembers(p).include) > 0, needsBuilding().MatchString(manifests),
+	case m.hasDependencies(), m.Tool["uv"] != nil && len(uvMembers(p).include) > 0, needsBuilding().MatchString(strings.ReplaceAll(manifests, versioneerHooks, "")),
 		slices.ContainsFunc(wanted, isLibrary), slices.ContainsFunc(m.Build.Requires, isLibrary), p.usesPytest() && pluginOption().MatchString(settings):
 		return needsLibraries
 	case slices.ContainsFunc(wanted, func(line string) bool { return line != "pytest" }), prefersBuilding().MatchString(manifests + settings),
