@@ -1,7 +1,8 @@
 // Package build turns a source into a snapshot: its files, then the order's, then what setup installs.
 //
 // A snapshot is built once for each key (key.go). A new one takes what it may from an earlier one: files and
-// setup's products (reuse.go), or at least its downloads (seed.go). Any stage may build one that was evicted.
+// setup's products (reuse.go), or at least its downloads (seed.go) and what it compiled (forebear.go, standard.go).
+// Any stage may build one that was evicted.
 package build
 
 import (
@@ -135,6 +136,8 @@ func (b *Builder) cached(ctx context.Context, key string, build func(*snapshot.S
 	b.Defer(snap.Close)
 	if added {
 		b.trimCaches(ctx)
+	} else if b.Stage == run.Materialize {
+		b.Reused("the snapshot")
 	}
 	return snap, nil
 }
@@ -178,19 +181,26 @@ func (b *Builder) setUp(ctx context.Context, s *snapshot.Snapshot, from order.So
 		return err
 	}
 	first, setup := b.Order.Overrides.InitCommands, b.SetupCommands(s, s.Detected)
-	if reused, err := b.reuseSetup(ctx, s, files.earlier, files.changed, setup); reused || err != nil {
+	reused, err := b.reuseSetup(ctx, s, files.earlier, files.changed, setup)
+	if err == nil && !reused {
+		err = b.seed(ctx, s)
+	}
+	if err != nil {
 		return err
 	}
-	if err := b.seed(ctx, s); err != nil {
+	if err := b.inherit(ctx, s, files, !reused && len(first)+len(setup) > 0); err != nil {
 		return err
 	}
 	if err := b.Provider.Adopt(s.Dir); err != nil {
 		return fmt.Errorf("hand the snapshot to the provider: %w", err)
 	}
-	mirrors := b.Mirrors()
-	if len(first)+len(setup)+len(b.PlainFiles())+len(mirrors.Files) == 0 && !asksForTools(s) {
+	if reused || len(first)+len(setup)+len(b.PlainFiles())+len(b.Mirrors().Files) == 0 && !asksForTools(s) {
 		return nil
 	}
+	return b.runSetup(ctx, s)
+}
+
+func (b *Builder) runSetup(ctx context.Context, s *snapshot.Snapshot) error {
 	if err := b.settleServices(ctx, s); err != nil {
 		return err
 	}
@@ -211,7 +221,10 @@ func (b *Builder) setUp(ctx context.Context, s *snapshot.Snapshot, from order.So
 	if err := findMissing(ctx, box, s); err != nil {
 		return err
 	}
-	return box.Commit(ctx)
+	if err := box.Commit(ctx); err != nil {
+		return err
+	}
+	return s.DateCaches()
 }
 
 // survey reads what the base commit says about itself, before any of its code has run.

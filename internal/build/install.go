@@ -46,6 +46,9 @@ func (b *Builder) install(ctx context.Context, box *boxes.Box, s *snapshot.Snaps
 	if !reflect.DeepEqual(commands, s.Detected.Setup) {
 		return nil
 	}
+	if err := b.addStandard(ctx, box, s); err != nil {
+		return err
+	}
 	return b.warm(ctx, box, s.Detected.Warm)
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // snapshotFormat goes into every key. Raise it when the same inputs would build something else.
-const snapshotFormat = 5
+const snapshotFormat = 6
 
 // snapshotKey returns the digest of all that goes into the snapshot of a source.
 func (b *Builder) snapshotKey(ctx context.Context, sourceKey string) (string, error) {

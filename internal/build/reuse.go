@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -32,7 +33,7 @@ type checkedOut struct {
 }
 
 // checkOut writes a new snapshot's files. Those that an earlier snapshot has too are shared with it, under
-// the rule of trust that seed explains.
+// the rule that trusts explains.
 func (b *Builder) checkOut(ctx context.Context, s *snapshot.Snapshot, resolved source.Resolved) (checkedOut, error) {
 	if resolved.Pinned.Type == order.SourceDirectory {
 		return checkedOut{}, b.unpackDirectory(ctx, s, resolved.Pinned)
@@ -97,6 +98,7 @@ func (b *Builder) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot,
 		}
 	}
 	b.Log.Printf("nothing that setup read has changed since commit %.12s, so its dependencies are used", earlier.Commit)
+	b.Reused(fmt.Sprintf("the dependencies of commit %.12s", earlier.Commit))
 	s.Step, s.Installed, s.Tools = earlier.Step, earlier.Installed, earlier.Tools
 	if err := tree.Link(earlier.Home(), s.Home()); err != nil {
 		return true, err
@@ -110,7 +112,7 @@ func (b *Builder) reuseSetup(ctx context.Context, s, earlier *snapshot.Snapshot,
 			return true, err
 		}
 	}
-	return true, b.Provider.Adopt(s.Dir)
+	return true, nil
 }
 
 func touchesBetween(before, after fs.FS, changed []string) []setup.Touch {
@@ -119,7 +121,7 @@ func touchesBetween(before, after fs.FS, changed []string) []setup.Touch {
 		old, oldErr := fs.Lstat(before, name)
 		now, err := fs.Lstat(after, name)
 		onlyEdited := oldErr == nil && err == nil && old.Mode() == now.Mode() && now.Mode().IsRegular()
-		touches[i] = setup.Touch{Path: name, Reshaped: !onlyEdited}
+		touches[i] = setup.NewTouch(before, name, !onlyEdited)
 	}
 	return touches
 }

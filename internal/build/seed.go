@@ -12,15 +12,9 @@ import (
 
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/build/snapshot"
-	"github.com/drydock/drydock/internal/git"
 )
 
-// seed gives a new snapshot the package downloads of an earlier one, so that setup fetches only what
-// is new.
-//
-// Setup is the repository's code, and could have poisoned those downloads. So they are taken only
-// from code that this commit already trusts: one of its ancestors, the same branch, or the same
-// directory or archive. A stranger's branch, or an agent's, never seeds main.
+// seed gives a new snapshot the package downloads of an earlier one that it trusts, so that setup fetches only what is new.
 func (b *Builder) seed(ctx context.Context, s *snapshot.Snapshot) error {
 	if len(s.Detected.Caches) == 0 {
 		return nil
@@ -29,9 +23,8 @@ func (b *Builder) seed(ctx context.Context, s *snapshot.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	history := git.Repo{GitDir: filepath.Join(s.Workspace(), ".git")} // No box has touched it yet.
 	for _, e := range entries {
-		if e.Origin != s.Origin || (e.Line == "" || e.Line != s.Line) && history.Run(ctx, nil, nil, "cat-file", "-e", e.Commit) != nil {
+		if !trusts(ctx, s, e.Meta) {
 			continue
 		}
 		earlier, err := b.Snapshots.Open(ctx, e.Key)
@@ -40,7 +33,7 @@ func (b *Builder) seed(ctx context.Context, s *snapshot.Snapshot) error {
 		} else if err != nil {
 			return err
 		}
-		linked, err := linkCaches(earlier, s)
+		linked, err := linkAtHome(earlier, s, s.Detected.Caches)
 		if err := errors.Join(err, earlier.Close()); err != nil {
 			return fmt.Errorf("reuse the downloads of snapshot %.12s: %w", e.Key, err)
 		}
@@ -51,13 +44,13 @@ func (b *Builder) seed(ctx context.Context, s *snapshot.Snapshot) error {
 	return nil
 }
 
-// linkCaches shares files by hard link. Setup runs on an overlay, so it cannot write through one.
-func linkCaches(from, to *snapshot.Snapshot) (linked bool, err error) {
-	for _, cache := range slices.Compact(slices.Sorted(slices.Values(to.Detected.Caches))) {
-		if !isRealDir(from.Home(), cache) {
+// linkAtHome shares by hard link those of some directories that a snapshot lacks. Setup runs on an overlay, so it cannot write through one.
+func linkAtHome(from, to *snapshot.Snapshot, dirs []string) (linked bool, err error) {
+	for _, cache := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
+		target := filepath.Join(to.Home(), cache)
+		if !isRealDir(from.Home(), cache) || tree.Exists(target) {
 			continue
 		}
-		target := filepath.Join(to.Home(), cache)
 		if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
 			return false, err
 		}

@@ -156,6 +156,7 @@ func (a *app) details(r run.Run) {
 	a.out.fields([][2]string{
 		{"task", r.Title}, {"agent", r.Agent}, {"source", r.Source}, {"base", r.BaseCommit}, {"follows", r.Parent},
 		{"started", r.CreatedAt.Local().Format(time.DateTime)}, {"time", strings.Join(timings, ", ")},
+		{"reused", strings.Join(r.Reused, "; ")},
 	})
 	artifacts := make([]string, len(r.Artifacts))
 	for i, artifact := range r.Artifacts {

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -39,6 +41,26 @@ func (j *Job) KnownFailures(snap *snapshot.Snapshot) order.KnownFailures {
 // Proving returns how far to go in proving the change.
 func (j *Job) Proving(snap *snapshot.Snapshot) order.Proving {
 	return j.Order.ProvingOver(snap.Defaults.Proving)
+}
+
+// Reuses reports whether the checks may build on earlier runs' baselines: their results, and what they compiled.
+func (j *Job) Reuses(snap *snapshot.Snapshot) bool {
+	allowed := cmp.Or(j.Order.Reuse, snap.Defaults.Reuse)
+	return !j.Afresh && (allowed == nil || *allowed)
+}
+
+// Reused notes work that the job has not had to do, for the run to tell of.
+func (j *Job) Reused(what string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !slices.Contains(j.Result.Reused, what) {
+		j.Result.Reused = append(j.Result.Reused, what)
+	}
+}
+
+// BoxLimits returns an order's limits, for a box that has no services to share them with.
+func BoxLimits(limits order.Limits) sandbox.Limits {
+	return sandbox.Limits{CPU: float64(limits.CPU), Memory: int64(limits.Memory), Disk: int64(limits.Disk), Processes: limits.Processes}
 }
 
 // ChecksAreDetected reports whether neither the order nor the repository names the checks.

@@ -56,6 +56,9 @@ func Open(ctx context.Context, provider Provider, spec Spec) (*Box, error) {
 	if err = b.sendHello(ctx, spec.Network); err == nil && b.link.Container != nil {
 		err = b.loadSnapshot(ctx)
 	}
+	if err == nil {
+		err = b.copyInCaches(ctx, Tmp)
+	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start sandbox: %w", err), b.Close())
 	}

@@ -75,6 +75,9 @@ func (b *Box) loadSnapshot(ctx context.Context) (err error) {
 				return fmt.Errorf("copy the snapshot in: %w", err)
 			}
 		}
+		if err := b.copyInCaches(ctx, root); err != nil {
+			return err
+		}
 		return b.mark(ctx, root, nil, kept)
 	})
 	if err != nil || b.spec.Name == "" || b.resumed {

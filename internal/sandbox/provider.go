@@ -63,6 +63,9 @@ type Spec struct {
 	// Snapshot is a host directory that holds workspace/ and home/. It is
 	// mounted copy-on-write, and only Commit writes to it. Empty means no files.
 	Snapshot string
+	// Caches is a host directory like Snapshot, which may also hold tmp/. Its files lie over the snapshot's, and count
+	// as part of it. A box that has one cannot Commit.
+	Caches string
 	// Building says that the snapshot is about to change, so that nothing made from it is worth keeping.
 	// With a Snapshot, it also makes a local image read-only, since Commit would lose what was written there.
 	Building bool

@@ -29,6 +29,7 @@ type Defaults struct {
 
 	KnownFailures KnownFailures `json:"knownFailures,omitzero" doc:"Used when the order has none."`
 	Proving
+	Reuse *bool `json:"reuse,omitempty" doc:"Used when the order does not say."`
 }
 
 // PreferredAgent is the agent that a repository would like. It has no command and no arguments.

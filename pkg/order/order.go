@@ -42,6 +42,7 @@ type Order struct {
 	KnownFailures    KnownFailures `json:"knownFailures,omitzero" doc:"Names or globs of tests that may go on failing, or the word baseline for all that failed there."`
 	AllowTestChanges bool          `json:"allowTestChanges,omitempty" doc:"Accept a change that passes only with its own edits to existing tests."`
 	Proving
+	Reuse          *bool             `json:"reuse,omitempty" doc:"false has every check run whole, without the caches or the results of a baseline."`
 	MaxIterations  int               `json:"maxIterations,omitempty" minimum:"1" maximum:"50" doc:"How often the agent may try. The default is 3."`
 	Attempts       int               `json:"attempts,omitempty" minimum:"1" maximum:"16" doc:"How many agents work side by side. The best verified change is kept."`
 	Limits         Limits            `json:"limits,omitzero"`

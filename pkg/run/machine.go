@@ -162,10 +162,12 @@ func (m *machine) advance() {
 	if m.Run.Status.Final() {
 		return
 	}
+	// A verifier waits for the baseline, and so must not take the room that the baseline is queued for.
+	baselineIsQueued := m.Measuring() == BaselineQueued
 	open := false
 	for i := range m.Attempts {
 		a := &m.Attempts[i]
-		if a.Unverified && m.Stop == nil && m.Decided == nil && !m.waitsFor(Baseline) {
+		if a.Unverified && m.Stop == nil && m.Decided == nil && !baselineIsQueued {
 			a.Unverified = false
 			m.send(Verify, i)
 		}

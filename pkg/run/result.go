@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-const maxDecisions = 200
+const maxDecisions, maxReused = 200, 20
 
 func (r Result) apply(m *machine) {
 	if !m.Holds(r.Claim) {
@@ -37,6 +37,7 @@ func (r Result) apply(m *machine) {
 		m.materialized(r)
 	case Baseline:
 		m.Baseline = r.Baseline
+		m.Poke = m.Poke || m.waitsFor(Verify)
 		if r.Fault != nil {
 			m.stop(r.Fault.Outcome)
 		}
@@ -61,6 +62,11 @@ func (m *machine) record(r Result, a *Attempt) {
 		a.Timeline = append(slices.Clip(a.Timeline), Span{Stage: r.Stage, Iteration: r.Iteration, Start: start, DurationMs: r.ElapsedMs})
 	} else {
 		m.Logs = slices.Concat(m.Logs, r.Logs)
+	}
+	for _, what := range r.Reused {
+		if !slices.Contains(m.Run.Reused, what) && len(m.Run.Reused) < maxReused {
+			m.Run.Reused = append(slices.Clip(m.Run.Reused), what)
+		}
 	}
 	for _, d := range r.Network {
 		i := slices.IndexFunc(m.Run.Network, func(e NetworkDecision) bool {

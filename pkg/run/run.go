@@ -90,6 +90,7 @@ type Run struct {
 	Artifacts        []Artifact `json:"artifacts"`
 	Usage            Usage      `json:"usage,omitzero"`
 	Attempts         []Summary  `json:"attempts,omitempty" doc:"How each agent did, when several worked side by side."`
+	Reused           []string   `json:"reused,omitempty" doc:"The work that did not have to be done again."`
 	Kept             bool       `json:"kept" doc:"Whether the workspace can be reopened."`
 	Retries          []Retry    `json:"retries,omitempty" doc:"The tasks that had to start again, oldest first. Only the latest when retryCount is larger."`
 	RetryCount       int        `json:"retryCount,omitempty"`

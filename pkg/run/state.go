@@ -44,6 +44,7 @@ type Rules struct {
 	Callback      bool           `json:"callback,omitempty"`
 	Untrusted     bool           `json:"untrusted,omitempty"`  // Its source is a stranger's, so it gets no secret and no other repository.
 	VerifyOnly    bool           `json:"verifyOnly,omitempty"` // The change is given; no agent runs.
+	Afresh        bool           `json:"afresh,omitempty"`     // A verdict is being tested, so only its snapshot is used again.
 	// WantsChange says that passing takes a change. It does not in a suite, where an idle agent is
 	// scored like any other, nor with checks in place, which see more than the patch.
 	WantsChange bool `json:"wantsChange,omitempty"`
@@ -55,7 +56,7 @@ type Attempt struct {
 	Iteration  int        `json:"iteration"`
 	Answer     string     `json:"answer,omitempty"`
 	Verdict    Verdict    `json:"verdict,omitzero"`
-	Unverified bool       `json:"unverified,omitempty"` // Its change waits for the baseline.
+	Unverified bool       `json:"unverified,omitempty"` // Its change waits for the baseline to start.
 	Outcome    *Outcome   `json:"outcome,omitempty"`
 	Logs       []Artifact `json:"logs,omitempty"`
 	AgentFiles []Artifact `json:"agentFiles,omitempty"`
@@ -99,7 +100,7 @@ func (s *State) Follow(parent State, request string) {
 	s.Run.Parent, s.Prepared, s.Requests = parent.Run.ID, parent.Prepared, parent.Requests
 	s.Prepared.Baseline = digest.Ref{}
 	if s.Rules.VerifyOnly = request == ""; s.Rules.VerifyOnly {
-		s.Attempts = s.Attempts[:1]
+		s.Attempts, s.Rules.Afresh = s.Attempts[:1], true
 		s.Rules.WantsChange = parent.Rules.WantsChange // A verdict holds or not by the rules that it was given under.
 	} else {
 		s.Requests = append(slices.Clone(s.Requests), request)
@@ -157,11 +158,31 @@ func (s State) find(c Claim) int {
 	return slices.IndexFunc(s.Pending, func(p Pending) bool { return p.Claim == c })
 }
 
+// Measuring says how far a baseline is that is yet to come. It is empty once the run has all that it will get.
+type Measuring string
+
+// A baseline is queued, also after its worker has died, and then under way.
+const (
+	BaselineQueued   Measuring = "queued"
+	BaselineUnderWay Measuring = "underWay"
+)
+
+// Measuring returns how far the run's baseline is.
+func (s State) Measuring() Measuring {
+	switch i := slices.IndexFunc(s.Pending, func(p Pending) bool { return p.Stage == Baseline }); {
+	case i < 0:
+		return ""
+	case s.Pending[i].Holder == "":
+		return BaselineQueued
+	}
+	return BaselineUnderWay
+}
+
 // Task returns the work for a claim that the state holds.
 func (s State) Task(c Claim, o order.Order) Task {
 	t := Task{
 		Claim: c, Project: s.Project, Order: o, Deadline: s.Deadline(), Stop: s.Stop, VerifyOnly: s.Rules.VerifyOnly, Untrusted: s.Rules.Untrusted,
-		Ceilings: s.Rules.Ceilings,
+		Ceilings: s.Rules.Ceilings, Afresh: s.Rules.Afresh, Measuring: s.Measuring(),
 		Prepared: s.Prepared, Baseline: s.Baseline, Requests: s.Requests, Onto: s.Onto, Work: s.Attempts[c.Attempt].Work,
 	}
 	if i := s.find(c); i >= 0 {

@@ -74,14 +74,16 @@ type Task struct {
 	// VerifyOnly says that the run's change is given, so it needs no agent.
 	VerifyOnly bool `json:"verifyOnly,omitempty"`
 	Untrusted  bool `json:"untrusted,omitempty"` // The source is a stranger's.
+	Afresh     bool `json:"afresh,omitempty"`    // As in Rules.
 
 	// Ceilings bound the limits that the repository asks for. With none, it has no say.
 	Ceilings order.Limits `json:"ceilings,omitzero"`
 
-	Prepared Prepared   `json:"prepared,omitzero"` // Zero until the source is resolved.
-	Baseline digest.Ref `json:"baseline,omitzero"`
-	Requests []string   `json:"requests,omitempty"` // What people asked for after the order, oldest first.
-	Work     Work       `json:"work,omitzero"`
+	Prepared  Prepared   `json:"prepared,omitzero"` // Zero until the source is resolved.
+	Baseline  digest.Ref `json:"baseline,omitzero"`
+	Measuring Measuring  `json:"measuring,omitempty"` // If set, the verifier has yet to get the baseline.
+	Requests  []string   `json:"requests,omitempty"`  // What people asked for after the order, oldest first.
+	Work      Work       `json:"work,omitzero"`
 
 	// Onto is the branch of the pull request that the run adds to, if it follows one that has one.
 	Onto string `json:"onto,omitempty"`
@@ -146,6 +148,7 @@ type Result struct {
 	Logs    []Artifact        `json:"logs,omitempty"`  // Added to those of earlier iterations.
 	Files   []Artifact        `json:"files,omitempty"` // Replace those of this stage's last iteration.
 	Network []NetworkDecision `json:"network,omitempty"`
+	Reused  []string          `json:"reused,omitempty"`
 
 	Prepared *Prepared  `json:"prepared,omitempty"`
 	Change   *Change    `json:"change,omitempty"`

@@ -20,6 +20,7 @@ import (
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/verdict/baseline"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -51,7 +52,12 @@ func execute(ctx context.Context, j *job.Job) error {
 	if err != nil {
 		return err
 	}
+	caches, err := baseline.CachesForAgent(ctx, j, snap)
+	if err != nil {
+		return err
+	}
 	box, err := boxes.Open(ctx, j, boxName, snap, boxes.Access{
+		Caches:   caches.Dir(),
 		Programs: plan.Programs, TakesKits: plan.Kit() != nil, Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private,
 	})
 	if err != nil {

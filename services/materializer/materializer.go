@@ -45,9 +45,16 @@ func materialize(ctx context.Context, j *job.Job) error {
 		return builder.RequireChecks(snap)
 	}
 	j.LogDetection(snap)
-	key, err := baseline.Key(ctx, j, snap)
-	if err == nil {
-		prepared.Baseline, err = baseline.Cached(ctx, j.Blobs, key)
+	if !j.Reuses(snap) {
+		return nil
+	}
+	recipe, err := baseline.RecipeOf(ctx, j, snap)
+	if err != nil {
+		return err
+	}
+	prepared.Baseline, err = baseline.Cached(ctx, j.Blobs, recipe.Key(snap.Key))
+	if prepared.Baseline.SHA256 != "" {
+		j.Reused("the baseline")
 	}
 	return err
 }

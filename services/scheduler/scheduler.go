@@ -96,7 +96,7 @@ func (s *Scheduler) heartbeat(ctx context.Context, claim run.Claim) (bus.Standin
 	if unlessGone(err) == nil {
 		s.beats.stored(claim)
 	}
-	return bus.Standing{Held: r.Holds(claim), Stop: r.Stop}, unlessGone(err)
+	return bus.Standing{Held: r.Holds(claim), Stop: r.Stop, Baseline: r.Baseline, Measuring: r.Measuring()}, unlessGone(err)
 }
 
 func (s *Scheduler) result(ctx context.Context, result run.Result) error {

@@ -101,7 +101,7 @@ func (v *verifier) measureFrom(ctx context.Context, first int) error {
 		alone.checks, alone.change, alone.ready = v.checks[first:], &change.Change{}, nil
 		limited, cancel := v.baselineTime(ctx)
 		defer cancel()
-		if err := alone.takeBaseline(limited); err != nil && !didNotFinish(ctx, limited, err) {
+		if err := alone.takeBaseline(limited, version{name: "modules-baseline"}); err != nil && !didNotFinish(ctx, limited, err) {
 			return fmt.Errorf("check modules without the change: %w", err)
 		}
 		results = alone.baseline

@@ -94,15 +94,15 @@ func (t *trial) rewritten(ctx context.Context) ([]string, error) {
 				return err
 			}
 			defer original.Close()
-			same[h.Name] = bytes.Equal(digest(content), digest(original))
+			same[h.Name] = bytes.Equal(sumOf(content), sumOf(original))
 		}
 		return nil
 	})
 	return slices.DeleteFunc(own, func(file string) bool { return same[file] }), err
 }
 
-// digest covers what could be read, so an error shows as a difference.
-func digest(r io.Reader) []byte {
+// sumOf covers what could be read, so an error shows as a difference.
+func sumOf(r io.Reader) []byte {
 	h := sha256.New()
 	_, _ = io.Copy(h, r)
 	return h.Sum(nil)

@@ -25,7 +25,7 @@ var errProofTime = errors.New("it ran out of time; raise proofTime or limits.dur
 // prover finds out whether the checks that a change has passed show anything about it.
 type prover struct {
 	*verifier
-	parts
+	pieces
 	settings order.Proving
 	passed   []proof.Passed // For each check.
 	proof    *run.Proof

@@ -10,6 +10,7 @@ import (
 
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
+	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/verdict/proof"
 	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/pkg/order"
@@ -17,7 +18,7 @@ import (
 )
 
 const (
-	// maxSideBySide bounds the sandboxes that one proof has at once.
+	// maxSideBySide bounds the sandboxes that one job has at once.
 	maxSideBySide = 4
 	// minVariantPatience is minPatience for a variant, of which there are many, and some loop for ever.
 	minVariantPatience = 10 * time.Second
@@ -79,8 +80,8 @@ func (p *prover) checksThatRead(files []string) []bool {
 	return picked
 }
 
-func (p *prover) sideBySide() int {
-	return min(int(math.Ceil(float64(p.Order.Limits.CPU))), runtime.NumCPU(), maxSideBySide)
+func (v *verifier) sideBySide() int {
+	return min(int(math.Ceil(float64(v.Order.Limits.CPU))), runtime.NumCPU(), maxSideBySide)
 }
 
 func (p *prover) versionOf(name string, variant proof.Variant) version {
@@ -103,15 +104,7 @@ func (p *prover) askAside(ctx context.Context, q question) (found proof.Evidence
 
 // ask has v run a question's checks. It widens a focus that leaves no test to run.
 func (p *prover) ask(ctx context.Context, v *verifier, q *question) (found proof.Evidence, err error) {
-	asked, focused := *v, make([]bool, len(p.checks))
-	asked.checks, q.narrowed = slices.Clone(p.checks), map[string]proof.Narrowed{}
-	for i, c := range p.checks {
-		if !q.checks[i] {
-			asked.checks[i].Command = order.Command{}
-		} else if q.narrowed[c.Name], focused[i] = q.focus.Narrow(c, p.workspace.FS()); focused[i] {
-			asked.checks[i].Command = q.narrowed[c.Name].Command
-		}
-	}
+	asked, focused := p.narrow(v, q)
 	if !slices.Contains(q.checks, true) {
 		return found, nil
 	}
@@ -133,6 +126,33 @@ func (p *prover) ask(ctx context.Context, v *verifier, q *question) (found proof
 		return p.ask(ctx, v, q)
 	}
 	return found, nil
+}
+
+// narrow returns a copy of v that has a question's checks, and which of those run only some of their tests.
+func (p *prover) narrow(v *verifier, q *question) (asked verifier, focused []bool) {
+	asked, focused = *v, make([]bool, len(p.checks))
+	asked.checks, q.narrowed = slices.Clone(p.checks), map[string]proof.Narrowed{}
+	for i, c := range p.checks {
+		if !q.checks[i] {
+			asked.checks[i].Command = order.Command{}
+		} else if q.narrowed[c.Name], focused[i] = q.focus.Narrow(c, p.workspace.FS()); focused[i] {
+			asked.checks[i].Command = q.narrowed[c.Name].Command
+		}
+	}
+	return asked, focused
+}
+
+// likelyProof returns the trial that a proof will probably begin with, before the checks have run.
+func (v *verifier) likelyProof(ctx context.Context) (asked verifier, ver version, likely bool) {
+	guess := *v
+	guess.inputs = make([]sandbox.Inputs, len(v.checks))
+	p := &prover{verifier: &guess}
+	if p.takeApart(ctx) != nil || len(p.tests) == 0 || len(p.sources) == 0 { // The proof itself reports the error.
+		return asked, ver, false
+	}
+	q := p.question(p.testsAlone())
+	asked, _ = p.narrow(v, &q)
+	return asked, q.version, true
 }
 
 // readBreakdown takes hanging, or hitting a limit, as a way for the last of so many checks to fail.

@@ -80,10 +80,14 @@ func (p *prover) anyMayHaveTurned() bool {
 	return false
 }
 
+func (p *prover) testsAlone() version {
+	return version{name: "proof", files: p.support, parts: p.tests}
+}
+
 // proveByItsTests runs the change's tests without its code, and if that shows nothing, without its manifests too.
 // What it does to the tests' own settings proves nothing. withOld runs all the other tests too.
 func (p *prover) proveByItsTests(ctx context.Context, withOld bool) error {
-	alone := p.question(version{name: "tests-alone", files: p.support, parts: p.tests})
+	alone := p.question(p.testsAlone())
 	if withOld {
 		alone.focus = proof.Focus{}
 	}

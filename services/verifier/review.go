@@ -86,13 +86,18 @@ func doubt(f *check.Finding, format string, args ...any) {
 	f.Status, f.Message = run.NeedsReview, fmt.Sprintf(format, args...)
 }
 
+// originals is the change without its edits to tests.
+func (v *verifier) originals() version {
+	return version{name: "originals", files: v.edits.Kept, parts: v.edits.Mixed(), original: true}
+}
+
 // tryOriginals runs the checks on the change without its edits to tests. Only a test that is fixed there is
 // fixed. If the originals decide, a check that needs the edits is doubted, and the edited files are returned.
 func (v *verifier) tryOriginals(ctx context.Context, findings []check.Finding, decides bool) (files []string, err error) {
 	// A new TestMain or conftest.py may work through the new files beside it, so all are named.
 	edited := slices.Concat(v.edits.Paths(testedit.Test, testedit.Config, testedit.Tool), v.edits.Paths(testedit.NewTest))
 	v.Log.Printf("\nchecking again with the original tests, without the change to %s", clip.Some(edited))
-	originals, err := v.try(ctx, version{name: "originals", files: v.edits.Kept, parts: v.edits.Mixed(), original: true}, len(findings))
+	originals, err := v.try(ctx, v.originals(), len(findings))
 	if err != nil && !isTheChangesFault(ctx, err) {
 		return nil, err
 	}

@@ -16,6 +16,11 @@ func (v *verifier) try(ctx context.Context, ver version, n int) ([]check.Finding
 	if err != nil {
 		return v.judge(results, ver), err
 	}
+	return v.weigh(ctx, ver, results)
+}
+
+// weigh is the second half of try.
+func (v *verifier) weigh(ctx context.Context, ver version, results []check.Result) ([]check.Finding, error) {
 	findings := v.judge(results, ver)
 	if changed, err := v.questionBaseline(ctx, findings); err != nil {
 		return findings, err
@@ -38,6 +43,7 @@ func (v *verifier) retry(ctx context.Context, ver version, findings []check.Find
 	if last < 0 {
 		return nil
 	}
+	v.ahead.drop() // They could be why a test that is short of time has failed.
 	v.Log.Printf("\ntests that passed before have failed, so they get one more try in a fresh sandbox")
 	ver.name, ver.keep = ver.name+"-again", false
 	results, err := v.runChecks(ctx, ver, last+1)

@@ -16,6 +16,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -49,6 +50,9 @@ type verifier struct {
 	modules     map[int]module // By the index of their check.
 	change      *change.Change
 	baseline    baseline.Baseline
+	recipe      baseline.Recipe
+	caches      baseline.Caches
+	ahead       *ahead
 	edits       testedit.Plan
 	setupDoubt  string           // Why what setup built may not come from the change.
 	setUpAgain  bool             // Setup ran again for the whole change.
@@ -67,7 +71,11 @@ func begin(ctx context.Context, j *job.Job) (v *verifier, err error) {
 	}
 	j.Defer(v.workspace.Close)
 	v.checks = j.Checks(v.snap)
-	return v, nil
+	if v.recipe, err = baseline.RecipeOf(ctx, j, v.snap); err != nil {
+		return nil, err
+	}
+	v.caches, err = baseline.OpenCaches(ctx, j, v.recipe, v.snap)
+	return v, err
 }
 
 func verify(ctx context.Context, j *job.Job) error {
@@ -86,23 +94,14 @@ func judgeChange(ctx context.Context, j *job.Job) error {
 	}
 	var starting errgroup.Group
 	starting.Go(func() (err error) {
-		v.ready, err = boxes.Open(ctx, j, "checks", v.snap, boxes.Access{})
+		v.ready, err = boxes.Open(ctx, j, "checks", v.snap, boxes.Access{Caches: v.caches.Dir()})
 		return err
 	})
 	v.change, err = boxes.OpenChange(ctx, j, v.snap)
 	if err := cmp.Or(starting.Wait(), err); err != nil {
 		return err
 	}
-	if v.baseline, err = baseline.Load(ctx, j.Blobs, j.Baseline); err != nil {
-		return err
-	}
-	if err := v.addModules(ctx); err != nil {
-		return err
-	}
-	if err := v.findEdits(); err != nil {
-		return err
-	}
-	findings, err := v.try(ctx, version{name: "checks", files: v.change.Files, keep: true}, len(v.checks))
+	findings, err := v.tryChange(ctx)
 	if broken, ok := errors.AsType[*boxes.SetupError](err); ok {
 		j.Result.Verdict = setupVerdict(broken)
 		return nil
@@ -126,6 +125,49 @@ func judgeChange(ctx context.Context, j *job.Job) error {
 		return err
 	}
 	return v.prove(ctx, findings)
+}
+
+// tryChange runs the checks on the whole change. They start before there is a baseline, unless that gains nothing.
+func (v *verifier) tryChange(ctx context.Context) (findings []check.Finding, err error) {
+	whole := version{name: "checks", files: v.change.Files, keep: true}
+	if v.Measuring != "" && !v.gainsByWaiting() {
+		return v.tryBesideBaseline(ctx, whole)
+	}
+	if v.baseline, err = v.awaitBaseline(ctx); err != nil {
+		return nil, err
+	}
+	if err := v.addModules(ctx); err != nil {
+		return nil, err
+	}
+	if err := v.findEdits(); err != nil {
+		return nil, err
+	}
+	v.startAhead(ctx)
+	return v.try(ctx, whole, len(v.checks))
+}
+
+func (v *verifier) tryBesideBaseline(ctx context.Context, whole version) ([]check.Finding, error) {
+	regular := len(v.checks)
+	if err := v.addModules(ctx); err != nil {
+		return nil, err
+	}
+	results, err := v.runChecks(ctx, whole, len(v.checks))
+	if err != nil {
+		return v.judge(results, whole), err
+	}
+	measured, err := v.awaitBaseline(ctx)
+	if err != nil {
+		return v.judge(results, whole), err
+	}
+	if len(v.checks) > regular { // Those modules have a baseline of their own.
+		measured = slices.Concat(unfinishedUpTo(measured, regular), v.baseline[regular:])
+	}
+	v.baseline = measured
+	if err := v.findEdits(); err != nil {
+		return nil, err
+	}
+	v.startAhead(ctx)
+	return v.weigh(ctx, whole, results)
 }
 
 func hasFailed(f check.Finding) bool { return f.Status == run.Failed }

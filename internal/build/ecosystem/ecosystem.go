@@ -34,6 +34,8 @@ type Plan struct {
 	Path      []string        `json:"path"`      // Goes before the sandbox's PATH.
 	Env       []string        `json:"env"`
 	Caches    []string        `json:"caches"`
+	Kept      []ToolCache     `json:"kept,omitempty"`
+	Standard  []Standard      `json:"standard,omitempty"`
 	Programs  []string        `json:"programs,omitempty"` // What the required checks cannot run without.
 	Modules   []Module        `json:"modules,omitempty"`
 	Notes     []string        `json:"notes,omitempty"` // What is not checked by every run, and why.

@@ -25,6 +25,7 @@ type family struct {
 	noJUnit     string   // Is in a check that writes none.
 	bin         string   // Below the project: goes on PATH.
 	env         []string
+	kept        func(f found, all []found) []ToolCache
 
 	// These are about projects below the top.
 	members       func(project) members                // Those that a project lists as its parts.
@@ -47,7 +48,9 @@ type row struct {
 	match func(project) bool     // Decides in place of signs.
 	setup func(project) []string // Shell commands.
 	warm  func(project) string   // Fills caches after setup.
-	check func(project) string   // Empty if the project has no tests to run.
+	// standard is for a toolchain that compiles its standard library when that is first needed.
+	standard func(project) Standard
+	check    func(project) string // Empty if the project has no tests to run.
 	// runs are programs that its check needs, and that its setup neither provides nor would miss.
 	runs []string
 	// fallback is set for a way to run tests that any project may have besides its own, like a makefile. It

@@ -2,20 +2,22 @@ package ecosystem
 
 import (
 	"path"
+	"slices"
 
 	"golang.org/x/mod/modfile"
 
 	"github.com/drydock/drydock/internal/base/bounded/manifests"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
 )
 
 func init() {
 	register(&family{
-		rank: 3, markers: []string{"go.mod", "go.work"}, sources: []string{".go"}, otherCaches: []string{".cache/go-build"},
+		rank: 3, markers: []string{"go.mod", "go.work"}, sources: []string{".go"}, otherCaches: []string{goCache}, kept: goKept,
 		members: goMembers, linked: goLinked, packageName: goName, fetchesItself: true,
 	}, &row{
-		name: "go", setup: goSetup, warm: goWarm, check: goCheck, caches: []string{"go/pkg/mod", "go/pkg/sumdb"},
+		name: "go", setup: goSetup, warm: goWarm, standard: goStandard, check: goCheck, caches: []string{"go/pkg/mod", "go/pkg/sumdb"},
 		Traits: Traits{
 			Manifests: []string{"go.mod", "go.sum", "go.work", "go.work.sum"},
 			Hosts: []string{
@@ -29,7 +31,32 @@ func init() {
 	})
 }
 
-const goTest = "go test -json -count=1 "
+const (
+	goTest  = "go test -json -count=1 "
+	goCache = ".cache/go-build"
+)
+
+// goKept has a blind spot that `go help cache` names: what cgo or assembly takes from outside its package's directory.
+func goKept(found, []found) []ToolCache {
+	return []ToolCache{{
+		Name: "Go's build cache", Root: sandbox.Home, Files: []string{goCache + "/??/*-[ad]", goCache + "/??/*-d/*"}, Date: neverOld, Expiry: goCache + "/testexpire.txt",
+		Blind: slices.Concat(headers, anywhere("*.c", "*.cc", "*.cpp", "*.cxx", "*.m", "*.S", "*.pc")),
+	}, {
+		Name: "downloaded Go modules", Root: sandbox.Home, Files: below("go/pkg", "mod", "sumdb"),
+	}}
+}
+
+// goStandard has go test do the work, so that the cache also gets what its vet finds in each package. The build ID of one
+// small package stands for the compiler's version and flags.
+func goStandard(p project) Standard {
+	const compiler = "go list -export -f '{{.BuildID}}' unicode/utf8"
+	return Standard{
+		Dir: goCache,
+		Ask: p.command(goAlone(p) + compiler + " && go list -e -test -deps -f '{{if .Standard}}{{.ImportPath}}{{end}}' " + goPackages(p) + " | grep -Ev '(^|/)(internal|vendor)(/|$)'"),
+		Build: `export GOPROXY=off GOTOOLCHAIN=local; cd /tmp && mkdir std && cd std && go mod init example.com/std 2>/dev/null && test "$(` + compiler + `)" = "$1" || exit; shift; ` +
+			`{ echo 'package std'; go list -e -f '{{if and .Standard (not .Error) (ne .Name "main")}}import _ "{{.ImportPath}}"{{end}}' -- "$@"; } >std_test.go && go test -exec true .`,
+	}
+}
 
 // goAlone starts the commands of a module that has a go.work above it. That file does not list the
 // module, or the module would be a member, and so the go command would refuse to work there.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/bounded"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -15,7 +16,7 @@ func init() {
 	mvn := func(p project) string { return p.either("mvnw", "sh ./mvnw", "mvn") }
 	register(&family{
 		rank: 5, markers: []string{"pom.xml"}, sources: sources, beside: []string{"target", "*/target"},
-		junit: "**/target/surefire-reports/TEST-*.xml", members: mavenMembers,
+		junit: "**/target/surefire-reports/TEST-*.xml", members: mavenMembers, kept: mavenKept,
 	}, &row{
 		name: "maven", caches: []string{".m2/repository", ".m2/wrapper"},
 		// With -fn, a project that does not compile yet, or whose modules need each other, still gets a workspace.
@@ -33,7 +34,7 @@ func init() {
 	gradle := func(p project) string { return p.either("gradlew", "sh ./gradlew", "gradle") }
 	register(&family{
 		rank: 6, markers: append([]string{"build.gradle", "build.gradle.kts"}, gradleSettings...), sources: sources,
-		anywhere: []string{".gradle"}, beside: []string{"build", "*/build"}, junit: "**/build/test-results/**/TEST-*.xml", absorbs: gradleAbsorbs,
+		anywhere: []string{".gradle"}, beside: []string{"build", "*/build"}, junit: "**/build/test-results/**/TEST-*.xml", absorbs: gradleAbsorbs, kept: gradleKept,
 	}, &row{
 		name: "gradle", caches: []string{".gradle/caches/modules-2", ".gradle/wrapper"},
 		setup: func(p project) []string { return []string{gradle(p) + " --no-daemon -q dependencies >/dev/null"} },
@@ -46,6 +47,21 @@ func init() {
 			ToolFiles: []string{`gradlew$`, `gradle/wrapper/`},
 		},
 	})
+}
+
+// mavenKept has what is fetched only when tests run, like Surefire's providers. `mvn install` spoils it.
+func mavenKept(found, []found) []ToolCache {
+	return []ToolCache{{
+		Name: "Maven's downloads", Root: sandbox.Home, Files: below(".m2", "repository"),
+		Except: anywhere("*.lastUpdated", "resolver-status.properties"), Spoiled: anywhere("maven-metadata-local.xml"),
+	}}
+}
+
+// gradleKept leaves out the build cache, which holds results of tests, and the files' hashes, which go by dates.
+func gradleKept(found, []found) []ToolCache {
+	return []ToolCache{{
+		Name: "Gradle's downloads", Root: sandbox.Home, Files: below(".gradle/caches", "modules-2", "*/generated-gradle-jars"), Except: anywhere("*.lock"),
+	}}
 }
 
 // mavenMembers leaves out the modules of a profile that has to be asked for.

@@ -32,7 +32,7 @@ type planner struct {
 // Detect finds every project of a workspace. Those at its top and in the given directories must install and pass.
 // The others are Modules: one that cannot be installed leaves setup to go on.
 func Detect(workspace fs.FS, dirs []string) Plan {
-	p := planner{Plan: Plan{Path: []string{sandbox.Home + "/.local/bin"}}, installed: map[string]bool{}, needs: map[string][]found{}, notes: map[string][]string{}}
+	p := planner{Plan: Plan{Path: []string{sandbox.Home + "/.local/bin"}, Kept: []ToolCache{ccache}}, installed: map[string]bool{}, needs: map[string][]found{}, notes: map[string][]string{}}
 	for _, f := range families {
 		for _, name := range f.anywhere {
 			p.Generated = append(p.Generated, "**/"+name)
@@ -107,6 +107,7 @@ func (p *planner) addRequired(f found) {
 	if f.row.warm != nil {
 		p.Warm = append(p.Warm, f.command(f.row.warm(f.project)))
 	}
+	p.addStandard(f)
 	if script := f.row.check(f.project); script != "" {
 		p.Checks = append(p.Checks, f.check(script))
 		p.needPrograms(f, script)
@@ -199,12 +200,14 @@ func (p *planner) install(f found) {
 	if f.row.warm != nil {
 		p.Warm = append(p.Warm, order.Shell("("+f.command(f.row.warm(f.project)).String()+") || :"))
 	}
+	p.addStandard(f)
 }
 
 // prepareFor adds what a sandbox needs for anyone to work on the project.
 func (p *planner) prepareFor(f found) {
 	p.Names = append(p.Names, f.name())
 	p.Caches, p.Env = appendNew(p.Caches, f.row.caches), appendNew(p.Env, f.row.family.env)
+	p.addCaches(f)
 	for _, dir := range f.row.family.beside {
 		p.Generated = append(p.Generated, f.glob(dir))
 	}

@@ -8,13 +8,14 @@ import (
 
 	"github.com/drydock/drydock/internal/base/bounded/manifests"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
 )
 
 func init() {
 	register(&family{
 		rank: 4, markers: []string{"Cargo.toml"}, sources: []string{".rs"}, beside: []string{"target"}, otherCaches: []string{".rustup"},
-		members: cargoMembers,
+		members: cargoMembers, kept: cargoKept,
 	}, &row{
 		name: "cargo", caches: []string{".cargo/registry", ".cargo/git"},
 		setup: func(p project) []string {
@@ -30,6 +31,27 @@ func init() {
 			ToolFiles: []string{`\.cargo/config(\.toml)?$`},
 		},
 	})
+}
+
+// cargoKept is dated so that Cargo, which goes by dates, compiles the repository's own crates again. rustc's incremental
+// files, which go by content, make that quick. What their build scripts wrote is left out, and so are the final programs.
+func cargoKept(f found, all []found) []ToolCache {
+	target := ToolCache{Name: "Cargo's target directory", Root: sandbox.Workspace, Date: olderThanSources, Costly: true}
+	for _, profile := range []string{"target/*", "target/*-*-*/*"} {
+		target.Files = append(target.Files, below(f.glob(profile), ".fingerprint", "deps", "build", "incremental")...)
+	}
+	target.Files = append(target.Files, f.glob("target/CACHEDIR.TAG"))
+	for _, crate := range all {
+		if crate.row.family != f.row.family {
+			continue
+		}
+		var manifest struct{ Package struct{ Name string } }
+		_ = manifests.TOML(crate.read("Cargo.toml"), &manifest) // Then Cargo says what is wrong with it.
+		if name := manifest.Package.Name; name != "" {
+			target.Except = append(target.Except, below(f.glob("target/**/build"), order.Literal(name)+"-????????????????")...)
+		}
+	}
+	return []ToolCache{target}
 }
 
 var cargoPath = lazyregexp.New(`(?m)^[^#\n]*\bpath\s*=\s*["']([^"'\n]+)["']`)

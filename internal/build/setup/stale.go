@@ -18,10 +18,17 @@ const maxSearched = 16 << 20
 
 // Touch is a path that a change touches.
 type Touch struct {
-	Path string
+	Path string `json:"path"`
 	// Reshaped says that more changed than a regular file's content: it is new or gone, is a link, or has
 	// another mode. A command can notice that without opening the file.
-	Reshaped bool
+	Reshaped bool `json:"reshaped,omitempty"`
+	// Added is set for a new file: to its path, or to the highest of its directories that is new too.
+	Added string `json:"added,omitempty"`
+}
+
+// NewTouch describes a change to a path of a workspace, which is given as it was before.
+func NewTouch(before fs.FS, file string, reshaped bool) Touch {
+	return Touch{Path: file, Reshaped: reshaped, Added: firstMissing(before, file)}
 }
 
 // settingsFile matches what a tool may look for by a name that is written nowhere in the project. Its
@@ -125,7 +132,7 @@ func (s Step) names(commands []order.Command, snapshot fs.FS) (known names, whol
 		addWords(known.scripted, c.String())
 	}
 	for _, file := range slices.Concat(s.Inputs.Opened, s.Products) {
-		known.stems[stem(file)] = true
+		known.stems[Stem(file)] = true
 	}
 	room := int64(maxSearched)
 	for _, file := range s.Inputs.Opened {
@@ -157,7 +164,7 @@ func (s Step) names(commands []order.Command, snapshot fs.FS) (known names, whol
 
 func (n names) mayHaveProbed(t Touch, snapshot fs.FS) bool {
 	name := path.Base(t.Path)
-	if n.stems[stem(t.Path)] || mentions(n.scripted, name) {
+	if n.stems[Stem(t.Path)] || mentions(n.scripted, name) {
 		return true
 	}
 	if !t.Reshaped {
@@ -167,10 +174,11 @@ func (n names) mayHaveProbed(t Touch, snapshot fs.FS) bool {
 		return true
 	}
 	entry := path.Base(cmp.Or(firstMissing(snapshot, t.Path), t.Path))
-	return mentions(n.declared, name) || mentions(n.scripted, entry) || mentions(n.scripted, stem(name))
+	return mentions(n.declared, name) || mentions(n.scripted, entry) || mentions(n.scripted, Stem(name))
 }
 
-func stem(file string) string {
+// Stem returns a path without its extension.
+func Stem(file string) string {
 	if extension := path.Ext(file); extension != path.Base(file) {
 		return strings.TrimSuffix(file, extension)
 	}

@@ -93,7 +93,7 @@ func (c *Cache) ensureShared(ctx context.Context, key string, build func(*Snapsh
 // Fetch returns the snapshot that is in the cache under this name, and first downloads the archive with
 // this digest if there is none. adopt makes its files usable by boxes.
 func (c *Cache) Fetch(ctx context.Context, digest string, adopt func(dir string) error) (*Snapshot, error) {
-	return c.ensureLocal(ctx, digest, func(s *Snapshot) error {
+	return c.EnsureLocal(ctx, digest, func(s *Snapshot) error {
 		packed, err := blob.Read(ctx, c.Blobs, digest)
 		if err != nil {
 			return err

@@ -78,6 +78,13 @@ type Meta struct {
 	Recipe    string    `json:"recipe,omitempty"`
 	Installed time.Time `json:"installed,omitzero"`
 
+	// Forebears are the snapshots whose work this one may take over, the nearest first.
+	Forebears []Forebear `json:"forebears,omitempty"`
+	// CachedSince is when the oldest of the files in its tools' caches may have been made.
+	CachedSince time.Time `json:"cachedSince,omitzero"`
+	// Packages is for a compiled standard library, which is stored as if it were a snapshot.
+	Packages []string `json:"packages,omitempty"`
+
 	Size int64 `json:"size"`
 }
 
@@ -160,10 +167,11 @@ func (c *Cache) Ensure(ctx context.Context, key string, build func(*Snapshot) er
 	if c.Shared && keyPattern.MatchString(key) {
 		return c.ensureShared(ctx, key, build, adopt)
 	}
-	return c.ensureLocal(ctx, key, build)
+	return c.EnsureLocal(ctx, key, build)
 }
 
-func (c *Cache) ensureLocal(ctx context.Context, key string, build func(*Snapshot) error) (*Snapshot, error) {
+// EnsureLocal is Ensure for what no other node is to get.
+func (c *Cache) EnsureLocal(ctx context.Context, key string, build func(*Snapshot) error) (*Snapshot, error) {
 	final := filepath.Join(c.Dir, key)
 	for {
 		if s, err := c.Open(ctx, key); !errors.Is(err, fs.ErrNotExist) {

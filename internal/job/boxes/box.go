@@ -51,6 +51,7 @@ type Access struct {
 	// Dir, if set, is where the box keeps its files, which then outlast it. Name and Views are as in sandbox.Spec.
 	Dir, Name string
 	Views     map[string]string
+	Caches    string // As in sandbox.Spec.
 	// ForSnapshot keeps out everything that is one run's own: its id, and the values of secrets.
 	ForSnapshot bool
 }
@@ -82,7 +83,7 @@ func Open(ctx context.Context, j *job.Job, name string, snap *snapshot.Snapshot,
 	}}
 	b.Grant("", access)
 	b.Box, err = sandbox.Open(ctx, j.Provider, sandbox.Spec{
-		Dir: cmp.Or(access.Dir, dir), Name: access.Name, Views: access.Views, Snapshot: snap.Dir, Building: access.ForSnapshot,
+		Dir: cmp.Or(access.Dir, dir), Name: access.Name, Views: access.Views, Snapshot: snap.Dir, Caches: access.Caches, Building: access.ForSnapshot,
 		Programs: access.Programs, TakesKits: access.TakesKits, Network: b.proxy, Limits: services.Limits,
 	})
 	if err != nil {

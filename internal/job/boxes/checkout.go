@@ -9,29 +9,31 @@ import (
 
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/setup"
+	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/change"
+	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
 )
 
-// CheckedOut is what CheckOut had to do.
-type CheckedOut struct {
-	SetUpAgain bool
-	Doubt      string // Why what setup built may not come from the change.
+// Need is what a fresh box needs, to go from its snapshot to some or all of a change's files.
+type Need struct {
+	snapshot.Difference
+	files    []change.File
+	why      string // Why setup has to run again.
+	withInit bool
 }
 
-// CheckOut makes a fresh box what CI would have for some or all of a change's files: they are a commit, and
-// nothing is left that setup made from the files before. If setup runs again for that, its failure is a *SetupError.
-func (b *Box) CheckOut(ctx context.Context, c *change.Change, files []change.File) (CheckedOut, error) {
-	s := b.snapshot
+// NeedOf works that out from the snapshot's record of setup.
+func NeedOf(j *job.Job, s *snapshot.Snapshot, files []change.File) (Need, error) {
 	workspace, err := os.OpenRoot(s.Workspace())
 	if err != nil {
-		return CheckedOut{}, err
+		return Need{}, err
 	}
 	defer workspace.Close()
-	touches := touchesOf(files)
-	why := s.WhyRunAgain(touches, b.job.SetupCommands(s, s.Detected), workspace.FS())
-	staleInit := s.Init.Stale(touches, b.job.Order.Overrides.InitCommands, workspace.FS())
+	touches := touchesOf(workspace.FS(), files)
+	why := s.WhyRunAgain(touches, j.SetupCommands(s, s.Detected), workspace.FS())
+	staleInit := s.Init.Stale(touches, j.Order.Overrides.InitCommands, workspace.FS())
 	const served = "used a service, and each sandbox's services start empty"
 	if len(s.Served) > 0 {
 		why = cmp.Or(why, "setup "+served)
@@ -42,12 +44,32 @@ func (b *Box) CheckOut(ctx context.Context, c *change.Change, files []change.Fil
 	if staleInit != "" {
 		why = "the init commands " + staleInit
 	}
-	if why == "" {
-		return CheckedOut{}, c.Commit(ctx, b.Box, files, b.job.Log)
+	difference := snapshot.Difference{Touches: touches, SetUpAgain: why != ""}
+	return Need{Difference: difference, files: files, why: why, withInit: staleInit != "" || s.Entangled}, nil
+}
+
+// CheckOut makes a fresh box what CI would have for those files: they are a commit, and nothing is left that setup
+// made from the files before. If setup runs again for that, its failure is a *SetupError. doubt says why what
+// setup built may not come from the change.
+func (b *Box) CheckOut(ctx context.Context, c *change.Change, need Need) (doubt string, err error) {
+	if err := b.dropOutdated(ctx, need.Difference); err != nil {
+		return "", err
 	}
-	r := &rerun{Box: b, change: c, files: files}
-	err = r.all(ctx, why, staleInit != "" || s.Entangled)
-	return CheckedOut{SetUpAgain: true, Doubt: r.doubt}, err
+	if !need.SetUpAgain {
+		return "", c.Commit(ctx, b.Box, need.files, b.job.Log)
+	}
+	r := &rerun{Box: b, change: c, files: need.files}
+	err = r.all(ctx, need.why, need.withInit)
+	return r.doubt, err
+}
+
+// dropOutdated removes what setup compiled, if its tool could take that for the changed files' too.
+func (b *Box) dropOutdated(ctx context.Context, difference snapshot.Difference) error {
+	outdated, err := b.snapshot.Outdated(difference)
+	if err != nil || len(outdated) == 0 {
+		return err
+	}
+	return b.Remove(ctx, sandbox.Home, outdated)
 }
 
 // all undoes setup, commits the change and runs setup again. withInit does so for the init commands too.
@@ -87,10 +109,10 @@ func (r *rerun) init(ctx context.Context) error {
 	return r.step(ctx, r.snapshot.Init, r.job.Order.Overrides.InitCommands)
 }
 
-func touchesOf(files []change.File) []setup.Touch {
+func touchesOf(before fs.FS, files []change.File) []setup.Touch {
 	touches := make([]setup.Touch, len(files))
 	for i, f := range files {
-		touches[i] = setup.Touch{Path: f.Path, Reshaped: f.Old.Mode != f.New.Mode || f.New.IsSymlink()}
+		touches[i] = setup.NewTouch(before, f.Path, f.Old.Mode != f.New.Mode || f.New.IsSymlink())
 	}
 	return touches
 }

@@ -2,6 +2,7 @@ package boxes
 
 import (
 	"context"
+	"os"
 	"slices"
 
 	"github.com/drydock/drydock/internal/build/setup"
@@ -38,7 +39,7 @@ func (b *Box) Continue(ctx context.Context) error {
 	if err := c.Resume(ctx, b.Box, c.Files); err != nil {
 		return err
 	}
-	why := setup.ManifestChange(touchesOf(c.Files))
+	why := setup.ManifestChange(touchesOf(os.DirFS(b.snapshot.Workspace()), c.Files))
 	if why == "" {
 		return b.Refill(ctx)
 	}

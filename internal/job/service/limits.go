@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 
+	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
@@ -12,7 +13,7 @@ import (
 //
 // Processor time is not taken from the client, which mostly waits while its services work.
 func divide(limits order.Limits, services []order.Service) (left sandbox.Limits, shares []sandbox.Limits, err error) {
-	whole := sandbox.Limits{CPU: float64(limits.CPU), Memory: int64(limits.Memory), Disk: int64(limits.Disk), Processes: limits.Processes}
+	whole := job.BoxLimits(limits)
 	sidecars := 0
 	for _, s := range services {
 		if !s.InWorkspace() {

@@ -168,7 +168,7 @@ func (s *server) dispatch(req *wire.Request, in io.Reader, out *wire.Writer) (re
 		return result, fmt.Errorf("%q is not one of the sandbox's roots", req.Root)
 	}
 	if req.Op == wire.OpWatch {
-		return result, watch(area, wire.Strings[string](req.Paths), in, out)
+		return result, watch(area, req, in, out)
 	}
 	if s.container != nil {
 		return result, area.WithReopened(func(area *files.Area) error { return s.serveFiles(area, req, in, out) })

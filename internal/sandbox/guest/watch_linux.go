@@ -8,8 +8,8 @@ import (
 )
 
 // watch records what is opened in an area until the call's input ends, and then lists it.
-func watch(area *files.Area, only []string, in io.Reader, out *wire.Writer) error {
-	w, err := area.Watch(only...)
+func watch(area *files.Area, req *wire.Request, in io.Reader, out *wire.Writer) error {
+	w, err := area.Watch(wire.Strings[string](req.Paths), wire.Strings[string](req.Skip))
 	if err != nil {
 		return err
 	}

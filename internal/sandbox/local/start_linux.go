@@ -90,6 +90,11 @@ func (p *Provider) start(ctx context.Context, b *box, spec sandbox.Spec) (err er
 			Nodes: b.view.Nodes, Shm: spec.Limits.Memory, Cgroups: b.group.Cgroups, Lasting: spec.Name != "",
 		},
 	}
+	if spec.Caches != "" {
+		if boot.Plan.Caches, err = realPath(spec.Caches); err != nil {
+			return fmt.Errorf("open the caches: %w", err)
+		}
+	}
 	if b.image != nil {
 		if err := b.planImage(&boot, spec); err != nil {
 			return err

@@ -61,7 +61,7 @@ func idMap(user int, host []int) []syscall.SysProcIDMap {
 // closedParents returns the directories on the way to the plan's paths that
 // not everyone may enter.
 func closedParents(plan *jail.Plan) (closed []syscall.Stat_t) {
-	paths := []string{plan.State, plan.Snapshot}
+	paths := append(plan.Lower(), plan.State)
 	if plan.Image != nil {
 		paths = append(paths, plan.Image.Layers...)
 	}

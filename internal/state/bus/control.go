@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 
 	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
@@ -94,4 +95,7 @@ type GrantRequest struct {
 type Standing struct {
 	Held bool         `json:"held"`
 	Stop *run.Outcome `json:"stop,omitempty"`
+
+	Baseline  blob.Ref      `json:"baseline,omitzero"`
+	Measuring run.Measuring `json:"measuring,omitempty"`
 }

@@ -2,6 +2,8 @@
 //
 // A baseline is a blob named by its content, as runs refer to it. The cache is one more small blob for
 // each Key, which holds that name. Garbage collection may remove either, and then it is a miss.
+//
+// What the checks compiled on the way stays on the node, for later sandboxes to start from (caches.go).
 package baseline
 
 import (
@@ -20,7 +22,7 @@ import (
 )
 
 // format goes into every key. Raise it when the same output would be read as other tests.
-const format = 4
+const format = 5
 
 // Baseline has a result for each check, in order, as far as they got.
 type Baseline []check.Result
@@ -40,8 +42,14 @@ func (b Baseline) Confirm(again []check.Result) {
 	}
 }
 
-// Key returns the digest of all that a job's baseline depends on.
-func Key(ctx context.Context, j *job.Job, snap *snapshot.Snapshot) (string, error) {
+// Recipe is the digest of all that a baseline depends on, but for its snapshot.
+type Recipe string
+
+// Key returns the name of the baseline of a snapshot with this key.
+func (r Recipe) Key(snapshotKey string) string { return digest.Of(r, snapshotKey) }
+
+// RecipeOf returns that of a job's baseline.
+func RecipeOf(ctx context.Context, j *job.Job, snap *snapshot.Snapshot) (Recipe, error) {
 	checks, files := j.Checks(snap), sha256.New()
 	for _, c := range checks {
 		for _, f := range c.Files {
@@ -59,7 +67,7 @@ func Key(ctx context.Context, j *job.Job, snap *snapshot.Snapshot) (string, erro
 	if e := o.Execution; e != nil { // The checks are told both.
 		fmt.Fprintln(files, e.Case, e.Runner)
 	}
-	return digest.Of(format, j.Project, snap.Key, checks, files.Sum(nil), j.Protected(snap), j.Services(snap), o.Limits, o.Secrets, o.Overrides.Files), nil
+	return Recipe(digest.Of(format, j.Project, checks, files.Sum(nil), j.Protected(snap), j.Services(snap), o.Limits, o.Secrets, o.Overrides.Files)), nil
 }
 
 func cacheKey(key string) string { return "baselines/" + key }
@@ -110,4 +118,18 @@ func Load(ctx context.Context, blobs blob.Store, ref blob.Ref) (b Baseline, err 
 	}
 	err = blob.ReadJSON(ctx, blobs, ref.SHA256, &b)
 	return b, err
+}
+
+// Nearest returns the baseline of a snapshot's nearest forebear that has one, and what has changed since. It may return none.
+func Nearest(ctx context.Context, blobs blob.Store, recipe Recipe, snap *snapshot.Snapshot) (Baseline, snapshot.Difference, error) {
+	for key, since := range snap.Lineage() {
+		ref, err := Cached(ctx, blobs, recipe.Key(key))
+		if err != nil {
+			return nil, since, err
+		} else if ref.SHA256 != "" {
+			earlier, err := Load(ctx, blobs, ref)
+			return earlier, since, err
+		}
+	}
+	return nil, snapshot.Difference{}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/clip"
+	"github.com/drydock/drydock/internal/verdict/parts"
 	"github.com/drydock/drydock/internal/verdict/testreport"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -31,6 +32,9 @@ type Result struct {
 	Repeated bool     `json:"repeated,omitempty"`
 	Flaky    []string `json:"flaky,omitempty"`
 	Unstable []string `json:"unstable,omitempty"`
+
+	// Parts is for a baseline that was measured part by part.
+	Parts []parts.Part `json:"parts,omitempty"`
 
 	DurationMs int64  `json:"-"`
 	Tail       string `json:"-"` // The end of its output.

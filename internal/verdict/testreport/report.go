@@ -102,6 +102,15 @@ func (r Report) Failures() (failed []Test) {
 // HasFailures reports whether anything failed, named or not.
 func (r Report) HasFailures() bool { return r.Unnamed.Failed > 0 || len(r.Failures()) > 0 }
 
+// Join adds the tests of another command.
+func (r *Report) Join(other Report) {
+	r.Seen = r.Seen || other.Seen
+	r.Unnamed.merge(other.Unnamed)
+	for _, t := range other.Tests {
+		r.add(t)
+	}
+}
+
 func (r *Report) add(t Test) {
 	r.Seen, t.Name = true, cleanName(t.Name)
 	if t.Status != Failed || r.bytes > maxBytes/2 {

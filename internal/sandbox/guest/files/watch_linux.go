@@ -32,9 +32,9 @@ type Watch struct {
 	missed error // Why opened is not whole.
 }
 
-// Watch starts a watch, of the whole area or only of some files. The caller closes it.
-func (a *Area) Watch(only ...string) (*Watch, error) {
-	dirs, err := a.dirsToWatch(only)
+// Watch starts a watch, of only some files, or with none of the whole area but the directories in skip. The caller closes it.
+func (a *Area) Watch(only, skip []string) (*Watch, error) {
+	dirs, err := a.dirsToWatch(only, set.Of(skip))
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (a *Area) Watch(only ...string) (*Watch, error) {
 }
 
 // dirsToWatch opens every directory as it walks, and so is done before the first is watched.
-func (a *Area) dirsToWatch(only []string) ([]string, error) {
+func (a *Area) dirsToWatch(only []string, skipped map[string]bool) ([]string, error) {
 	dirs := map[string]bool{".": true}
 	err := a.WithReopened(func(now *Area) error {
 		for _, file := range only {
@@ -67,6 +67,9 @@ func (a *Area) dirsToWatch(only []string) ([]string, error) {
 			return nil
 		}
 		return now.survey(func(_ *os.Root, name string, info fs.FileInfo) error {
+			if skipped[name] {
+				return fs.SkipDir
+			}
 			if info.IsDir() {
 				dirs[name] = true
 			}

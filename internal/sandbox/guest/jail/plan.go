@@ -56,6 +56,7 @@ const (
 type Plan struct {
 	State    string // holds all that the box writes
 	Snapshot string
+	Caches   string // lies over Snapshot, unless it is empty
 	Scratch  string // an empty directory to assemble the root on
 	// Lasting says that what a command syncs must reach the disk.
 	Lasting bool
@@ -68,6 +69,14 @@ type Plan struct {
 	// CPUs, if any, are the only processors that commands may run on.
 	CPUs    []int
 	Cgroups Cgroups
+}
+
+// Lower returns the layers under the workspace and the home directory, from the top down.
+func (p *Plan) Lower() []string {
+	if p.Caches == "" {
+		return []string{p.Snapshot}
+	}
+	return []string{p.Caches, p.Snapshot}
 }
 
 // Image is a root that is an overlay.

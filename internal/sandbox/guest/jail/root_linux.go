@@ -118,7 +118,7 @@ func (b *builder) addRoots(plan *Plan) error {
 		return err
 	}
 	upper, work := filepath.Join(plan.State, UpperDir), filepath.Join(plan.State, WorkDir)
-	if err := mountOverlay(merged, []string{plan.Snapshot}, upper, work, plan.Lasting); err != nil {
+	if err := mountOverlay(merged, plan.Lower(), upper, work, plan.Lasting); err != nil {
 		return &StepError{StepOverlay, err}
 	}
 	for _, m := range [][2]string{

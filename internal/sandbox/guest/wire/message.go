@@ -84,6 +84,7 @@ type Request struct {
 	Op     Op     `json:"op"`
 	Root   string `json:"root,omitempty"`
 	Paths  []Raw  `json:"paths,omitempty"`
+	Skip   []Raw  `json:"skip,omitempty"` // Directories that OpWatch leaves out
 	Limit  int64  `json:"limit,omitempty"`
 	Ports  []int  `json:"ports,omitempty"`
 	Offset int64  `json:"offset,omitempty"`

@@ -18,8 +18,8 @@ import (
 // maxSources bounds the files of a change that are looked into.
 const maxSources = 500
 
-// parts is a change, taken apart for its proof.
-type parts struct {
+// pieces is a change, taken apart for its proof.
+type pieces struct {
 	tests   []testedit.Edit // To lay over the base's code.
 	support []change.File   // Manifests and the tests' settings, which a new test may need in order to run at all.
 	code    []change.File   // The rest, less docs and edits to comments.

@@ -1,0 +1,140 @@
+// Package parts divides a check by the packages of a monorepo, and says which parts a change cannot matter to.
+//
+// In a baseline each part runs alone, and what it opens is observed. A change is then checked only by the
+// parts that it may reach; the others' results stand. Running is always right, so any doubt counts as a reason to.
+package parts
+
+import (
+	"bytes"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/internal/base/bounded"
+	"github.com/drydock/drydock/internal/build/ecosystem"
+	"github.com/drydock/drydock/internal/build/setup"
+	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/verdict/testreport"
+)
+
+const (
+	// A change with more paths than maxTouches is taken to reach every part.
+	maxTouches = 500
+	// maxSearched bounds a file that is searched for the names of others.
+	maxSearched = 4 << 20
+)
+
+// Part is some of a check, as it ran in a baseline.
+type Part struct {
+	Dirs   []string          `json:"dirs,omitempty"`  // Of its packages. Empty for a check that is not divided.
+	Inputs sandbox.Inputs    `json:"inputs,omitzero"` // Whole only if it passed.
+	Report testreport.Report `json:"report,omitzero"`
+}
+
+// Unreached returns the parts that none of the touches can matter to. workspace has the files that they opened.
+func Unreached(all []Part, touches []setup.Touch, workspace fs.FS) []Part {
+	if len(touches) > maxTouches {
+		return nil
+	}
+	r := reach{touches: touches, workspace: workspace, probes: map[string]bool{}}
+	return slices.DeleteFunc(slices.Clone(all), r.reaches)
+}
+
+type reach struct {
+	touches   []setup.Touch
+	workspace fs.FS
+	probes    map[string]bool // By file, whether it names one that is touched.
+}
+
+func (r reach) reaches(p Part) bool {
+	if !p.Inputs.Whole {
+		return true
+	}
+	seen := seenBy(p.Inputs)
+	return slices.ContainsFunc(r.touches, seen.mayInclude) || slices.ContainsFunc(p.Inputs.Opened, r.mayProbe)
+}
+
+// seen is what a part was observed to use.
+type seen struct {
+	listed map[string]bool
+	stems  map[string]bool // Of the files that it opened, since a rule may relate one to another by its date.
+	around map[string]bool // The directories in or below which it opened more than a manifest.
+}
+
+func seenBy(inputs sandbox.Inputs) seen {
+	s := seen{listed: map[string]bool{}, stems: map[string]bool{}, around: map[string]bool{}}
+	for _, dir := range inputs.Listed {
+		s.listed[dir] = true
+	}
+	for _, file := range inputs.Opened {
+		s.stems[setup.Stem(file)] = true
+		if ecosystem.IsManifest(file) { // A package manager reads those of all packages.
+			continue
+		}
+		for dir := path.Dir(file); !s.around[dir]; dir = path.Dir(dir) {
+			s.around[dir] = true
+		}
+	}
+	return s
+}
+
+// mayInclude allows for what cannot be observed: a stat, and a look-up that fails. So a file counts as used if its
+// directory was listed, and a new one wherever a tool could look for a module or its settings.
+func (s seen) mayInclude(t setup.Touch) bool {
+	switch {
+	case t.Added != "":
+		return s.listed[path.Dir(t.Added)] || s.around[path.Dir(t.Added)]
+	case t.Reshaped: // It may have been a link on the way to anything.
+		return true
+	}
+	return s.stems[setup.Stem(t.Path)] || s.listed[path.Dir(t.Path)]
+}
+
+// mayProbe reports whether a file has the words of a path from itself to one that is touched.
+func (r reach) mayProbe(file string) bool {
+	probes, known := r.probes[file]
+	if known || ecosystem.IsManifest(file) {
+		return probes
+	}
+	text := bounded.ReadFile(r.workspace, file, maxSearched)
+	probes = slices.ContainsFunc(r.touches, func(t setup.Touch) bool {
+		return hasAll(text, way(file, t.Path)) || t.Added != "" && hasAll(text, way(file, t.Added))
+	})
+	r.probes[file] = probes
+	return probes
+}
+
+// way returns the names in the path to a file, less those of the directories that it shares with another.
+func way(from, to string) []string {
+	shared, names := strings.Split(from, "/"), strings.Split(to, "/")
+	for len(shared) > 1 && len(names) > 1 && shared[0] == names[0] {
+		shared, names = shared[1:], names[1:]
+	}
+	return names
+}
+
+func hasAll(text []byte, names []string) bool {
+	for _, name := range slices.Backward(names) {
+		if !hasWord(text, name) {
+			return false
+		}
+	}
+	return true
+}
+
+func hasWord(text []byte, word string) bool {
+	isLetter := func(i int) bool {
+		return i >= 0 && i < len(text) && (text[i]|0x20 >= 'a' && text[i]|0x20 <= 'z' || text[i] >= '0' && text[i] <= '9')
+	}
+	for from := 0; ; {
+		i := bytes.Index(text[from:], []byte(word))
+		if i < 0 {
+			return false
+		}
+		if start := from + i; !isLetter(start-1) && !isLetter(start+len(word)) {
+			return true
+		}
+		from += i + 1
+	}
+}
