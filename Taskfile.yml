@@ -37,6 +37,9 @@ tasks:
   bench:
     desc: Measure Drydock beside the usual script. See docs/internals/performance.md for what it needs
     cmds: [go test ./e2e/bench -run '^$' -bench Targets -benchtime 1x -timeout 90m -chart ../../docs/internals/performance.svg]
+  bench:checkout:
+    desc: "Measure any repository beside its own tests by hand: task bench:checkout -- -checkout DIR -commit FIX"
+    cmds: ["go test ./e2e/bench -run '^$' -bench Checkout -benchtime 1x -timeout 90m {{.CLI_ARGS}}"]
   bench:workspaces:
     desc: Measure calls to workspaces, beside Docker's
     cmds: [go test ./e2e/bench -run '^$' -bench 'Workspace|Ignored|Docker|Output' -benchtime 11x -timeout 30m]

@@ -77,6 +77,12 @@ func (t *table) within(name string, ours, other spread, target float64) {
 	t.row(name, ours.String(), other.String(), fmt.Sprintf("%.2f× the time", ratio), fmt.Sprintf("≤ %g×", target), ratio <= target)
 }
 
+// withinPlus allows 0.3 s on top.
+func (t *table) withinPlus(name string, ours, other spread, target float64) {
+	ratio := ours.median() / other.median()
+	t.row(name, ours.String(), other.String(), fmt.Sprintf("%.2f× the time", ratio), fmt.Sprintf("≤ %g× + 0.3 s", target), ours.median() <= target*other.median()+300)
+}
+
 func (t *table) print(b *testing.B) {
 	fmt.Printf("\n| Measure | Drydock | Compared with | Result | Target | |\n|---|---|---|---|---|---|\n%s\n\n", strings.Join(t.rows, "\n"))
 	if *chart == "" || len(t.bars) == 0 {

@@ -8,7 +8,7 @@ import (
 	"github.com/drydock/drydock/internal/sandbox"
 )
 
-var inputTests = []func(*Fixture){observeSeesOpensAndListings, observeKeepsUpOrSaysSo, observeDoubtsAMovedDirectory}
+var inputTests = []func(*Fixture){observeSeesOpensAndListings, observeKeepsUpOrSaysSo, observeDoubtsAMovedDirectory, observeLeavesOutDirectories, cachesLieOverTheSnapshot}
 
 func (b *Box) observe(script string) sandbox.Inputs {
 	b.f.Helper()
@@ -43,4 +43,14 @@ func observeDoubtsAMovedDirectory(f *Fixture) {
 	b := f.openOn(nil)
 	b.Sh("mkdir src; echo x >src/file")
 	f.Equal(b.observe("mv src lib; cat lib/file").Whole, false)
+}
+
+func observeLeavesOutDirectories(f *Fixture) {
+	b := f.openOn(Files{"source": "x", "deps/a/file": "x"})
+	inputs, err := b.ObserveOutside(f.Context(), []string{"deps"}, func() error {
+		b.Sh("cat source deps/a/file")
+		return nil
+	})
+	f.Must(err)
+	f.Equal(inputs, sandbox.Inputs{Opened: []string{"source"}, Whole: true})
 }
