@@ -163,9 +163,10 @@ func TestOnlyABaselineFillsCaches(t *testing.T) {
 			t.Errorf("%+v: %s", step, got)
 		}
 	}
+	trunk := s.repo.Git("branch", "--show-current")
 	s.repo.Git("checkout", "-q", "--orphan", "stranger")
 	s.commit("who", "stranger")
-	s.repo.Git("checkout", "-q", "main")
+	s.repo.Git("checkout", "-q", trunk)
 	if s.commit("who", "third"); has("echo agent >who") != "has-first has-second has-third" {
 		t.Errorf("after another branch's run: %s", has("echo agent >who"))
 	}
