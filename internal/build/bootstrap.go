@@ -29,6 +29,7 @@ func (b *Builder) bootstrapped(ctx context.Context, key string, shared func() (*
 		}
 		s.Meta = base.Meta
 		s.Origin, s.Line, s.Recipe, s.Intact = "run "+b.Run, "", "", false // No other snapshot may take anything from it.
+		s.Forebears = nil                                                  // What sets it apart from them is no longer known.
 		if err := linkAll(base, s); err != nil {
 			return err
 		}

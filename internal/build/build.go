@@ -135,16 +135,17 @@ func (b *Builder) cached(ctx context.Context, key string, build func(*snapshot.S
 	}
 	b.Defer(snap.Close)
 	if added {
-		b.trimCaches(ctx)
+		TrimCaches(ctx, b.Job)
 	} else if b.Stage == run.Materialize {
 		b.Reused("the snapshot")
 	}
 	return snap, nil
 }
 
-func (b *Builder) trimCaches(ctx context.Context) {
-	_, snapshotsErr := b.Snapshots.Trim(b.Snapshots.MaxBytes, func(e snapshot.Entry) bool { return time.Since(e.Used) < recentlyUsed })
-	_, sourcesErr := source.Trim(b.Fetcher.CacheDir, b.Snapshots.MaxBytes/2)
+// TrimCaches brings the node's caches back under their cap, after a job has added to them.
+func TrimCaches(ctx context.Context, j *job.Job) {
+	_, snapshotsErr := j.Snapshots.Trim(j.Snapshots.MaxBytes, func(e snapshot.Entry) bool { return time.Since(e.Used) < recentlyUsed })
+	_, sourcesErr := source.Trim(j.Fetcher.CacheDir, j.Snapshots.MaxBytes/2)
 	if err := errors.Join(snapshotsErr, sourcesErr); err != nil {
 		slog.WarnContext(ctx, "the cache is over its cap", "error", err)
 	}

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -8,17 +9,18 @@ import (
 
 // Aside calls do with a copy of the job, which can work side by side with other such copies.
 // The copy's log and result are dropped. Its sandboxes need names of their own.
-func (j *Job) Aside(do func(*Job) error) error {
-	aside := j.NewAside()
-	err := do(aside.Job)
-	return errors.Join(err, aside.Close())
+func (j *Job) Aside(ctx context.Context, do func(context.Context, *Job) error) error {
+	return j.NewAside().Do(ctx, do)
 }
 
 // Aside is a job that works beside another.
 type Aside struct{ *Job }
 
-// Close cleans up after it.
-func (a Aside) Close() error { return a.cleanUp() }
+// Do calls do, takes a panic there as an error, and cleans up.
+func (a Aside) Do(ctx context.Context, do func(context.Context, *Job) error) error {
+	err := a.recoverFrom(ctx, do)
+	return errors.Join(err, a.cleanUp())
+}
 
 // NewAside returns the job that Aside would use, for a goroutine that goes on while this job does.
 func (j *Job) NewAside() Aside {

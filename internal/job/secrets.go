@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/internal/change/redact"
@@ -35,6 +36,16 @@ func (j *Job) loadSecrets(ctx context.Context) (err error) {
 	}
 	j.Secrets = redact.NewSet(j.secrets)
 	return nil
+}
+
+// HasSecretsInside reports whether the job's sandboxes get the value of any secret, and not only a placeholder.
+func (j *Job) HasSecretsInside() bool {
+	for _, f := range j.Order.Files {
+		if f.Source.Kind == order.FileSecret {
+			return true
+		}
+	}
+	return slices.ContainsFunc(j.Order.Secrets, func(s order.Secret) bool { return s.Host == "" })
 }
 
 // Placeholder stands in for a secret inside a box. It is the same in every run, since setup may

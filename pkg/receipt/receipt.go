@@ -54,6 +54,7 @@ type Predicate struct {
 	Reason      run.Reason `json:"reason,omitempty"`
 	ReviewFiles []string   `json:"reviewFiles,omitempty"`
 	Proof       *Proof     `json:"proof,omitempty"`
+	Reused      []string   `json:"reused,omitempty" doc:"The work that was not done again, such as the tests that the patch cannot reach."`
 }
 
 // Proof is whether the tests need the patch.
@@ -76,7 +77,7 @@ func For(r run.Run, o order.Order, prepared run.Prepared, patch digest.Ref) Stat
 	digest := sha256.Sum256(o.JSON())
 	p := Predicate{
 		Run: r.ID, Source: r.Source, BaseCommit: r.BaseCommit, Snapshot: prepared.Snapshot, OrderSHA256: hex.EncodeToString(digest[:]),
-		Checks: []Check{}, Status: r.Status, Reason: r.Reason, ReviewFiles: r.ReviewFiles,
+		Checks: []Check{}, Status: r.Status, Reason: r.Reason, ReviewFiles: r.ReviewFiles, Reused: r.Reused,
 	}
 	if r.Proof != nil {
 		p.Proof = &Proof{Status: r.Proof.Status, Tests: append([]string(nil), r.Proof.Tests...), Summary: string(r.Status) + ", " + r.Proof.Headline()}

@@ -12,6 +12,7 @@ import (
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
 )
 
 // maxAheadLog is how much the log gets of the output of a trial that was started ahead.
@@ -32,6 +33,7 @@ type aheadTrial struct {
 	done    chan struct{}
 	output  job.Tail
 	results []check.Result
+	network []run.NetworkDecision
 	err     error
 }
 
@@ -70,10 +72,14 @@ func (a *ahead) start(ctx context.Context, v verifier, ver version, n int) {
 	v.Log.Echo(&t.output)
 	go func() {
 		defer close(t.done)
-		if v.change, t.err = boxes.OpenChange(ctx, v.Job, v.snap); t.err == nil {
-			t.results, t.err = v.runChecks(ctx, ver, n)
-		}
-		t.err = errors.Join(t.err, aside.Close())
+		t.err = aside.Do(ctx, func(ctx context.Context, j *job.Job) (err error) {
+			if v.change, err = boxes.OpenChange(ctx, j, v.snap); err != nil {
+				return err
+			}
+			t.results, err = v.runChecks(ctx, ver, n)
+			return err
+		})
+		t.network = aside.Result.Network
 	}()
 }
 
@@ -111,11 +117,12 @@ func (t *aheadTrial) end() {
 	<-t.done
 }
 
-// wait returns what the trial would have, had it been run with this context and log.
-func (t *aheadTrial) wait(ctx context.Context, log io.Writer) ([]check.Result, error) {
+// wait returns what the trial would have, had it been run with this context and job.
+func (t *aheadTrial) wait(ctx context.Context, j *job.Job) ([]check.Result, error) {
 	defer t.cancel(nil)
 	defer context.AfterFunc(ctx, func() { t.cancel(context.Cause(ctx)) })()
 	<-t.done
-	_, _ = io.WriteString(log, t.output.String()) // An error shows when the log is closed.
+	_, _ = io.WriteString(j.Log, t.output.String()) // An error shows when the log is closed.
+	j.Result.Network = append(j.Result.Network, t.network...)
 	return t.results, t.err
 }

@@ -147,6 +147,9 @@ func (v *verifier) runBaseline(ctx context.Context, ver version, n int) ([]check
 		if v.checks[i].JUnit != "" && (result.BadReport != "" || result.ExitCode < 0) {
 			results[i].Report = testreport.Report{}
 		}
+		if err != nil { // Nobody has looked at whether they depend on each other.
+			results[i].Parts = nil
+		}
 	}
 	return results, err
 }

@@ -41,7 +41,8 @@ func (t *trial) mayRunInParts(i int) bool {
 }
 
 func (t *trial) unreached(all []parts.Part, difference snapshot.Difference) []parts.Part {
-	if difference.SetUpAgain {
+	// A tool that took something from its cache did not open what that was made from.
+	if difference.SetUpAgain || slices.ContainsFunc(t.snap.Detected.Kept, difference.Outdates) {
 		return nil
 	}
 	return parts.Unreached(all, difference.Touches, t.workspace.FS())

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drydock/drydock/internal/build"
 	"github.com/drydock/drydock/internal/build/setup"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox"
@@ -56,11 +57,11 @@ func (t *trial) measureParts(ctx context.Context, i int, c order.Check) (check.R
 	if err == nil && divider.Ordered {
 		err = t.noteWrites(ctx)
 	}
-	if err == nil && t.wrote && divider.Ordered && len(groups) > 1 {
-		t.Log.Printf("\nits packages' tests write files that others may need, so it runs again as a whole")
+	result := joinParts(all)
+	if err == nil && divider.Ordered && len(groups) > 1 && (t.wrote || result.ExitCode != 0) {
+		t.Log.Printf("\none of its packages failed or wrote files, which may matter to the others, so it runs again as a whole")
 		return t.runWhole(ctx, c)
 	}
-	result := joinParts(all)
 	result.DurationMs = time.Since(started).Milliseconds()
 	return result, err
 }
@@ -131,7 +132,7 @@ func (t *trial) measurePart(ctx context.Context, c order.Check, divider parts.Di
 		fmt.Fprintf(output, "$ %s\n", c.Command)
 	}
 	defer func() { _, _ = io.WriteString(t.Log, output.String()) }() // An error shows when the log is closed.
-	return t.Aside(func(j *job.Job) error {
+	return t.Aside(ctx, func(ctx context.Context, j *job.Job) error {
 		j.Log.Echo(output)
 		runner := checkrun.Runner{Job: j, Box: t.box.For(j)}
 		// What setup made can change only if setup runs again, and then every part does.
@@ -183,9 +184,10 @@ func (t *trial) handOn(ctx context.Context, results []check.Result) {
 			results[i].Parts = nil
 		}
 	}
-	if !t.Reuses(t.snap) {
+	if !t.Reuses(t.snap) || t.HasSecretsInside() { // A compiler may put one in what it builds.
 		return
 	}
+	defer build.TrimCaches(ctx, t.Job)
 	var all []*sandbox.Box
 	for _, in := range t.withHelpers() {
 		all = append(all, in.box.Box)

@@ -90,7 +90,7 @@ func (p *prover) versionOf(name string, variant proof.Variant) version {
 
 // askAside is ask, with no output, and is safe for concurrent use.
 func (p *prover) askAside(ctx context.Context, q question) (found proof.Evidence, err error) {
-	err = p.Aside(func(j *job.Job) (err error) {
+	err = p.Aside(ctx, func(ctx context.Context, j *job.Job) (err error) {
 		aside := *p.verifier
 		aside.Job = j
 		if aside.change, err = boxes.OpenChange(ctx, j, p.snap); err != nil {

@@ -74,20 +74,19 @@ func goTestOf(name, imports, condition string) string {
 
 // monorepo has packages that depend on lib in ways that Go's own test cache does not all see.
 var monorepo = []string{
-	"go.mod", "module example.com/m\n\ngo 1.22\n", "README.md", "Hello.\n", "data/n.txt", "1", "include/n.h", "#define N 1\n",
+	"go.mod", "module example.com/m\n\ngo 1.22\n", "README.md", "Hello.\n", "data/n.txt", "1",
 	"lib/lib.go", "package lib\n\nconst N = 1\n",
 	"user/user_test.go", goTestOf("user", `"example.com/m/lib"`, "lib.N == 1"),
 	"alone/alone.go", "package alone\n\nconst N = 1\n", "alone/alone_test.go", goTestOf("alone", "", "N > 0"),
 	"alone/never.go", "//go:build never\n\npackage alone\n\nconst N = 2\n",
 	"child/child_test.go", goTestOf("child", `"os/exec"`, `exec.Command("grep", "-rq", "1", "../data").Run() == nil`),
-	"native/native.go", "package native\n\n// #include \"../include/n.h\"\nimport \"C\"\n\nconst N = C.N\n", "native/native_test.go", goTestOf("native", "", "N == 1"),
+	"more/more_test.go", goTestOf("more", "", "true"),
 }
 
 func TestReuseInAGoMonorepo(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it compiles Go's standard library")
 	}
-	need.Program(t, "gcc")
 	b := jobtest.New(t)
 	s := newSubject(t, b, "proof: off", monorepo...)
 	const edit = "sed -i s/1/2/ "
@@ -99,7 +98,6 @@ func TestReuseInAGoMonorepo(t *testing.T) {
 		{edit + "alone/alone.go", run.Passed, "Go's build cache; the baseline's results for 4 of the 5 packages"},
 		{edit + "lib/lib.go", run.Failed, "3 of the 5 packages"},
 		{edit + "data/n.txt", run.Failed, "4 of the 5 packages"},
-		{edit + "include/n.h", run.Failed, ""},
 		{"sed -i 1,2d alone/never.go", run.Failed, ""},
 		{"mkdir alone/more; echo 'package more; var _ int = \"\"' >alone/more/more.go", run.Failed, "4 of the 6 packages"},
 		{"git rm -qr alone", run.NeedsReview, ""},
@@ -113,10 +111,7 @@ func TestReuseInAGoMonorepo(t *testing.T) {
 	if log := s.Read(s.measured.Logs[0].Ref); !strings.Contains(log, "3 of its 5 parts passed at an earlier commit") || !strings.Contains(log, "--- FAIL: TestIt") {
 		t.Error(log)
 	}
-	s.commit("lib/lib.go", "package lib\n\nconst N = 1\n", "include/n.h", "#define N 2\n")
-	if result, log := s.judge("echo '#define N 1' >include/n.h", false); result.Verdict.Checks[0].Tests.Fixed.Count != 1 {
-		t.Errorf("the baseline did not see the commit's header: %s", log)
-	}
+	t.Run("cgo", func(t *testing.T) { testCgoSeesEveryHeader(t, b) })
 
 	// Another repository has a check of its own, which Go's test cache must not answer.
 	other := newSubject(t, b, `{proof: off, checks: [{command: "GOFLAGS= go test -x ./..."}]}`, "go.mod", "module example.com/o\n", "n.txt", "1",
@@ -125,6 +120,22 @@ func TestReuseInAGoMonorepo(t *testing.T) {
 		t.Errorf("it compiled or vetted the standard library again: %.3000s", log)
 	}
 	other.want(edit+"n.txt", run.Failed)
+}
+
+// Go's cache does not know of these headers, and a test that is served by it does not open them.
+func testCgoSeesEveryHeader(t *testing.T, b *jobtest.Bench) {
+	need.Program(t, "gcc")
+	const native = "package native\n\n// #cgo CFLAGS: -I../include\n// #include \"outer.h\"\nimport \"C\"\n\nconst N = C.N * C.M\n"
+	s := newSubject(t, b, `{proof: off, setup: [cp template include/made.h, go build ./...]}`, slices.Concat(monorepo, []string{
+		"include/outer.h", "#include \"n.h\"\n#include \"made.h\"\n", "include/n.h", "#define N 1\n", "template", "#define M 1\n", ".gitignore", "made.h\n",
+		"native/native.go", native, "native/native_test.go", goTestOf("native", "", "N == 1"),
+	})...)
+	s.want("sed -i s/1/2/ include/n.h", run.Failed)
+	s.want("sed -i s/1/2/ template", run.Failed)
+	s.commit("include/n.h", "#define N 2\n")
+	if result, log := s.judge("echo '#define N 1' >include/n.h", false); result.Verdict.Checks[0].Tests.Fixed.Count != 1 {
+		t.Errorf("the baseline did not see the commit's header: %s", log)
+	}
 }
 
 func TestCargoBuildsTheRepositorysOwnCodeAgain(t *testing.T) {
@@ -189,6 +200,28 @@ func TestAnAgentGetsNoCachesOfHiddenTests(t *testing.T) {
 	}
 }
 
+func TestNoSecretEntersACache(t *testing.T) {
+	b := jobtest.New(t)
+	b.SetSecret("key", "a-secret-value")
+	for host, want := range map[string]string{"": "", ", host: example.com": "ccache's files"} {
+		s := newSubject(t, b, `{proof: off, secrets: [{name: key, env: KEY`+host+`}], checks: [{command: 'mkdir -p ~/.ccache/0; echo $KEY >~/.ccache/0/built'}]}`, "a", "1")
+		if reused := s.want("echo 2 >a", run.Passed); reused != want {
+			t.Errorf("with %q it reused %q", host, reused)
+		}
+	}
+}
+
+func TestABootstrapsSnapshotInheritsNoResults(t *testing.T) {
+	need.Program(t, "npm")
+	const manifest = `{"scripts": {"test": "grep -q 1 n"}}`
+	s := newSubject(t, jobtest.New(t), "{proof: off, setup: []}", "api/package.json", manifest, "api/n", "1", "web/package.json", manifest, "web/n", "1")
+	s.fields = "{proof: off, setup: [], bootstrap: {command: echo 2 >web/n}}"
+	s.commit("api/n", "11")
+	if result, log := s.judge("echo 111 >api/n", false); result.Verdict.Checks[1].ExitCode != 1 {
+		t.Errorf("the check that the bootstrap broke has passed: %s", log)
+	}
+}
+
 func TestChecksOfOtherModulesStand(t *testing.T) {
 	need.Program(t, "npm")
 	const manifest = `{"scripts": {"test": "sh test.sh"}}`
@@ -203,4 +236,33 @@ func TestChecksOfOtherModulesStand(t *testing.T) {
 	s = newSubject(t, b, "{proof: off, setup: []}", append(files, "api/test.sh", "mkdir dist; cp n dist/built", "web/test.sh", "grep -qr 1 ../a*/d*")...)
 	s.want("echo 2 >api/n", run.Failed)
 	s.want("echo 2 >web/n", run.Passed)
+}
+
+func TestAnUnfinishedBaselineLetsNothingStand(t *testing.T) {
+	need.Program(t, "npm")
+	const manifest = `{"scripts": {"test": "sh test.sh"}}`
+	s := newSubject(t, jobtest.New(t), "{proof: off, setup: [], limits: {duration: 15s}}",
+		"api/package.json", manifest, "api/test.sh", "true", "web/package.json", manifest, "web/test.sh", "sleep 100")
+	measured, err := baseline.Load(t.Context(), s.Worker.Blobs, s.measured.Baseline)
+	statetest.Must(t, err)
+	if len(measured) == 0 || len(measured[0].Parts) > 0 {
+		t.Errorf("%+v", measured)
+	}
+}
+
+func TestPackagesOfAWorkspaceStand(t *testing.T) {
+	need.Program(t, "npm")
+	files := []string{"package.json", `{"workspaces": ["p/*"], "scripts": {"test": "npm test --workspaces"}}`, "p/c/test.sh", "cat ../a/n n | grep -vq 1 && exit 1; true"}
+	for _, name := range []string{"a", "b", "c"} {
+		files = append([]string{"p/" + name + "/package.json", `{"name": "` + name + `", "scripts": {"test": "sh test.sh"}}`, "p/" + name + "/n", "1\n", "p/" + name + "/test.sh", "cat n"}, files...)
+	}
+	s := newSubject(t, jobtest.New(t), "{proof: off, setup: []}", files...)
+	if reused := s.want("echo 2 >p/b/n", run.Passed); !strings.Contains(reused, "2 of the 3 packages") {
+		t.Errorf("it reused %q", reused)
+	}
+	s.want("echo 2 >p/a/n", run.Failed)
+	s.commit("p/a/test.sh", "grep -q 11 n")
+	if reused := s.want("echo 11 >p/a/n", run.Passed); reused != "" {
+		t.Errorf("after a failure it reused %q", reused)
+	}
 }

@@ -47,7 +47,7 @@ type trial struct {
 // runChecks runs the first n checks in a fresh box. After an error, the last result is incomplete.
 func (v *verifier) runChecks(ctx context.Context, ver version, n int) (results []check.Result, err error) {
 	if started := v.takeAhead(ver, n); started != nil {
-		return started.wait(ctx, v.Log)
+		return started.wait(ctx, v.Job)
 	}
 	t, err := v.openTrial(ctx, ver)
 	if err != nil {

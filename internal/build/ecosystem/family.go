@@ -25,7 +25,8 @@ type family struct {
 	noJUnit     string   // Is in a check that writes none.
 	bin         string   // Below the project: goes on PATH.
 	env         []string
-	kept        func(f found, all []found) []ToolCache
+	kept        func(f found, all []found) []ToolCache // The caches that are one project's own.
+	keptForAll  func(top project) []ToolCache          // Those that all its projects share.
 
 	// These are about projects below the top.
 	members       func(project) members                // Those that a project lists as its parts.

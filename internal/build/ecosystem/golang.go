@@ -14,7 +14,7 @@ import (
 
 func init() {
 	register(&family{
-		rank: 3, markers: []string{"go.mod", "go.work"}, sources: []string{".go"}, otherCaches: []string{goCache}, kept: goKept,
+		rank: 3, markers: []string{"go.mod", "go.work"}, sources: []string{".go"}, otherCaches: []string{goCache}, keptForAll: goKept,
 		members: goMembers, linked: goLinked, packageName: goName, fetchesItself: true,
 	}, &row{
 		name: "go", setup: goSetup, warm: goWarm, standard: goStandard, check: goCheck, caches: []string{"go/pkg/mod", "go/pkg/sumdb"},
@@ -36,14 +36,18 @@ const (
 	goCache = ".cache/go-build"
 )
 
+var usesCgo = lazyregexp.New(`"C"\s*(//|\n)`)
+
 // goKept has a blind spot that `go help cache` names: what cgo or assembly takes from outside its package's directory.
-func goKept(found, []found) []ToolCache {
-	return []ToolCache{{
+func goKept(top project) []ToolCache {
+	built := ToolCache{
 		Name: "Go's build cache", Root: sandbox.Home, Files: []string{goCache + "/??/*-[ad]", goCache + "/??/*-d/*"}, Date: neverOld, Expiry: goCache + "/testexpire.txt",
 		Blind: slices.Concat(headers, anywhere("*.c", "*.cc", "*.cpp", "*.cxx", "*.m", "*.S", "*.pc")),
-	}, {
-		Name: "downloaded Go modules", Root: sandbox.Home, Files: below("go/pkg", "mod", "sumdb"),
-	}}
+	}
+	if top.mentions(usesCgo(), "*.go") { // A header may be made from any file.
+		built.Blind, built.Sees, built.OfSetup = []string{"**"}, anywhere("*.go", "*.md"), true
+	}
+	return []ToolCache{built, {Name: "downloaded Go modules", Root: sandbox.Home, Files: below("go/pkg", "mod", "sumdb")}}
 }
 
 // goStandard has go test do the work, so that the cache also gets what its vet finds in each package. The build ID of one

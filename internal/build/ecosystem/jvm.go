@@ -16,7 +16,7 @@ func init() {
 	mvn := func(p project) string { return p.either("mvnw", "sh ./mvnw", "mvn") }
 	register(&family{
 		rank: 5, markers: []string{"pom.xml"}, sources: sources, beside: []string{"target", "*/target"},
-		junit: "**/target/surefire-reports/TEST-*.xml", members: mavenMembers, kept: mavenKept,
+		junit: "**/target/surefire-reports/TEST-*.xml", members: mavenMembers, keptForAll: mavenKept,
 	}, &row{
 		name: "maven", caches: []string{".m2/repository", ".m2/wrapper"},
 		// With -fn, a project that does not compile yet, or whose modules need each other, still gets a workspace.
@@ -34,7 +34,7 @@ func init() {
 	gradle := func(p project) string { return p.either("gradlew", "sh ./gradlew", "gradle") }
 	register(&family{
 		rank: 6, markers: append([]string{"build.gradle", "build.gradle.kts"}, gradleSettings...), sources: sources,
-		anywhere: []string{".gradle"}, beside: []string{"build", "*/build"}, junit: "**/build/test-results/**/TEST-*.xml", absorbs: gradleAbsorbs, kept: gradleKept,
+		anywhere: []string{".gradle"}, beside: []string{"build", "*/build"}, junit: "**/build/test-results/**/TEST-*.xml", absorbs: gradleAbsorbs, keptForAll: gradleKept,
 	}, &row{
 		name: "gradle", caches: []string{".gradle/caches/modules-2", ".gradle/wrapper"},
 		setup: func(p project) []string { return []string{gradle(p) + " --no-daemon -q dependencies >/dev/null"} },
@@ -50,7 +50,7 @@ func init() {
 }
 
 // mavenKept has what is fetched only when tests run, like Surefire's providers. `mvn install` spoils it.
-func mavenKept(found, []found) []ToolCache {
+func mavenKept(project) []ToolCache {
 	return []ToolCache{{
 		Name: "Maven's downloads", Root: sandbox.Home, Files: below(".m2", "repository"),
 		Except: anywhere("*.lastUpdated", "resolver-status.properties"), Spoiled: anywhere("maven-metadata-local.xml"),
@@ -58,7 +58,7 @@ func mavenKept(found, []found) []ToolCache {
 }
 
 // gradleKept leaves out the build cache, which holds results of tests, and the files' hashes, which go by dates.
-func gradleKept(found, []found) []ToolCache {
+func gradleKept(project) []ToolCache {
 	return []ToolCache{{
 		Name: "Gradle's downloads", Root: sandbox.Home, Files: below(".gradle/caches", "modules-2", "*/generated-gradle-jars"), Except: anywhere("*.lock"),
 	}}

@@ -33,8 +33,9 @@ type ToolCache struct {
 	// Expiry is a file that is given the time, in Unix nanoseconds, before which no cached result of a test counts.
 	Expiry string `json:"expiry,omitempty"`
 
-	// The tool may overlook a change to a file that Blind matches, and a new file that BlindToNew does.
+	// The tool may overlook a change to a file that Blind matches and Sees does not, and a new file that BlindToNew does.
 	Blind      []string `json:"blind,omitempty"`
+	Sees       []string `json:"sees,omitempty"`
 	BlindToNew []string `json:"blindToNew,omitempty"`
 	// OfSetup says that it may overlook other dependencies too.
 	OfSetup bool `json:"ofSetup,omitempty"`
@@ -55,7 +56,7 @@ func (c ToolCache) IsSame(other ToolCache) bool {
 // Overlooks reports whether the tool could use the cache although this file of the workspace has made it wrong.
 // reshaped is as in a setup.Touch.
 func (c ToolCache) Overlooks(file string, reshaped bool) bool {
-	if order.Matches(c.Blind, file) || reshaped && order.Matches(c.BlindToNew, file) {
+	if order.Matches(c.Blind, file) && !order.Matches(c.Sees, file) || reshaped && order.Matches(c.BlindToNew, file) {
 		return true
 	}
 	// A cache would hide a file of the project's that lies in it, or in place of one of its directories.
@@ -87,10 +88,16 @@ var ccache = ToolCache{Name: "ccache's files", Root: sandbox.Home, Files: below(
 
 // addCaches notes what the tools of a project keep.
 func (p *planner) addCaches(f found) {
-	if f.row.family.kept == nil {
-		return
+	family := f.row.family
+	var caches []ToolCache
+	if family.keptForAll != nil && !slices.Contains(p.cached, family) {
+		p.cached = append(p.cached, family)
+		caches = family.keptForAll(project{f.workspace, "."})
 	}
-	for _, c := range f.row.family.kept(f, p.all) {
+	if family.kept != nil {
+		caches = append(caches, family.kept(f, p.all)...)
+	}
+	for _, c := range caches {
 		if !slices.ContainsFunc(p.Kept, c.IsSame) {
 			p.Kept = append(p.Kept, c)
 		}

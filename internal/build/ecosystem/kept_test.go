@@ -1,6 +1,7 @@
 package ecosystem
 
 import (
+	"path"
 	"slices"
 	"testing"
 	"testing/fstest"
@@ -45,9 +46,28 @@ func TestJestsCacheIsKeptOnlyForFilesThatTranslateAlone(t *testing.T) {
 		{".babelrc", `{"plugins": ["inline-import"]}`, false},
 		{"jest.config.js", `module.exports = {preset: "ts-jest"}`, false},
 		{"jest.config.json", `{"transform": {".js": "./ours.js"}}`, false},
+		{"../other/jest.config.js", `module.exports = {preset: "ts-jest"}`, false},
 	} {
-		if _, kept := keptOf("Jest's cache", "package.json", manifest, c.file, c.text); kept != c.want {
+		if _, kept := keptOf("Jest's cache", "web/package.json", manifest, path.Join("web", c.file), c.text); kept != c.want {
 			t.Errorf("%s: kept is %v", c.text, kept)
+		}
+	}
+}
+
+func TestCargoOverlooksVendoredCrates(t *testing.T) {
+	target, _ := keptOf("Cargo's target directory", "Cargo.toml", "", ".cargo/config.toml", "[source.ours]\ndirectory = './third/crates'\n")
+	for _, file := range []string{"third/crates/a/src/lib.rs", "vendor/a/src/lib.rs", ".cargo/config.toml"} {
+		if !target.Overlooks(file, false) {
+			t.Errorf("it is kept after a change to %s", file)
+		}
+	}
+}
+
+func TestWithCgoAnyFileMayBecomeAHeader(t *testing.T) {
+	for source, want := range map[string]bool{"import \"C\"\r\n": true, "import (\n\t\"C\" // Here.\n)\n": true, `var grades = []string{"C", "D"}`: false} {
+		built, _ := keptOf("Go's build cache", "go.mod", "module m\n", "sub/a.go", "package a\n"+source)
+		if built.Overlooks("config.h.in", false) != want || built.OfSetup != want || built.Overlooks("sub/a.go", false) || !built.Overlooks("a.h", false) {
+			t.Errorf("%s: %+v", source, built)
 		}
 	}
 }

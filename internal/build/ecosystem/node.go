@@ -18,7 +18,7 @@ var node = &family{
 	unsearched:  []string{".yarn"},
 	otherCaches: []string{".cache/node", ".cache/node-gyp", ".cache/ms-playwright", ".cache/puppeteer", ".cache/Cypress"},
 	env:         []string{"npm_config_update_notifier=false", "npm_config_fund=false", "COREPACK_ENABLE_DOWNLOAD_PROMPT=0", "YARN_ENABLE_TELEMETRY=0"},
-	members:     nodeMembers, leavesTests: nodeLeavesTests, compile: nodeCompile, packageName: nodeName, kept: nodeKept,
+	members:     nodeMembers, leavesTests: nodeLeavesTests, compile: nodeCompile, packageName: nodeName, kept: nodeKept, keptForAll: jestKept,
 	Traits: Traits{
 		Manifests: []string{"package.json", ".npmrc", "patches/*.patch", "*.prisma", "binding.gyp"},
 		Hosts:     []string{"registry.npmjs.org", "registry.npmjs.com", "npm.jsr.io", "jsr.io", "nodejs.org/dist", "nodejs.org/download"},

@@ -27,6 +27,7 @@ type planner struct {
 	named     map[string]found    // By the name that others use to depend on it.
 	notes     map[string][]string // Projects' names, by what is said of them.
 	said      []string            // The keys of notes, in order.
+	cached    []*family           // Those whose shared caches have been added.
 }
 
 // Detect finds every project of a workspace. Those at its top and in the given directories must install and pass.

@@ -33,6 +33,8 @@ func init() {
 	})
 }
 
+var cargoVendor = lazyregexp.New(`\bdirectory\s*=\s*["']([^"'\n]+)["']`)
+
 // cargoKept is dated so that Cargo, which goes by dates, compiles the repository's own crates again. rustc's incremental
 // files, which go by content, make that quick. What their build scripts wrote is left out, and so are the final programs.
 func cargoKept(f found, all []found) []ToolCache {
@@ -41,6 +43,11 @@ func cargoKept(f found, all []found) []ToolCache {
 		target.Files = append(target.Files, below(f.glob(profile), ".fingerprint", "deps", "build", "incremental")...)
 	}
 	target.Files = append(target.Files, f.glob("target/CACHEDIR.TAG"))
+	// Cargo takes vendored crates to be as unchanging as a registry's.
+	target.Blind = anywhere("vendor/**", ".cargo/config*")
+	for _, dir := range captured(cargoVendor(), f.text(".cargo/config", ".cargo/config.toml")) {
+		target.Blind = append(target.Blind, f.glob(order.Literal(dir)+"/**"))
+	}
 	for _, crate := range all {
 		if crate.row.family != f.row.family {
 			continue

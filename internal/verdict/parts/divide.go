@@ -28,6 +28,8 @@ var (
 	// pnpmUnusual matches settings that change which packages pnpm takes, or how it prints their output.
 	pnpmUnusual = lazyregexp.New(`(?i)concurrency|workspace-?root|reporter|filter`)
 	plainPath   = lazyregexp.New(`^[\w@.][\w@./-]*$`)
+
+	notGoPackages = []string{"testdata", "vendor", "node_modules"}
 )
 
 // Divider runs a check for some of its packages.
@@ -47,6 +49,9 @@ type Divider struct {
 func Divide(c order.Check, workspace fs.FS) (Divider, bool) {
 	command := c.Command.String()
 	if m := goTestAll().FindStringSubmatch(command); m != nil {
+		if !hasManyGoTests(workspace) {
+			return Divider{}, false
+		}
 		tags := slices.DeleteFunc(strings.Fields(m[1]), func(flag string) bool { return !strings.HasPrefix(flag, "-tags=") && flag != "-race" })
 		list := slices.Concat([]string{"go", "list", "-e", "-find", "-f", "{{if not (or .TestGoFiles .XTestGoFiles)}}-{{end}}{{.Dir}}"}, tags, []string{m[2]})
 		return Divider{List: order.Shell(shellquote.Join(list...)), Relists: true, command: "go test" + m[1]}, true
@@ -64,6 +69,23 @@ func Divide(c order.Check, workspace fs.FS) (Divider, bool) {
 		return Divider{List: order.Shell("npm exec --workspaces -c pwd"), Ordered: true, command: "npm" + m[1], flag: "--workspace"}, true
 	}
 	return Divider{}, false
+}
+
+// hasManyGoTests reports whether minParts directories may have tests.
+func hasManyGoTests(workspace fs.FS) bool {
+	tested := map[string]bool{}
+	_ = fs.WalkDir(workspace, ".", func(file string, entry fs.DirEntry, err error) error { // The go command tells of what it cannot read.
+		switch name := path.Base(file); {
+		case len(tested) == minParts:
+			return fs.SkipAll
+		case err == nil && entry.IsDir() && file != "." && (name[0] == '.' || name[0] == '_' || slices.Contains(notGoPackages, name)):
+			return fs.SkipDir
+		case strings.HasSuffix(name, "_test.go"):
+			tested[path.Dir(file)] = true
+		}
+		return nil
+	})
+	return len(tested) == minParts
 }
 
 func scriptsIn(workspace fs.FS, dir string) map[string]string {

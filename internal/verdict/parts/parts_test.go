@@ -74,12 +74,19 @@ func TestDivide(t *testing.T) {
 		{"npm test", `{"scripts": {"test": "vitest"}}`, "", ""},
 	} {
 		var got string
-		if d, divides := Divide(order.Check{Command: order.Shell(c.check)}, filesOf("package.json", c.manifest, ".npmrc", c.npmrc)); divides {
+		if d, divides := Divide(order.Check{Command: order.Shell(c.check)}, filesOf("package.json", c.manifest, ".npmrc", c.npmrc, "a_test.go", "", "a/a_test.go", "", "b/c/c_test.go", "")); divides {
 			got = d.Command([]string{"a", "b/c"}).String()
 		}
 		if got != c.want {
 			t.Errorf("%s, %s: %q", c.check, c.manifest, got)
 		}
+	}
+}
+
+func TestAFewGoPackagesAreNotDivided(t *testing.T) {
+	few := filesOf("a_test.go", "", "b_test.go", "", "doc/a_test.go", "", "testdata/a_test.go", "", "_examples/a_test.go", "")
+	if _, divides := Divide(order.Check{Command: order.Shell("go test ./...")}, few); divides {
+		t.Error("they are")
 	}
 }
 
