@@ -58,7 +58,7 @@ func BenchmarkCheckout(b *testing.B) {
 			ours, byHand := func() { c.order(u, row.patch) }, side{func() { c.editByHand(row.patch) }, c.checkByHand}
 			times := race(*samples, side{run: ours}, byHand)
 			t.withinPlus(row.name, times[0], times[1], row.target)
-			times = race(*samples/2, side{c.commit, ours}, byHand)
+			times = race(*samples, side{c.commit, ours}, byHand)
 			t.withinPlus(row.name+", at a new commit", times[0], times[1], row.target+0.5)
 		}
 	})

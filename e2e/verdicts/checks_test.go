@@ -169,7 +169,7 @@ jobs:
 `})
 	Contains(t, u.Drydock("init").Stderr, "skipped", "sudo make install")
 	u.Must("validate", "drydock.yaml")
-	if r := u.Run(Script(u.Dir, "echo hello again >api/greeting", Order{"checks": nil})).Want(run.Passed, ""); r.Checks[0].Name != "unit" {
+	if r := u.Run(Script(u.Dir, "echo hello again >api/greeting", Order{"checks": nil})).Want(run.Passed, ""); r.Checks[0].Command != "cd api && ./test.sh" {
 		t.Error(r)
 	}
 	Write(t, u.Dir, Files{"drydock.yaml": "# Mine.\n"})

@@ -4,24 +4,16 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/drydock/drydock/internal/base/clip"
-	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/verdict/proof"
 	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/pkg/run"
 )
 
-const (
-	// Tests that seem to prove a change run again on both sides: once, and more often while that is cheap.
-	maxRepeats, repeatTime = 6, time.Second
-	// maxFaultsAsked is how many faults that build are put into a change whose tests cannot be built without it.
-	maxFaultsAsked = 8
-)
+// maxFaultsAsked is how many faults that build are put into a change whose tests cannot be built without it.
+const maxFaultsAsked = 8
 
 // proveQuickly finds the tests that fail without the change.
 func (p *prover) proveQuickly(ctx context.Context) error {
@@ -125,40 +117,6 @@ func (p *prover) settleIfSteady(ctx context.Context, alone question, tests []str
 	}
 	p.settle(steady, failure, message)
 	return err
-}
-
-// confirm returns those of some tests that go on failing in this way on a version, and on passing with the whole change.
-func (p *prover) confirm(ctx context.Context, failing question, tests []string, failure string) ([]string, error) {
-	passing, started := failing, time.Now()
-	passing.files, passing.parts, passing.mayBeBroken = p.change.Files, nil, false
-	// Naming the tests is worth its risk, that one needs another to run first, only if their check is slow.
-	byName := p.checksTime() > repeatTime
-	for round := 0; len(tests) > 0 && round < maxRepeats && (round == 0 || time.Since(started) < repeatTime); round++ {
-		failing.name, passing.name = fmt.Sprint("failing-", round), fmt.Sprint("passing-", round)
-		if byName {
-			failing.focus.Tests, passing.focus.Tests = tests, tests
-		}
-		var without, with proof.Evidence
-		both, bothCtx := errgroup.WithContext(ctx)
-		both.SetLimit(p.sideBySide())
-		both.Go(func() (err error) {
-			without, err = p.askAside(bothCtx, failing)
-			return err
-		})
-		both.Go(func() (err error) {
-			with, err = p.askAside(bothCtx, passing)
-			return err
-		})
-		if err := both.Wait(); err != nil {
-			return nil, err
-		}
-		failsAgain, failsWith := set.Of(without.Failed), with.NotSeenToPass(p.passed)
-		if failure == run.ByBuild {
-			failsAgain = set.Of(without.Unbuilt)
-		}
-		tests = slices.DeleteFunc(slices.Clone(tests), func(name string) bool { return !failsAgain[name] || failsWith[name] })
-	}
-	return tests, nil
 }
 
 // proveByFaults is for tests that do not build without the change, which is also true of one that asserts nothing.

@@ -143,3 +143,17 @@ func TestRequireProof(t *testing.T) {
 		t.Errorf("%+v", verdict)
 	}
 }
+
+func TestATestThatNeedsAnEarlierOneProves(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compiles Go's standard library")
+	}
+	const (
+		slowFirst = "package m\n\nimport (\n\"testing\"\n\"time\"\n)\n\nvar n int\n\nfunc TestFirst(*testing.T) { n = N; time.Sleep(time.Second) }\n"
+		addSecond = `echo 'func TestSecond(t *testing.T) { if n != 2 { t.Fail() } }' >>m_test.go`
+	)
+	s := newSubject(t, jobtest.New(t), "", "go.mod", "module m\n", "m.go", "package m\n\nconst N = 1\n", "m_test.go", slowFirst)
+	if result, log := s.judge("sed -i s/1/2/ m.go; "+addSecond, false); result.Verdict.Proof.Headline() != "proven by TestSecond" {
+		t.Errorf("%+v\n%s", result.Verdict.Proof, log)
+	}
+}

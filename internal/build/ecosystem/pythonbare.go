@@ -27,6 +27,8 @@ var (
 	prefersBuilding = lazyregexp.New(`entry[_-]points|scripts|package[_-]dir|minversion|setuptools[_-]scm|hatch\.build\.hooks`)
 	pluginOption    = lazyregexp.New(`--cov\b|--numprocesses|addopts.* -n\b|required_plugins`)
 	pythonName      = lazyregexp.New(`(?m)\bname\s*=\s*['"]?([A-Za-z][\w.-]*)['"]?,?\s*$`)
+	versionFromGit  = lazyregexp.New(`versioneer|[_-]scm|hatch-vcs|git-versioning`)
+	versionInCode   = lazyregexp.New(`(?m)^__version__(?:: str)?\s*=\s*['"](\d[\w.]*)['"]`)
 	pythonVersion   = lazyregexp.New(`(?m)(?:^|[\s(,])version\s*=\s*['"]?(\d[\w.]*)['"]?,?\s*$`)
 )
 
@@ -128,6 +130,19 @@ func (p project) pythonPackage() (name, version string) {
 	return cmp.Or(captured(pythonName(), manifests)...), cmp.Or(captured(pythonVersion(), manifests)...)
 }
 
+// findPythonVersion returns a script that sets $version for a package whose manifest leaves that to the build backend.
+func (p project) findPythonVersion() string {
+	if versionFromGit().MatchString(p.text("pyproject.toml", "setup.cfg", "setup.py")) {
+		return `version=$(git describe --tags --abbrev=0 2>/dev/null | sed 's/^[^0-9]*//; s/[^0-9A-Za-z.].*//')`
+	}
+	for file := range p.named("__init__.py", "__about__.py", "*version*.py") {
+		if m := versionInCode().FindSubmatch(p.read(file)); m != nil {
+			return "version=" + string(m[1])
+		}
+	}
+	return "version="
+}
+
 const (
 	findSite = `site=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')`
 	// findPytest prints where an interpreter has pytest and what that imports.
@@ -150,9 +165,11 @@ func (p project) pythonBare() string {
 		steps = append(steps, `echo "$PWD`+p.either("src", "/src", "")+`" >"$site/project.pth"`)
 	}
 	if name, version := p.pythonPackage(); name != "" {
-		version = cmp.Or(version, "0")
+		if version == "" {
+			steps, version = append(steps, p.findPythonVersion()), "${version:-0}"
+		}
 		info := `"$site/` + strings.NewReplacer("-", "_", ".", "_").Replace(name) + "-" + version + `.dist-info"`
-		steps = append(steps, "mkdir -p "+info, `printf 'Metadata-Version: 2.1\nName: `+name+`\nVersion: `+version+`\n' >`+info+"/METADATA", "echo project.pth,, >"+info+"/RECORD")
+		steps = append(steps, "mkdir -p "+info, `printf "Metadata-Version: 2.1\nName: `+name+`\nVersion: `+version+`\n" >`+info+"/METADATA", "echo project.pth,, >"+info+"/RECORD")
 	}
 	if p.usesPytest() {
 		steps = append(steps, "{ { "+borrowPytest+"; } || .venv/bin/pip install pytest; }")

@@ -105,6 +105,11 @@ func TestNarrow(t *testing.T) {
 		{"cargo test --locked", Focus{Files: []string{"tests/parse.rs"}}, "cargo test --locked --test parse"},
 		{"npm test", Focus{Files: []string{"src/a.spec.ts"}}, "npm test -- src/a.spec.ts"},
 		{"npm test && npm run lint", Focus{Files: []string{"src/a.spec.ts"}}, ""},
+		{"tsc && vitest run --typecheck", Focus{Files: []string{"a.test.ts"}}, "tsc && vitest run --typecheck a.test.ts"},
+		{"mocha test/", Focus{Files: []string{"test/a.js"}, Tests: []string{"adds 1+1", "is $x"}}, `mocha test/ --grep '(adds 1\+1|is \$x)$'`},
+		{"mocha test/", Focus{Files: []string{"test/a.js"}}, ""},
+		{"mocha -g slow -i", Focus{Files: []string{"test/a.js"}, Tests: []string{"adds"}}, ""},
+		{"mocha | tee log", Focus{Files: []string{"test/a.js"}, Tests: []string{"adds"}}, ""},
 		{"npx jest", Focus{Files: []string{"--a.test.js"}}, ""},
 	} {
 		n, narrowed := c.focus.Narrow(order.Check{Command: order.Shell(c.command)}, workspace)

@@ -26,7 +26,9 @@ var (
 	cargoTestFile  = lazyregexp.New(`^tests/([\w-]+)\.rs$`)
 	nodeScript     = lazyregexp.New(`^(?:npm|pnpm|yarn)(?: run)? test$`)
 	// takesFiles matches a runner with flags alone, to which a path can be added.
-	takesFiles   = lazyregexp.New(`^(?:npx )?(?:jest|vitest(?: run)?)(?: --(?:coverage|verbose|ci|run|runInBand|[\w.-]+=\S+))*$`)
+	takesFiles   = lazyregexp.New(`^(?:[^#'"]*&& )?(?:npx )?(?:jest|vitest(?: run)?)(?: --(?:coverage|verbose|ci|run|runInBand|typecheck|[\w.-]+=\S+))*$`)
+	endsInMocha  = lazyregexp.New(`^(?:[^#'"]*&& )?(?:npx )?mocha(?: [^#;&|<>]*)?$`)
+	mochaFilter  = lazyregexp.New(`grep|invert|\s-[gfi]\b|\s--\s`)
 	nodeTestFile = lazyregexp.New(`^[\w/.-]+\.(?:test|spec)\.[cm]?[jt]sx?$`)
 )
 
@@ -57,16 +59,42 @@ func (f Focus) Narrow(c order.Check, workspace fs.FS) (n Narrowed, narrowed bool
 		n.Pytest = "-k '" + strings.Join(f.mapped(path.Base), " or ") + "'"
 	case f.all(cargoTestFile().MatchString) && plainCargoTest().MatchString(command) && hasOnlyUsualTargets(workspace):
 		n.Command = order.Shell(command + " --test " + strings.Join(f.mapped(func(file string) string { return cargoTestFile().FindStringSubmatch(file)[1] }), " --test "))
-	case !f.all(nodeTestFile().MatchString):
-	case takesFiles().MatchString(command):
-		n.Command = order.Shell(command + " " + f.quoted(path.Clean))
-	case nodeScript().MatchString(command) && takesFiles().MatchString(testScript(workspace)):
-		if strings.HasPrefix(command, "npm") {
-			command += " --"
+	default:
+		if arguments := f.nodeArguments(command, workspace); arguments != "" {
+			n.Command = order.Shell(command + " " + arguments)
 		}
-		n.Command = order.Shell(command + " " + f.quoted(path.Clean))
 	}
 	return n, n.GoFlags+n.Pytest != "" || n.Command.String() != c.Command.String()
+}
+
+// nodeArguments returns what to add to a command that ends in a Node runner, or in a script that does.
+func (f Focus) nodeArguments(command string, workspace fs.FS) string {
+	separator := ""
+	if nodeScript().MatchString(command) {
+		if strings.HasPrefix(command, "npm") {
+			separator = "-- "
+		}
+		command = testScript(workspace)
+	}
+	switch {
+	case takesFiles().MatchString(command) && f.all(nodeTestFile().MatchString):
+		return separator + f.quoted(path.Clean)
+	case endsInMocha().MatchString(command) && len(f.Tests) > 0 && len(f.Tests) <= maxFocus && !mochaFilter().MatchString(command+mochaSettings(workspace)):
+		var titles []string // Mocha adds a file to those that it has, so only names can narrow it.
+		for _, test := range f.Tests {
+			titles = append(titles, regexp.QuoteMeta(test))
+		}
+		return separator + shellquote.Join("--grep", "("+strings.Join(titles, "|")+")$")
+	}
+	return ""
+}
+
+func mochaSettings(workspace fs.FS) (text string) {
+	files, _ := fs.Glob(workspace, ".mocharc*")
+	for _, file := range files {
+		text += string(bounded.ReadFile(workspace, file, MaxSource))
+	}
+	return text
 }
 
 func (f Focus) all(match func(string) bool) bool {
