@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/build"
 	"github.com/drydock/drydock/internal/build/setup"
 	"github.com/drydock/drydock/internal/job"
@@ -38,9 +39,14 @@ func (t *trial) measureParts(ctx context.Context, i int, c order.Check) (check.R
 	started := time.Now()
 	divider, divides := parts.Divide(c, t.workspace.FS())
 	var groups [][]string
+	var scan sandbox.Inputs
 	var err error
 	if divides {
-		if groups, err = t.listGroups(ctx, c, divider); err != nil {
+		scan, err = t.box.ObserveOutside(ctx, t.products(), func() (err error) {
+			groups, err = t.listGroups(ctx, c, divider)
+			return err
+		})
+		if err != nil {
 			return check.Result{}, err
 		}
 	}
@@ -54,16 +60,39 @@ func (t *trial) measureParts(ctx context.Context, i int, c order.Check) (check.R
 		return check.Result{}, err
 	}
 	err = t.shareOut(ctx, left, func(ctx context.Context, in *trial, m *measured) error { return in.measurePart(ctx, c, divider, m) })
-	if err == nil && divider.Ordered {
-		err = t.noteWrites(ctx)
+	if err == nil && divider.Ordered && len(groups) > 1 {
+		for _, m := range left {
+			m.SetApart(scan.Listed)
+		}
+		if why, err := t.whyEntangled(ctx, all); err != nil {
+			return check.Result{}, err
+		} else if why != "" {
+			t.Log.Printf("\n%s, which may matter to other packages, so the check runs again as a whole", why)
+			return t.runWhole(ctx, c)
+		}
 	}
 	result := joinParts(all)
-	if err == nil && divider.Ordered && len(groups) > 1 && (t.wrote || result.ExitCode != 0) {
-		t.Log.Printf("\none of its packages failed or wrote files, which may matter to the others, so it runs again as a whole")
-		return t.runWhole(ctx, c)
-	}
 	result.DurationMs = time.Since(started).Milliseconds()
 	return result, err
+}
+
+// products is what setup made. That can change only if setup runs again, and then every part does.
+func (t *trial) products() []string { return slices.Concat(t.snap.Products, t.snap.Init.Products) }
+
+// whyEntangled says why parts may go otherwise when a runner takes them in order, up to the first that fails. It is empty if they cannot.
+func (t *trial) whyEntangled(ctx context.Context, all []*measured) (string, error) {
+	var passed []*parts.Part
+	for _, m := range all {
+		if m.result.ExitCode != 0 {
+			return clip.Some(m.Dirs) + " failed", nil
+		}
+		passed = append(passed, &m.Part)
+	}
+	written, err := t.leftBehind(ctx)
+	if err != nil || parts.NoteWritten(passed, written) {
+		return "", err
+	}
+	return "the tests wrote " + clip.Some(written), nil
 }
 
 // inheritParts returns a part for each group, and those of them for which no earlier commit has a result that still holds.
@@ -135,8 +164,7 @@ func (t *trial) measurePart(ctx context.Context, c order.Check, divider parts.Di
 	return t.Aside(ctx, func(ctx context.Context, j *job.Job) error {
 		j.Log.Echo(output)
 		runner := checkrun.Runner{Job: j, Box: t.box.For(j)}
-		// What setup made can change only if setup runs again, and then every part does.
-		inputs, err := t.box.ObserveOutside(ctx, slices.Concat(t.snap.Products, t.snap.Init.Products), func() (err error) {
+		inputs, err := t.box.ObserveOutside(ctx, t.products(), func() (err error) {
 			if m.result, err = runner.Run(ctx, c, t.runnerSettings(c)); err != nil {
 				return err
 			}
@@ -150,15 +178,16 @@ func (t *trial) measurePart(ctx context.Context, c order.Check, divider parts.Di
 	})
 }
 
-func (t *trial) noteWrites(ctx context.Context) error {
+// leftBehind returns the files that the checks have written, and that a test could use.
+func (t *trial) leftBehind(ctx context.Context) (files []string, err error) {
 	for _, in := range t.withHelpers() {
 		written, err := in.box.Changed(ctx, sandbox.Workspace)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		t.wrote = t.wrote || slices.ContainsFunc(written, func(e sandbox.Entry) bool { return !order.Matches(leftovers, e.Path) })
+		files = append(files, sandbox.Paths(written)...)
 	}
-	return nil
+	return slices.DeleteFunc(files, func(file string) bool { return order.Matches(leftovers, file) }), nil
 }
 
 // joinParts ends as the last part that failed does.
@@ -179,9 +208,11 @@ func joinParts(all []*measured) (result check.Result) {
 // handOn readies a whole baseline for the runs that build on it.
 func (t *trial) handOn(ctx context.Context, results []check.Result) {
 	// One check may use what another wrote, and then none can be left out.
-	if len(t.checks) > 1 && t.ChecksAreDetected(t.snap) && (t.noteWrites(ctx) != nil || t.wrote) {
-		for i := range results {
-			results[i].Parts = nil
+	if len(t.checks) > 1 && t.ChecksAreDetected(t.snap) {
+		if written, err := t.leftBehind(ctx); err != nil || len(written) > 0 {
+			for i := range results {
+				results[i].Parts = nil
+			}
 		}
 	}
 	if !t.Reuses(t.snap) || t.HasSecretsInside() { // A compiler may put one in what it builds.

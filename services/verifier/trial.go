@@ -38,7 +38,6 @@ type trial struct {
 	laid    []change.File // The version's files and parts.
 	need    boxes.Need
 	helpers []*trial        // More boxes of a baseline, for its parts.
-	wrote   bool            // One of its parts left files that another could use.
 	written map[string]bool // The files that the order puts in the workspace, and the snapshot lacks.
 	reports []string        // The JUnit files that checks have written.
 	shelves int             // How often some of those were moved out of a later check's way.

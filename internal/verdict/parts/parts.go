@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/bounded"
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/setup"
 	"github.com/drydock/drydock/internal/sandbox"
@@ -30,6 +31,49 @@ type Part struct {
 	Dirs   []string          `json:"dirs,omitempty"`  // Of its packages. Empty for a check that is not divided.
 	Inputs sandbox.Inputs    `json:"inputs,omitzero"` // Whole only if it passed.
 	Report testreport.Report `json:"report,omitzero"`
+	// Scanned is the directories of other packages that its package manager lists, in search of manifests.
+	Scanned []string `json:"scanned,omitempty"`
+}
+
+// owns reports whether a path is in one of the part's packages. That at the top has no directory of its own.
+func (p Part) owns(file string) bool {
+	return slices.ContainsFunc(p.Dirs, func(dir string) bool { return file == dir || strings.HasPrefix(file, dir+"/") })
+}
+
+// SetApart moves what the package manager lists on its own from the part's inputs to Scanned.
+func (p *Part) SetApart(scanned []string) {
+	isScanned := set.Of(scanned)
+	p.Inputs.Listed = slices.DeleteFunc(p.Inputs.Listed, func(dir string) bool {
+		isForeign := isScanned[dir] && !p.owns(dir) && !slices.Contains(p.Dirs, ".")
+		if isForeign {
+			p.Scanned = append(p.Scanned, dir)
+		}
+		return isForeign
+	})
+}
+
+// NoteWritten has the parts in whose packages files were written run every time. It reports whether that is enough: no
+// other part opens the files of such a package, and nothing else was written.
+func NoteWritten(all []*Part, written []string) (enough bool) {
+	var writers []*Part
+	for _, p := range all {
+		if slices.ContainsFunc(written, p.owns) {
+			writers, written = append(writers, p), slices.DeleteFunc(slices.Clone(written), p.owns)
+		}
+	}
+	for _, p := range all {
+		used := slices.DeleteFunc(slices.Clone(p.Inputs.Opened), ecosystem.IsManifest)
+		isUsed := func(writer *Part) bool {
+			return writer != p && (!p.Inputs.Whole || slices.ContainsFunc(used, writer.owns))
+		}
+		if slices.ContainsFunc(writers, isUsed) {
+			return false
+		}
+	}
+	for _, writer := range writers {
+		writer.Inputs, writer.Scanned = sandbox.Inputs{}, nil
+	}
+	return len(written) == 0
 }
 
 // Unreached returns the parts that none of the touches can matter to. workspace has the files that they opened.
@@ -51,23 +95,21 @@ func (r reach) reaches(p Part) bool {
 	if !p.Inputs.Whole {
 		return true
 	}
-	seen := seenBy(p.Inputs)
+	seen := seenBy(p)
 	return slices.ContainsFunc(r.touches, seen.mayInclude) || slices.ContainsFunc(p.Inputs.Opened, r.mayProbe)
 }
 
 // seen is what a part was observed to use.
 type seen struct {
-	listed map[string]bool
-	stems  map[string]bool // Of the files that it opened, since a rule may relate one to another by its date.
-	around map[string]bool // The directories in or below which it opened more than a manifest.
+	listed  map[string]bool
+	scanned map[string]bool
+	stems   map[string]bool // Of the files that it opened, since a rule may relate one to another by its date.
+	around  map[string]bool // The directories in or below which it opened more than a manifest.
 }
 
-func seenBy(inputs sandbox.Inputs) seen {
-	s := seen{listed: map[string]bool{}, stems: map[string]bool{}, around: map[string]bool{}}
-	for _, dir := range inputs.Listed {
-		s.listed[dir] = true
-	}
-	for _, file := range inputs.Opened {
+func seenBy(p Part) seen {
+	s := seen{listed: set.Of(p.Inputs.Listed), scanned: set.Of(p.Scanned), stems: map[string]bool{}, around: map[string]bool{}}
+	for _, file := range p.Inputs.Opened {
 		s.stems[setup.Stem(file)] = true
 		if ecosystem.IsManifest(file) { // A package manager reads those of all packages.
 			continue
@@ -84,7 +126,8 @@ func seenBy(inputs sandbox.Inputs) seen {
 func (s seen) mayInclude(t setup.Touch) bool {
 	switch {
 	case t.Added != "":
-		return s.listed[path.Dir(t.Added)] || s.around[path.Dir(t.Added)]
+		dir := path.Dir(t.Added)
+		return s.listed[dir] || s.scanned[dir] || s.around[dir]
 	case t.Reshaped: // It may have been a link on the way to anything.
 		return true
 	}

@@ -118,3 +118,26 @@ func FuzzGroups(f *testing.F) {
 		}
 	})
 }
+
+func TestAPackageManagersOwnListingsCountOnlyForNewFiles(t *testing.T) {
+	p := Part{Dirs: []string{"a"}, Inputs: sandbox.Inputs{Whole: true, Listed: []string{"a", "b", "c"}}}
+	p.SetApart([]string{"a", "b"})
+	for touch, stands := range map[setup.Touch]bool{{Path: "b/x"}: true, {Path: "a/x"}: false, {Path: "c/x"}: false, {Path: "b/x", Added: "b/x"}: false} {
+		if got := len(Unreached([]Part{p}, []setup.Touch{touch}, filesOf())) == 1; got != stands {
+			t.Errorf("%+v: it stands is %v", touch, got)
+		}
+	}
+}
+
+func TestNoteWritten(t *testing.T) {
+	for _, c := range []struct {
+		written, opened string
+		enough          bool
+	}{{"a/dist/x", "a/package.json", true}, {"a/dist/x", "a/src/x", false}, {"shared/x", "b/x", false}, {"ab/x", "b/x", false}} {
+		a := &Part{Dirs: []string{"a"}, Inputs: sandbox.Inputs{Whole: true, Opened: []string{"a/src/x"}}}
+		b := &Part{Dirs: []string{"b"}, Inputs: sandbox.Inputs{Whole: true, Opened: []string{c.opened}}}
+		if enough := NoteWritten([]*Part{a, b}, []string{c.written}); enough != c.enough || enough && (a.Inputs.Whole || !b.Inputs.Whole) {
+			t.Errorf("%+v: %v, %+v, %+v", c, enough, a, b)
+		}
+	}
+}
