@@ -89,10 +89,10 @@ func (t *trial) whyEntangled(ctx context.Context, all []*measured) (string, erro
 		passed = append(passed, &m.Part)
 	}
 	written, err := t.leftBehind(ctx)
-	if err != nil || parts.NoteWritten(passed, written) {
-		return "", err
+	if elsewhere := parts.NoteWritten(passed, written); len(elsewhere) > 0 {
+		return "the tests wrote " + clip.Some(elsewhere), nil
 	}
-	return "the tests wrote " + clip.Some(written), nil
+	return "", err
 }
 
 // inheritParts returns a part for each group, and those of them for which no earlier commit has a result that still holds.

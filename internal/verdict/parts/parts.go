@@ -52,28 +52,23 @@ func (p *Part) SetApart(scanned []string) {
 	})
 }
 
-// NoteWritten has the parts in whose packages files were written run every time. It reports whether that is enough: no
-// other part opens the files of such a package, and nothing else was written.
-func NoteWritten(all []*Part, written []string) (enough bool) {
-	var writers []*Part
+// NoteWritten has a part run every time if files were written in its packages, or in one whose files it opens. It returns
+// those that were written elsewhere.
+func NoteWritten(all []*Part, written []string) (elsewhere []string) {
+	elsewhere = slices.Clone(written)
+	var writers Part
 	for _, p := range all {
 		if slices.ContainsFunc(written, p.owns) {
-			writers, written = append(writers, p), slices.DeleteFunc(slices.Clone(written), p.owns)
+			writers.Dirs, elsewhere = append(writers.Dirs, p.Dirs...), slices.DeleteFunc(elsewhere, p.owns)
 		}
 	}
+	isAWriters := func(file string) bool { return writers.owns(file) && !ecosystem.IsManifest(file) }
 	for _, p := range all {
-		used := slices.DeleteFunc(slices.Clone(p.Inputs.Opened), ecosystem.IsManifest)
-		isUsed := func(writer *Part) bool {
-			return writer != p && (!p.Inputs.Whole || slices.ContainsFunc(used, writer.owns))
-		}
-		if slices.ContainsFunc(writers, isUsed) {
-			return false
+		if slices.ContainsFunc(p.Dirs, writers.owns) || slices.ContainsFunc(p.Inputs.Opened, isAWriters) {
+			p.Inputs, p.Scanned = sandbox.Inputs{}, nil
 		}
 	}
-	for _, writer := range writers {
-		writer.Inputs, writer.Scanned = sandbox.Inputs{}, nil
-	}
-	return len(written) == 0
+	return elsewhere
 }
 
 // Unreached returns the parts that none of the touches can matter to. workspace has the files that they opened.

@@ -132,12 +132,13 @@ func TestAPackageManagersOwnListingsCountOnlyForNewFiles(t *testing.T) {
 func TestNoteWritten(t *testing.T) {
 	for _, c := range []struct {
 		written, opened string
-		enough          bool
-	}{{"a/dist/x", "a/package.json", true}, {"a/dist/x", "a/src/x", false}, {"shared/x", "b/x", false}, {"ab/x", "b/x", false}} {
+		want            string // Whether a and b may stand, and what was written elsewhere.
+	}{{"a/dist/x", "a/package.json", "false true []"}, {"a/dist/x", "a/src/x", "false false []"}, {"ab/x", "b/x", "true true [ab/x]"}} {
 		a := &Part{Dirs: []string{"a"}, Inputs: sandbox.Inputs{Whole: true, Opened: []string{"a/src/x"}}}
 		b := &Part{Dirs: []string{"b"}, Inputs: sandbox.Inputs{Whole: true, Opened: []string{c.opened}}}
-		if enough := NoteWritten([]*Part{a, b}, []string{c.written}); enough != c.enough || enough && (a.Inputs.Whole || !b.Inputs.Whole) {
-			t.Errorf("%+v: %v, %+v, %+v", c, enough, a, b)
+		elsewhere := NoteWritten([]*Part{a, b}, []string{c.written})
+		if got := fmt.Sprint(a.Inputs.Whole, b.Inputs.Whole, elsewhere); got != c.want {
+			t.Errorf("%+v: %s", c, got)
 		}
 	}
 }
