@@ -107,7 +107,7 @@ func (c *checkout) comment() string {
 }
 
 func (c *checkout) edit(patch string) string {
-	return "git apply -C1 <<'END OF THE PATCH'\n" + strings.TrimSuffix(patch, ".") + "END OF THE PATCH\n" + c.comment()
+	return "git apply -C1 --unidiff-zero <<'END OF THE PATCH'\n" + strings.TrimSuffix(patch, ".") + "END OF THE PATCH\n" + c.comment()
 }
 
 // commit moves the base on, in the same file that the fix changes.
