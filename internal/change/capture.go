@@ -25,6 +25,8 @@ type Rules struct {
 	Secrets   *redact.Set
 	// Deleted, if set, tells the files of the base that have been removed from it since, and so can be ignored.
 	Deleted func(name string) bool
+	// Beneath is the base of the box's own snapshot, if the change is made against a later one that was merged into the box.
+	Beneath *Base
 	// FilesOnly takes the files as they are, whatever tool made them and whatever the box's git was told.
 	FilesOnly bool
 }
@@ -89,7 +91,7 @@ func Capture(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scra
 		}
 	}()
 	entries, err := box.Written(ctx, sandbox.Workspace)
-	if err != nil || len(entries) == 0 {
+	if err != nil || len(entries) == 0 && rules.Beneath == nil {
 		return Report{}, err
 	}
 	c, err := newCapture(ctx, box, base, rules, scratch)
@@ -98,6 +100,13 @@ func Capture(ctx context.Context, box *sandbox.Box, base Base, rules Rules, scra
 	}
 	defer func() { err = errors.Join(err, c.close()) }()
 
+	if rules.Beneath != nil {
+		gone, err := c.missingSince(ctx, *rules.Beneath, entries)
+		if err != nil {
+			return Report{}, err
+		}
+		entries = append(entries, gone...)
+	}
 	c.survey(entries)
 	entries, usedGit := workTree(entries)
 	if usedGit && !rules.FilesOnly {

@@ -30,6 +30,9 @@ const attributesFile = ".gitattributes"
 // CheckedOutRef names, in a base's repository, its tree as it was before any Absorb.
 const CheckedOutRef = "refs/drydock/tree"
 
+// UncommittedMessage is that of a base commit which holds a work tree's edits, on top of its HEAD.
+const UncommittedMessage = "Uncommitted changes"
+
 // Base is what a change is made against.
 type Base struct {
 	GitDir    string // A bare repository that no box can reach.
@@ -69,7 +72,8 @@ type bench struct {
 	objects *objectReader
 }
 
-func newBench(ctx context.Context, base Base, scratch string) (*bench, error) {
+// newBench also borrows from more directories of objects.
+func newBench(ctx context.Context, base Base, scratch string, more ...string) (*bench, error) {
 	dir, err := os.MkdirTemp(scratch, "change-")
 	if err != nil {
 		return nil, err
@@ -78,7 +82,11 @@ func newBench(ctx context.Context, base Base, scratch string) (*bench, error) {
 	if err := os.Mkdir(work, 0o700); err != nil {
 		return nil, err
 	}
-	if err := writeBelow(objects, "info/alternates", []byte(Quote(filepath.Join(base.GitDir, "objects"))+"\n")); err != nil {
+	alternates := Quote(filepath.Join(base.GitDir, "objects")) + "\n"
+	for _, borrowed := range more {
+		alternates += Quote(borrowed) + "\n"
+	}
+	if err := writeBelow(objects, "info/alternates", []byte(alternates)); err != nil {
 		return nil, err
 	}
 	repo := git.Repo{GitDir: base.GitDir, WorkTree: work, Env: []string{"GIT_OBJECT_DIRECTORY=" + objects, "GIT_INDEX_FILE=" + filepath.Join(dir, "index")}}

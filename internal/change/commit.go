@@ -274,16 +274,19 @@ func (k *committer) add(r *repository, f File) (index.Entry, error) {
 	return e, nil
 }
 
-// commitIndex moves r's head to a commit of its index, unless it is one.
-func (k *committer) commitIndex(r *repository, message string) error {
+// commitIndex moves r's head to a commit of its index, unless it is one. merged are its other parents.
+func (k *committer) commitIndex(r *repository, message string, merged ...string) error {
 	top, trees := r.index.WriteTree()
-	if top == r.tree {
+	if top == r.tree && len(merged) == 0 {
 		return nil
 	}
 	var text bytes.Buffer
 	fmt.Fprintf(&text, "tree %s\n", top)
 	if r.head != "" {
 		fmt.Fprintf(&text, "parent %s\n", r.head)
+	}
+	for _, parent := range merged {
+		fmt.Fprintf(&text, "parent %s\n", parent)
 	}
 	fmt.Fprintf(&text, "author %[1]s %[2]d +0000\ncommitter %[1]s %[2]d +0000\n\n%[3]s\n", git.Identity, k.now.Unix(), message)
 	commit := k.format.Object("commit", text.Bytes())

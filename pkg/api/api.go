@@ -27,7 +27,13 @@ type RunPage struct {
 
 // Feedback asks a finished run's agent for more.
 type Feedback struct {
-	Prompt string `json:"prompt" minLength:"1" maxLength:"65536"`
+	Prompt string          `json:"prompt,omitempty" maxLength:"65536" doc:"Required without onto."`
+	Onto   *order.Revision `json:"onto,omitempty" doc:"A new base to merge the change into first. The agent resolves what conflicts."`
+}
+
+// Recheck says how a run's change is to be checked again.
+type Recheck struct {
+	Onto *order.Revision `json:"onto,omitempty" doc:"A new base to merge the change into, and check it on."`
 }
 
 // Verification is a receipt that was found to be genuine, and the run that checks its verdict again.

@@ -66,6 +66,17 @@ func (c *Client) Verify(ctx context.Context, id string) (api.Verification, error
 	return call[api.Verification](ctx, c, http.MethodPost, path("runs", id, "verify"), nil)
 }
 
+// ContinueOnto is Continue after the change is merged into another revision of its source. The agent resolves
+// what conflicts. With an empty prompt, it starts only for that, or if the checks fail there.
+func (c *Client) ContinueOnto(ctx context.Context, id, prompt string, onto order.Revision) (run.Run, error) {
+	return call[run.Run](ctx, c, http.MethodPost, path("runs", id, "continue"), api.Feedback{Prompt: prompt, Onto: &onto})
+}
+
+// VerifyOnto is Verify after the change is merged into another revision of its source. A conflict fails the new run.
+func (c *Client) VerifyOnto(ctx context.Context, id string, onto order.Revision) (api.Verification, error) {
+	return call[api.Verification](ctx, c, http.MethodPost, path("runs", id, "verify"), api.Recheck{Onto: &onto})
+}
+
 // Artifact opens one of a finished run's artifacts. The caller closes it.
 func (c *Client) Artifact(ctx context.Context, id, name string) (io.ReadCloser, error) {
 	return c.download(ctx, path("runs", id, "artifacts", name))

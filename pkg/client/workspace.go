@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/workspace"
 )
@@ -75,6 +76,16 @@ func (w Workspace) Discard(ctx context.Context) error {
 // Fork copies the workspace.
 func (w Workspace) Fork(ctx context.Context, own workspace.Fork) (workspace.Workspace, error) {
 	return call[workspace.Workspace](ctx, w.client, http.MethodPost, w.at("/fork"), own)
+}
+
+// Order reads what the workspace is made from: an order with no task and no agent.
+func (w Workspace) Order(ctx context.Context) (order.Order, error) {
+	return call[order.Order](ctx, w.client, http.MethodGet, w.at("/order"), nil)
+}
+
+// Pull merges another revision of its source into the workspace. Conflicts are no error, and are left in the files.
+func (w Workspace) Pull(ctx context.Context, to order.Revision) (workspace.Pulled, error) {
+	return call[workspace.Pulled](ctx, w.client, http.MethodPost, w.at("/pull"), to)
 }
 
 // Submit starts a run that verifies the workspace's change.

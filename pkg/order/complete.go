@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -25,6 +26,7 @@ func (o *Order) Complete() input.Problems {
 	}
 	o.WorkspaceSource.Complete(&ps, "workspaceSource")
 	o.Agent.Complete(&ps, "agent")
+	o.completeStartIn(&ps)
 	o.completeContents(&ps)
 	cleanGlobs(&ps, "protect", o.Protect)
 	o.KnownFailures.complete(&ps)
@@ -62,6 +64,17 @@ func (o *Order) CompleteEnvironment() input.Problems {
 	o.completeAllowances(&ps)
 	o.checkSize(&ps)
 	return ps
+}
+
+func (o *Order) completeStartIn(ps *input.Problems) {
+	if path.Clean(o.StartIn) == "." {
+		o.StartIn = ""
+		return
+	}
+	o.StartIn = cleanPath(ps, "startIn", o.StartIn)
+	if o.InPlace != nil && o.InPlace.Dir != "" {
+		ps.Add("startIn", "inPlace.dir says where the agent starts too; give one of them")
+	}
 }
 
 // completeContents is for what a sandbox holds and runs, besides the source and the agent.

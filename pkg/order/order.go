@@ -29,6 +29,7 @@ type Order struct {
 	TaskPrompt       string        `json:"taskPrompt" doc:"What the agent is asked to do."`
 	WorkspaceSource  Source        `json:"workspaceSource" doc:"Where the workspace's files come from."`
 	Agent            Agent         `json:"agent" doc:"Who does the work."`
+	StartIn          string        `json:"startIn,omitempty" doc:"The directory of the source in which the agent starts. The default is its top, where setup and checks always run."`
 	Template         string        `json:"template,omitempty" doc:"A template for the environment: env, files, init commands and limits."`
 	TemplateMerged   bool          `json:"templateMerged,omitempty" doc:"Set by Drydock: overrides already holds the run's own copy of the template."`
 	Overrides        Environment   `json:"overrides,omitzero" doc:"Variables, files and commands added to the workspace."`

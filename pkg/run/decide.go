@@ -21,7 +21,7 @@ func (m *machine) summarize() {
 	m.Run.ChangedFiles, m.Run.ChangedFileCount = append([]string{}, best.Change.Files...), best.Change.Count
 	m.Run.LeftOut, m.Run.LeftOutCount = best.Change.LeftOut, best.Change.LeftOutCount
 	m.Run.Checks, m.Run.ReviewFiles = append([]Check{}, best.Verdict.Checks...), best.Verdict.ReviewFiles
-	m.Run.Proof = best.Verdict.Proof
+	m.Run.Proof, m.Run.Conflicts = best.Verdict.Proof, best.Change.Conflicts
 	m.summarizeAttempts(nil)
 }
 

@@ -23,6 +23,7 @@ const (
 	ReasonSteps     Reason = "steps"
 	ReasonCost      Reason = "cost"
 	ReasonSecret    Reason = "secret"
+	ReasonConflict  Reason = "conflict"
 )
 
 // ReasonAlreadyFailing is a reason for NeedsReview: the change made progress and broke nothing, but tests that

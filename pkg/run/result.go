@@ -89,6 +89,9 @@ func (m *machine) materialized(r Result) {
 		m.Prepared, m.Baseline, m.Run.BaseCommit = *r.Prepared, r.Prepared.Baseline, r.Prepared.BaseCommit
 		m.adoptLimits()
 	}
+	if m.Rebasing != nil && r.Change != nil {
+		m.adoptRebased(*r.Change)
+	}
 	if m.Stop != nil {
 		return
 	}
@@ -96,11 +99,7 @@ func (m *machine) materialized(r Result) {
 		m.send(Baseline, 0)
 	}
 	for i := range m.Attempts {
-		if m.Rules.VerifyOnly {
-			m.judge(&m.Attempts[i])
-		} else {
-			m.iterate(i)
-		}
+		m.begin(i)
 	}
 }
 
@@ -113,6 +112,9 @@ func (m *machine) executed(r Result, a *Attempt) {
 	idle := r.Change == nil || r.Change.Patch == a.Change.Patch
 	if !idle {
 		a.Change, a.Verdict, a.CheckFiles = *r.Change, Verdict{}, nil // That verdict was on another change.
+	}
+	if r.Change != nil && r.Fault == nil { // A conflict with no markers is settled by a turn, whatever that did.
+		a.Change.Conflicts = r.Change.Conflicts
 	}
 	a.Answer = cmp.Or(r.Answer, a.Answer)
 	a.AgentFiles = r.Files
@@ -130,6 +132,8 @@ func (m *machine) executed(r Result, a *Attempt) {
 		a.Outcome = &r.Fault.Outcome
 	case r.Verdict != nil: // The checks ran in the agent's own box.
 		a.Verdict, a.Outcome = *r.Verdict, new(r.Verdict.Outcome)
+	case len(a.Change.Conflicts) > 0:
+		m.sendBackConflicts(r.Attempt, idle)
 	case idle && a.isSentBack():
 		a.giveUp()
 	default:

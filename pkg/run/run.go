@@ -76,6 +76,9 @@ type Run struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	Parent string            `json:"parent,omitempty" doc:"The run that this one continues or verifies again."`
 
+	Children []string `json:"children,omitempty" doc:"The runs that continue this one or verify it again, oldest first. Only the latest 100."`
+	Feedback string   `json:"feedback,omitempty" doc:"What the agent was told, in a run that continues another."`
+
 	Answer string `json:"answer" doc:"The agent's last message; for a command, the end of its output. A long one is cut short."`
 
 	Iterations       int        `json:"iterations"`
@@ -84,6 +87,7 @@ type Run struct {
 	ChangedFileCount int        `json:"changedFileCount"`
 	LeftOut          []LeftOut  `json:"leftOut,omitempty" doc:"What the agent wrote, no rule ignores, and the change lacks. Cut short when leftOutCount is larger."`
 	LeftOutCount     int        `json:"leftOutCount,omitempty"`
+	Conflicts        []Conflict `json:"conflicts,omitempty" doc:"Where the change still conflicts with the new base that it was merged into. Only the first 100."`
 	Checks           []Check    `json:"checks"`
 	Proof            *Proof     `json:"proof,omitempty" doc:"Whether the tests need the change. Every run with a change and passing checks has one."`
 	ReviewFiles      []string   `json:"reviewFiles,omitempty" doc:"needsReview: the tests and test settings that the verdict depends on."`

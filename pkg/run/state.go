@@ -22,6 +22,8 @@ type State struct {
 	StartedAt time.Time     `json:"startedAt,omitzero"`
 	Outage    time.Duration `json:"outage,omitempty"` // How long its server has been down since then.
 	Requests  []string      `json:"requests,omitempty"`
+	Questions []Question    `json:"questions,omitempty"`
+	Rebasing  *Rebase       `json:"rebasing,omitempty"` // Set until it is merged.
 	Prepared  Prepared      `json:"prepared,omitzero"`
 	Baseline  digest.Ref    `json:"baseline,omitzero"`
 
@@ -45,6 +47,7 @@ type Rules struct {
 	Untrusted     bool           `json:"untrusted,omitempty"`  // Its source is a stranger's, so it gets no secret and no other repository.
 	VerifyOnly    bool           `json:"verifyOnly,omitempty"` // The change is given; no agent runs.
 	Afresh        bool           `json:"afresh,omitempty"`     // A verdict is being tested, so only its snapshot is used again.
+	Rebased       bool           `json:"rebased,omitempty"`    // Its base is not its parent's.
 	// WantsChange says that passing takes a change. It does not in a suite, where an idle agent is
 	// scored like any other, nor with checks in place, which see more than the patch.
 	WantsChange bool `json:"wantsChange,omitempty"`
@@ -93,34 +96,6 @@ func New(id, project string, o order.Order, now time.Time) State {
 
 // Work returns the work that a finished run kept.
 func (s State) Work() Work { return s.Attempts[s.Chosen].Work }
-
-// Follow makes a new run start from a finished one's snapshot and change. With a request, its agent
-// goes on from there; without one, the change is only checked again.
-func (s *State) Follow(parent State, request string) {
-	s.Run.Parent, s.Prepared, s.Requests = parent.Run.ID, parent.Prepared, parent.Requests
-	s.Prepared.Baseline = digest.Ref{}
-	if s.Rules.VerifyOnly = request == ""; s.Rules.VerifyOnly {
-		s.Attempts, s.Rules.Afresh = s.Attempts[:1], true
-		s.Rules.WantsChange = parent.Rules.WantsChange // A verdict holds or not by the rules that it was given under.
-	} else {
-		s.Requests = append(slices.Clone(s.Requests), request)
-		s.Run.Title = order.Order{TaskPrompt: request}.Title()
-	}
-	for i := range s.Attempts {
-		s.Attempts[i].Work = Work{Change: parent.Work().Change, Session: parent.Work().Session, Transcripts: parent.Work().Transcripts}
-	}
-	s.Rules.Untrusted = parent.Rules.Untrusted
-	if s.Rules.VerifyOnly {
-		return
-	}
-	s.Onto, s.Run.PRURL, s.Run.PRBranch = parent.Run.PRBranch, parent.Run.PRURL, parent.Run.PRBranch
-	if parent.OnBranch() {
-		s.Prepared = Prepared{}
-		for i := range s.Attempts {
-			s.Attempts[i].Change = Change{}
-		}
-	}
-}
 
 // Judge makes a new run check a change that was made in a workspace.
 func (s *State) Judge(workspace string, prepared Prepared, change Change) {
@@ -185,6 +160,7 @@ func (s State) Task(c Claim, o order.Order) Task {
 		Ceilings: s.Rules.Ceilings, Afresh: s.Rules.Afresh, Measuring: s.Measuring(),
 		Prepared: s.Prepared, Baseline: s.Baseline, Requests: s.Requests, Onto: s.Onto, Work: s.Attempts[c.Attempt].Work,
 	}
+	t.Questions, t.Rebasing = s.Questions, s.Rebasing
 	if i := s.find(c); i >= 0 {
 		t.RetryCause = s.Pending[i].Cause
 	}
@@ -208,6 +184,9 @@ func (s State) Blobs() []string {
 	digests := append([]string{s.Baseline.SHA256}, s.Documents...)
 	if t := s.Prepared.Template; t != nil {
 		digests = append(digests, t.AsOrder().Documents()...)
+	}
+	if s.Rebasing != nil {
+		digests = append(digests, s.Rebasing.Change.Patch.SHA256)
 	}
 	parts := slices.Concat(s.Run.Artifacts, s.Logs)
 	for _, a := range s.Attempts {

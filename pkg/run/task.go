@@ -83,6 +83,8 @@ type Task struct {
 	Baseline  digest.Ref `json:"baseline,omitzero"`
 	Measuring Measuring  `json:"measuring,omitempty"` // If set, the verifier has yet to get the baseline.
 	Requests  []string   `json:"requests,omitempty"`  // What people asked for after the order, oldest first.
+	Questions []Question `json:"questions,omitempty"`
+	Rebasing  *Rebase    `json:"rebasing,omitempty"`
 	Work      Work       `json:"work,omitzero"`
 
 	// Onto is the branch of the pull request that the run adds to, if it follows one that has one.
@@ -124,8 +126,9 @@ type Change struct {
 	Files []string   `json:"files"` // Cut short when Count is larger.
 	Count int        `json:"count"`
 
-	LeftOut      []LeftOut `json:"leftOut,omitempty"` // Cut short when LeftOutCount is larger.
-	LeftOutCount int       `json:"leftOutCount,omitempty"`
+	LeftOut      []LeftOut  `json:"leftOut,omitempty"` // Cut short when LeftOutCount is larger.
+	LeftOutCount int        `json:"leftOutCount,omitempty"`
+	Conflicts    []Conflict `json:"conflicts,omitempty"` // With its base, which it was merged into.
 }
 
 // Session is an agent's own conversation, saved so that it can resume.

@@ -121,6 +121,16 @@ type Written struct {
 	Commit string `json:"commit,omitempty" doc:"Absent if nothing that the history tracks has changed."`
 }
 
+// Pulled is the answer to a pull.
+type Pulled struct {
+	Written
+	From         string         `json:"from" doc:"The base commit before."`
+	To           string         `json:"to" doc:"The base commit now."`
+	FileCount    int            `json:"fileCount" doc:"How many files it wrote or removed."`
+	Conflicts    []run.Conflict `json:"conflicts,omitempty" doc:"The files that are left to be resolved."`
+	SetupFailure string         `json:"setupFailure,omitempty" doc:"Set if setup ran again, for a changed manifest, and failed."`
+}
+
 // Restore names the commit to go back to.
 type Restore struct {
 	Commit string `json:"commit"`

@@ -64,8 +64,8 @@ func (it *iteration) runAgent(ctx context.Context) (err error) {
 		return err
 	}
 	turn := agent.Turn{Prompt: fullPrompt(it.Job, it.brief), FollowUp: followUp(it.Job), Model: it.Order.Agent.Model, Cost: budget.costLeft()}
-	if it.Order.InPlace != nil {
-		turn.Dir = it.Order.InPlace.Dir
+	if turn.Dir, err = it.startingDir(ctx); err != nil {
+		return err
 	}
 	if it.resident {
 		turn.Session, turn.FollowUp = it.Work.Session, turn.Prompt

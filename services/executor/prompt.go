@@ -24,8 +24,12 @@ func fullPrompt(j *job.Job, brief string) string {
 	if brief != "" {
 		parts = append(parts, brief)
 	}
-	for _, request := range j.Requests {
-		parts = append(parts, "Work on this is already in the workspace. A reviewer then asked:\n\n"+request)
+	for i, request := range j.Requests {
+		lead := "Work on this is already in the workspace. A reviewer then asked:"
+		if question := j.QuestionBefore(i); question != "" {
+			lead = "You changed nothing, and said:\n\n" + question + "\n\nThe reply was:"
+		}
+		parts = append(parts, lead+"\n\n"+request)
 	}
 	if j.Work.Feedback != "" {
 		parts = append(parts, j.Work.Feedback)
@@ -54,7 +58,7 @@ func withoutBrief(prompt, brief string) string {
 func followUp(j *job.Job) string {
 	text := j.Work.Feedback
 	if j.Iteration == 1 && len(j.Requests) > 0 {
-		text = j.Requests[len(j.Requests)-1]
+		text = strings.TrimSuffix(j.Requests[len(j.Requests)-1]+"\n\n"+text, "\n\n")
 	}
 	return strings.ReplaceAll(text, "\x00", "")
 }

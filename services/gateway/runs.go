@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -109,7 +110,7 @@ func (g *Gateway) listRuns(ctx context.Context, project string, in *listInput) (
 	}
 	for _, r := range records {
 		r.Run.ChangedFiles, r.Run.Artifacts, r.Run.Network = []string{}, []run.Artifact{}, nil
-		r.Run.LeftOut = nil
+		r.Run.LeftOut, r.Run.Conflicts, r.Run.Feedback = nil, nil, ""
 		page.Runs = append(page.Runs, r.Run)
 	}
 	return reply(page, err)
@@ -147,10 +148,37 @@ type continueInput struct {
 }
 
 func (g *Gateway) continueRun(ctx context.Context, project string, in *continueInput) (*accepted, error) {
-	if strings.TrimSpace(in.Body.Prompt) == "" {
-		return nil, input.Refuse("prompt", "required; say what the agent should do next")
+	request := in.Body.Prompt
+	if strings.TrimSpace(request) == "" {
+		if in.Body.Onto == nil {
+			return nil, input.Refuse("prompt", "required; say what the agent should do next")
+		}
+		request = run.RebaseRequest
 	}
-	return g.admit(ctx, bus.Submission{Project: project, Parent: in.ID, Request: in.Body.Prompt, Order: order.Order{IdempotencyKey: in.Key}})
+	onto, err := g.sourceAt(ctx, project, in.ID, in.Body.Onto)
+	if err != nil {
+		return nil, err
+	}
+	return g.admit(ctx, bus.Submission{Project: project, Parent: in.ID, Request: request, Onto: onto, Order: order.Order{IdempotencyKey: in.Key}})
+}
+
+// sourceAt returns a run's source at another revision, or nil if none is asked for.
+func (g *Gateway) sourceAt(ctx context.Context, project, id string, onto *order.Revision) (*order.Source, error) {
+	if onto == nil {
+		return nil, nil
+	}
+	if _, err := g.Store.ProjectRun(ctx, project, id); err != nil {
+		return nil, err
+	}
+	o, err := g.Store.Order(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if from := o.WorkspaceSource.Type; from == order.SourceTemplate || from == order.SourceDirectory {
+		return nil, input.Refuse("onto", "the source of %s is a %s, which has no other commits", id, from)
+	}
+	source, err := o.WorkspaceSource.At(*onto, "onto")
+	return &source, err
 }
 
 // runAgain works from the stored order, since the one that callers can read has lost its URLs' credentials.
@@ -161,18 +189,28 @@ func (g *Gateway) runAgain(ctx context.Context, project string, in *IDPath) (*ac
 		return nil, err
 	case r.Rules.VerifyOnly:
 		return g.admit(ctx, bus.Submission{Project: project, Parent: in.ID})
-	case len(r.Requests) > 0:
-		return g.admit(ctx, bus.Submission{Project: project, Parent: r.Run.Parent, Request: r.Requests[len(r.Requests)-1]})
 	}
 	o, err := g.Store.Order(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
+	if len(r.Requests) > 0 {
+		sub := bus.Submission{Project: project, Parent: r.Run.Parent, Request: r.Requests[len(r.Requests)-1]}
+		if r.Rules.Rebased {
+			sub.Onto = &o.WorkspaceSource
+		}
+		return g.admit(ctx, sub)
+	}
 	o.IdempotencyKey = ""
 	return g.admit(ctx, bus.Submission{Project: project, Order: o, Untrusted: r.Rules.Untrusted})
 }
 
-func (g *Gateway) verify(ctx context.Context, project string, in *IDPath) (*body[api.Verification], error) {
+type verifyInput struct {
+	IDPath
+	Body *api.Recheck
+}
+
+func (g *Gateway) verify(ctx context.Context, project string, in *verifyInput) (*body[api.Verification], error) {
 	r, err := g.Store.ProjectRun(ctx, project, in.ID)
 	if err != nil {
 		return nil, err
@@ -184,7 +222,11 @@ func (g *Gateway) verify(ctx context.Context, project string, in *IDPath) (*body
 	if err != nil {
 		return nil, problem.Conflict("%s: %v", in.ID, err)
 	}
-	again, err := g.admit(ctx, bus.Submission{Project: project, Parent: in.ID})
+	onto, err := g.sourceAt(ctx, project, in.ID, cmp.Or(in.Body, &api.Recheck{}).Onto)
+	if err != nil {
+		return nil, err
+	}
+	again, err := g.admit(ctx, bus.Submission{Project: project, Parent: in.ID, Onto: onto})
 	return reply(api.Verification{Signed: signed.Predicate.Status, Run: again.Body}, err)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 
@@ -46,6 +47,7 @@ var tools = []tool{
 	{access.Submit, "DELETE /sessions/{session}", "endSession", "End a session, with its background commands and its saved output", "", nil, nil},
 	{access.Read, "GET /log", "workspaceLog", "List the history's commits, newest first", "limit before session", nil, []workspace.Commit{}},
 	{access.Read, "GET /diff", "workspaceDiff", "The patch of one commit, or between two", "from to", nil, "text/plain"},
+	{access.Submit, "GET /order", "workspaceOrder", "Read what it is made from, as an order with no task and no agent", "", nil, order.Order{}},
 	{access.Submit, "POST /restore", "restore", "Go back to a commit's files, by a new commit", "", workspace.Restore{}, workspace.Written{}},
 	{access.Submit, "POST /suspend", "suspend", "End its processes now", "", nil, nil},
 }

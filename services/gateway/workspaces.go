@@ -10,6 +10,7 @@ import (
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/pkg/access"
+	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 
@@ -21,6 +22,7 @@ type Workspaces interface {
 	Delete(ctx context.Context, project, name string) error
 	Fork(ctx context.Context, project, name string, own workspace.Fork) (workspace.Workspace, error)
 	Discard(ctx context.Context, project, name string) error
+	Pull(ctx context.Context, project, name, session string, to order.Revision) (workspace.Pulled, error)
 	Submission(ctx context.Context, project, name string, s workspace.Submission) (*bus.Submission, error)
 	Diff(ctx context.Context, project, name, from, to string) (io.ReadCloser, error)
 	Proxy(ctx context.Context, project, name, path string) (http.Handler, error)
@@ -60,6 +62,9 @@ func (g *Gateway) workspaceRoutes() {
 	}, func(ctx context.Context, project string, in *IDPath) (*none, error) {
 		return nil, g.Workspaces.Discard(ctx, project, in.ID)
 	})
+	route(g, access.Submit, "POST /v1/workspaces/{id}/pull", huma.Operation{
+		OperationID: "pull", Summary: "Merge the source's new commits into a workspace", RequestBody: optional(document[order.Revision](g)),
+	}, g.pull)
 	route(g, access.Submit, "POST /v1/workspaces/{id}/submit", huma.Operation{
 		OperationID: "submitWorkspace", Summary: "Start a run that verifies the workspace's change", DefaultStatus: http.StatusAccepted, RequestBody: optional(document[workspace.Submission](g)),
 	}, g.submitWorkspace)
@@ -71,6 +76,14 @@ func (g *Gateway) fork(ctx context.Context, project string, in *idDocument) (*bo
 		return nil, err
 	}
 	return reply(g.Workspaces.Fork(ctx, project, in.ID, own))
+}
+
+func (g *Gateway) pull(ctx context.Context, project string, in *toolInput) (*body[workspace.Pulled], error) {
+	var to order.Revision
+	if err := input.DecodeBody(in.request.Body, &to); err != nil {
+		return nil, err
+	}
+	return reply(g.Workspaces.Pull(ctx, project, in.ID, in.Session, to))
 }
 
 func (g *Gateway) submitWorkspace(ctx context.Context, project string, in *idDocument) (*accepted, error) {

@@ -1,12 +1,15 @@
 // Package materializer turns a run's source into a snapshot: files, then setup.
+// For a run that takes its parent's change to a new base, it also merges that change.
 package materializer
 
 import (
 	"context"
 
 	"github.com/drydock/drydock/internal/build"
+	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/forge/publish"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/verdict/baseline"
 	"github.com/drydock/drydock/internal/verdict/check"
@@ -32,6 +35,9 @@ func materialize(ctx context.Context, j *job.Job) error {
 	prepared.JudgesTranscript = check.JudgeTranscript(j.Checks(snap))
 	j.Result.Prepared = &prepared
 	j.Log.Printf("snapshot %.12s of commit %.12s", snap.Key, snap.Commit)
+	if err := rebase(ctx, j, snap); err != nil {
+		return err
+	}
 	if err := builder.RequireTools(snap); err != nil {
 		return err
 	}
@@ -57,4 +63,16 @@ func materialize(ctx context.Context, j *job.Job) error {
 		j.Reused("the baseline")
 	}
 	return err
+}
+
+func rebase(ctx context.Context, j *job.Job, onto *snapshot.Snapshot) error {
+	if j.Rebasing == nil {
+		return nil
+	}
+	from, err := build.BaseOf(ctx, j, j.Rebasing.From)
+	if err != nil {
+		return err
+	}
+	j.Log.Printf("merging the change from commit %.12s into commit %.12s", from.Commit, onto.Commit)
+	return boxes.Rebase(ctx, j, j.Rebasing.Change, from, onto)
 }

@@ -91,13 +91,31 @@ func (t *transaction) admit(ctx context.Context, sub bus.Submission) (_ run.Run,
 	} else if w := sub.Workspace; w != nil {
 		r.Judge(w.ID, w.Prepared, w.Change)
 	}
+	if sub.Onto != nil {
+		r.Rebase()
+	}
 	if earlier, err := t.earlier(ctx, r.State, o); !problem.Is(err, http.StatusNotFound) {
 		return earlier, false, err
 	}
-	if err := rules.Check(ctx, o, r.Run.Parent != ""); err != nil {
+	if err := rules.Check(ctx, o, r.Run.Parent != "" && sub.Onto == nil); err != nil {
+		return run.Run{}, false, err
+	}
+	if err := t.linkToParent(ctx, sub); err != nil {
 		return run.Run{}, false, err
 	}
 	return r.Run, true, t.enqueue(ctx, r, o, cmp.Or(project.Quota.Queue, access.DefaultQueue))
+}
+
+func (t *transaction) linkToParent(ctx context.Context, sub bus.Submission) error {
+	if sub.Parent == "" {
+		return nil
+	}
+	parent, err := t.ProjectRun(ctx, sub.Project, sub.Parent)
+	if err != nil {
+		return err
+	}
+	parent.AddChild(sub.ID)
+	return t.SaveRun(ctx, parent)
 }
 
 // earlier finds the run that the order's idempotency key already started.
@@ -140,6 +158,8 @@ func (t *transaction) parent(ctx context.Context, sub bus.Submission) (store.Rec
 		err = problem.Conflict("%s ended before its agent started, so there is no change; run its order again", sub.Parent)
 	case len(parent.Requests) >= 100 || len(sub.Request) > 64<<10:
 		err = input.Refuse("prompt", "a run can be continued 100 times, with up to 64 KiB each; apply its change and start a new one")
+	case sub.Onto != nil && (parent.Onto != "" || parent.Run.PRBranch != "" && sub.Request != ""):
+		err = problem.Conflict("%s is part of the branch %s, which Drydock does not rewrite; merge into that branch, and continue goes on from its head", sub.Parent, parent.Run.PRBranch)
 	}
 	if err != nil {
 		return parent, order.Order{}, err
@@ -149,6 +169,9 @@ func (t *transaction) parent(ctx context.Context, sub bus.Submission) (store.Rec
 		return parent, o, problem.Conflict("%s has checks that run only in its agent's sandbox, so it cannot be checked again", sub.Parent)
 	}
 	o.IdempotencyKey = sub.Order.IdempotencyKey
+	if sub.Onto != nil {
+		o.WorkspaceSource = *sub.Onto
+	}
 	switch {
 	case err != nil:
 	case sub.Attempt > 0:

@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/drydock/drydock/internal/base/tree"
+	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/state/blob"
 )
@@ -264,7 +265,7 @@ func commitChanges(ctx context.Context, repo, view git.Repo, l *listing, head st
 	_, committer, _ := strings.Cut(parent, "\ncommitter ")
 	committer, _, _ = strings.Cut(committer, "\n")
 	stamp := git.Identity + committer[strings.LastIndex(committer, ">")+1:]
-	commit := fmt.Sprintf("tree %s\nparent %s\nauthor %s\ncommitter %s\n\nUncommitted changes\n", tree, head, stamp, stamp)
+	commit := fmt.Sprintf("tree %s\nparent %s\nauthor %s\ncommitter %s\n\n%s\n", tree, head, stamp, stamp, change.UncommittedMessage)
 	id, err := repo.Output(ctx, strings.NewReader(commit), "hash-object", "-t", "commit", "-w", "--stdin")
 	return strings.TrimSpace(string(id)), err
 }

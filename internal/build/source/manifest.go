@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -103,6 +104,19 @@ func UploadBlobs(ctx context.Context, blobs blob.Store, upload string) ([]string
 		return nil, err
 	}
 	return append(m.blobs(), upload), nil
+}
+
+// OpenOwnPack opens the git pack of an upload's commit, if Upload made that commit: of a work tree's edits, or of a
+// directory that is not the top of a repository. The caller closes it.
+func OpenOwnPack(ctx context.Context, blobs blob.Store, upload string) (io.ReadCloser, error) {
+	m, err := readManifest(ctx, blobs, upload)
+	if err != nil {
+		return nil, err
+	}
+	if len(m.Packs) == 0 || len(m.Packs) == 1 && !m.Verbatim {
+		return nil, errors.New("the upload is a commit of its repository")
+	}
+	return blob.Read(ctx, blobs, m.Packs[len(m.Packs)-1].SHA256)
 }
 
 func (j *job) resolveUpload(ctx context.Context, s order.Source) (Resolved, error) {

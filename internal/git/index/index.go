@@ -52,6 +52,9 @@ func (e *Entry) Date(modified time.Time, size int64) {
 	be.PutUint32(e.stat[sizeAt:], uint32(size))
 }
 
+// PassOver marks the entry as one that a sparse checkout leaves out.
+func (e *Entry) PassOver() { e.flags, e.more = e.flags|extended, e.more|skipWorkTree }
+
 // CheckedOut reports whether it is a file or a link that a sparse checkout has not passed over.
 func (e *Entry) CheckedOut() bool { return e.Mode != Gitlink && e.more&skipWorkTree == 0 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/build/ecosystem"
 	"github.com/drydock/drydock/internal/build/snapshot"
+	"github.com/drydock/drydock/internal/change"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/service"
 	"github.com/drydock/drydock/internal/sandbox"
@@ -30,6 +31,7 @@ type Box struct {
 	*sandbox.Box
 	job      *job.Job
 	snapshot *snapshot.Snapshot
+	beneath  *change.Base // Set if snapshot is not the one that it was opened on.
 	detected ecosystem.Plan
 	machine  []string // Variables that all others win over.
 	env      []string

@@ -14,15 +14,19 @@ import (
 
 // OpenChange opens the change that the task was given. It is closed when the job ends.
 func OpenChange(ctx context.Context, j *job.Job, snap *snapshot.Snapshot) (*change.Change, error) {
-	if j.Work.Change.Patch.Size == 0 {
+	return openPatch(ctx, j, baseOf(j, snap), j.Work.Change.Patch)
+}
+
+func openPatch(ctx context.Context, j *job.Job, base change.Base, stored blob.Ref) (*change.Change, error) {
+	if stored.Size == 0 {
 		return &change.Change{}, nil
 	}
-	patch, err := blob.Read(ctx, j.Blobs, j.Work.Change.Patch.SHA256)
+	patch, err := blob.Read(ctx, j.Blobs, stored.SHA256)
 	if err != nil {
 		return nil, err
 	}
 	defer patch.Close()
-	c, err := change.Open(ctx, baseOf(j, snap), j.Scratch, patch)
+	c, err := change.Open(ctx, base, j.Scratch, patch)
 	if err == nil {
 		j.Defer(c.Close)
 	}
@@ -39,7 +43,7 @@ func (b *Box) Continue(ctx context.Context) error {
 	if err := c.Resume(ctx, b.Box, c.Files); err != nil {
 		return err
 	}
-	why := setup.ManifestChange(touchesOf(os.DirFS(b.snapshot.Workspace()), c.Files))
+	why := b.manifestChange(c)
 	if why == "" {
 		return b.Refill(ctx)
 	}
@@ -48,4 +52,9 @@ func (b *Box) Continue(ctx context.Context) error {
 		return err
 	}
 	return b.setUpLeniently(ctx, slices.Concat(b.servedCommands(b.snapshot.Init.Served), commands))
+}
+
+// manifestChange says why setup has to run again after a change, if it has to.
+func (b *Box) manifestChange(c *change.Change) string {
+	return setup.ManifestChange(touchesOf(os.DirFS(b.snapshot.Workspace()), c.Files))
 }

@@ -3,6 +3,7 @@ package boxes
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -59,18 +60,13 @@ func (b *Box) RecordWithout(ctx context.Context, ignored []string) error {
 	if err != nil {
 		return err
 	}
-	rules := change.Rules{Protect: j.Protected(b.snapshot), Generated: b.detected.Generated, Secrets: j.Secrets, Ignored: ignored}
-	report, err := change.Capture(ctx, b.Box, baseOf(j, b.snapshot), rules, j.Scratch, patch)
+	report, err := change.Capture(ctx, b.Box, baseOf(j, b.snapshot), b.rules(ignored), j.Scratch, patch)
 	if err != nil {
 		return err
 	}
-	captured := run.Change{Count: len(report.Files), Files: []string{}}
-	if captured.Patch, err = blob.Save(ctx, j.Blobs, patch); err != nil {
+	captured, err := saveChange(ctx, j, patch, report.Files)
+	if err != nil {
 		return err
-	}
-	for listed := 0; len(captured.Files) < len(report.Files) && listed < maxListed; {
-		name := report.Files[len(captured.Files)]
-		captured.Files, listed = append(captured.Files, name), listed+len(name)
 	}
 	nameLeftOut(j, &captured, report)
 	j.Result.Change = &captured
@@ -81,6 +77,25 @@ func (b *Box) RecordWithout(ctx context.Context, ignored []string) error {
 		return run.Fail(run.ReasonDisk, "a change can hold %d MiB, so these were left out: %s; add them to .gitignore", change.MaxBytes>>20, clip.Some(report.TooLarge))
 	}
 	return nil
+}
+
+func (b *Box) rules(ignored []string) change.Rules {
+	return change.Rules{Protect: b.job.Protected(b.snapshot), Generated: b.detected.Generated, Secrets: b.job.Secrets, Ignored: ignored, Beneath: b.beneath}
+}
+
+// saveChange stores a patch, which touches these paths.
+func saveChange(ctx context.Context, j *job.Job, patch *os.File, paths []string) (saved run.Change, err error) {
+	saved = run.Change{Count: len(paths), Files: []string{}}
+	if saved.Patch, err = blob.Save(ctx, j.Blobs, patch); err != nil {
+		return saved, err
+	}
+	for listed := 0; len(saved.Files) < len(paths) && listed < maxListed; {
+		name := paths[len(saved.Files)]
+		saved.Files, listed = append(saved.Files, name), listed+len(name)
+	}
+	unresolved, err := change.Unresolved(patch, saved.Patch.Size)
+	addConflicts(&saved, unresolved)
+	return saved, err
 }
 
 // nameLeftOut says, in the run and in its log, what the agent wrote and the change lacks.

@@ -48,6 +48,8 @@ type Submission struct {
 	// one, the parent's change is checked again.
 	Parent  string `json:"parent,omitempty"`
 	Request string `json:"request,omitempty"`
+	// Onto is a source to merge the parent's change into, in place of the parent's own.
+	Onto *order.Source `json:"onto,omitempty"`
 	// Attempt, counted from 1, is one of the parent's whose change is to be checked again, and published.
 	Attempt int `json:"attempt,omitempty"`
 

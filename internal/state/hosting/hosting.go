@@ -39,6 +39,22 @@ type Definition struct {
 	Untrusted bool `json:"untrusted,omitempty"`
 	// Change is a run's, or the workspace's own when it is submitted.
 	Change run.Change `json:"change,omitzero"`
+	// Pulled is the base that the last pull brought. The files are still a layer over Prepared's snapshot.
+	Pulled *Pulled `json:"pulled,omitempty"`
+}
+
+// Pulled is a later revision of a workspace's source.
+type Pulled struct {
+	Source   order.Source `json:"source"`
+	Prepared run.Prepared `json:"prepared"`
+}
+
+// Latest returns the definition with the source and the base that the workspace's change is made against.
+func (d Definition) Latest() Definition {
+	if d.Pulled != nil {
+		d.Order.WorkspaceSource, d.Prepared, d.Pulled = d.Pulled.Source, d.Pulled.Prepared, nil
+	}
+	return d
 }
 
 // Subject is where the host of an open workspace listens. With AnyHost for an id, it is where all hosts do.

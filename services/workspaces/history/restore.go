@@ -23,33 +23,49 @@ func (t *Tracker) Restore(ctx context.Context, commit string, through sandbox.St
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, c.Close()) }()
-	lost, err := t.inTheWay(ctx, c.Files)
-	if err != nil {
+	if err := t.refuseLoss(ctx, c.Files, "restoring"); err != nil {
 		return nil, err
-	}
-	if lost != "" {
-		return nil, problem.Conflict("restoring would destroy %q, which the history does not hold as it is now; move or delete it first", input.Clip(t.rules.Secrets.Mask(lost)))
 	}
 	if err := t.readyFor(ctx, c.Files); err != nil {
 		return nil, err
 	}
-	var written []string
-	for _, f := range c.Files {
-		paths = append(paths, f.Path)
-		if f.New.Exists() {
-			written = append(written, f.Path)
-		}
-	}
-	if err := t.noteDirs(ctx, paths); err != nil { // A chmod alone makes no commit.
-		return nil, err
-	}
-	if err := c.Replace(ctx, through, t.dirsFor(written), t.permOf); err != nil {
+	if err := t.replace(ctx, c, through); err != nil {
 		return nil, err
 	}
 	for _, f := range c.Files {
 		t.restored[f.Path] = f.Old
 	}
-	return paths, nil
+	return change.PathsOf(c.Files), nil
+}
+
+// Overwrite is Restore for files that come from elsewhere, as in a pull.
+func (t *Tracker) Overwrite(ctx context.Context, c *change.Change, through sandbox.Staging) error {
+	if err := t.refuseLoss(ctx, c.Files, "pulling"); err != nil || len(c.Files) == 0 {
+		return err
+	}
+	return t.replace(ctx, c, through)
+}
+
+func (t *Tracker) refuseLoss(ctx context.Context, files []change.File, doing string) error {
+	lost, err := t.inTheWay(ctx, files)
+	if err != nil || lost == "" {
+		return err
+	}
+	return problem.Conflict("%s would destroy %q, which the history does not hold as it is now; move or delete it first", doing, input.Clip(t.rules.Secrets.Mask(lost)))
+}
+
+// replace writes a change's files, with the permissions that they last had.
+func (t *Tracker) replace(ctx context.Context, c *change.Change, through sandbox.Staging) error {
+	var written []string
+	for _, f := range c.Files {
+		if f.New.Exists() {
+			written = append(written, f.Path)
+		}
+	}
+	if err := t.noteDirs(ctx, change.PathsOf(c.Files)); err != nil { // A chmod alone makes no commit.
+		return err
+	}
+	return c.Replace(ctx, through, t.dirsFor(written), t.permOf)
 }
 
 // readyFor has the next draft see every file that a restore writes, and none that is ignored now.

@@ -74,6 +74,15 @@ func (l Log) Track(ctx context.Context, box *sandbox.Box, scope Scope, scratch s
 	return t, t.reconsider(ctx)
 }
 
+// Head returns the last commit.
+func (t *Tracker) Head() string { return t.head }
+
+// ChangedSince returns the paths at which the last commit differs from an earlier one.
+func (t *Tracker) ChangedSince(ctx context.Context, commit string) (map[string]bool, error) {
+	files, err := change.Diff(ctx, t.repo, commit, t.head)
+	return set.Of(change.PathsOf(files)), err
+}
+
 // KeptOut lists the files that no rule ignores, and that stay out because a restore took their rule away.
 func (t *Tracker) KeptOut() []string { return slices.Collect(maps.Keys(t.keptOut.notes)) }
 

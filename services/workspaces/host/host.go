@@ -120,7 +120,7 @@ func (h *Host) routes() http.Handler {
 	handle("POST /delete", h.delete)
 	for pattern, do := range map[string]func(*space, context.Context, call) (any, error){
 		"POST /fork": (*space).fork, "POST /change": (*space).change, "POST /restore": (*space).restore, "POST /checkpoint": (*space).checkpoint,
-		"GET /log": (*space).log, "GET /diff": (*space).diff,
+		"POST /pull": (*space).pull, "GET /order": (*space).order, "GET /log": (*space).log, "GET /diff": (*space).diff,
 		"GET /files": (*space).read, "PUT /files": (*space).write, "PATCH /files": (*space).edit, "DELETE /files": (*space).remove,
 		"POST /files/move": (*space).move, "GET /files/glob": (*space).glob, "GET /files/grep": (*space).grep,
 		"GET /files/archive": (*space).copyOut, "PUT /files/archive": (*space).copyIn,

@@ -246,10 +246,11 @@ func (h *Host) delete(ctx context.Context, c call) (any, error) {
 
 // fork copies the workspace to a directory beside its own.
 func (s *space) fork(ctx context.Context, c call) (any, error) {
-	d := s.Definition
-	d.ID = c.query("id")
-	dir := filepath.Join(filepath.Dir(s.dir), d.ID)
-	return d.Prepared.BaseCommit, s.atRest(ctx, func() error {
+	var d hosting.Definition
+	err := s.atRest(ctx, func() error {
+		d = s.definition()
+		d.ID = c.query("id")
+		dir := filepath.Join(filepath.Dir(s.dir), d.ID)
 		var files checkpoint.Checkpoint
 		return s.host.build(ctx, dir, &d, &files, func(pin func(string) error) error {
 			turn := history.Turn{Workspace: d.ID, Session: workspace.Direct, Agent: "drydock", Operation: "fork", Summary: "of " + s.ID}
@@ -268,6 +269,7 @@ func (s *space) fork(ctx context.Context, c call) (any, error) {
 			return s.box.Fork(ctx, filepath.Join(dir, boxDir), d.ID)
 		})
 	})
+	return d.Latest().Prepared.BaseCommit, err
 }
 
 // change captures the workspace's change, as a run's is captured. The body has the globs to protect,
@@ -277,12 +279,17 @@ func (s *space) change(ctx context.Context, c call) (any, error) {
 	if err := json.NewDecoder(c.Body).Decode(&more); err != nil {
 		return nil, err
 	}
-	d := s.Definition
-	d.Order.Protect = slices.Concat(d.Order.Protect, more)
+	var d hosting.Definition
 	protect := func(t *run.Task) { t.Order.Protect = slices.Concat(t.Order.Protect, d.Order.Protect) }
 	return &d, s.atRest(ctx, func() error {
+		d = s.definition().Latest()
+		d.Order.Protect = slices.Concat(d.Order.Protect, more)
 		result, err := s.subjob(ctx, protect, func(ctx context.Context, j *job.Job) error {
-			return s.box.For(j).RecordWithout(ctx, s.tracker.KeptOut())
+			box, err := s.boxAgainstBase(ctx, j)
+			if err != nil {
+				return err
+			}
+			return box.RecordWithout(ctx, s.tracker.KeptOut())
 		})
 		if err == nil {
 			d.Change = *result.Change

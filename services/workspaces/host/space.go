@@ -57,7 +57,8 @@ type space struct {
 	box       *boxes.Box
 	tracker   *history.Tracker
 	turns     turns
-	generated []string // Globs of the directories that tools fill.
+	generated []string                       // Globs of the directories that tools fill.
+	pulled    atomic.Pointer[hosting.Pulled] // It stands in for the Definition's, which stays as it was read.
 	subjobs   atomic.Int64
 	unweighed atomic.Int64 // What file calls have written since the box was last measured.
 
@@ -172,6 +173,7 @@ func (h *Host) start(dir string, l *lease) (*space, error) {
 		return nil, errors.Join(err, held.Close())
 	}
 	s := &space{Definition: d, host: h, dir: dir, lease: l, ready: make(chan struct{}), closed: make(chan struct{}), talking: map[string]bool{}}
+	s.pulled.Store(d.Pulled)
 	s.alive, s.end = context.WithCancelCause(context.Background())
 	s.idle = time.AfterFunc(time.Duration(d.Idle), func() {
 		h.mu.Lock()

@@ -52,6 +52,12 @@ function verdict(r) {
 /** The agent's words are text, whatever markup they hold. @param {API.Run} r */
 const answer = (r) => r.answer && card("The agent's answer", h("div", { class: "answer padded", tabindex: 0 }, plain(r.answer)));
 
+/** @param {API.Run} r */
+const feedback = (r) => r.feedback && card("Feedback", h("div", { class: "answer padded", tabindex: 0 }, plain(r.feedback)));
+
+/** Where the change and its new base disagree. @param {API.Run} r */
+const conflicts = (r) => r.conflicts && card("Conflicts", table(r.conflicts, [["Path", (c) => h("code", {}, c.path), "wide"], ["Reason", (c) => c.reason, "wide"]]));
+
 /** What the agent wrote and the patch lacks. @param {API.Run} r */
 function leftOut({ leftOut: named = [], leftOutCount: count = 0 }) {
   return named.length > 0 && card("Left out of the change", table(named, [["Path", (l) => h("code", { class: "left-out" }, l.path), "wide"], ["Reason", (l) => l.reason, "wide"]]),
@@ -80,6 +86,7 @@ function details(r) {
     ["Usage", u && `${compact(u.inputTokens)} tokens in, ${compact(u.outputTokens)} out, ${plural(u.steps, "tool call")}`],
     ["Branch", r.prBranch && h("code", {}, r.prBranch)],
     ["Follows", r.parent && h("a", { href: r.parent.startsWith("ws_") ? url`/console/workspaces/${r.parent}` : url`/console/runs/${r.parent}` }, r.parent)],
+    ["Followed by", r.children?.map((id) => h("div", {}, h("a", { href: url`/console/runs/${id}` }, id)))],
     ["Labels", r.labels && h("div", { class: "sub" }, labelTags(r))],
   ]);
 }
@@ -92,7 +99,7 @@ function actions(r) {
   if (!r.finishedAt) {
     return action("Cancel run", () => confirmThen("Cancel this run?", "The agent is stopped. What it has changed so far is saved.", "Stop it", () => send("POST", base + "/cancel")), { class: "danger" });
   }
-  const worked = r.iterations > 0 && r.agent !== "workspace";
+  const worked = (r.iterations > 0 || r.feedback || r.conflicts) && r.agent !== "workspace";
   return [
     r.reason === "forge" && action("Try the pull request again", () => start("publish")),
     r.kept && action("Open as a workspace", () => ask("Open as a workspace", { run: r.id }, (form) => [
@@ -111,8 +118,8 @@ export async function run({ params: [id], query, signal }) {
   /** @type {{status: string, time: string}[]} */
   const events = [];
   const [buttons, top, stages, about, side, bottom] = [h("div", { class: "actions" }), h("div", { "aria-live": "polite" }), h("div", { "aria-busy": "true" }), h("div"), h("div"), h("div")];
-  const said = h("div"), lacking = h("div"), again = h("div"), weak = h("div");
-  const drawers = [redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(top, verdict), redrawing(said, answer), redrawing(lacking, leftOut), redrawing(again, retries), redrawing(about, details), redrawing(weak, untested),
+  const told = h("div"), unmerged = h("div"), said = h("div"), lacking = h("div"), again = h("div"), weak = h("div");
+  const drawers = [redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(top, verdict), redrawing(told, feedback), redrawing(unmerged, conflicts), redrawing(said, answer), redrawing(lacking, leftOut), redrawing(again, retries), redrawing(about, details), redrawing(weak, untested),
     redrawing(side, (/** @type {API.Run} */ r) => attempts(r, signal))];
   const drawTimeline = () => fill(stages, timeline(events, r.attempts, Date.now()));
   let tab = query.get("tab");
@@ -145,6 +152,6 @@ export async function run({ params: [id], query, signal }) {
 
   return [
     pageHeader(r.title || r.id, { back: ["/runs", "Runs"], about: h("code", {}, r.id), actions: buttons }),
-    h("div", { class: "stack" }, top, weak, said, lacking, again, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
+    h("div", { class: "stack" }, top, unmerged, weak, told, said, lacking, again, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
   ];
 }
