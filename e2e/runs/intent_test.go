@@ -260,6 +260,8 @@ func TestAnEditedLFSFileIsApplied(t *testing.T) {
 			Commit(t, u.Dir, Files{"x.dat": "a\x00b", "y.dat": "k\x00l"})
 			r := u.Run(Script(u.Dir, `printf 'c\0d' >x.dat; touch y.dat; echo two >note`)).Want(run.Passed, "")
 			wantChanged(t, r, "note x.dat")
+			u.Must("apply", r.ID, "--branch", "b")
+			wantOutput(t, u.Dir, `git show b:x.dat | tail -1; git status --porcelain`, "size 3")
 			u.Must("apply", r.ID, flag)
 			wantOutput(t, u.Dir, `git status --porcelain; cat x.dat`, status+"\nc\x00d")
 			wantOutput(t, u.Dir, `git commit -qam edit; git show HEAD:x.dat | tail -1`, "size 3")

@@ -3,17 +3,26 @@ package cli
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/run"
 )
 
+const ontoUsage = "first merge the change into this branch, tag or commit; . is your files as they stand"
+
 func (a *app) continueCommand() *cobra.Command {
-	var out string
+	var out, onto string
 	cmd := a.onRun(&cobra.Command{
-		Use: `continue RUN "feedback"`, Short: "Have a finished run's agent go on from its change, in a new run", Args: takes(2, 2),
+		Use: `continue RUN ["feedback"]`, Short: "Have a finished run's agent go on from its change, or answer its question, in a new run", Args: takes(1, 2),
+		Example: "  drydock continue last \"Also cover the year 2000.\"\n  drydock continue last --onto main",
 	}, func(ctx context.Context, r run.Run, rest []string) error {
+		if len(rest) == 0 && onto == "" {
+			return input.Refuse("", `write: drydock continue RUN "feedback", or name a new base with --onto`)
+		}
 		if err := prepareOut(out); err != nil {
 			return err
 		}
@@ -22,22 +31,44 @@ func (a *app) continueCommand() *cobra.Command {
 				return err
 			}
 		}
-		next, err := a.client.Continue(context.WithoutCancel(ctx), r.ID, rest[0])
+		next, err := a.startContinuing(ctx, r, strings.Join(rest, ""), onto)
 		if err != nil {
 			return err
 		}
 		return a.awaitAndReport(ctx, next, out)
 	})
 	cmd.Flags().StringVar(&out, "out", "", "copy the artifacts to this directory")
+	cmd.Flags().StringVar(&onto, "onto", "", ontoUsage)
 	return a.jsonFlag(cmd)
 }
 
+func (a *app) startContinuing(ctx context.Context, r run.Run, feedback, onto string) (run.Run, error) {
+	if onto == "" {
+		return a.client.Continue(context.WithoutCancel(ctx), r.ID, feedback)
+	}
+	o, err := a.client.Order(ctx, r.ID)
+	if err != nil {
+		return r, err
+	}
+	revision := remoteRevision(onto) // A pull request can start only from what the remote has.
+	if o.PullRequest == nil {
+		if revision, err = a.findRevision(ctx, "--onto", onto, o, r.BaseCommit); err != nil {
+			return r, err
+		}
+	}
+	return a.client.ContinueOnto(context.WithoutCancel(ctx), r.ID, feedback, revision)
+}
+
 func (a *app) verifyCommand() *cobra.Command {
-	return a.jsonFlag(a.onRun(&cobra.Command{
+	var onto string
+	cmd := a.onRun(&cobra.Command{
 		Use: "verify RUN", Short: "Check a run's receipt, run its checks again with no agent, and say whether the verdict holds",
-		Long: "Check a run's receipt, run its checks again with no agent, and say whether the verdict holds.\n\nExit code: 0 it holds, 1 it does not, 2 the receipt is not genuine, 3 the checks could not run.",
+		Long: `Check a run's receipt, run its checks again with no agent, and say whether the verdict holds.
+With --onto, merge the change into another commit, and say whether the checks pass there.
+
+Exit code: 0 yes, 1 no, 2 the receipt is not genuine, 3 the checks could not run.`,
 	}, func(ctx context.Context, r run.Run, _ []string) error {
-		v, err := a.client.Verify(context.WithoutCancel(ctx), r.ID)
+		v, err := a.startVerifying(ctx, r, onto)
 		if err != nil {
 			return err
 		}
@@ -45,6 +76,9 @@ func (a *app) verifyCommand() *cobra.Command {
 			return err
 		}
 		holds, code := v.Run.Status == v.Signed, 0
+		if onto != "" {
+			holds = passesOnNewBase(v)
+		}
 		switch {
 		case v.Run.Status == run.Error || v.Run.Status == run.Canceled:
 			holds, code = false, v.Run.Status.ExitCode()
@@ -52,12 +86,83 @@ func (a *app) verifyCommand() *cobra.Command {
 			code = 1
 		}
 		if a.json {
-			err = a.out.json(map[string]any{"holds": holds, "signed": v.Signed, "run": v.Run})
-		} else {
-			a.summary(v.Run)
-			a.out.line("\nThe receipt of %s is genuine, and says %s.", r.ID, v.Signed)
-			a.out.line("%s", map[int]painted{0: a.out.paint(green, "The verdict holds."), 1: a.out.paint(red, "The verdict does not hold.")}[code])
+			return errors.Join(exitWith(code), a.out.json(map[string]any{"holds": holds, "signed": v.Signed, "run": v.Run}))
 		}
-		return errors.Join(exitWith(code), err)
-	}))
+		a.summary(v.Run)
+		a.out.line("\nThe receipt of %s is genuine, and says %s.", r.ID, v.Signed)
+		switch {
+		case code > 1:
+		case onto != "":
+			a.concludeOnto(r, v.Run, onto, holds)
+		case holds:
+			a.out.line("%s", a.out.paint(green, "The verdict holds."))
+			a.warnIfHeadMoved(ctx, r)
+		default:
+			a.out.line("%s", a.out.paint(red, "The verdict does not hold."))
+		}
+		return exitWith(code)
+	})
+	cmd.Flags().StringVar(&onto, "onto", "", ontoUsage)
+	return a.jsonFlag(cmd)
+}
+
+func (a *app) startVerifying(ctx context.Context, r run.Run, onto string) (none api.Verification, err error) {
+	if onto == "" {
+		return a.client.Verify(context.WithoutCancel(ctx), r.ID)
+	}
+	o, err := a.client.Order(ctx, r.ID)
+	if err != nil {
+		return none, err
+	}
+	revision, err := a.findRevision(ctx, "--onto", onto, o, r.BaseCommit)
+	if err != nil {
+		return none, err
+	}
+	return a.client.VerifyOnto(context.WithoutCancel(ctx), r.ID, revision)
+}
+
+// passesOnNewBase counts a change that the new base has already, and one that needs the review that it needed before.
+func passesOnNewBase(v api.Verification) bool {
+	if v.Run.Status == run.NeedsReview {
+		return v.Signed == run.NeedsReview && v.Run.Reason != run.ReasonAlreadyFailing
+	}
+	return v.Run.Status.ExitCode() == 0 || v.Run.Status == run.Unchanged
+}
+
+func (a *app) concludeOnto(original, checked run.Run, onto string, passes bool) {
+	p := a.out
+	switch {
+	case checked.Reason == run.ReasonConflict:
+		p.line("%s", p.paint(red, "The change conflicts with "+onto+"."))
+	case !passes:
+		p.line("%s", p.paint(red, "The checks do not pass on "+onto+"."))
+	case checked.Status == run.Unverified:
+		p.line("%s", p.paint(yellow, "The change merges into "+onto+", and there are no checks to run."))
+	case checked.Status == run.Unchanged:
+		p.line("%s", p.paint(green, "The checks pass on "+onto+", which has the change already."))
+	default:
+		p.line("%s", p.paint(green, "The checks pass on "+onto+"."))
+	}
+	if !passes {
+		a.err.line("\n%s", a.err.paint(dim, "next: drydock continue "+original.ID+" --onto "+onto))
+	} else if checked.ChangedFileCount > 0 {
+		a.err.line("\n%s", a.err.paint(dim, "next: drydock apply "+checked.ID))
+	}
+}
+
+// feedback prints what the agent was told, behind a bar as its answer is.
+func (a *app) feedback(r run.Run) {
+	if r.Feedback == "" {
+		return
+	}
+	a.out.line("  the feedback on %s:", r.Parent)
+	for line := range strings.SplitSeq(strings.TrimSpace(r.Feedback), "\n") {
+		a.out.line("    %s %s", a.out.paint(dim, "│"), line)
+	}
+}
+
+func (a *app) conflicts(conflicts []run.Conflict) {
+	for _, c := range conflicts {
+		a.out.line("  %s %s: %s", a.out.paint(red, "conflict"), oneLine(c.Path), oneLine(c.Reason))
+	}
 }

@@ -56,10 +56,11 @@ func (a *app) chooseAgent(ctx context.Context, o *order.Order, flag string) (err
 	return err
 }
 
-// preferredAgent returns the agent that the drydock.yaml here names, or none. A repository only chooses among the
+// preferredAgent returns the agent that the drydock.yaml of the project here names, or none. A repository only chooses among the
 // built-in agents that this machine could have made the default, so it can neither start a program nor use a server's key.
 func (a *app) preferredAgent(ctx context.Context) (order.Agent, error) {
-	defaults, err := order.ParseDefaults(bounded.ReadFile(os.DirFS("."), order.DefaultsFile, input.MaxBytes))
+	top, _ := projectAround(ctx, ".")
+	defaults, err := order.ParseDefaults(bounded.ReadFile(os.DirFS(top), order.DefaultsFile, input.MaxBytes))
 	if err != nil { // The run reports it.
 		defaults = order.Defaults{}
 	}

@@ -68,11 +68,12 @@ func loadOrder(path string) (order.Order, error) {
 }
 
 func (a *app) order(ctx context.Context, f orderFlags, arg string) (o order.Order, err error) {
+	var here string // Where the user stands, below the top of the source.
 	if isOrderFile(arg) {
 		o, err = loadOrder(arg)
 	} else {
-		o = order.Order{TaskPrompt: arg, WorkspaceSource: order.Source{Type: order.SourceLocal, Path: "."}}
-		err = o.WorkspaceSource.Anchor(".")
+		o, err = taskHere(ctx, arg)
+		here = o.StartIn
 	}
 	if err != nil {
 		return o, err
@@ -89,7 +90,7 @@ func (a *app) order(ctx context.Context, f orderFlags, arg string) (o order.Orde
 		o.Checks = nil
 	}
 	for _, command := range f.checks {
-		o.Checks = append(o.Checks, order.Check{Command: order.Shell(command)})
+		o.Checks = append(o.Checks, order.Check{Command: typedIn(here, command)})
 	}
 	o.Agent.Model, o.Keep = cmp.Or(f.model, o.Agent.Model), cmp.Or(f.keep, o.Keep)
 	o.MaxIterations, o.Attempts = cmp.Or(f.iterations, o.MaxIterations), cmp.Or(f.attempts, o.Attempts)

@@ -70,8 +70,10 @@ func (a *app) summary(r run.Run) {
 	if refused > maxListed {
 		p.line("  and %d more refused; see them with --json", refused-maxListed)
 	}
+	a.conflicts(r.Conflicts)
 	a.retries(r)
 	a.leftOut(r)
+	a.feedback(r)
 	a.answer(r)
 }
 
@@ -155,6 +157,7 @@ func (a *app) details(r run.Run) {
 	a.out.line("")
 	a.out.fields([][2]string{
 		{"task", r.Title}, {"agent", r.Agent}, {"source", r.Source}, {"base", r.BaseCommit}, {"follows", r.Parent},
+		{"followed", strings.Join(r.Children, ", ")},
 		{"started", r.CreatedAt.Local().Format(time.DateTime)}, {"time", strings.Join(timings, ", ")},
 		{"reused", strings.Join(r.Reused, "; ")},
 	})
@@ -179,6 +182,8 @@ func (a *app) list(label string, names []string, count int) {
 func (a *app) nextSteps(r run.Run) {
 	var steps []string
 	switch {
+	case r.Reason == run.ReasonConflict:
+		steps = append(steps, "drydock continue "+r.ID+` "Resolve the conflicts."`)
 	case r.PRCommit != "" && r.Status.Publishable():
 		steps = append(steps, "drydock continue "+r.ID+` "feedback"`)
 	case r.Status == run.Unchanged:

@@ -46,7 +46,7 @@ func (a *app) workspaceCommand() *cobra.Command {
 		return w.Delete(ctx)
 	})
 	cmd := group("workspace", "Work for days in a sandbox that keeps its files and their history",
-		a.createWorkspace(), list, a.jsonFlag(show), a.jsonFlag(fork), suspend, discard, remove, a.submitWorkspace(), a.copyCommand(), a.sessionCommand())
+		a.createWorkspace(), list, a.jsonFlag(show), a.jsonFlag(fork), suspend, discard, remove, a.pullWorkspace(), a.submitWorkspace(), a.copyCommand(), a.sessionCommand())
 	cmd.AddCommand(append(a.execCommands(), a.historyCommands()...)...)
 	cmd.Aliases = []string{"ws"}
 	cmd.PersistentFlags().StringVar(&a.session, "session", "", "act as this session, for the history")

@@ -69,3 +69,26 @@ func (c *Checkout) Has(ctx context.Context, commit string) bool {
 	_, err := run(ctx, c.Top, nil, "cat-file", "-e", "--end-of-options", commit+"^{commit}")
 	return err == nil
 }
+
+// At returns the checkout whose top is dir, or nil.
+func At(ctx context.Context, dir string) *Checkout {
+	if _, prefix := Enclosing(ctx, dir); prefix != "" {
+		return nil
+	}
+	return Around(ctx, dir)
+}
+
+// Resolve returns the commit that a revision names, or "". If the revision is a branch, here or on origin, it returns its name too.
+func (c *Checkout) Resolve(ctx context.Context, revision string) (commit, branch string) {
+	commit, err := line(ctx, c.Top, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
+	if err != nil {
+		return "", ""
+	}
+	name, _ := line(ctx, c.Top, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", revision) // A commit has none.
+	for _, prefix := range []string{"refs/heads/", "refs/remotes/origin/"} {
+		if branch, ok := strings.CutPrefix(name, prefix); ok {
+			return commit, branch
+		}
+	}
+	return commit, ""
+}

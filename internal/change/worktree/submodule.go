@@ -7,10 +7,48 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/internal/change"
 )
+
+// missingPointers returns the change's moves that are still to be made, each from where an earlier change has left it.
+func (t *Target) missingPointers(ctx context.Context) (missing []change.File) {
+	a := &applier{dir: t.dir}
+	for _, pointer := range t.change.pointers {
+		now := a.pointerNow(ctx, pointer)
+		if now == pointer.New {
+			continue
+		}
+		for _, l := range t.earlier {
+			if slices.Contains(l.pointers, change.File{Path: pointer.Path, Old: pointer.Old, New: now}) && now.Exists() {
+				pointer.Old = now
+			}
+		}
+		missing = append(missing, pointer)
+	}
+	return missing
+}
+
+// pointerNow returns where a submodule stands. If git cannot say, that is where the change expects it, and moving it says why.
+func (a *applier) pointerNow(ctx context.Context, pointer change.File) change.Entry {
+	entry, err := run(ctx, a.dir, nil, "--literal-pathspecs", "ls-files", "--stage", "--", pointer.Path)
+	if err != nil {
+		return pointer.Old
+	}
+	if !strings.HasPrefix(entry, pointer.Old.Mode+" ") {
+		return change.Entry{}
+	}
+	now := change.Entry{Mode: pointer.Old.Mode, ID: strings.Fields(entry)[1]}
+	if !a.isCheckedOut(pointer) {
+		return now
+	}
+	if now.ID, err = a.inside(ctx, pointer, "rev-parse", "HEAD"); err != nil {
+		return pointer.Old
+	}
+	return now
+}
 
 // moveSubmodules checks out the submodules' new commits, and empties those that are removed. It returns
 // what takes that back, also with an error.

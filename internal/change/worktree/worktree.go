@@ -4,6 +4,10 @@
 // The rest is what that cannot do: a patch holds an LFS file's content and not its pointer, a moved
 // submodule must be checked out before the edits inside it apply, and a new file that is ignored would
 // be missed by the next git add.
+//
+// A run's patch holds all that it and the runs before it did, so a file may have some of it already. Each
+// file is then merged from the version that it was last given (steps.go), in a scratch repository, and
+// git apply gets a patch of only what is missing (rest.go).
 package worktree
 
 import (
@@ -32,14 +36,39 @@ func Enclosing(ctx context.Context, dir string) (top, prefix string) {
 	return top, prefix
 }
 
+// IsIgnored reports whether a directory, as Enclosing describes it, is no part of the checkout around it.
+func IsIgnored(ctx context.Context, top, prefix string) bool {
+	_, err := run(ctx, top, nil, "check-ignore", "--quiet", "./"+prefix)
+	return err == nil
+}
+
 // run runs git in dir, with paths on its standard input. Its error is what git said.
 func run(ctx context.Context, dir string, paths []string, args ...string) (string, error) {
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", dir}, args...)...)
-	cmd.Stderr = &stderr
-	if len(paths) > 0 {
-		cmd.Stdin = strings.NewReader(strings.Join(paths, "\x00") + "\x00")
+	return userGit{dir: dir}.run(ctx, terminated(paths), args...)
+}
+
+// line is run for a command that answers with one line.
+func line(ctx context.Context, dir string, args ...string) (string, error) {
+	return userGit{dir: dir}.line(ctx, args...)
+}
+
+func terminated(records []string) io.Reader {
+	if len(records) == 0 {
+		return nil
 	}
+	return strings.NewReader(strings.Join(records, "\x00") + "\x00")
+}
+
+// userGit is the user's git in a directory, with more in its environment.
+type userGit struct {
+	dir string
+	env []string
+}
+
+func (g userGit) run(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", g.dir}, args...)...)
+	cmd.Stdin, cmd.Stderr, cmd.Env = stdin, &stderr, append(os.Environ(), g.env...)
 	output, err := cmd.Output()
 	if said := strings.TrimSpace(stderr.String()); err != nil && said != "" {
 		err = errors.New(said)
@@ -47,12 +76,17 @@ func run(ctx context.Context, dir string, paths []string, args ...string) (strin
 	return string(output), err
 }
 
+func (g userGit) line(ctx context.Context, args ...string) (string, error) {
+	output, err := g.run(ctx, nil, args...)
+	return strings.TrimSuffix(output, "\n"), err
+}
+
 // ConflictError says that a change was merged, and these files are left for the user to resolve.
 type ConflictError struct{ Paths []string }
 
 func (e *ConflictError) Error() string { return "conflicts in " + strings.Join(e.Paths, ", ") }
 
-// applier is one run of Apply.
+// applier puts one patch in a directory.
 type applier struct {
 	dir         string
 	top, prefix string // Empty outside a checkout.
@@ -61,28 +95,36 @@ type applier struct {
 	paths       []string // Those of the edits.
 }
 
-// Apply applies a patch whose paths are relative to dir. With threeWay, it merges where files have changed
-// since, and stages the result. But for a *ConflictError, a patch that does not apply changes nothing.
-func Apply(ctx context.Context, dir string, patch io.Reader, threeWay bool) error {
-	edits, err := os.CreateTemp("", "drydock-patch-")
+// Apply brings what the directory lacks of the change, and returns the paths that it wrote or removed. With threeWay,
+// it merges where files have changed since, and stages the result. But for a *ConflictError, a change that does not
+// apply changes nothing.
+func (t *Target) Apply(ctx context.Context, threeWay bool) (paths []string, err error) {
+	t.toMove = t.missingPointers(ctx)
+	steps, err := t.steps(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer os.Remove(edits.Name())
-	defer edits.Close()
-	pointers, err := change.SplitPointers(patch, edits)
-	if err != nil {
-		return err
+	if slices.ContainsFunc(steps, step.isUnderWay) {
+		paths, err = t.applyRest(ctx, steps, threeWay)
+	} else {
+		paths, err = t.applyFile(ctx, t.change.edits.Name(), threeWay)
 	}
-	a := &applier{dir: dir, threeWay: threeWay}
-	if a.edits, err = filepath.Abs(edits.Name()); err != nil {
-		return err
+	if _, merged := errors.AsType[*ConflictError](err); err == nil || merged {
+		t.noteApplied(ctx)
 	}
-	if a.paths, err = change.Paths(ctx, a.edits); err != nil {
-		return err
-	}
-	a.top, a.prefix = Enclosing(ctx, dir)
+	return paths, err
+}
 
+// applyFile applies the edits in a file, and moves the change's submodules.
+func (t *Target) applyFile(ctx context.Context, edits string, threeWay bool) (paths []string, err error) {
+	a := &applier{dir: t.dir, top: t.top, prefix: t.prefix, threeWay: threeWay, edits: edits}
+	if a.paths, err = change.Paths(ctx, a.edits); err != nil {
+		return nil, err
+	}
+	return slices.Concat(change.PathsOf(t.toMove), a.paths), a.applyWith(ctx, t.toMove)
+}
+
+func (a *applier) applyWith(ctx context.Context, pointers []change.File) error {
 	ctx = context.WithoutCancel(ctx) // Stopping half way would leave half a change.
 	undo, err := a.moveSubmodules(ctx, pointers)
 	if err == nil {
@@ -173,10 +215,8 @@ func (a *applier) announceIgnored(ctx context.Context, created []string) error {
 	for i, name := range created {
 		created[i] = "./" + name // A leading colon is then no pathspec magic.
 	}
-	if a.prefix != "" {
-		if _, err := run(ctx, a.top, nil, "check-ignore", "--quiet", "./"+a.prefix); err == nil {
-			return nil // The whole directory is no part of the checkout.
-		}
+	if a.prefix != "" && IsIgnored(ctx, a.top, a.prefix) {
+		return nil
 	}
 	ignored, _ := run(ctx, a.dir, created, "check-ignore", "-z", "--stdin") // It fails if none is.
 	names := git.SplitZ(ignored)
