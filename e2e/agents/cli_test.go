@@ -64,23 +64,19 @@ func TestFixesABugAndResumes(t *testing.T) {
 			t.Errorf("calls: %+v", calls)
 		}
 
-		want := run.Usage{InputTokens: 5 * model.InputTokens, CachedTokens: 5 * model.CachedTokens, OutputTokens: 5 * model.OutputTokens, Steps: 3, CostUSD: r.Usage.CostUSD}
-		if c.name == "acp-opencode" { // There it reports only each turn's last reply.
-			want.InputTokens, want.CachedTokens, want.OutputTokens = 2*model.InputTokens, 2*model.CachedTokens, 2*model.OutputTokens
+		want := run.Usage{
+			InputTokens: 5 * model.InputTokens, CachedTokens: 5 * model.CachedTokens, OutputTokens: 5 * model.OutputTokens, Steps: 3,
+			CostUSD: r.Usage.CostUSD, CostEstimated: !c.hasCost,
 		}
-		if r.Usage != want || c.hasCost != (r.Usage.CostUSD != nil) {
+		if r.Usage != want || r.Usage.Cost() == 0 {
 			t.Errorf("usage: %s", harness.JSON(r.Usage))
 		}
-		if c.hasCost { // Every reply costs the same, and the iterations took two and three.
-			var costs [3]float64
-			for _, e := range events(t, files, agent.Spent) {
-				if e.Usage.CostUSD != nil {
-					costs[e.Iteration] += *e.Usage.CostUSD
-				}
-			}
-			if math.Abs(costs[1]/2-costs[2]/3) > 1e-9 || math.Abs(costs[1]+costs[2]-*r.Usage.CostUSD) > 1e-9 {
-				t.Errorf("the iterations cost %v, and the run %v", costs[1:], *r.Usage.CostUSD)
-			}
+		var costs [3]float64 // Every reply costs the same, and the iterations took two and three.
+		for _, e := range events(t, files, agent.Spent) {
+			costs[e.Iteration] += e.Usage.Cost()
+		}
+		if math.Abs(costs[1]/2-costs[2]/3) > 1e-9 || math.Abs(costs[1]+costs[2]-r.Usage.Cost()) > 1e-9 {
+			t.Errorf("the iterations cost %v, and the run %v", costs[1:], r.Usage.Cost())
 		}
 
 		u.sawOnly(realKey)
@@ -137,38 +133,6 @@ func TestTurnLimit(t *testing.T) {
 		u.Play(model.Turn{Run: rightFix})
 		r := u.Run(u.order(harness.Order{"type": c.name, "args": []string{"--max-turns", "1"}})).Want(run.Failed, run.ReasonAgent)
 		harness.Contains(t, r.Message, "maximum number of turns")
-	})
-}
-
-func TestBudgets(t *testing.T) {
-	for reason, test := range map[run.Reason]struct {
-		limit float64
-		clis  []cli
-	}{
-		run.ReasonSteps:  {1, makers},
-		run.ReasonTokens: {1.5 * model.InputTokens, []cli{claude, opencode}},
-		run.ReasonCost:   {0.004, []cli{claude, opencode}},
-	} {
-		t.Run(string(reason), func(t *testing.T) {
-			each(t, test.clis, func(t *testing.T, c cli) {
-				u := signedIn(t, c)
-				u.Play(model.Turn{Run: rightFix}, model.Turn{Run: "true"}, model.Turn{Hang: true})
-				r := u.Run(u.order(c.agent, harness.Order{"limits": harness.Order{string(reason): test.limit, "duration": "2m"}})).Want(run.Failed, reason)
-				harness.Contains(t, r.Message, "raise limits."+string(reason))
-				harness.Contains(t, r.Files()[run.PatchFile], "+echo $(($1 + $2))")
-			})
-		})
-	}
-}
-
-func TestBudgetSpansIterations(t *testing.T) {
-	each(t, []cli{codex}, func(t *testing.T, c cli) {
-		u := signedIn(t, c)
-		u.Play(model.Turn{Run: wrongFix}, model.Turn{Say: "Done."}, model.Turn{Run: rightFix})
-		r := u.Run(u.order(c.agent, harness.Order{"limits": harness.Order{"tokens": 3 * model.InputTokens}})).Want(run.Failed, run.ReasonTokens)
-		if r.Iterations != 2 || r.Usage.InputTokens != 4*model.InputTokens {
-			t.Errorf("after %d iterations: %+v", r.Iterations, r.Usage)
-		}
 	})
 }
 

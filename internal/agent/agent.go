@@ -50,6 +50,10 @@ type Agent struct {
 	kit *kit.Kit
 	// adapters are other programs that put this agent behind the Agent Client Protocol.
 	adapters []string
+	// aliases are names that the agent itself turns into a model's, so that they have no price.
+	aliases []string
+	// metered says that its model's API is of a kind that the proxy can count.
+	metered bool
 }
 
 var (
@@ -59,7 +63,7 @@ var (
 
 // register builds an agent in, and makes its decoder a format that any agent can name.
 func register(a Agent, newDecoder func(*Stream) decoder) {
-	a.Format, formats[a.Name] = a.Name, newDecoder
+	a.Format, a.metered, formats[a.Name] = a.Name, true, newDecoder
 	builtins = append(builtins, a)
 	slices.SortStableFunc(builtins, func(a, b Agent) int { return cmp.Compare(cmp.Or(a.rank, math.MaxInt), cmp.Or(b.rank, math.MaxInt)) })
 }

@@ -18,13 +18,17 @@ import (
 // are read afresh for each plan. Whatever a user can put right comes back as an input.Problems.
 type Catalog struct {
 	// File is the user's agents.yaml. It need not exist.
-	File  string
-	Guard *egress.Guard
+	File string
+	// PricesFile is the user's prices.yaml. It need not exist.
+	PricesFile string
+	Guard      *egress.Guard
 	// Personal lets agents use this process's environment and its user's logins. It is for a
 	// process that carries out that user's own command, never for a server.
 	Personal bool
 	// InImage says that boxes have an image, so that programs are its and not this machine's.
 	InImage bool
+	// Session, if set, gives the key a placeholder of its own, which tells this agent from others in its box.
+	Session string
 }
 
 // all returns the user's agents, and then the built-in ones that they don't replace.

@@ -33,6 +33,7 @@ func init() {
 		Inherit:  []string{"ANTHROPIC_MODEL", "ANTHROPIC_DEFAULT_OPUS_MODEL", "ANTHROPIC_DEFAULT_SONNET_MODEL", "ANTHROPIC_DEFAULT_HAIKU_MODEL"},
 		Sessions: []string{".claude/projects/**"},
 		adapters: []string{"claude-agent-acp", "claude-code-acp"},
+		aliases:  []string{"default", "best", "fable", "opus", "opusplan", "sonnet", "haiku"},
 	}, func(s *Stream) decoder { return (&claude{Stream: s, replies: map[string]claudeReply{}}).line })
 }
 

@@ -3,7 +3,9 @@ package agent
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"net"
 	"net/url"
 	"strings"
@@ -20,6 +22,14 @@ const (
 	// localhost, and only names lead to the proxy.
 	gatewayAlias = "model-gateway.internal"
 )
+
+// placeholderFor returns a session's own placeholder. None is a part of another.
+func placeholderFor(session string) string {
+	if session == "" {
+		return Placeholder
+	}
+	return fmt.Sprintf("drydock-placeholder-%.8x-model-key", sha256.Sum256([]byte(session)))
+}
 
 // endpoint is where a key is sent.
 type endpoint struct {
@@ -53,7 +63,7 @@ func (k keyring) endpoint(ctx context.Context, guard *egress.Guard, found *key) 
 	}
 
 	e := endpoint{credential: egress.Credential{
-		Host: address, PathPrefix: u.Path + found.Path, Placeholder: Placeholder, Value: found.value,
+		Host: address, PathPrefix: u.Path + found.Path, Value: found.value,
 		Exclusive: !found.Exchanged, PlainHTTP: u.Scheme == "http",
 	}}
 	local := net.ParseIP(host) != nil || host == "localhost" || strings.HasSuffix(host, ".localhost")

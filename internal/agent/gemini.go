@@ -33,6 +33,7 @@ func init() {
 		},
 		Inherit:  []string{"GEMINI_MODEL", "GOOGLE_CLOUD_PROJECT"},
 		Sessions: []string{".gemini/projects.json", ".gemini/tmp/*/.project_root", ".gemini/tmp/*/chats/**"},
+		aliases:  []string{"auto", "auto-gemini-2.5", "auto-gemini-3", "pro", "flash", "flash-lite"},
 	}, func(s *Stream) decoder { return gemini{s}.line })
 }
 

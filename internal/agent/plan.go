@@ -12,6 +12,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/internal/sandbox/egress/meter"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -28,6 +29,12 @@ type Plan struct {
 	Programs, Hosts, Private []string
 	Credentials              []egress.Credential
 
+	// Placeholder is what the box holds in place of the key.
+	Placeholder string
+	// Models are the hosts on which the proxy is to count calls even if it holds no key for them, at these Prices.
+	Models []string
+	Prices meter.Table
+
 	// Env is for the agent's process alone. Files go below the box's home.
 	Env   []string
 	Files map[string]string
@@ -43,9 +50,12 @@ func (c Catalog) Plan(ctx context.Context, o order.Order, lookup Lookup) (*Plan,
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{Name: a.Name, Format: a.Format, Hosts: a.Hosts, agent: a, order: o.Agent}
+	p := &Plan{Name: a.Name, Format: a.Format, Hosts: a.Hosts, Placeholder: placeholderFor(c.Session), agent: a, order: o.Agent}
 	if program != "" {
 		p.Programs = []string{program}
+	}
+	if err := p.prepareMeter(c.PricesFile, o); err != nil {
+		return nil, err
 	}
 	ring, err := c.keyring(ctx, a, o, lookup)
 	if err != nil {
@@ -118,6 +128,7 @@ func (p *Plan) signIn(ctx context.Context, guard *egress.Guard, ring keyring) (C
 	if err != nil {
 		return Credential{}, err
 	}
+	e.credential.Placeholder, e.credential.Model = p.Placeholder, p.agent.metered
 	p.Source, p.Private, p.Credentials = found.source, e.private, []egress.Credential{e.credential}
 	// Tools differ on whether a base URL ends in the API's version, so it is never doubled.
 	for _, version := range []string{"/v1", "/v1beta"} {
@@ -125,7 +136,7 @@ func (p *Plan) signIn(ctx context.Context, guard *egress.Guard, ring keyring) (C
 			p.values = []string{"{url}" + version, e.url}
 		}
 	}
-	p.values = append(p.values, "{key}", Placeholder, "{url}", e.url, "{account}", found.account)
+	p.values = append(p.values, "{key}", p.Placeholder, "{url}", e.url, "{account}", found.account)
 	c := found.Credential
 	if c.Env == nil {
 		c.Env = map[string]string{c.Name: "{key}", c.URLName: "{url}"}

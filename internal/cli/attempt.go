@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -46,8 +45,8 @@ func (a *app) attempts(r run.Run) {
 		if attempt.PatchBytes > 0 {
 			facts = append(facts, plural(attempt.ChangedFileCount, "file"), humanize.IBytes(uint64(attempt.PatchBytes)))
 		}
-		if cost := attempt.Usage.CostUSD; cost != nil {
-			facts = append(facts, fmt.Sprintf("$%.4f", *cost))
+		if attempt.Usage.CostUSD != nil {
+			facts = append(facts, dollars(attempt.Usage))
 		}
 		kept := ""
 		if attempt.Chosen {

@@ -131,7 +131,7 @@ func (a *app) root() *cobra.Command {
 		a.runCommand(), a.continueCommand(), a.verifyCommand(), a.publishCommand(), a.integrationCommand(), a.triggerCommand(), a.runsCommand(), a.showCommand(), a.logsCommand(), a.diffCommand(), a.applyCommand(),
 		a.cancelCommand(), a.openCommand(), a.initCommand(), a.validateCommand(), a.secretCommand(),
 		a.suiteCommand(), a.workspaceCommand(), a.templateCommand(), a.providerCommand(), a.documentCommand(), a.mcpCommand(), a.keepCommand(),
-		a.serveCommand(), a.consoleCommand(), a.tokenCommand(), a.projectCommand(), a.deadCommand(), a.agentsCommand(), a.doctorCommand(), a.gcCommand(), a.backupCommand(), a.restoreCommand(), a.versionCommand(),
+		a.serveCommand(), a.consoleCommand(), a.tokenCommand(), a.projectCommand(), a.deadCommand(), a.agentsCommand(), a.pricesCommand(), a.doctorCommand(), a.gcCommand(), a.backupCommand(), a.restoreCommand(), a.versionCommand(),
 	)
 	return root
 }

@@ -50,7 +50,7 @@ func (a *app) summary(r run.Run) {
 	if u := r.Usage; u.Tokens()+u.Steps > 0 || u.CostUSD != nil {
 		cost := ""
 		if u.CostUSD != nil {
-			cost = fmt.Sprintf(", $%.4f", *u.CostUSD)
+			cost = ", " + dollars(u)
 		}
 		p.line("  used %s tokens in, %s out, %s%s", humanize.Comma(u.InputTokens), humanize.Comma(u.OutputTokens), plural(int(u.Steps), "tool call"), cost)
 	}

@@ -10,13 +10,14 @@ import (
 
 	"github.com/drydock/drydock/internal/agent"
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/sandbox/egress/meter"
 	"github.com/drydock/drydock/pkg/order"
 )
 
 func (a *app) validateCommand() *cobra.Command {
 	return a.jsonFlag(&cobra.Command{
-		Use: "validate FILE", Short: "Check a work order, a suite, a template, a drydock.yaml or an agents.yaml, and run nothing", Args: takes(1, 1), ValidArgsFunction: orderFiles,
-		Long: "Check a work order, a suite, a template, a drydock.yaml or an agents.yaml, and run nothing. With --json, print it with its defaults filled in.",
+		Use: "validate FILE", Short: "Check a work order, a suite, a template, a drydock.yaml, an agents.yaml or a prices.yaml, and run nothing", Args: takes(1, 1), ValidArgsFunction: orderFiles,
+		Long: "Check a work order, a suite, a template, a drydock.yaml, an agents.yaml or a prices.yaml, and run nothing. With --json, print it with its defaults filled in.",
 		RunE: func(_ *cobra.Command, args []string) error {
 			parsed, err := validate(args[0])
 			if err != nil {
@@ -33,7 +34,7 @@ func (a *app) validateCommand() *cobra.Command {
 
 func validate(path string) (any, error) {
 	name := strings.ToLower(filepath.Base(path))
-	if name != order.DefaultsFile && name != agent.ConfigFile {
+	if name != order.DefaultsFile && name != agent.ConfigFile && name != meter.PricesFile {
 		o, err := loadOrder(path)
 		ps, _ := errors.AsType[input.Problems](err)
 		if path != "-" && slices.ContainsFunc(ps, namesSuiteField) {
@@ -49,8 +50,11 @@ func validate(path string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if name == agent.ConfigFile {
+	switch name {
+	case agent.ConfigFile:
 		return agent.ParseConfig(path, data)
+	case meter.PricesFile:
+		return meter.ParsePrices(path, data)
 	}
 	return order.ParseDefaults(data)
 }

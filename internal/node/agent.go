@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/drydock/drydock/internal/agent"
+	"github.com/drydock/drydock/internal/sandbox/egress/meter"
 	"github.com/drydock/drydock/internal/state/catalog"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
@@ -16,7 +17,7 @@ import (
 // catalog returns this machine's agents. Only a node that carries out a user's own command may give
 // them that user's credentials.
 func (c Config) catalog(personal bool) agent.Catalog {
-	return agent.Catalog{File: filepath.Join(c.Home, agent.ConfigFile), Guard: c.Guard, Personal: personal}
+	return agent.Catalog{File: filepath.Join(c.Home, agent.ConfigFile), PricesFile: filepath.Join(c.Home, meter.PricesFile), Guard: c.Guard, Personal: personal}
 }
 
 func (n *Node) storedSecrets(ctx context.Context, names ...string) (map[string][]byte, error) {

@@ -18,5 +18,7 @@ type Period struct {
 	StageMs   map[string]int64 `json:"stageMs" doc:"The sum of their timingsMs."`
 	StageRuns map[string]int64 `json:"stageRuns" doc:"How many of them had each stage."`
 	Tokens    int64            `json:"tokens"`
-	CostUSD   float64          `json:"costUsd" doc:"What their agents reported."`
+	CostUSD   float64          `json:"costUsd" doc:"The sum of their usage.costUsd."`
+
+	CostEstimated bool `json:"costEstimated,omitempty" doc:"Some of that is Drydock's estimate."`
 }

@@ -23,9 +23,9 @@ type Limits struct {
 	Disk      Size     `json:"disk,omitempty" doc:"Disk per sandbox, and for the source. The default is 10Gi."`
 	Processes int      `json:"processes,omitempty" doc:"Processes and threads per sandbox. The default is 2048."`
 	Duration  Duration `json:"duration,omitempty" doc:"The whole run, from when it leaves the queue. The default is 30m."`
-	Tokens    int64    `json:"tokens,omitempty" doc:"Tokens the agent may use in the whole run."`
+	Tokens    int64    `json:"tokens,omitempty" doc:"Tokens the agent's sandboxes may use in the whole run."`
 	Steps     int64    `json:"steps,omitempty" doc:"Tool calls the agent may make in the whole run."`
-	Cost      float64  `json:"cost,omitempty" doc:"US dollars the agent may report in the whole run."`
+	Cost      float64  `json:"cost,omitempty" doc:"US dollars the agent's sandboxes may spend on models in the whole run. Each model needs a price."`
 }
 
 // Complete fills in the defaults and records what is out of range.

@@ -131,17 +131,27 @@ func (r Run) Artifact(name string) (Artifact, bool) {
 	return r.Artifacts[i], true
 }
 
-// Usage is what an agent reported having spent.
+// Usage is what an agent spent, as the proxy counted it or the agent reported it.
 type Usage struct {
 	InputTokens  int64    `json:"inputTokens" doc:"Cached ones included."`
 	CachedTokens int64    `json:"cachedTokens"`
 	OutputTokens int64    `json:"outputTokens"`
 	Steps        int64    `json:"steps" doc:"Tool calls."`
-	CostUSD      *float64 `json:"costUsd,omitempty" doc:"The agent's own figure. Absent if it gave none."`
+	CostUSD      *float64 `json:"costUsd,omitempty" doc:"The agent's own figure, or else an estimate. Absent if it gave none, and a model has no price."`
+	// CostEstimated is for people to see wherever CostUSD is shown.
+	CostEstimated bool `json:"costEstimated,omitempty" doc:"Some or all of costUsd is Drydock's estimate, from its table of prices."`
 }
 
 // Tokens is what limits.tokens counts.
 func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
+
+// Cost is what limits.cost counts: CostUSD, or zero if there is none.
+func (u Usage) Cost() float64 {
+	if u.CostUSD == nil {
+		return 0
+	}
+	return *u.CostUSD
+}
 
 // Plus adds two usages. The sum has a cost only if one of them has.
 func (u Usage) Plus(v Usage) Usage {
@@ -149,6 +159,7 @@ func (u Usage) Plus(v Usage) Usage {
 	u.CachedTokens += v.CachedTokens
 	u.OutputTokens += v.OutputTokens
 	u.Steps += v.Steps
+	u.CostEstimated = u.CostEstimated || v.CostEstimated
 	if u.CostUSD == nil {
 		u.CostUSD = v.CostUSD
 	} else if v.CostUSD != nil {

@@ -24,8 +24,10 @@ type Standing struct {
 	PassAtK    []float64 `json:"passAtK" doc:"For k from 1, as far as every case has k verdicts: the chance that one of k executions passes."`
 
 	MeanMs      float64  `json:"meanMs"`
-	MeanTokens  *float64 `json:"meanTokens,omitempty" doc:"Absent if the agent reported none."`
+	MeanTokens  *float64 `json:"meanTokens,omitempty" doc:"Absent if none were counted or reported."`
 	MeanCostUSD *float64 `json:"meanCostUsd,omitempty"`
+
+	CostEstimated bool `json:"costEstimated,omitempty" doc:"Some of meanCostUsd is Drydock's estimate."`
 }
 
 // Metric is a figure that an execution may have.
@@ -116,6 +118,7 @@ func (r Results) standing(runner string) Standing {
 		if e.Runner == runner && e.Status == run.Error {
 			s.Errors++
 		}
+		s.CostEstimated = s.CostEstimated || e.Runner == runner && e.Settled() && e.Usage.CostEstimated
 	}
 	return s
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
+	"github.com/drydock/drydock/internal/sandbox/egress/meter"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -36,6 +37,7 @@ type iteration struct {
 	box        *boxes.Box
 	plan       *agent.Plan
 	transcript *agent.Transcript
+	meter      *meter.Meter
 	brief      string      // How its work will be judged. It may be empty.
 	resident   bool        // The box is a workspace's, which other agents share, and which keeps the conversation.
 	session    run.Session // The conversation that the agent had, still without its files.
@@ -52,6 +54,9 @@ func (it *iteration) runAgent(ctx context.Context) (err error) {
 		err = cmp.Or(it.attributeToOutage(err), transcriptErr, f.Close())
 		it.Result.Answer = it.transcript.Answer()
 	}()
+
+	ctx, settle := it.underMeter(ctx)
+	defer func() { err = settle(err) }()
 
 	budget := budgetOf(it.Job)
 	if err := budget.exhausted(); err != nil {
@@ -82,9 +87,6 @@ func (it *iteration) runAgent(ctx context.Context) (err error) {
 		it.Log.Printf("%s could not resume its conversation, so it starts a new one", it.plan.Name)
 		turn.Session = run.Session{}
 		err = it.runStream(ctx, turn, budget)
-	}
-	if it.Order.Limits.Cost > 0 && err == nil && it.Result.Usage.CostUSD == nil {
-		it.Log.Printf("%s reported no cost, so limits.cost had no effect", it.plan.Name)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/sandbox/egress/meter"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -25,7 +26,7 @@ func (b budget) crossed(usage run.Usage) error {
 	total := b.spent.Plus(usage)
 	switch {
 	case b.limits.Tokens > 0 && total.Tokens() > b.limits.Tokens/int64(b.shares):
-		return b.fault(run.ReasonTokens, fmt.Sprintf("%d tokens", b.limits.Tokens))
+		return b.overTokens()
 	case b.limits.Steps > 0 && total.Steps > b.limits.Steps/int64(b.shares):
 		return b.fault(run.ReasonSteps, fmt.Sprintf("%d tool calls", b.limits.Steps))
 	case b.limits.Cost > 0 && total.CostUSD != nil && *total.CostUSD > b.limits.Cost/float64(b.shares):
@@ -49,6 +50,19 @@ func (b budget) costLeft() float64 {
 		left -= *b.spent.CostUSD
 	}
 	return left
+}
+
+// share returns the part of the limits that the proxy holds the attempt to.
+func (b budget) share() meter.Limit {
+	limit := meter.Limit{Cost: b.limits.Cost / float64(b.shares)}
+	if b.limits.Tokens > 0 {
+		limit.Tokens = max(b.limits.Tokens/int64(b.shares), 1)
+	}
+	return limit
+}
+
+func (b budget) overTokens() error {
+	return b.fault(run.ReasonTokens, fmt.Sprintf("%d tokens", b.limits.Tokens))
 }
 
 func (b budget) overCost() error { return b.fault(run.ReasonCost, fmt.Sprintf("$%g", b.limits.Cost)) }

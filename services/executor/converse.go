@@ -9,12 +9,15 @@ import (
 
 // Converse has an agent take one turn in a workspace. The box lasts, so the conversation stays in it.
 func Converse(ctx context.Context, j *job.Job, box *boxes.Box) error {
+	j.Agents.Session = box.Owner()
 	plan, err := j.Agent(ctx)
 	if err != nil {
 		return err
 	}
-	box.Grant(plan.Name, boxes.Access{Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private})
 	it := &iteration{Job: j, box: box, plan: plan, resident: true}
+	releaseMeter := it.startMeter()
+	defer releaseMeter()
+	box.Grant(box.Owner(), boxes.Access{Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private, Models: plan.Models})
 	err = it.runAgent(ctx)
 	if plan.CanResume(it.session.ID) {
 		j.Result.Session = it.session

@@ -58,20 +58,21 @@ func execute(ctx context.Context, j *job.Job) error {
 	}
 	box, err := boxes.Open(ctx, j, boxName, snap, boxes.Access{
 		Caches:   caches.Dir(),
-		Programs: plan.Programs, TakesKits: plan.Kit() != nil, Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private,
+		Programs: plan.Programs, TakesKits: plan.Kit() != nil, Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private, Models: plan.Models,
 	})
 	if err != nil {
 		return err
 	}
+	it := &iteration{Job: j, box: box, plan: plan, brief: briefOf(j, snap)}
+	releaseMeter := it.startMeter()
 	if err := box.Continue(ctx); err != nil {
 		return err
 	}
 	if err := os.WriteFile(filepath.Join(j.Scratch, startedFile), nil, 0o600); err != nil {
 		return err
 	}
-	it := &iteration{Job: j, box: box, plan: plan, brief: briefOf(j, snap)}
 	if j.Order.InPlace != nil {
-		return it.workInPlace(ctx)
+		return it.workInPlace(ctx, releaseMeter)
 	}
 	agentErr := it.runAgent(ctx)
 	return errorToReport(agentErr, it.saveTurn(ctx, agentErr))

@@ -13,7 +13,7 @@ import (
 
 // workInPlace runs the agent and then the checks in one box, for a task that changes more than its
 // workspace. The checks' files arrive only when the agent has ended, and after its change is recorded.
-func (it *iteration) workInPlace(ctx context.Context) (err error) {
+func (it *iteration) workInPlace(ctx context.Context, releaseMeter func()) (err error) {
 	limited, cancel := checkrun.Within(ctx, it.Order.InPlace.AgentTimeout)
 	defer cancel()
 	err = it.runAgent(limited)
@@ -41,6 +41,7 @@ func (it *iteration) workInPlace(ctx context.Context) (err error) {
 	if err := conduct.Read(transcript); err != nil {
 		return err
 	}
+	releaseMeter() // What the checks spend is not the agent's.
 	runner := checkrun.Runner{Job: it.Job, Box: it.box, Dir: it.Order.InPlace.Dir, Timeout: it.Order.InPlace.CheckTimeout}
 	verdict, err := runner.JudgeInPlace(ctx, it.Order.Checks, &conduct)
 	if err != nil {

@@ -201,8 +201,10 @@ func cost(r run.Run) string {
 	if u := r.Usage; u.Tokens()+u.Steps > 0 {
 		facts = append(facts, fmt.Sprintf("%s tokens in, %s out", humanize.Comma(u.InputTokens), humanize.Comma(u.OutputTokens)), fmt.Sprintf("tool calls: %d", u.Steps))
 	}
-	if usd := r.Usage.CostUSD; usd != nil {
-		facts = append(facts, fmt.Sprintf("USD %.4f", *usd))
+	if r.Usage.CostEstimated {
+		facts = append(facts, fmt.Sprintf("USD %.4f (estimated)", r.Usage.Cost()))
+	} else if r.Usage.CostUSD != nil {
+		facts = append(facts, fmt.Sprintf("USD %.4f", r.Usage.Cost()))
 	}
 	return strings.Join(facts, " · ")
 }

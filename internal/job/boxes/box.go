@@ -49,6 +49,7 @@ type Access struct {
 	TakesKits   bool     // Locate may have to bring an agent into its image.
 	Allow       []string
 	Credentials []egress.Credential
+	Models      []string // As in egress.Policy.
 	Private     []string // host:port that the address rules are to let through, since the operator chose them.
 	// Dir, if set, is where the box keeps its files, which then outlast it. Name and Views are as in sandbox.Spec.
 	Dir, Name string
@@ -81,7 +82,7 @@ func Open(ctx context.Context, j *job.Job, name string, snap *snapshot.Snapshot,
 	b.proxy = &network{services: services, guard: j.Guard.With(mirrors.Private...), authority: authority, grants: map[string]Access{}, policy: egress.Policy{
 		Registries: ecosystem.Known().Hosts,
 		Allow:      j.Order.Network.Allow, Passthrough: j.Order.Network.Passthrough,
-		Downloads: mirrors.Downloads, Credentials: slices.Concat(mirrors.Credentials, credentials),
+		Downloads: mirrors.Downloads, Credentials: slices.Concat(mirrors.Credentials, credentials), Meters: new(egress.Meters),
 	}}
 	b.Grant("", access)
 	b.Box, err = sandbox.Open(ctx, j.Provider, sandbox.Spec{
@@ -134,6 +135,12 @@ func (b *Box) As(owner string) *Box {
 
 // Grant lets the box reach more hosts, with credentials, in place of any earlier grant of that name.
 func (b *Box) Grant(name string, access Access) { b.proxy.grant(name, access) }
+
+// Owner is who the box's commands belong to, if others share it.
+func (b *Box) Owner() string { return b.owner }
+
+// Meters count what the box spends on models.
+func (b *Box) Meters() *egress.Meters { return b.proxy.policy.Meters }
 
 // Outage says how the box's last request with a credential for this host failed, if that was the host's doing.
 func (b *Box) Outage(host string) string { return b.proxy.current().Outage(host) }

@@ -39,6 +39,7 @@ func (n *network) grant(name string, access Access) {
 	guard, policy := n.guard, n.policy
 	for _, a := range n.grants {
 		guard, policy.Allow, policy.Credentials = guard.With(a.Private...), slices.Concat(policy.Allow, a.Allow), slices.Concat(policy.Credentials, a.Credentials)
+		policy.Models = slices.Concat(policy.Models, a.Models)
 	}
 	n.proxies = append(n.proxies, egress.NewProxy(guard, n.authority, policy))
 }

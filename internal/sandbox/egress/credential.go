@@ -24,6 +24,8 @@ type Credential struct {
 	Header string
 	// Exclusive refuses a request that bears any other credential, or none.
 	Exclusive bool
+	// Model says that every request that bears it is for a model's API, of a kind that package meter knows.
+	Model bool
 	// DownloadOnly adds the credential only to downloads, and opens the host to nothing else.
 	DownloadOnly bool
 	// PlainHTTP lets the credential travel over http://. Otherwise it needs verified TLS.

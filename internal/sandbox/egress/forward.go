@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 )
 
-// forward judges one request and carries it to the host. Nothing is buffered in either direction.
+// forward judges one request and carries it to the host. Only a request to a model is buffered, and no reply.
 func (p *Proxy) forward(rt route, scheme string, w http.ResponseWriter, r *http.Request) {
 	r = r.Clone(r.Context())
 	// Written afresh, so that the host that was judged is the only one the request names.
@@ -20,6 +20,7 @@ func (p *Proxy) forward(rt route, scheme string, w http.ResponseWriter, r *http.
 	r.URL.Scheme, r.URL.Host, r.URL.User, r.URL.Opaque = scheme, r.Host, nil, ""
 	dropHopHeaders(r.Header)
 
+	counter, forModel := p.meters.choose(rt, r) // While the request still has its placeholder.
 	secrets, refused := rt.admit(r, scheme == "https")
 	if refused != nil {
 		p.refuse(w, rt.Endpoint, refused)
@@ -31,8 +32,17 @@ func (p *Proxy) forward(rt route, scheme string, w http.ResponseWriter, r *http.
 			r.Host, r.URL.Host = c.Upstream, c.Upstream
 		}
 	}
+	exchange, ok := p.beginExchange(counter, forModel, rt, w, r)
+	if !ok {
+		return
+	}
+	if exchange != nil {
+		defer exchange.End()
+		r = exchange.Request
+	}
 	m := newMask(secrets)
-	if m != nil {
+	readsReply := m != nil || exchange != nil
+	if readsReply {
 		m.request(r)
 	}
 
@@ -65,10 +75,14 @@ func (p *Proxy) forward(rt route, scheme string, w http.ResponseWriter, r *http.
 			} else {
 				response.Body = readCloser{counted{response.Body, &entry.bytes}, response.Body}
 			}
-			if m == nil {
+			if !readsReply {
 				return nil
 			}
-			return m.response(response)
+			err := m.response(response)
+			if exchange != nil {
+				exchange.Watch(response)
+			}
+			return err
 		},
 	}
 	_ = http.NewResponseController(w).EnableFullDuplex()

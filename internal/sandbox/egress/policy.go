@@ -21,14 +21,18 @@ type Policy struct {
 	// Downloads lists mirrors, which are treated like the default hosts.
 	Downloads   []string
 	Credentials []Credential
+	// Models lists the hosts of models' APIs. It opens none, but one that is allowed is read and not tunnelled.
+	Models []string
+	// Meters, if set, count the calls to models on those hosts, and on any host with a credential.
+	Meters *Meters
 }
 
 // rules is a Policy, parsed.
 type rules struct {
-	allow, passthrough, downloads []hostport.Pattern
-	credentials                   []Credential
-	credentialHosts               []hostport.Pattern // one for each credential
-	registries                    []string
+	allow, passthrough, downloads, models []hostport.Pattern
+	credentials                           []Credential
+	credentialHosts                       []hostport.Pattern // one for each credential
+	registries                            []string
 }
 
 func (p Policy) parse() *rules {
@@ -43,7 +47,7 @@ func (p Policy) parse() *rules {
 	for i, c := range p.Credentials {
 		hosts[i] = c.Host
 	}
-	return &rules{all(p.Allow), all(p.Passthrough), all(p.Downloads), p.Credentials, all(hosts), p.Registries}
+	return &rules{all(p.Allow), all(p.Passthrough), all(p.Downloads), all(p.Models), p.Credentials, all(hosts), p.Registries}
 }
 
 func (r *rules) ports() []int {
@@ -62,6 +66,7 @@ type route struct {
 	hostport.Endpoint
 	passthrough bool
 	allowed     bool
+	model       bool
 	downloads   []string // path prefixes that are open to downloads
 	credentials []Credential
 }
@@ -73,6 +78,7 @@ func (r *rules) route(e hostport.Endpoint) route {
 		rt.passthrough = true
 		return rt
 	}
+	rt.model = slices.ContainsFunc(r.models, matches)
 	if slices.ContainsFunc(r.downloads, matches) {
 		rt.downloads = []string{"/"}
 	} else if hostport.IsWebPort(e.Port) {
@@ -86,10 +92,12 @@ func (r *rules) route(e hostport.Endpoint) route {
 	return rt
 }
 
-func (rt route) tunnelled() bool { return rt.passthrough || rt.allowed && len(rt.credentials) == 0 }
+func (rt route) tunnelled() bool {
+	return rt.passthrough || rt.allowed && len(rt.credentials) == 0 && !rt.model
+}
 
 func (rt route) reachable() bool {
-	return rt.tunnelled() || len(rt.downloads) > 0 || len(rt.credentials) > 0
+	return rt.passthrough || rt.allowed || len(rt.downloads) > 0 || len(rt.credentials) > 0
 }
 
 // grant names the rule that makes the host reachable.

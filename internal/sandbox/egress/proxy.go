@@ -26,6 +26,7 @@ type Proxy struct {
 	ca        *Authority
 	rules     func() *rules
 	transport func() *Transport
+	meters    *Meters
 	ledger    ledger
 	outages   sync.Map // By a credential's Host: how the last request that bore it failed.
 
@@ -38,7 +39,7 @@ type Proxy struct {
 
 // NewProxy returns a proxy that does no work until its first connection. The caller closes it.
 func NewProxy(guard *Guard, ca *Authority, policy Policy) *Proxy {
-	p := &Proxy{guard: guard, ca: ca, rules: sync.OnceValue(policy.parse)}
+	p := &Proxy{guard: guard, ca: ca, meters: policy.Meters, rules: sync.OnceValue(policy.parse)}
 	p.transport = sync.OnceValue(func() *Transport { return guard.Transport(nil) })
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p

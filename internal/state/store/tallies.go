@@ -27,6 +27,9 @@ func amounts(r run.Run) map[string]int64 {
 	if cost := r.Usage.CostUSD; cost != nil {
 		all["microdollars"] = sane(*cost * 1e6)
 	}
+	if r.Usage.CostEstimated {
+		all["estimated"] = 1
+	}
 	for stage, ms := range r.TimingsMs {
 		all["ms "+stage], all["runs "+stage] = ms, 1
 	}
@@ -115,6 +118,8 @@ func (q Queries) Periods(ctx context.Context, project string, since time.Time, l
 			periods[s.period].Proven = s.amount
 		case "tokens":
 			periods[s.period].Tokens = s.amount
+		case "estimated":
+			periods[s.period].CostEstimated = s.amount > 0
 		case "microdollars":
 			periods[s.period].CostUSD = float64(s.amount) / 1e6
 		}

@@ -84,8 +84,15 @@ func Standings(r score.Results) [][]string {
 		}
 		rows = append(rows, []string{
 			s.Runner, fmt.Sprintf("%d/%d", s.Passed, s.Judged), rate, proven, interval, atK, fmt.Sprint(s.Errors),
-			optional(s.MeanTokens, Count), optional(s.MeanCostUSD, Dollars), Elapsed(s.MeanMs),
+			optional(s.MeanTokens, Count), meanCost(s), Elapsed(s.MeanMs),
 		})
 	}
 	return rows
+}
+
+func meanCost(s score.Standing) string {
+	if s.CostEstimated {
+		return optional(s.MeanCostUSD, Dollars) + " (estimated)"
+	}
+	return optional(s.MeanCostUSD, Dollars)
 }

@@ -93,11 +93,11 @@ func CSV(w io.Writer, r score.Results) error {
 		}
 		return strconv.FormatFloat(*figure, 'f', -1, 64)
 	}
-	rows := [][]string{{"case", "runner", "repeat", "status", "reason", "runId", "tries", "durationMs", "inputTokens", "outputTokens", "costUsd", "reward", "message"}}
+	rows := [][]string{{"case", "runner", "repeat", "status", "reason", "runId", "tries", "durationMs", "inputTokens", "outputTokens", "costUsd", "reward", "message", "costEstimated"}}
 	for _, e := range r.Executions {
 		rows = append(rows, []string{
 			cell(e.Case), cell(e.Runner), fmt.Sprint(e.Repeat), string(e.Status), string(e.Reason), e.RunID, fmt.Sprint(e.Tries), fmt.Sprint(e.DurationMs),
-			fmt.Sprint(e.Usage.InputTokens), fmt.Sprint(e.Usage.OutputTokens), number(e.Usage.CostUSD), number(e.Reward), cell(e.Message),
+			fmt.Sprint(e.Usage.InputTokens), fmt.Sprint(e.Usage.OutputTokens), number(e.Usage.CostUSD), number(e.Reward), cell(e.Message), fmt.Sprint(e.Usage.CostEstimated),
 		})
 	}
 	return csv.NewWriter(w).WriteAll(rows)

@@ -4,7 +4,7 @@ declare namespace API {
   interface Token { id: string; name: string; project: string; scope: Scope; createdAt: string; expiresAt?: string }
   interface FieldError { field?: string; line?: number; message: string }
 
-  interface Usage { inputTokens: number; cachedTokens: number; outputTokens: number; steps: number; costUsd?: number }
+  interface Usage { inputTokens: number; cachedTokens: number; outputTokens: number; steps: number; costUsd?: number; costEstimated?: boolean }
   interface Artifact { name: string; size: number }
   interface Names { count: number; names: string[] }
   type TestGroup = "broken" | "removed" | "newlySkipped" | "notRun" | "alreadyFailing" | "knownFailures" | "flaky" | "fixed" | "added";
@@ -58,11 +58,11 @@ declare namespace API {
   interface Execution extends Outcome { case: string; runner: string; repeat: number; runId: string }
   interface Standing {
     runner: string; cases: number; passed: number; judged: number; errors: number; passRate: number; provenRate: number; low: number; high: number;
-    passAtK: number[]; meanMs: number; meanTokens?: number; meanCostUsd?: number;
+    passAtK: number[]; meanMs: number; meanTokens?: number; meanCostUsd?: number; costEstimated?: boolean;
   }
   interface SuiteResults extends Suite { executions: Execution[]; standings: Standing[] }
 
-  interface Period { start: string; statuses: Record<string, number>; proven: number; stageMs: Record<string, number>; stageRuns: Record<string, number>; tokens: number; costUsd: number }
+  interface Period { start: string; statuses: Record<string, number>; proven: number; stageMs: Record<string, number>; stageRuns: Record<string, number>; tokens: number; costUsd: number; costEstimated?: boolean }
   interface Overview { queued: number; active: number; periods: Period[]; counting?: boolean }
   interface Worker { id: string; host: string; version: string; services: string[]; tasks: number; cpu: number; memory: number; usedCpu: number; usedMemory: number }
 

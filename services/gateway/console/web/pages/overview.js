@@ -33,7 +33,7 @@ function figures(o, workers) {
     figure("Pass rate", judged ? `${Math.round((100 * passed) / judged)}%` : "–", `${number(passed)} of ${plural(judged, "verdict")}`),
     figure("Proven rate", judged ? `${Math.round((100 * proven) / judged)}%` : "–", `${number(proven)} passed with proof`),
     figure("Mean run time", timed ? duration(sum((p) => p.stageMs.total) / timed) : "–", `over ${plural(timed, "run")}`),
-    figure("Cost", dollars(sum((p) => p.costUsd)), `${compact(sum((p) => p.tokens))} tokens`));
+    figure("Cost", dollars(sum((p) => p.costUsd)), `${compact(sum((p) => p.tokens))} tokens${o.periods.some((p) => p.costEstimated) ? ", cost estimated" : ""}`));
 }
 
 /** @param {API.Period[]} periods @param {number} hours */
@@ -50,7 +50,7 @@ function charts(periods, hours) {
     card("Runs", barChart(labels, verdicts.map((v) => ({ name: words(v), colour: v, values: periods.map((p) => p.statuses[v] ?? 0) })), number, 2)),
     card("Pass rate", barChart(labels, [{ name: "Passed, of the runs with a verdict", colour: "passed", values: periods.map((p) => (100 * (p.statuses.passed ?? 0)) / (judgedIn(p) || 1)) }], (n) => `${Math.round(n)}%`, 100)),
     card("Mean stage times", barChart(labels, stages.map((s) => ({ name: words(s), colour: s, values: periods.map((p) => seconds(p, s)) })), (s) => `${number(+s.toPrecision(3))} s`, 0.1)),
-    card("Cost", barChart(labels, [{ name: "As the agents reported it", colour: "execute", values: periods.map((p) => p.costUsd) }], dollars, 0.02)));
+    card("Cost", barChart(labels, [{ name: periods.some((p) => p.costEstimated) ? "Reported or estimated" : "As the agents reported it", colour: "execute", values: periods.map((p) => p.costUsd) }], dollars, 0.02)));
 }
 
 /** @param {API.Worker[]} workers */

@@ -5,7 +5,7 @@ import { action } from "../ui/action.js";
 import { Dialog } from "../ui/dialog.js";
 import { diff } from "../ui/diff.js";
 import { h } from "../ui/dom.js";
-import { bytes, dollars, number, plain, plural } from "../ui/format.js";
+import { bytes, cost, number, plain, plural } from "../ui/format.js";
 import { badge, card, table, tag } from "../ui/widgets.js";
 import { headline } from "./run-proof.js";
 
@@ -34,7 +34,7 @@ export function attempts(r, signal) {
     ["Why", (a) => plain(a.message) || headline(a.proof), "wide"],
     ["Change", (a) => (!a.patchBytes ? "" : `${plural(a.changedFileCount, "file")}, ${bytes(a.patchBytes)}`), "end extra"],
     ["Iterations", (a) => a.iterations, "end extra"],
-    ["Cost", (a) => (a.usage?.costUsd === undefined ? "" : dollars(a.usage.costUsd)), "end"],
+    ["Cost", (a) => (a.usage?.costUsd === undefined ? "" : cost(a.usage.costUsd, a.usage.costEstimated)), "end"],
     ["", (a) => choices(r, a, all.indexOf(a) + 1, signal), "end"],
   ]));
 }

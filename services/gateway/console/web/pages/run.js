@@ -5,7 +5,7 @@ import { go, remember } from "../router.js";
 import { action } from "../ui/action.js";
 import { ask, confirmThen } from "../ui/dialog.js";
 import { fill, h, redrawing } from "../ui/dom.js";
-import { compact, dollars, duration, number, plain, plural, when, words } from "../ui/format.js";
+import { compact, cost, duration, number, plain, plural, when, words } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { card, external, facts, pageHeader, stateIcon, table, toneOf } from "../ui/widgets.js";
 import { attempts } from "./run-attempts.js";
@@ -82,7 +82,7 @@ function details(r) {
     ["Source", [r.source, r.baseCommit && [" at ", h("code", {}, r.baseCommit.slice(0, 10))]]],
     ["Started", [when(r.createdAt), r.finishedAt && `, took ${duration(r.timingsMs.total ?? 0)}`]],
     ["Reused", r.reused?.join("; ")],
-    ["Cost", u?.costUsd === undefined ? r.finishedAt && "The agent reported none" : dollars(u.costUsd)],
+    ["Cost", u?.costUsd === undefined ? r.finishedAt && "Not known" : cost(u.costUsd, u.costEstimated)],
     ["Usage", u && `${compact(u.inputTokens)} tokens in, ${compact(u.outputTokens)} out, ${plural(u.steps, "tool call")}`],
     ["Branch", r.prBranch && h("code", {}, r.prBranch)],
     ["Follows", r.parent && h("a", { href: r.parent.startsWith("ws_") ? url`/console/workspaces/${r.parent}` : url`/console/runs/${r.parent}` }, r.parent)],

@@ -2,7 +2,7 @@ import { get, may, url } from "../api.js";
 import { poll } from "../live.js";
 import { remember } from "../router.js";
 import { debounced, fill, h, redrawing } from "../ui/dom.js";
-import { dollars, duration, number, when, words } from "../ui/format.js";
+import { cost, duration, number, when, words } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { badge, chooser, empty, notice, pageHeader, table, tag } from "../ui/widgets.js";
 
@@ -20,7 +20,7 @@ const runTable = (all) => table(all, [
   ["Agent", (r) => r.agent, "extra"],
   ["Files", (r) => (r.finishedAt ? number(r.changedFileCount) : ""), "end extra"],
   ["Time", (r) => (r.finishedAt ? duration(r.timingsMs.total ?? 0) : ""), "end extra"],
-  ["Cost", (r) => (r.usage?.costUsd === undefined ? "" : dollars(r.usage.costUsd)), "end extra"],
+  ["Cost", (r) => (r.usage?.costUsd === undefined ? "" : cost(r.usage.costUsd, r.usage.costEstimated)), "end extra"],
   ["Started", (r) => when(r.createdAt), "end extra"],
 ]);
 

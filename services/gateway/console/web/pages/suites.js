@@ -1,7 +1,7 @@
 import { get, url } from "../api.js";
 import { poll } from "../live.js";
 import { h, redrawing } from "../ui/dom.js";
-import { compact, dollars, duration, number, plural, when, words } from "../ui/format.js";
+import { compact, cost, dollars, duration, number, plural, when, words } from "../ui/format.js";
 import { percent, ratePlot } from "../ui/scatter.js";
 import { card, empty, pageHeader, stateIcon, table, tag, toneOf } from "../ui/widgets.js";
 
@@ -39,7 +39,7 @@ const standingTable = (standings, repeat) => card("Runners", table(standings, [
   [`pass@${repeat}`, (s) => (s.passAtK.length === repeat ? percent(s.passAtK[repeat - 1]) : "–"), "end extra"],
   ["Errors", (s) => number(s.errors), "end extra"],
   ["Mean tokens", (s) => (s.meanTokens === undefined ? "–" : compact(s.meanTokens)), "end extra"],
-  ["Mean cost", (s) => (s.meanCostUsd === undefined ? "–" : dollars(s.meanCostUsd)), "end extra"],
+  ["Mean cost", (s) => (s.meanCostUsd === undefined ? "–" : cost(s.meanCostUsd, s.costEstimated)), "end extra"],
   ["Mean time", (s) => (s.meanMs ? duration(s.meanMs) : "–"), "end extra"],
 ]));
 
@@ -51,7 +51,7 @@ function plots(standings) {
     return points.length ? ratePlot(points, format) : empty("chart", missing, "");
   }
   return h("div", { class: "halves" },
-    card("Pass rate against mean cost", plot((s) => s.meanCostUsd, dollars, "No agent has reported a cost")),
+    card("Pass rate against mean cost", plot((s) => s.meanCostUsd, dollars, "No cost is known")),
     card("Pass rate against mean time", plot((s) => s.meanMs, duration, "No verdict yet")));
 }
 

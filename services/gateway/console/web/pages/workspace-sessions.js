@@ -5,7 +5,7 @@ import { action } from "../ui/action.js";
 import { ask, confirmThen } from "../ui/dialog.js";
 import { fill, h, redrawing } from "../ui/dom.js";
 import { Form } from "../ui/form.js";
-import { compact, dollars, when } from "../ui/format.js";
+import { compact, cost, when } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { LiveLog } from "../ui/log.js";
 import { badge, card, empty, table } from "../ui/widgets.js";
@@ -57,7 +57,7 @@ export async function sessions(base, signal) {
     card("Sessions", all.length ? table(all, [
       ["Session", (s) => [h("strong", {}, s.name), h("div", { class: "sub" }, h("code", {}, s.id))], "wide"],
       ["Agent", (s) => s.agent?.type ?? "tool calls", "extra"],
-      ["Usage", (s) => s.usage && `${compact(s.usage.inputTokens + s.usage.outputTokens)} tokens${s.usage.costUsd ? ", " + dollars(s.usage.costUsd) : ""}`, "end extra"],
+      ["Usage", (s) => s.usage && `${compact(s.usage.inputTokens + s.usage.outputTokens)} tokens${s.usage.costUsd ? ", " + cost(s.usage.costUsd, s.usage.costEstimated) : ""}`, "end extra"],
       ["Started", (s) => s.createdAt && when(s.createdAt), "end extra"],
       ["", (s) => may("submit") && h("div", { class: "actions" },
         s.agent && action("Prompt", () => talk(s), { class: "small", "aria-label": `Prompt ${s.name}` }),

@@ -13,6 +13,9 @@ export const compact = (n) => n.toLocaleString("en", { notation: "compact", maxi
 /** @param {number} usd */
 export const dollars = (usd) => usd.toLocaleString("en", { style: "currency", currency: "USD", maximumFractionDigits: usd < 0.1 ? 4 : 2 });
 
+/** @param {number} usd @param {boolean} [estimated] */
+export const cost = (usd, estimated) => dollars(usd) + (estimated ? " (estimated)" : "");
+
 /** @param {number} ms */
 export function duration(ms) {
   if (ms < 999.5) return `${Math.round(ms)} ms`;
