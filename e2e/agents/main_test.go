@@ -82,7 +82,7 @@ func newUser(t *testing.T) *user {
 	u.url, u.repo = server.URL, harness.Repo(t, harness.Files{"add.sh": "echo $(($1 - $2))\n"})
 	u.Dir, u.Env = u.repo, []string{
 		"HOME=" + u.home, "SSL_CERT_FILE=" + filepath.Join(u.home, "roots.pem"),
-		"CLAUDE_CONFIG_DIR=", "CODEX_HOME=", "GEMINI_CLI_HOME=", "XDG_DATA_HOME=",
+		"CLAUDE_CONFIG_DIR=", "CODEX_HOME=", "GEMINI_CLI_HOME=", "XDG_DATA_HOME=", "XDG_CONFIG_HOME=",
 	}
 	return u
 }

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/agent/kit"
+	"github.com/drydock/drydock/internal/agent/personal"
 )
 
 // Agent describes a coding agent. Its command line is Command, Model, Budget, the order's args,
@@ -42,6 +43,10 @@ type Agent struct {
 	Files       map[string]string `json:"files,omitempty" doc:"Contents by path below the box's home."`
 	Sessions    []string          `json:"sessions,omitempty" doc:"Globs, below the box's home, of the files that hold its conversation."`
 
+	Personal personal.Places `json:"personal,omitzero" doc:"Where it finds its user's own instructions and skills."`
+
+	// mcp is how a built-in agent keeps MCP servers.
+	mcp *personal.Dialect
 	// title is a built-in agent's name in the console.
 	title string
 	// rank is its place among the built-in agents, of which the first that is ready is the default. Zero goes last.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/drydock/drydock/internal/agent/personal"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -33,8 +34,27 @@ func init() {
 		Inherit:  []string{"ANTHROPIC_MODEL", "ANTHROPIC_DEFAULT_OPUS_MODEL", "ANTHROPIC_DEFAULT_SONNET_MODEL", "ANTHROPIC_DEFAULT_HAIKU_MODEL"},
 		Sessions: []string{".claude/projects/**"},
 		adapters: []string{"claude-agent-acp", "claude-code-acp"},
-		aliases:  []string{"default", "best", "fable", "opus", "opusplan", "sonnet", "haiku"},
+		Personal: personal.Places{
+			Home:    []string{".claude/CLAUDE.md", ".claude/rules", ".claude/skills", ".claude/agents", ".claude/commands"},
+			Project: []string{"CLAUDE.local.md", "CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules", ".claude/skills", ".claude/agents", ".claude/commands"},
+			Moved:   map[string]string{".claude": "$CLAUDE_CONFIG_DIR", ".claude.json": "$CLAUDE_CONFIG_DIR/.claude.json"},
+		},
+		mcp: &personal.Dialect{
+			Files: []string{".claude.json"}, Key: "mcpServers", ByProject: "projects", Logins: ".claude/.credentials.json",
+			Variables: `\$\{(?P<name>\w+)(?P<default>:-[^}]*)?\}`, Entry: claudeServer,
+		},
+		aliases: []string{"default", "best", "fable", "opus", "opusplan", "sonnet", "haiku"},
 	}, func(s *Stream) decoder { return (&claude{Stream: s, replies: map[string]claudeReply{}}).line })
+}
+
+func claudeServer(s personal.Server) map[string]any {
+	switch {
+	case s.URL == "":
+		return stdioEntry(s)
+	case s.SSE:
+		return map[string]any{"type": "sse", "url": s.URL, "headers": s.Headers}
+	}
+	return map[string]any{"type": "http", "url": s.URL, "headers": s.Headers}
 }
 
 type claudeUsage struct {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/drydock/drydock/internal/agent/personal"
+	"github.com/drydock/drydock/internal/sandbox/egress"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -36,7 +38,24 @@ func init() {
 			},
 		},
 		Sessions: []string{".codex/sessions/**"},
+		Personal: personal.Places{
+			Home:    []string{".codex/AGENTS.md", ".codex/AGENTS.override.md", ".codex/skills", ".agents/skills"},
+			Project: []string{"AGENTS.override.md", "AGENTS.md", ".codex/skills", ".agents/skills"},
+			Moved:   map[string]string{".codex": "$CODEX_HOME"},
+		},
+		mcp: &personal.Dialect{Files: []string{".codex/config.toml"}, Key: "mcp_servers", Logins: ".codex/.credentials.json", Entry: codexServer},
 	}, func(s *Stream) decoder { return (&codex{Stream: s, started: map[string]bool{}}).line })
+}
+
+// codexServer is required, or Codex would start its turn without waiting for it.
+func codexServer(s personal.Server) map[string]any {
+	if s.URL != "" {
+		return map[string]any{"url": s.URL, "http_headers": s.Headers, "required": true}
+	}
+	entry := stdioEntry(s)
+	entry["required"] = true
+	entry["env_vars"] = append(egress.TrustVariables(), "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY") // It passes on few others.
+	return entry
 }
 
 type codexItem struct {

@@ -77,6 +77,11 @@ func (a *Agent) complete(ps *input.Problems, field string) {
 			ps.Add(input.Index(field+".sessions", i), "write a glob below the home directory, like .my-agent/chats/**")
 		}
 	}
+	for _, path := range slices.Concat(a.Personal.Home, a.Personal.Project) {
+		if !belowHome(path) {
+			ps.Add(field+".personal", "%q is not a relative path; write one like .my-agent/skills", input.Clip(path))
+		}
+	}
 	checkVariables(ps, field+".inherit", a.Inherit...)
 	checkSettings(ps, field, a.Env, a.Files)
 	for i, c := range a.Credentials {

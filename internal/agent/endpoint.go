@@ -56,7 +56,7 @@ func (k keyring) endpoint(ctx context.Context, guard *egress.Guard, found *key) 
 		return endpoint{}, input.Refuse("agent", "%s %v", source, err)
 	}
 	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
-	address := net.JoinHostPort(host, cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]))
+	address := net.JoinHostPort(host, cmp.Or(u.Port(), defaultPorts[u.Scheme]))
 	if named.Host != "" && named.Host != address && named.Host != strings.ToLower(u.Host) {
 		return endpoint{}, input.Refuse("secrets", "%s is bound to %s, but %s would send it to %s; set overrides.env.%s to a URL on that host",
 			named.Name, named.Host, k.agent.Name, u.Host, cmp.Or(found.URLName, "the agent's base URL"))
@@ -66,7 +66,7 @@ func (k keyring) endpoint(ctx context.Context, guard *egress.Guard, found *key) 
 		Host: address, PathPrefix: u.Path + found.Path, Value: found.value,
 		Exclusive: !found.Exchanged, PlainHTTP: u.Scheme == "http",
 	}}
-	local := net.ParseIP(host) != nil || host == "localhost" || strings.HasSuffix(host, ".localhost")
+	local := isLocal(host)
 	switch {
 	case own:
 		e.private = []string{address}
@@ -83,6 +83,13 @@ func (k keyring) endpoint(ctx context.Context, guard *egress.Guard, found *key) 
 	}
 	e.url = u.String()
 	return e, nil
+}
+
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
+// isLocal reports whether a box needs another name for a host, as it does for a gateway's.
+func isLocal(host string) bool {
+	return net.ParseIP(host) != nil || host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
 
 // parseBaseURL never quotes the text, which may be a secret that was stored under the wrong name.

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 
+	"github.com/drydock/drydock/internal/agent/personal"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -33,8 +34,26 @@ func init() {
 		},
 		Inherit:  []string{"GEMINI_MODEL", "GOOGLE_CLOUD_PROJECT"},
 		Sessions: []string{".gemini/projects.json", ".gemini/tmp/*/.project_root", ".gemini/tmp/*/chats/**"},
-		aliases:  []string{"auto", "auto-gemini-2.5", "auto-gemini-3", "pro", "flash", "flash-lite"},
+		Personal: personal.Places{
+			Home:    []string{".gemini/GEMINI.md", ".gemini/skills", ".agents/skills"},
+			Project: []string{"GEMINI.md", ".gemini/GEMINI.md", ".gemini/skills", ".agents/skills"},
+			Moved:   map[string]string{".gemini": "$GEMINI_CLI_HOME/.gemini", ".agents": "$GEMINI_CLI_HOME/.agents"},
+		},
+		mcp: &personal.Dialect{
+			Files: []string{".gemini/settings.json"}, Key: "mcpServers", Logins: ".gemini/mcp-oauth-tokens.json",
+			Variables: `\$(?P<name>[A-Za-z_]\w*)|\$\{(?P<name>\w+)(?P<default>:-[^}]*)?\}`, Entry: geminiServer,
+		},
+		aliases: []string{"auto", "auto-gemini-2.5", "auto-gemini-3", "pro", "flash", "flash-lite"},
 	}, func(s *Stream) decoder { return gemini{s}.line })
+}
+
+func geminiServer(s personal.Server) map[string]any {
+	if s.URL != "" { // With no type, it tries both protocols.
+		return map[string]any{"url": s.URL, "headers": s.Headers}
+	}
+	// It would withhold the first of these from a server, for its name.
+	s.Env = layered(map[string]string{"NODE_EXTRA_CA_CERTS": "$SSL_CERT_FILE", "SSL_CERT_FILE": "$SSL_CERT_FILE"}, s.Env)
+	return stdioEntry(s)
 }
 
 type gemini struct{ *Stream }

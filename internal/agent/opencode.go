@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 
+	"github.com/drydock/drydock/internal/agent/personal"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -34,7 +35,25 @@ func init() {
 			".config/opencode/package-lock.json":  `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`,
 		},
 		Sessions: []string{".local/share/opencode/opencode.db", ".local/share/opencode/opencode.db-wal"},
+		Personal: personal.Places{
+			Home: []string{
+				".config/opencode/AGENTS.md", ".config/opencode/skills", ".config/opencode/skill", ".claude/CLAUDE.md", ".claude/skills", ".agents/skills",
+			},
+			Project: []string{"AGENTS.md", "CLAUDE.md", ".opencode/skills", ".opencode/skill", ".claude/skills", ".agents/skills"},
+			Moved:   map[string]string{".config": "$XDG_CONFIG_HOME", ".local/share": "$XDG_DATA_HOME"},
+		},
+		mcp: &personal.Dialect{
+			Files: []string{".config/opencode/config.json", ".config/opencode/opencode.json", ".config/opencode/opencode.jsonc"}, Key: "mcp",
+			Logins: ".local/share/opencode/mcp-auth.json", Variables: `\{env:(?P<name>\w+)\}|\{file:(?P<file>[^}]+)\}`, Entry: opencodeServer,
+		},
 	}, func(s *Stream) decoder { return opencode{s}.line })
+}
+
+func opencodeServer(s personal.Server) map[string]any {
+	if s.URL == "" {
+		return map[string]any{"type": "local", "command": s.Command, "environment": s.Env}
+	}
+	return map[string]any{"type": "remote", "url": s.URL, "headers": s.Headers, "oauth": false}
 }
 
 type opencode struct{ *Stream }

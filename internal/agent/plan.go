@@ -29,6 +29,9 @@ type Plan struct {
 	Programs, Hosts, Private []string
 	Credentials              []egress.Credential
 
+	// Servers are the names of the user's MCP servers that it gets, and ServerPrograms what they need of this machine.
+	Servers, ServerPrograms []string
+
 	// Placeholder is what the box holds in place of the key.
 	Placeholder string
 	// Models are the hosts on which the proxy is to count calls even if it holds no key for them, at these Prices.
@@ -89,6 +92,9 @@ func (c Catalog) Plan(ctx context.Context, o order.Order, lookup Lookup) (*Plan,
 		if path, home := strings.CutPrefix(f.Path, order.HomePrefix); home {
 			delete(p.Files, path)
 		}
+	}
+	if err := c.addServers(p, o); err != nil {
+		return nil, err
 	}
 	return p, nil
 }

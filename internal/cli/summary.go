@@ -54,6 +54,9 @@ func (a *app) summary(r run.Run) {
 		}
 		p.line("  used %s tokens in, %s out, %s%s", humanize.Comma(u.InputTokens), humanize.Comma(u.OutputTokens), plural(int(u.Steps), "tool call"), cost)
 	}
+	if len(r.Personal) > 0 {
+		p.line("  with your own %s", oneLine(strings.Join(r.Personal, ", ")))
+	}
 	refused := 0
 	for _, d := range r.Network {
 		if d.Allowed {

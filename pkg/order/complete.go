@@ -121,6 +121,21 @@ func (a *Agent) Complete(ps *input.Problems, field string) {
 	}
 	checkLine(ps, field+".model", a.Model, 200)
 	checkArguments(ps, field+".args", a.Args...)
+	var names []string
+	for i, entry := range a.MCP {
+		at := input.Index(field+".mcp", i)
+		name, hosts := SplitMCP(entry)
+		checkLine(ps, at, name, 200)
+		if name == "" || slices.Contains(names, name) {
+			ps.Add(at, "name each server once, with all its hosts, like github@api.github.com,uploads.github.com")
+		}
+		names = append(names, name)
+		for _, host := range hosts {
+			if completeHost(ps, at, &host); strings.Contains(host, "*") {
+				ps.Add(at, "a credential goes to the hosts that are named; write each in full")
+			}
+		}
+	}
 }
 
 // Complete normalises the hosts and records what is wrong.

@@ -65,6 +65,17 @@ type Agent struct {
 	Command Command  `json:"command,omitzero" doc:"command, acp: what to run."`
 	Model   string   `json:"model,omitempty"`
 	Args    []string `json:"args,omitempty" doc:"Added to the agent's command line."`
+
+	NoPersonal bool     `json:"noPersonal,omitempty" doc:"Leave out your own instructions and skills, which a command otherwise brings. Servers and suites never do."`
+	MCP        []string `json:"mcp,omitempty" doc:"Your own MCP servers to bring, by name. NAME@HOST,HOST gives the hosts that one which is a program reaches, and that its credentials are for."`
+}
+
+// SplitMCP takes an entry of Agent.MCP apart. An @ that starts it is part of the name.
+func SplitMCP(entry string) (name string, hosts []string) {
+	if at := strings.LastIndexByte(entry, '@'); at > 0 {
+		return entry[:at], strings.Split(entry[at+1:], ",")
+	}
+	return entry, nil
 }
 
 // The agent types that run a command which the order gives.

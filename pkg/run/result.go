@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-const maxDecisions, maxReused = 200, 20
+const maxDecisions, maxReused, maxPersonal = 200, 20, 100
 
 func (r Result) apply(m *machine) {
 	if !m.Holds(r.Claim) {
@@ -62,6 +62,9 @@ func (m *machine) record(r Result, a *Attempt) {
 		a.Timeline = append(slices.Clip(a.Timeline), Span{Stage: r.Stage, Iteration: r.Iteration, Start: start, DurationMs: r.ElapsedMs})
 	} else {
 		m.Logs = slices.Concat(m.Logs, r.Logs)
+	}
+	if len(r.Personal) > 0 {
+		m.Run.Personal = r.Personal[:min(len(r.Personal), maxPersonal)]
 	}
 	for _, what := range r.Reused {
 		if !slices.Contains(m.Run.Reused, what) && len(m.Run.Reused) < maxReused {

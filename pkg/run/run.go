@@ -95,6 +95,7 @@ type Run struct {
 	Usage            Usage      `json:"usage,omitzero"`
 	Attempts         []Summary  `json:"attempts,omitempty" doc:"How each agent did, when several worked side by side."`
 	Reused           []string   `json:"reused,omitempty" doc:"The work that did not have to be done again."`
+	Personal         []string   `json:"personal,omitempty" doc:"The user's own instructions, skills and MCP servers that the agent was given. Cut short if they are many."`
 	Kept             bool       `json:"kept" doc:"Whether the workspace can be reopened."`
 	Retries          []Retry    `json:"retries,omitempty" doc:"The tasks that had to start again, oldest first. Only the latest when retryCount is larger."`
 	RetryCount       int        `json:"retryCount,omitempty"`

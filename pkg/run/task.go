@@ -152,6 +152,8 @@ type Result struct {
 	Files   []Artifact        `json:"files,omitempty"` // Replace those of this stage's last iteration.
 	Network []NetworkDecision `json:"network,omitempty"`
 	Reused  []string          `json:"reused,omitempty"`
+	// Personal is what the agent was given of its user's own.
+	Personal []string `json:"personal,omitempty"`
 
 	Prepared *Prepared  `json:"prepared,omitempty"`
 	Change   *Change    `json:"change,omitempty"`

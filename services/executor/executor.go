@@ -11,6 +11,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/internal/agent"
@@ -58,7 +59,8 @@ func execute(ctx context.Context, j *job.Job) error {
 	}
 	box, err := boxes.Open(ctx, j, boxName, snap, boxes.Access{
 		Caches:   caches.Dir(),
-		Programs: plan.Programs, TakesKits: plan.Kit() != nil, Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private, Models: plan.Models,
+		Programs: slices.Concat(plan.Programs, plan.ServerPrograms), TakesKits: plan.Kit() != nil,
+		Allow: plan.Hosts, Credentials: plan.Credentials, Private: plan.Private, Models: plan.Models,
 	})
 	if err != nil {
 		return err
@@ -66,6 +68,9 @@ func execute(ctx context.Context, j *job.Job) error {
 	it := &iteration{Job: j, box: box, plan: plan, brief: briefOf(j, snap)}
 	releaseMeter := it.startMeter()
 	if err := box.Continue(ctx); err != nil {
+		return err
+	}
+	if err := it.bringPersonal(ctx, snap); err != nil {
 		return err
 	}
 	if err := os.WriteFile(filepath.Join(j.Scratch, startedFile), nil, 0o600); err != nil {

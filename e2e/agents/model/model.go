@@ -30,6 +30,8 @@ type Turn struct {
 	// Tool and Input call any other tool, by the name that the agent gives it.
 	Tool  string
 	Input map[string]any
+	// Code is the JavaScript for Codex's tool exec, if Input is not for its shell.
+	Code string
 	// Status refuses this request and all later ones, with Say as the message.
 	Status int
 	// Hang never answers, so that only Drydock can end the agent.

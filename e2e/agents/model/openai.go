@@ -1,6 +1,9 @@
 package model
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 func responses(r reply) {
 	response := object{"id": "resp_" + r.id, "object": "response", "created_at": 1, "model": "gpt-5"}
@@ -18,7 +21,7 @@ func responses(r reply) {
 			object{"type": "response.output_text.delta", "content_index": 0, "delta": r.Say})
 	}
 	if r.Tool == "exec" { // Codex gives its newer models one tool, which runs JavaScript that calls the others.
-		code := "text(await tools.exec_command(" + encode(r.Input) + "))"
+		code := cmp.Or(r.Code, "text(await tools.exec_command("+encode(r.Input)+"))")
 		item(object{"type": "custom_tool_call", "id": "ctc_" + r.id, "call_id": "call_" + r.id, "name": r.Tool, "input": code, "status": "completed"},
 			object{"type": "response.custom_tool_call_input.delta", "delta": code})
 	} else if r.Tool != "" {

@@ -37,6 +37,7 @@ type Box struct {
 	env      []string
 	last     []string // Variables that win over the order's.
 	owner    string   // Of its commands.
+	lent     []string // Paths of its workspace that hold its user's own files.
 	proxy    *network
 	services *service.Group
 	use      use

@@ -64,6 +64,7 @@ func (b *Box) RecordWithout(ctx context.Context, ignored []string) error {
 	if err != nil {
 		return err
 	}
+	report.Protected = slices.DeleteFunc(report.Protected, func(name string) bool { return slices.Contains(b.lent, name) })
 	captured, err := saveChange(ctx, j, patch, report.Files)
 	if err != nil {
 		return err
@@ -80,7 +81,11 @@ func (b *Box) RecordWithout(ctx context.Context, ignored []string) error {
 }
 
 func (b *Box) rules(ignored []string) change.Rules {
-	return change.Rules{Protect: b.job.Protected(b.snapshot), Generated: b.detected.Generated, Secrets: b.job.Secrets, Ignored: ignored, Beneath: b.beneath}
+	protect := b.job.Protected(b.snapshot)
+	for _, name := range b.lent {
+		protect = append(protect, order.Literal(name))
+	}
+	return change.Rules{Protect: protect, Generated: b.detected.Generated, Secrets: b.job.Secrets, Ignored: ignored, Beneath: b.beneath}
 }
 
 // saveChange stores a patch, which touches these paths.

@@ -19,6 +19,8 @@ type Credential struct {
 	// authentication too, or in its query.
 	Placeholder string
 	Value       string
+	// InPath has Placeholder swapped in the path too, where some servers take a key.
+	InPath bool
 	// Header, if set, is set to Value on every request, with no need of a placeholder. Where
 	// several credentials set one header, the longest PathPrefix wins.
 	Header string
@@ -32,6 +34,7 @@ type Credential struct {
 	PlainHTTP bool
 	// Upstream, if set, is the host:port that requests for Host really go to. It gives a name to what a
 	// box has none for, such as the worker's own localhost. The address rules judge it as any other.
+	// Such a name needs no Value.
 	Upstream string
 }
 
@@ -105,6 +108,9 @@ func addCredentials(r *http.Request, credentials []Credential) (encoded []string
 					values[i] = strings.ReplaceAll(value, c.Placeholder, c.Value)
 				}
 			}
+		}
+		if c.InPath && strings.Contains(r.URL.Path, c.Placeholder) {
+			r.URL.Path, r.URL.RawPath = strings.ReplaceAll(r.URL.Path, c.Placeholder, c.Value), ""
 		}
 		r.URL.RawQuery = strings.NewReplacer(
 			c.Placeholder, url.QueryEscape(c.Value),

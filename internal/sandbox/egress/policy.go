@@ -85,8 +85,8 @@ func (r *rules) route(e hostport.Endpoint) route {
 		rt.downloads = defaultPaths(r.registries, e.Host)
 	}
 	for i, host := range r.credentialHosts {
-		if host.Matches(e) && r.credentials[i].Value != "" {
-			rt.credentials = append(rt.credentials, r.credentials[i])
+		if c := r.credentials[i]; host.Matches(e) && (c.Value != "" || c.Upstream != "") {
+			rt.credentials = append(rt.credentials, c)
 		}
 	}
 	return rt

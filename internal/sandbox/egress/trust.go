@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 )
@@ -59,6 +60,11 @@ func (a *Authority) Trust(boxDir string) (files map[string][]byte, env []string,
 		"APT_CONFIG="+path.Join(boxDir, aptFile),
 		"JAVA_TOOL_OPTIONS=-Djavax.net.ssl.trustStore="+path.Join(boxDir, truststoreFile)+" -Djavax.net.ssl.trustStoreType=JKS",
 	), nil
+}
+
+// TrustVariables returns the names of the variables that Trust sets.
+func TrustVariables() []string {
+	return append(slices.Clone(bundleVariables), "npm_config_cafile", "APT_CONFIG", "JAVA_TOOL_OPTIONS")
 }
 
 // certificates returns each distinct certificate in PEM text, and so never a key kept beside one.

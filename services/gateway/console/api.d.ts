@@ -28,6 +28,7 @@ declare namespace API {
     proof?: Proof; attempts?: Attempt[]; kept: boolean; prUrl?: string; prBranch?: string; network?: Decision[];
     retries?: { stage: string; attempt?: number; iteration?: number; try: number; cause: string; time: string }[]; retryCount?: number;
     reused?: string[];
+    personal?: string[];
     createdAt: string; finishedAt?: string; timingsMs: Record<string, number>;
   }
   interface RunPage { runs: Run[]; next?: string }

@@ -81,6 +81,7 @@ function details(r) {
     ["Agent", r.agent + (r.iterations ? `, ${plural(r.iterations, "iteration")}` : "")],
     ["Source", [r.source, r.baseCommit && [" at ", h("code", {}, r.baseCommit.slice(0, 10))]]],
     ["Started", [when(r.createdAt), r.finishedAt && `, took ${duration(r.timingsMs.total ?? 0)}`]],
+    ["Your own", r.personal?.join(", ")],
     ["Reused", r.reused?.join("; ")],
     ["Cost", u?.costUsd === undefined ? r.finishedAt && "Not known" : cost(u.costUsd, u.costEstimated)],
     ["Usage", u && `${compact(u.inputTokens)} tokens in, ${compact(u.outputTokens)} out, ${plural(u.steps, "tool call")}`],
