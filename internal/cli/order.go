@@ -17,9 +17,11 @@ import (
 // orderFlags are the fields of an order that the command line can set. They win over a file's.
 type orderFlags struct {
 	agent, model, keep, proof      string
-	checks, allow                  []string
+	checks, allow, mcp             []string
 	iterations, attempts           int
 	allowTestChanges, requireProof bool
+	noPersonal                     bool
+	environment                    environmentFlags
 	pull                           pullFlags
 }
 
@@ -35,6 +37,9 @@ func (flags *orderFlags) add(cmd *cobra.Command) {
 	f.StringVar(&flags.proof, "proof", "", "how far to go to see if the tests need the change: off, quick or thorough (default quick)")
 	f.BoolVar(&flags.requireProof, "require-proof", false, "send a change that no test needs back to the agent")
 	f.StringVar(&flags.keep, "keep", "", "when the workspace can be reopened: never, onFailure or always (default onFailure)")
+	f.BoolVar(&flags.noPersonal, "no-personal", false, "leave out your own instructions and skills for the agent")
+	f.StringArrayVar(&flags.mcp, "mcp", nil, "one of your agent's MCP servers to bring: `NAME[@HOST]`; repeat it for more")
+	flags.environment.add(cmd)
 	flags.pull.add(cmd)
 }
 
@@ -78,6 +83,10 @@ func (a *app) order(ctx context.Context, f orderFlags, arg string) (o order.Orde
 	if err != nil {
 		return o, err
 	}
+	if err := a.applyEnvironment(ctx, f.environment, &o); err != nil { // An image has a say in the default agent.
+		return o, err
+	}
+	noPersonal := o.Agent.NoPersonal || f.noPersonal // It holds for another agent too.
 	if o.Agent.Type == "" && f.agent == "" {
 		if o.Agent, err = a.preferredAgent(ctx); err != nil {
 			return o, err
@@ -86,6 +95,7 @@ func (a *app) order(ctx context.Context, f orderFlags, arg string) (o order.Orde
 	if err := a.chooseAgent(ctx, &o, f.agent); err != nil {
 		return o, err
 	}
+	o.Agent.NoPersonal, o.Agent.MCP = noPersonal, append(o.Agent.MCP, f.mcp...)
 	if f.checks != nil {
 		o.Checks = nil
 	}
