@@ -29,7 +29,8 @@ func TestBudgets(t *testing.T) {
 		{run.ReasonSteps, 1, makers},
 		{run.ReasonTokens, 1.5 * replyTokens, []cli{claude, codex, opencode, acp}},
 		{run.ReasonCost, 0.005, []cli{claude, opencode}},
-		{run.ReasonCost, 0.002, []cli{codex, gemini}},
+		{run.ReasonCost, 0.01, []cli{codex}},
+		{run.ReasonCost, 0.002, []cli{gemini}},
 	} {
 		t.Run(string(test.reason), func(t *testing.T) {
 			each(t, test.clis, func(t *testing.T, c cli) {

@@ -64,9 +64,13 @@ func TestFixesABugAndResumes(t *testing.T) {
 			t.Errorf("calls: %+v", calls)
 		}
 
+		replies := int64(5)
+		if c.name == "acp-opencode" { // There it also asks a smaller model for a title, and does not report that.
+			replies++
+		}
 		want := run.Usage{
-			InputTokens: 5 * model.InputTokens, CachedTokens: 5 * model.CachedTokens, OutputTokens: 5 * model.OutputTokens, Steps: 3,
-			CostUSD: r.Usage.CostUSD, CostEstimated: !c.hasCost,
+			InputTokens: replies * model.InputTokens, CachedTokens: replies * model.CachedTokens, OutputTokens: replies * model.OutputTokens, Steps: 3,
+			CostUSD: r.Usage.CostUSD, CostEstimated: !c.hasCost || replies > 5,
 		}
 		if r.Usage != want || r.Usage.Cost() == 0 {
 			t.Errorf("usage: %s", harness.JSON(r.Usage))
@@ -75,7 +79,7 @@ func TestFixesABugAndResumes(t *testing.T) {
 		for _, e := range events(t, files, agent.Spent) {
 			costs[e.Iteration] += e.Usage.Cost()
 		}
-		if math.Abs(costs[1]/2-costs[2]/3) > 1e-9 || math.Abs(costs[1]+costs[2]-r.Usage.Cost()) > 1e-9 {
+		if replies == 5 && math.Abs(costs[1]/2-costs[2]/3) > 1e-9 || math.Abs(costs[1]+costs[2]-r.Usage.Cost()) > 1e-9 {
 			t.Errorf("the iterations cost %v, and the run %v", costs[1:], r.Usage.Cost())
 		}
 
