@@ -90,19 +90,19 @@ func TestTheUsersOwnAgent(t *testing.T) {
 		host := strings.TrimPrefix(url, "https://")
 		u.Env = append(u.Env, "DOCS_TOKEN="+docsToken, "DRYDOCK_ALLOW_PRIVATE="+host)
 		harness.Write(t, u.home, harness.Files{
-			own.instructions:              "Always answer in haiku.",
-			own.skills + "/tidy/SKILL.md": "---\nname: tidy\ndescription: Sweeps the shavings away.\n---\nSweep.",
-			own.settings:                  fmt.Sprintf(own.servers, url+"/"+docsToken+"/mcp", trackerToken, filepath.Join(u.home, "tools/tracker")),
-			"tools/tracker":               fmt.Sprintf(tracker, url),
+			own.instructions:                        "Always answer in haiku.",
+			own.skills + "/sweep-shavings/SKILL.md": "---\nname: sweep-shavings\ndescription: Sweeps the shavings away.\n---\nSweep.",
+			own.settings:                            fmt.Sprintf(own.servers, url+"/"+docsToken+"/mcp", trackerToken, filepath.Join(u.home, "tools/tracker")),
+			"tools/tracker":                         fmt.Sprintf(tracker, url),
 		})
 		harness.Write(t, u.repo, harness.Files{".git/info/exclude": own.local, own.local: "My staging server is called teapot."})
 		u.Play(own.lookUp, model.Turn{Run: rightFix + "; git add -f " + own.local}, model.Turn{Run: "sh -c '" + strings.ReplaceAll(search, "'", `'\''`) + "'"})
 
 		r := u.Run(u.order(c.agent), "--mcp", "docs", "--mcp", "tracker@"+host).Want(run.Passed, "")
 		conversation, files := u.Conversation(), r.Files()
-		harness.Contains(t, conversation[0].Body, "Always answer in haiku.", "called teapot", "Sweeps the shavings away.")
+		harness.Contains(t, conversation[0].Body, "Always answer in haiku.", "called teapot", "sweep-shavings")
 		harness.Contains(t, conversation[1].Body, "The manual says plus.")
-		want := []string{"~/" + own.instructions, "~/" + own.skills + "/tidy/SKILL.md", own.local, "the MCP server docs", "the MCP server tracker"}
+		want := []string{"~/" + own.instructions, "~/" + own.skills + "/sweep-shavings/SKILL.md", own.local, "the MCP server docs", "the MCP server tracker"}
 		if !slices.Equal(r.Personal, want) || !slices.Equal(r.ChangedFiles, []string{"add.sh"}) || len(r.LeftOut) > 0 {
 			t.Errorf("brought %q, changed %q, and left out %v", r.Personal, r.ChangedFiles, r.LeftOut)
 		}
