@@ -114,8 +114,11 @@ func TestTheUsersOwnAgent(t *testing.T) {
 }
 
 func TestPersonalFilesAreListedAndCanBeLeftOut(t *testing.T) {
-	u := impostor(t, sayInit+"cat ~/.claude/CLAUDE.md >&2\n"+rightFix+"\n"+sayDone)
+	u := impostor(t, sayInit+"cat ~/.claude/CLAUDE.md CLAUDE.local.md >&2; cd ..\n"+rightFix+"\n"+sayDone)
 	harness.Write(t, u.home, harness.Files{".claude/CLAUDE.md": "Always answer in haiku."})
-	harness.Contains(t, u.Must("run", task, "--check", check, "--check", "! test -e ~/.claude")+u.Must("logs", "last"), "with your own ~/.claude/CLAUDE.md", "haiku")
-	harness.Lacks(t, u.Must("run", task, "--check", check, "--no-personal")+u.Must("logs", "last"), "your own", "haiku")
+	harness.Write(t, u.repo, harness.Files{".gitignore": "*.local.md", "web/README": "", "web/CLAUDE.local.md": "Mind the teapot."})
+	u.Dir = filepath.Join(u.repo, "web")
+	const unseen = "! test -e ~/.claude && ! test -e /workspace/web/CLAUDE.local.md"
+	harness.Contains(t, u.Must("run", task, "--check", unseen)+u.Must("logs", "last"), "with your own ~/.claude/CLAUDE.md, web/CLAUDE.local.md", "haiku", "teapot")
+	harness.Lacks(t, u.Must("run", task, "--check", unseen, "--no-personal")+u.Must("logs", "last"), "your own", "haiku", "teapot")
 }

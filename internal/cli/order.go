@@ -83,7 +83,7 @@ func (a *app) order(ctx context.Context, f orderFlags, arg string) (o order.Orde
 	if err != nil {
 		return o, err
 	}
-	if err := a.applyEnvironment(ctx, f.environment, &o); err != nil { // An image has a say in the default agent.
+	if err := a.applyEnvironment(ctx, f.environment, here, &o); err != nil { // An image has a say in the default agent.
 		return o, err
 	}
 	noPersonal := o.Agent.NoPersonal || f.noPersonal // It holds for another agent too.

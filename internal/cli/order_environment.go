@@ -2,12 +2,12 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,8 +38,9 @@ func (flags *environmentFlags) add(cmd *cobra.Command) {
 	f.StringVar(&flags.image, "image", "", "the image to work in (default: this machine's own programs)")
 }
 
-// applyEnvironment adds the flags to an order. Each replaces what the order has of the same name or path.
-func (a *app) applyEnvironment(ctx context.Context, f environmentFlags, o *order.Order) error {
+// applyEnvironment adds the flags to an order. Each replaces what the order has of the same name or path. They were typed
+// in the directory here of the source.
+func (a *app) applyEnvironment(ctx context.Context, f environmentFlags, here string, o *order.Order) error {
 	if err := setVariables(o, f.env); err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func (a *app) applyEnvironment(ctx context.Context, f environmentFlags, o *order
 	}
 	for _, command := range f.setup {
 		if command != "" {
-			o.Setup = append(o.Setup, order.Shell(command))
+			o.Setup = append(o.Setup, typedIn(here, command))
 		}
 	}
 	for _, flag := range f.secrets {
@@ -60,7 +61,7 @@ func (a *app) applyEnvironment(ctx context.Context, f environmentFlags, o *order
 		o.Sandbox.Image, o.Sandbox.Dockerfile, o.Sandbox.Context = f.image, "", nil
 	}
 	for _, flag := range f.files {
-		file, err := a.fileOf(ctx, flag, o.WorkspaceSource.Path)
+		file, err := a.fileOf(ctx, flag, o.WorkspaceSource.Path, here)
 		if err != nil {
 			return err
 		}
@@ -101,7 +102,7 @@ func addSecret(o *order.Order, flag string) error {
 }
 
 // fileOf reads the file that a --file names. One that the order cannot hold is stored as a document.
-func (a *app) fileOf(ctx context.Context, flag, sourceDir string) (order.File, error) {
+func (a *app) fileOf(ctx context.Context, flag, sourceDir, here string) (order.File, error) {
 	name, target := flag, ""
 	if _, err := os.Stat(flag); err != nil && strings.Contains(flag, ":") {
 		colon := strings.LastIndexByte(flag, ':')
@@ -111,10 +112,7 @@ func (a *app) fileOf(ctx context.Context, flag, sourceDir string) (order.File, e
 	if err != nil {
 		return order.File{}, input.Refuse("--file", "%v", err)
 	}
-	if strings.HasSuffix(target, "/") {
-		target += filepath.Base(name)
-	}
-	file := order.File{Path: cmp.Or(target, placeIn(sourceDir, name)), Source: order.FileSource{Kind: order.FileInline, Content: string(content)}}
+	file := order.File{Path: placeOf(name, target, sourceDir, here), Source: order.FileSource{Kind: order.FileInline, Content: string(content)}}
 	if isExecutable {
 		file.Mode = 0o755
 	}
@@ -147,13 +145,20 @@ func readGivenFile(name string) (content []byte, isExecutable bool, err error) {
 	return content, info.Mode()&0o100 != 0, err
 }
 
-// placeIn returns a file's own path in the source's directory, or if it is elsewhere, its name.
-func placeIn(sourceDir, name string) string {
-	dir, _ := filepath.Abs(filepath.Dir(name)) // Without one, it is elsewhere.
+// placeOf returns a file's path in an order. With no target, one that is in the source's directory keeps its place there.
+func placeOf(name, target, sourceDir, here string) string {
+	dir, _ := filepath.Abs(filepath.Dir(name)) // If one of these fails, the file is taken to be elsewhere.
 	dir, _ = filepath.EvalSymlinks(dir)
 	top, _ := filepath.EvalSymlinks(sourceDir)
-	if below, err := filepath.Rel(top, dir); sourceDir != "" && err == nil && filepath.IsLocal(below) {
+	below, err := filepath.Rel(top, dir)
+	if target == "" && sourceDir != "" && err == nil && filepath.IsLocal(below) {
 		return filepath.ToSlash(filepath.Join(below, filepath.Base(name)))
 	}
-	return filepath.Base(name)
+	if target == "" || strings.HasSuffix(target, "/") {
+		target += filepath.Base(name)
+	}
+	if path.IsAbs(target) || strings.HasPrefix(target, order.HomePrefix) {
+		return target
+	}
+	return path.Join(here, target)
 }

@@ -15,7 +15,7 @@ func TestFlagsWinOverAnOrdersEnvironment(t *testing.T) {
 
 	want.Setup, want.Sandbox.Image, want.Overrides.Env = []order.Command{}, "new", map[string]string{"A": "", "B": "kept"}
 	want.Secrets = []order.Secret{{Name: "KEPT"}, {Name: "KEY", Host: "a.example"}, {Name: "KEY", Host: "b.example"}}
-	if err := new(app).applyEnvironment(t.Context(), flags, &got); err != nil || !reflect.DeepEqual(got, want) {
+	if err := new(app).applyEnvironment(t.Context(), flags, "", &got); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %s: %v", got.JSON(), err)
 	}
 }

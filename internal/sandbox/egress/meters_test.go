@@ -29,7 +29,8 @@ func meteredBox(t *testing.T, limit int64, model http.HandlerFunc) (_ box, _ *me
 func callModel(c *http.Client, host, key string) string {
 	r := must(http.NewRequest(http.MethodPost, "https://"+host+"/v1/responses", strings.NewReader(`{"model": "gpt-5"}`)))
 	r.Header.Set("Authorization", "Bearer "+key)
-	response := must(c.Do(r))
+	response, err := c.Do(r)
+	check(err)
 	defer response.Body.Close()
 	return response.Status + string(must(io.ReadAll(response.Body)))
 }
@@ -58,7 +59,8 @@ func TestAClientThatHangsUpBeforeTheUsagePaysForIt(t *testing.T) {
 		<-hungUp
 		fmt.Fprint(w, "data: "+usedHundred+"\n\n")
 	})
-	response := must(b.proxied().Post("https://"+host+"/v1/responses", "", strings.NewReader(`{"model": "gpt-5"}`)))
+	response, err := b.proxied().Post("https://"+host+"/v1/responses", "", strings.NewReader(`{"model": "gpt-5"}`))
+	check(err)
 	contains(t, must(bufio.NewReader(response.Body).ReadString('\n')), "the answer")
 	response.Body.Close()
 	close(hungUp)
