@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/run"
@@ -33,6 +33,8 @@ type acp struct {
 	requests int
 	then     func(acpResult, error) // Takes the answer to the request that is out.
 	prompted bool                   // Updates that come before are a loaded conversation's history.
+	session  string
+	remarks  string // What it is to be prompted with, once it has broken off.
 	calls    map[string]*acpCall
 }
 
@@ -61,13 +63,9 @@ func (e *acpError) Error() string {
 type acpOption struct{ OptionID, Kind string }
 
 func newACP(s *Stream) decoder {
-	a := &acp{Stream: s, outbox: &outbox{lines: make(chan []byte, maxOpen)}, calls: map[string]*acpCall{}}
+	a := &acp{Stream: s, outbox: newOutbox(), calls: map[string]*acpCall{}}
 	s.Stdin, s.Finished = a.outbox, make(chan struct{})
-	s.atClose = func() {
-		if a.then != nil {
-			close(a.outbox.lines)
-		}
-	}
+	s.atClose, s.say = a.outbox.close, a.remark
 	a.request("initialize", object{"protocolVersion": acpVersion, "clientCapabilities": object{}}, a.initialized)
 	return a.line
 }
@@ -158,14 +156,35 @@ func (a *acp) chooseModel(id string, session acpResult) {
 	})
 }
 
+// remark cancels the agent's turn, which is the protocol's only way to get a word in.
+func (a *acp) remark(text string) bool {
+	if a.then == nil {
+		return false
+	}
+	if a.prompted && a.remarks == "" {
+		a.send(object{"method": "session/cancel", "params": object{"sessionId": a.session}})
+	}
+	a.remarks = strings.TrimSpace(a.remarks + "\n\n" + text)
+	return true
+}
+
+// prompt sends the remarks so far. The turn's own text goes before them until the agent has been seen to act on it.
 func (a *acp) prompt(id string) {
-	a.prompted = true
-	a.emit(Event{Type: Prompt, Text: a.turn.Text()})
-	a.request("session/prompt", object{"sessionId": id, "prompt": []object{{"type": "text", "text": a.turn.Text()}}}, func(r acpResult, err error) {
+	a.flush()
+	a.turn = a.turn.With(a.remarks)
+	text := a.turn.Text()
+	if a.prompted && a.Began {
+		text = a.remarks
+	}
+	a.prompted, a.session, a.remarks = true, id, ""
+	a.emit(Event{Type: Prompt, Text: text})
+	a.request("session/prompt", object{"sessionId": id, "prompt": []object{{"type": "text", "text": text}}}, func(r acpResult, err error) {
 		// Agents differ on whether inputTokens has the cached ones. The total always does.
 		output := r.Usage.OutputTokens + r.Usage.ThoughtTokens
 		a.spend(run.Usage{InputTokens: max(r.Usage.InputTokens, r.Usage.TotalTokens-output), CachedTokens: r.Usage.CachedReadTokens, OutputTokens: output})
 		switch {
+		case a.remarks != "": // Some agents answer a cancel with an error.
+			a.prompt(id)
 		case err != nil:
 			a.finish(err.Error())
 		case r.StopReason != "end_turn":
@@ -182,7 +201,8 @@ func (a *acp) permit(id json.RawMessage, toolCall acpUpdate, options []acpOption
 	a.tool(toolCall)
 	outcome := object{"outcome": "cancelled"}
 	for _, kind := range []string{"allow_always", "allow_once"} {
-		if i := slices.IndexFunc(options, func(o acpOption) bool { return o.Kind == kind && len(o.OptionID) <= maxID }); i >= 0 {
+		i := slices.IndexFunc(options, func(o acpOption) bool { return o.Kind == kind && len(o.OptionID) <= maxID })
+		if i >= 0 && a.remarks == "" { // A turn that is being canceled starts nothing more.
 			outcome = object{"outcome": "selected", "optionId": options[i].OptionID}
 		}
 	}
@@ -197,10 +217,7 @@ func (a *acp) request(method string, params object, then func(acpResult, error))
 
 func (a *acp) send(message object) {
 	message["jsonrpc"] = "2.0"
-	line, _ := json.Marshal(message) // Plain data, and an id that came from JSON.
-	select {
-	case a.outbox.lines <- append(line, '\n'):
-	default:
+	if !a.outbox.send(message) && a.then != nil {
 		a.finish("it keeps asking and does not read the answers")
 	}
 }
@@ -211,24 +228,6 @@ func (a *acp) finish(failure string) {
 		a.fail(failure)
 	}
 	a.then, a.Concluded = nil, true
-	close(a.outbox.lines)
+	a.outbox.close()
 	close(a.Finished)
-}
-
-// outbox is the agent's standard input. Sending never waits, or an agent that is busy writing would
-// wait for ever on a client that is busy writing too.
-type outbox struct {
-	lines chan []byte
-	rest  []byte
-}
-
-func (o *outbox) Read(p []byte) (int, error) {
-	if len(o.rest) == 0 {
-		if o.rest = <-o.lines; o.rest == nil {
-			return 0, io.EOF
-		}
-	}
-	n := copy(p, o.rest)
-	o.rest = o.rest[n:]
-	return n, nil
 }

@@ -53,6 +53,8 @@ type Agent struct {
 	rank int
 	// kit puts a built-in agent into an image that lacks it.
 	kit *kit.Kit
+	// streamed are the arguments that make a built-in agent take messages on its standard input for as long as it works.
+	streamed []string
 	// adapters are other programs that put this agent behind the Agent Client Protocol.
 	adapters []string
 	// aliases are names that the agent itself turns into a model's, so that they have no price.

@@ -13,6 +13,7 @@ const (
 	maxAnswer = 16 << 10
 	// maxOutputAnswer is smaller, since nothing marks where a command's last words begin.
 	maxOutputAnswer = 4 << 10
+	answerGap       = "\n…\n"
 )
 
 // Answer returns the agent's last message, or the end of its plain output, as masked and bounded
@@ -41,6 +42,30 @@ func RecordedAnswer(transcript io.Reader) string {
 	}
 }
 
+// WholeAnswer returns a run's answer without the cut that a long one has, as far as its transcript holds it.
+func WholeAnswer(answer string, transcript io.Reader) string {
+	head, _, cutInside := strings.Cut(answer, answerGap)
+	var printed []string
+	structured := false
+	for events := json.NewDecoder(transcript); ; {
+		var e Event
+		if events.Decode(&e) != nil {
+			break
+		}
+		structured = structured || e.Type == Prompt
+		switch {
+		case !structured && (e.Type == Message || e.Type == Omitted):
+			printed = append(printed, e.Text)
+		case e.Type == Message && cutInside && strings.HasPrefix(asShown(e.Text), head):
+			answer = asShown(e.Text)
+		}
+	}
+	if structured || len(printed) == 0 {
+		return answer
+	}
+	return asShown(strings.Join(printed, "\n"))
+}
+
 // asShown returns what a terminal would be left showing: no escapes, and of a line that was drawn
 // several times, as a progress bar is, only the last.
 func asShown(text string) string {
@@ -56,12 +81,11 @@ func asShown(text string) string {
 
 // clipAnswer keeps both ends: a message starts with its conclusion, and ends with its question.
 func clipAnswer(text string) string {
-	const gap = "\n…\n"
 	if len(text) <= maxAnswer {
 		return text
 	}
-	half := (maxAnswer - len(gap)) / 2
-	return strings.ToValidUTF8(text[:half]+gap+text[len(text)-half:], "")
+	half := (maxAnswer - len(answerGap)) / 2
+	return strings.ToValidUTF8(text[:half]+answerGap+text[len(text)-half:], "")
 }
 
 // outputTail keeps the end of what is written to it.

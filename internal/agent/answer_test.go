@@ -69,3 +69,26 @@ func FuzzAnswer(f *testing.F) {
 		}
 	})
 }
+
+func TestWholeAnswer(t *testing.T) {
+	long := "Start.\n" + strings.Repeat("A line of the answer.\n", 1500) + "End."
+	for name, record := range map[string]func(*Transcript){
+		"an agent's message": func(transcript *Transcript) {
+			for _, e := range []Event{{Type: Prompt, Text: "Why?"}, {Type: Message, Text: "Looking."}, {Type: Message, Text: long}, {Type: Message, Text: "a warning", stray: true}} {
+				transcript.Add(e)
+			}
+		},
+		"a command's output": func(transcript *Transcript) { _, _ = transcript.Write([]byte(long)) },
+	} {
+		var file strings.Builder
+		transcript := NewTranscript(&file, 1, nil)
+		record(transcript)
+		if err := transcript.Close(); err != nil {
+			t.Fatal(err)
+		}
+		cut := transcript.Answer()
+		if whole := WholeAnswer(cut, strings.NewReader(file.String())); cut == long || whole != long {
+			t.Errorf("%s: %d bytes became %d, of %d", name, len(cut), len(whole), len(long))
+		}
+	}
+}

@@ -21,7 +21,8 @@ func init() {
 			"--include-partial-messages", // Only these carry a reply's output tokens.
 			"--settings", `{"sandbox": {"enabled": false}, "skipWebFetchPreflight": true}`,
 		},
-		Model: []string{"--model", "{model}"}, Budget: []string{"--max-budget-usd", "{cost}"}, Resume: []string{"--resume", "{session}"},
+		streamed: []string{"--input-format", "stream-json", "--replay-user-messages"},
+		Model:    []string{"--model", "{model}"}, Budget: []string{"--max-budget-usd", "{cost}"}, Resume: []string{"--resume", "{session}"},
 		Credentials: []Credential{
 			anthropic("ANTHROPIC_AUTH_TOKEN", nil),
 			anthropic("ANTHROPIC_API_KEY", &Login{File: "~/.claude.json", Moved: "$CLAUDE_CONFIG_DIR/.claude.json", Token: "primaryApiKey"}),
@@ -44,7 +45,15 @@ func init() {
 			Variables: `\$\{(?P<name>\w+)(?P<default>:-[^}]*)?\}`, Entry: claudeServer,
 		},
 		aliases: []string{"default", "best", "fable", "opus", "opusplan", "sonnet", "haiku"},
-	}, func(s *Stream) decoder { return (&claude{Stream: s, replies: map[string]claudeReply{}}).line })
+	}, newClaude)
+}
+
+func newClaude(s *Stream) decoder {
+	c := &claude{Stream: s, replies: map[string]claudeReply{}}
+	if s.turn.Streamed {
+		c.input = newClaudeInput(s)
+	}
+	return c.line
 }
 
 func claudeServer(s personal.Server) map[string]any {
@@ -78,6 +87,8 @@ type claudeMessage struct {
 
 type claudeLine struct {
 	Type, Subtype string
+	UUID          string
+	IsReplay      bool
 	SessionID     string `json:"session_id"`
 	Parent        string `json:"parent_tool_use_id"`
 	Message       claudeMessage
@@ -101,6 +112,7 @@ type claude struct {
 	*Stream
 	// replies holds the latest reply of the agent, and of each subagent by the call that started it.
 	replies map[string]claudeReply
+	input   *claudeInput // Nil if it got its prompt as plain text.
 }
 
 type claudeReply struct {
@@ -122,6 +134,8 @@ func (c *claude) line(data []byte) {
 		c.count(l.Parent, l.Event.Message.ID, l.Event.Message.Usage)
 	case l.Type == "stream_event" && l.Event.Type == "message_delta":
 		c.count(l.Parent, c.replies[l.Parent].id, l.Event.Usage)
+	case l.IsReplay && c.input != nil:
+		delete(c.input.unread, l.UUID)
 	case l.Type == "assistant" && l.Error == "", l.Type == "user": // The result repeats an error.
 		c.message(l)
 	case l.Type == "result":
@@ -174,8 +188,11 @@ func (c *claude) result(l claudeLine) {
 		})
 	}
 	c.settleSession(sum)
-	c.Concluded = true
 	c.OverBudget = l.Subtype == "error_max_budget_usd"
+	if c.input != nil && !c.input.turnEnded() {
+		return // It broke off for a remark.
+	}
+	c.Concluded = true
 	if l.IsError || strings.HasPrefix(l.Subtype, "error") {
 		c.fail(withStatus(cmp.Or(strings.Join(l.Errors, "; "), l.Result, l.Subtype), l.APIStatus))
 	} else {

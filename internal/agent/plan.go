@@ -167,6 +167,7 @@ func (p *Plan) Argv(t Turn, prompt, promptFile string) []string {
 		}
 	}
 	add(true, p.agent.Command[1:])
+	add(t.Streamed, p.agent.streamed)
 	add(t.Model != "", p.agent.Model)
 	add(t.Cost > 0, p.agent.Budget)
 	argv = append(argv, p.order.Args...)
@@ -179,6 +180,9 @@ func (p *Plan) Argv(t Turn, prompt, promptFile string) []string {
 func (p *Plan) ReadsPrompt() bool {
 	return p.order.Command.IsZero() && p.agent.Prompt == nil && p.Format != ACP
 }
+
+// TakesStreamedInput reports whether a Turn can be Streamed.
+func (p *Plan) TakesStreamedInput() bool { return p.ReadsPrompt() && p.agent.streamed != nil }
 
 // sessionID is what may go on a command line as an id, which came out of a box.
 var sessionID = regexp.MustCompile(`^\w[\w.:/@+=-]*$`)

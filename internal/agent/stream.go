@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/drydock/drydock/internal/base/bounded"
 	"github.com/drydock/drydock/internal/sandbox"
@@ -39,6 +40,8 @@ type Turn struct {
 	Cost float64
 	// Dir is where it works, if not in the workspace.
 	Dir string
+	// Streamed says that the agent is started so as to take messages for as long as it works.
+	Streamed bool
 }
 
 // Text is what the agent is sent.
@@ -47,6 +50,15 @@ func (t Turn) Text() string {
 		return t.FollowUp
 	}
 	return t.Prompt
+}
+
+// With returns the turn with more text at the end of both its prompts.
+func (t Turn) With(text string) Turn {
+	if text != "" {
+		t.Prompt += "\n\n" + text
+		t.FollowUp = strings.TrimPrefix(t.FollowUp+"\n\n"+text, "\n\n")
+	}
+	return t
 }
 
 // decoder reads one line of JSON, and tells its Stream what the line meant.
@@ -69,7 +81,11 @@ type Stream struct {
 	Concluded bool
 	// OverBudget says that the agent stopped itself at Turn.Cost.
 	OverBudget bool
+	// Began says that the agent has acted on its prompt.
+	Began bool
 
+	mu      sync.Mutex
+	say     func(text string) bool
 	turn    Turn
 	sink    func(Event)
 	decode  decoder
@@ -93,6 +109,8 @@ func NewStream(format string, turn Turn, sink func(Event)) *Stream {
 }
 
 func (s *Stream) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for part := range bytes.Lines(p) {
 		for piece := range slices.Chunk(part, 64<<10) {
 			if s.skipped > 0 || len(s.pending)+len(piece) > maxLine {
@@ -110,6 +128,8 @@ func (s *Stream) Write(p []byte) (int, error) {
 
 // Close reads a last line that has no newline, and ends the dialogue.
 func (s *Stream) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.endLine()
 	s.flush()
 	if s.atClose != nil {
@@ -150,6 +170,7 @@ func (s *Stream) emit(e Event) {
 	if (e.Type == Message || e.Type == Thinking) && strings.TrimSpace(e.Text) == "" {
 		return
 	}
+	s.Began = s.Began || e.Type == ToolCall || e.Type == Thinking || e.Type == Message && !e.stray
 	if e.Type == ToolCall {
 		s.Usage.Steps++
 	}

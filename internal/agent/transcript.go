@@ -104,6 +104,9 @@ func (t *Transcript) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// HasOutput reports whether an agent whose format is text has printed any.
+func (t *Transcript) HasOutput() bool { return t.printed > 0 }
+
 type outputLines struct{ *Transcript }
 
 func (o outputLines) Write(p []byte) (int, error) {

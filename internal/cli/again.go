@@ -16,12 +16,16 @@ const ontoUsage = "first merge the change into this branch, tag or commit; . is 
 
 func (a *app) continueCommand() *cobra.Command {
 	var out, onto string
+	var detach detachFlag
 	cmd := a.onRun(&cobra.Command{
 		Use: `continue RUN ["feedback"]`, Short: "Have a finished run's agent go on from its change, or answer its question, in a new run", Args: takes(1, 2),
 		Example: "  drydock continue last \"Also cover the year 2000.\"\n  drydock continue last --onto main",
 	}, func(ctx context.Context, r run.Run, rest []string) error {
 		if len(rest) == 0 && onto == "" {
 			return input.Refuse("", `write: drydock continue RUN "feedback", or name a new base with --onto`)
+		}
+		if forked, err := detach.fork(ctx, a, out); forked || err != nil {
+			return err
 		}
 		if err := prepareOut(out); err != nil {
 			return err
@@ -35,11 +39,18 @@ func (a *app) continueCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if detach {
+			return a.leave(ctx, next)
+		}
+		if o, err := a.client.Order(context.WithoutCancel(ctx), r.ID); err == nil && o.Question && out == "" {
+			return a.awaitAnswer(ctx, next)
+		}
 		return a.awaitAndReport(ctx, next, out)
 	})
+	detach.add(cmd)
 	cmd.Flags().StringVar(&out, "out", "", "copy the artifacts to this directory")
 	cmd.Flags().StringVar(&onto, "onto", "", ontoUsage)
-	return a.jsonFlag(cmd)
+	return a.verboseFlag(a.jsonFlag(cmd))
 }
 
 func (a *app) startContinuing(ctx context.Context, r run.Run, feedback, onto string) (run.Run, error) {
@@ -103,7 +114,7 @@ Exit code: 0 yes, 1 no, 2 the receipt is not genuine, 3 the checks could not run
 		return exitWith(code)
 	})
 	cmd.Flags().StringVar(&onto, "onto", "", ontoUsage)
-	return a.jsonFlag(cmd)
+	return a.verboseFlag(a.jsonFlag(cmd))
 }
 
 func (a *app) startVerifying(ctx context.Context, r run.Run, onto string) (none api.Verification, err error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"time"
 
 	"github.com/drydock/drydock/internal/base/atomicfile"
 	"github.com/drydock/drydock/internal/base/input"
@@ -22,14 +23,23 @@ func (a *app) awaitRun(ctx context.Context, r run.Run) (run.Run, error) {
 	a.err.line("%s", a.err.paint(dim, r.ID))
 	waiting, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer giveUp(nil)
+	const canceling = "canceling; press Ctrl-C again to stop waiting"
+	inPlace, view := a.err.terminal && !a.verbose, newStageView(time.Now())
 	defer context.AfterFunc(ctx, func() {
-		a.err.line("\ncanceling; press Ctrl-C again to stop waiting")
+		if inPlace {
+			view.note(canceling)
+		} else {
+			a.err.line("\n" + canceling)
+		}
 		if _, err := a.client.Cancel(waiting, r.ID); err != nil {
 			giveUp(fmt.Errorf("cancel %s: %w", r.ID, err))
 		}
 	})()
 	// Progress is a courtesy: if it cannot be shown, the verdict still can.
-	_ = a.follow(waiting, &progress{to: a.err}, r.ID, true)
+	if inPlace {
+		return a.followInPlace(waiting, view, r.ID)
+	}
+	_ = a.follow(waiting, &progress{to: a.err, reminds: true}, r.ID, true)
 	return a.client.Wait(waiting, r.ID)
 }
 

@@ -45,6 +45,8 @@ func exitWith(code int) error {
 type app struct {
 	out, err *printer
 	json     bool
+	verbose  bool
+	starter  *os.File // Set in the process that carries out a detached run: the pipe that its starter waits on.
 	session  string
 	node     *node.Node
 	client   *client.Client
@@ -54,7 +56,7 @@ type app struct {
 // Main runs the command line, and returns its exit code.
 func Main() int {
 	guest.Main() // The same binary is the first process of every sandbox.
-	a := &app{out: newPrinter(os.Stdout), err: newPrinter(os.Stderr)}
+	a := &app{out: newPrinter(os.Stdout), err: newPrinter(os.Stderr), starter: starterPipe()}
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: logLevel(slog.LevelError)})))
 	// A reader that goes away, as head does, must not kill a run half way.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -128,7 +130,7 @@ func (a *app) root() *cobra.Command {
 		return fmt.Errorf("%w; see: %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		a.runCommand(), a.continueCommand(), a.verifyCommand(), a.publishCommand(), a.integrationCommand(), a.triggerCommand(), a.runsCommand(), a.showCommand(), a.logsCommand(), a.diffCommand(), a.applyCommand(),
+		a.runCommand(), a.askCommand(), a.sayCommand(), a.continueCommand(), a.verifyCommand(), a.publishCommand(), a.integrationCommand(), a.triggerCommand(), a.runsCommand(), a.showCommand(), a.logsCommand(), a.diffCommand(), a.applyCommand(),
 		a.cancelCommand(), a.openCommand(), a.initCommand(), a.validateCommand(), a.secretCommand(),
 		a.suiteCommand(), a.workspaceCommand(), a.templateCommand(), a.providerCommand(), a.documentCommand(), a.mcpCommand(), a.keepCommand(),
 		a.serveCommand(), a.consoleCommand(), a.tokenCommand(), a.projectCommand(), a.deadCommand(), a.agentsCommand(), a.pricesCommand(), a.doctorCommand(), a.gcCommand(), a.backupCommand(), a.restoreCommand(), a.versionCommand(),

@@ -23,6 +23,7 @@ type orderFlags struct {
 	noPersonal                     bool
 	environment                    environmentFlags
 	pull                           pullFlags
+	question                       bool // Set by the command ask.
 }
 
 func (flags *orderFlags) add(cmd *cobra.Command) {
@@ -74,11 +75,11 @@ func loadOrder(path string) (order.Order, error) {
 
 func (a *app) order(ctx context.Context, f orderFlags, arg string) (o order.Order, err error) {
 	var here string // Where the user stands, below the top of the source.
-	if isOrderFile(arg) {
+	if !f.question && isOrderFile(arg) {
 		o, err = loadOrder(arg)
 	} else {
 		o, err = taskHere(ctx, arg)
-		here = o.StartIn
+		here, o.Question = o.StartIn, f.question
 	}
 	if err != nil {
 		return o, err

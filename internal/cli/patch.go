@@ -15,6 +15,9 @@ import (
 func (a *app) diffCommand() *cobra.Command {
 	var attempt attemptFlag
 	return attempt.add(a.onRun(&cobra.Command{Use: "diff RUN", Short: "Print a run's change, as a patch for git apply"}, func(ctx context.Context, r run.Run, _ []string) error {
+		if !r.Status.Final() {
+			return a.diffSoFar(ctx, r, int(attempt))
+		}
 		r, patchFile, err := attempt.of(r)
 		if err != nil {
 			return err
@@ -26,6 +29,16 @@ func (a *app) diffCommand() *cobra.Command {
 		defer patch.Close()
 		return a.printPatch(patch, r.Proof)
 	}))
+}
+
+func (a *app) diffSoFar(ctx context.Context, r run.Run, attempt int) error {
+	patch, err := a.client.Diff(ctx, r.ID, attempt)
+	if err != nil {
+		return err
+	}
+	defer patch.Close()
+	a.err.line("%s is still %s; this is its change so far", r.ID, r.Status)
+	return a.printPatch(patch, nil)
 }
 
 // printPatch prints a patch for a person on a terminal, and byte for byte elsewhere.

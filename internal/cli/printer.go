@@ -110,10 +110,15 @@ func (p *printer) json(v any) error {
 }
 
 func (p *printer) width() int {
-	if columns, _, err := term.GetSize(int(p.Fd())); err == nil && columns > 0 {
-		return columns
+	columns, _ := p.size()
+	return columns
+}
+
+func (p *printer) size() (columns, rows int) {
+	if columns, rows, err := term.GetSize(int(p.Fd())); err == nil && columns > 0 && rows > 0 {
+		return columns, rows
 	}
-	return 80
+	return 80, 24
 }
 
 func statusStyle(s run.Status) style {

@@ -11,7 +11,10 @@ import (
 	"github.com/drydock/drydock/pkg/run"
 )
 
-const maxLine = 16 << 10
+const (
+	maxLine        = 16 << 10
+	longestSilence = 30 * time.Second
+)
 
 var stageTitles = map[run.Stage]string{
 	run.Materialize: "workspace", run.Baseline: "baseline", run.Execute: "agent", run.Verify: "checks", run.Collect: "collect",
@@ -22,11 +25,13 @@ var stageTitles = map[run.Stage]string{
 type progress struct {
 	to       *printer
 	baseline bool // Show it too. Live, it would only be noise between the agent's lines.
+	reminds  bool // Where there is no status line, say now and then what is being waited for.
 
 	mu      sync.Mutex
 	current run.Output            // Whose heading was printed last. Its Text is empty.
 	partial map[run.Output]string // Lines that have not ended yet.
 	since   time.Time
+	printed time.Time
 	ticking bool
 }
 
@@ -48,6 +53,8 @@ func (a *app) follow(ctx context.Context, p *progress, id string, live bool) err
 	var ticker sync.WaitGroup
 	if p.ticking {
 		ticker.Go(func() { p.tick(ticking) })
+	} else if p.reminds {
+		ticker.Go(func() { p.remind(ticking) })
 	}
 	err := a.client.Logs(ctx, id, live, p.show)
 	stop()
@@ -94,15 +101,20 @@ func (p *progress) heading(source run.Output) {
 
 func (p *progress) print(source run.Output, line string) error {
 	p.heading(source)
-	// A progress bar redraws its line; only its last state is worth showing.
-	line = strings.TrimRight(escapes.ReplaceAllString(line, ""), "\r")
-	line = line[strings.LastIndexByte(line, '\r')+1:]
+	p.printed = time.Now()
+	line = lastDrawn(line)
 	look := dim
 	if source.Stage == run.Execute {
 		look = plain
 	}
 	_, err := fmt.Fprintf(p.to, "   %s\n", p.to.paint(look, line))
 	return err
+}
+
+// lastDrawn returns a line as a terminal would be left showing it. A progress bar redraws its line.
+func lastDrawn(line string) string {
+	line = strings.TrimRight(escapes.ReplaceAllString(line, ""), "\r")
+	return line[strings.LastIndexByte(line, '\r')+1:]
 }
 
 func (p *progress) flush() {
@@ -120,17 +132,30 @@ func (p *progress) clear() {
 	}
 }
 
+// status says what the run is doing, and for how long it has.
+func (p *progress) status() string {
+	what := "queued"
+	if p.current.Stage != "" {
+		what = title(p.current)
+	}
+	return fmt.Sprintf("%s, %s", what, time.Since(p.since).Truncate(time.Second))
+}
+
 func (p *progress) tick(ctx context.Context) {
-	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	for frame := 0; sleep.For(ctx, 100*time.Millisecond); frame++ {
+	for sleep.For(ctx, frameTime) {
 		p.mu.Lock()
-		what := "queued"
-		if p.current.Stage != "" {
-			what = title(p.current)
-		}
-		status := []rune(fmt.Sprintf("%c %s, %s", frames[frame%len(frames)], what, time.Since(p.since).Truncate(time.Second)))
 		p.clear()
-		fmt.Fprint(p.to, p.to.paint(cyan, string(status[:min(len(status), p.to.width()-1)])))
+		fmt.Fprint(p.to, p.to.paint(cyan, fit(spinner(time.Now())+" "+p.status(), p.to.width())))
+		p.mu.Unlock()
+	}
+}
+
+func (p *progress) remind(ctx context.Context) {
+	for sleep.For(ctx, longestSilence) {
+		p.mu.Lock()
+		if time.Since(p.printed) >= longestSilence {
+			p.to.line("   … %s", p.status())
+		}
 		p.mu.Unlock()
 	}
 }

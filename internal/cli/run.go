@@ -18,7 +18,7 @@ import (
 func (a *app) runCommand() *cobra.Command {
 	var flags orderFlags
 	var out string
-	var detach bool
+	var detach detachFlag
 	cmd := &cobra.Command{
 		Use:   `run ORDER | "task"`,
 		Short: "Carry out a work order, or a task on the current directory",
@@ -30,12 +30,12 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 		ValidArgsFunction: orderFiles,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
+			if forked, err := detach.fork(ctx, a, out); forked || err != nil {
+				return err
+			}
 			o, err := a.order(ctx, flags, args[0])
 			if err != nil {
 				return err
-			}
-			if detach && (remote() == "" || out != "") {
-				return input.Refuse("--detach", "needs a server (DRYDOCK_URL) to carry on with the run, and cannot wait for --out")
 			}
 			if err := prepareOut(out); err != nil {
 				return err
@@ -44,21 +44,17 @@ Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review,
 			if err != nil {
 				return err
 			}
-			switch {
-			case !detach:
-				return a.awaitAndReport(ctx, r, out)
-			case a.json:
-				return a.out.json(r)
+			if detach {
+				return a.leave(ctx, r)
 			}
-			a.out.line("%s", r.ID)
-			return nil
+			return a.awaitAndReport(ctx, r, out)
 		},
 	}
 	flags.add(cmd)
 	f := cmd.Flags()
-	f.BoolVarP(&detach, "detach", "d", false, "with a server: print the run's id, and do not wait")
+	detach.add(cmd)
 	f.StringVar(&out, "out", "", "copy the artifacts to this directory")
-	return a.jsonFlag(cmd)
+	return a.verboseFlag(a.jsonFlag(cmd))
 }
 
 // submit starts the run of a complete order.
@@ -66,6 +62,7 @@ func (a *app) submit(ctx context.Context, o order.Order) (r run.Run, err error) 
 	if err := a.checkAgent(ctx, o); err != nil {
 		return r, err
 	}
+	defer a.announceIfSlow("reading the source")()
 	if err := a.useUpstreamSource(ctx, &o); err != nil {
 		return r, err
 	}

@@ -96,6 +96,7 @@ func (a *app) runsCommand() *cobra.Command {
 	var query client.Query
 	var status string
 	var limit int
+	var watch bool
 	cmd := a.command("runs", "List runs, newest first", func(ctx context.Context, _ []string) error {
 		var ps input.Problems
 		var statuses []string
@@ -105,17 +106,13 @@ func (a *app) runsCommand() *cobra.Command {
 		if status != "" && !ps.Choose("--status", &status, statuses...) {
 			return ps
 		}
-		runs := []run.Run{}
-		for query.Status = run.Status(status); len(runs) < limit; {
-			query.Limit = min(limit-len(runs), 500)
-			page, err := a.client.Runs(ctx, query)
-			if err != nil {
-				return err
-			}
-			runs, query.Cursor = append(runs, page.Runs...), page.Next
-			if page.Next == "" {
-				break
-			}
+		query.Status = run.Status(status)
+		if watch {
+			return a.watchRuns(ctx, query, limit)
+		}
+		runs, err := a.listRuns(ctx, query, limit)
+		if err != nil {
+			return err
 		}
 		if len(runs) == 0 && !a.json {
 			a.err.line(`no runs; start one with: drydock run "your task"`)
@@ -129,7 +126,25 @@ func (a *app) runsCommand() *cobra.Command {
 	cmd.Flags().StringVar(&query.Agent, "agent", "", "only runs of this agent")
 	cmd.Flags().StringArrayVar(&query.Labels, "label", nil, "only runs with this label, as name=value")
 	cmd.Flags().IntVarP(&limit, "limit", "n", 20, "how many")
-	return a.jsonFlag(cmd)
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep showing what each run is doing, until Ctrl-C")
+	a.jsonFlag(cmd).MarkFlagsMutuallyExclusive("watch", "json")
+	return cmd
+}
+
+func (a *app) listRuns(ctx context.Context, query client.Query, limit int) ([]run.Run, error) {
+	runs := []run.Run{}
+	for len(runs) < limit {
+		query.Limit = min(limit-len(runs), 500)
+		page, err := a.client.Runs(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		runs, query.Cursor = append(runs, page.Runs...), page.Next
+		if page.Next == "" {
+			break
+		}
+	}
+	return runs, nil
 }
 
 func (a *app) showCommand() *cobra.Command {

@@ -168,6 +168,7 @@ func (a *app) details(r run.Run) {
 	for i, artifact := range r.Artifacts {
 		artifacts[i] = fmt.Sprintf("%s (%s)", artifact.Name, humanize.IBytes(uint64(artifact.Size)))
 	}
+	a.list("said", r.Remarks(), len(r.Said))
 	a.list("changed", r.ChangedFiles, r.ChangedFileCount)
 	a.list("artifacts", artifacts, len(artifacts))
 }

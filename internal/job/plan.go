@@ -79,6 +79,9 @@ func (j *Job) LogDetection(snap *snapshot.Snapshot) {
 
 // Protected returns the globs of the paths that are never part of the change.
 func (j *Job) Protected(snap *snapshot.Snapshot) []string {
+	if j.Order.Question {
+		return []string{"**"}
+	}
 	globs := slices.Concat(j.Order.Protect, snap.Defaults.Protect)
 	for _, f := range j.Order.Overrides.Files {
 		if isSecret(f) && !strings.HasPrefix(f.Path, order.HomePrefix) {

@@ -55,7 +55,7 @@ func (n *Node) startServices(names []string, drain time.Duration) error {
 	if err := os.MkdirAll(n.worker.Dir, 0o700); err != nil {
 		return err
 	}
-	n.workspaces = &workspaces.Lifecycle{Store: n.store, Vault: n.vault, Bus: n.bus, Hosts: n, Root: n.path("workspaces"), Personal: n.personal}
+	n.workspaces = &workspaces.Lifecycle{Store: n.store, Vault: n.vault, Bus: n.bus, BusOf: n.busOf, Hosts: n, Root: n.path("workspaces"), Personal: n.personal}
 	n.gateway = &gateway.Gateway{
 		Workspaces: n.workspaces, WorkspaceRoot: n.path("workspaces"), Personal: n.personal,
 		Store: n.store, Blobs: n.blobs, Bus: n.bus, Vault: n.vault, Guard: n.Guard, BusOf: n.busOf,

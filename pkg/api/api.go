@@ -36,6 +36,11 @@ type Recheck struct {
 	Onto *order.Revision `json:"onto,omitempty" doc:"A new base to merge the change into, and check it on."`
 }
 
+// Saying is a remark for the agent of a run that is under way.
+type Saying struct {
+	Text string `json:"text" minLength:"1" maxLength:"65536"`
+}
+
 // Verification is a receipt that was found to be genuine, and the run that checks its verdict again.
 type Verification struct {
 	Signed run.Status `json:"signed" doc:"The verdict in the receipt."`

@@ -27,6 +27,7 @@ func (o *Order) Complete() input.Problems {
 	o.WorkspaceSource.Complete(&ps, "workspaceSource")
 	o.Agent.Complete(&ps, "agent")
 	o.completeStartIn(&ps)
+	o.completeQuestion(&ps)
 	o.completeContents(&ps)
 	cleanGlobs(&ps, "protect", o.Protect)
 	o.KnownFailures.complete(&ps)
@@ -75,6 +76,17 @@ func (o *Order) completeStartIn(ps *input.Problems) {
 	if o.InPlace != nil && o.InPlace.Dir != "" {
 		ps.Add("startIn", "inPlace.dir says where the agent starts too; give one of them")
 	}
+}
+
+// completeQuestion turns the checks off for an order that wants only an answer.
+func (o *Order) completeQuestion(ps *input.Problems) {
+	if !o.Question {
+		return
+	}
+	if len(o.Checks) > 0 || o.PullRequest != nil || o.Attempts > 1 {
+		ps.Add("question", "keeps no change, so it cannot have checks, a pullRequest or several attempts; remove those, or this")
+	}
+	o.Checks = []Check{}
 }
 
 // completeContents is for what a sandbox holds and runs, besides the source and the agent.

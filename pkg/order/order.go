@@ -27,6 +27,7 @@ const (
 // Order is a work order.
 type Order struct {
 	TaskPrompt       string        `json:"taskPrompt" doc:"What the agent is asked to do."`
+	Question         bool          `json:"question,omitempty" doc:"Only the agent's answer is wanted: nothing is checked, and no change is kept."`
 	WorkspaceSource  Source        `json:"workspaceSource" doc:"Where the workspace's files come from."`
 	Agent            Agent         `json:"agent" doc:"Who does the work."`
 	StartIn          string        `json:"startIn,omitempty" doc:"The directory of the source in which the agent starts. The default is its top, where setup and checks always run."`

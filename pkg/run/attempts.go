@@ -111,3 +111,11 @@ func (m *machine) keepRivals() {
 		m.Rivals = append(slices.Clip(m.Rivals), Work{Change: a.Change, Transcripts: a.Transcripts})
 	}
 }
+
+// SavedChange returns an attempt's change as its last iteration left it.
+func (s State) SavedChange(attempt int) Change {
+	if attempt < len(s.Rivals) {
+		return s.Rivals[attempt].Change
+	}
+	return s.Attempts[min(attempt, len(s.Attempts)-1)].Change
+}

@@ -42,6 +42,7 @@ func (s *State) Follow(parent State, request string) {
 
 // addRequest notes what the agent is to do next. Only a request for more work gives the run a title of its own.
 func (s *State) addRequest(parent Run, request string) {
+	s.Requests = slices.Concat(s.Requests, parent.Remarks()) // An agent that has lost its conversation needs them too.
 	question := parent.question()
 	if question != "" {
 		s.Questions = append(slices.Clone(s.Questions), Question{Request: len(s.Requests), Text: question})

@@ -162,6 +162,7 @@ func (m *machine) advance() {
 	if m.Run.Status.Final() {
 		return
 	}
+	m.sendBackUnheard()
 	// A verifier waits for the baseline, and so must not take the room that the baseline is queued for.
 	baselineIsQueued := m.Measuring() == BaselineQueued
 	open := false
@@ -186,6 +187,7 @@ func (m *machine) advance() {
 	switch {
 	case m.Run.Status == Queued && m.Stop != nil:
 		m.finish(*m.Stop)
+	case m.Run.Status == Queued && len(m.Pending) == 0: // It has yet to start.
 	case len(m.Pending) == 0:
 		m.decide()
 		m.send(Collect, 0)

@@ -24,13 +24,14 @@ type world struct {
 	claims   []run.Claim
 	granted  map[run.Ticket]string
 	verdicts map[string]run.Status // By patch: what a verifier that held its claim found.
+	heard    map[string]int        // By patch: how many remarks the last agent to leave it had heard.
 	finals   int
 }
 
 func newWorld(t rapid.TB, attempts, iterations int) *world {
 	o := order.Order{Attempts: attempts, MaxIterations: iterations, Keep: order.KeepOnFailure, Limits: order.Limits{Duration: order.Duration(time.Hour)}}
 	now := time.Unix(1e9, 0).UTC()
-	return &world{t: t, state: run.New("run_1", "default", o, now), now: now, granted: map[run.Ticket]string{}, verdicts: map[string]run.Status{}}
+	return &world{t: t, state: run.New("run_1", "default", o, now), now: now, granted: map[run.Ticket]string{}, verdicts: map[string]run.Status{}, heard: map[string]int{}}
 }
 
 func encode(v any) string {
@@ -85,6 +86,10 @@ func (w *world) succeed(c run.Claim, patch string, verdict run.Status) {
 		r.Prepared = &run.Prepared{Snapshot: "s", HasChecks: true}
 	case run.Execute:
 		r.Change = &run.Change{Patch: digest.Ref{SHA256: patch}, Count: 1}
+		r.Heard = len(w.state.Run.Said)
+		if w.state.Holds(c) {
+			w.heard[patch] = r.Heard
+		}
 	case run.Verify:
 		r.Verdict = &run.Verdict{Outcome: run.Outcome{Status: verdict}}
 		if w.state.Holds(c) && verdict == run.Passed {
@@ -117,7 +122,7 @@ func TestEveryRunEndsOnceWhateverHappens(t *testing.T) {
 		iterations := rapid.IntRange(1, 3).Draw(t, "iterations")
 		w := newWorld(t, rapid.IntRange(1, 3).Draw(t, "attempts"), iterations)
 		for range rapid.IntRange(0, 80).Draw(t, "steps") {
-			switch action := rapid.IntRange(0, 39).Draw(t, "action"); {
+			switch action := rapid.IntRange(0, 41).Draw(t, "action"); {
 			case action < 3:
 				w.step(run.Start{})
 			case action < 17 && len(w.tickets) > 0:
@@ -140,6 +145,8 @@ func TestEveryRunEndsOnceWhateverHappens(t *testing.T) {
 				w.step(run.Orphaned{})
 			case action == 37:
 				w.step(run.Stopped{Status: run.Canceled})
+			case action > 39:
+				w.step(run.Said{ID: fmt.Sprint(rapid.IntRange(0, 3).Draw(t, "remark")), Text: "More."})
 			case action > 37:
 				w.now = w.now.Add(rapid.SampledFrom([]time.Duration{time.Second, run.Lease, time.Hour}).Draw(t, "wait"))
 				w.step(run.Tick{})
@@ -147,11 +154,14 @@ func TestEveryRunEndsOnceWhateverHappens(t *testing.T) {
 		}
 		w.settle(func(c run.Claim) string { return c.String() }, run.Failed)
 		r := w.state.Run
-		if !r.Status.Final() || w.finals != 1 || r.Iterations > iterations {
+		if !r.Status.Final() || w.finals != 1 || r.Iterations > iterations+len(r.Said) {
 			t.Fatalf("ended %d times, as %+v", w.finals, r)
 		}
 		if patch, _ := r.Artifact(run.PatchFile); r.Status == run.Passed && w.verdicts[patch.SHA256] != run.Passed {
 			t.Fatalf("passed with the patch %q, which no verifier passed", patch.SHA256)
+		}
+		if patch, _ := r.Artifact(run.PatchFile); r.Status == run.Passed && w.heard[patch.SHA256] != len(r.Said) {
+			t.Fatalf("passed with a patch whose agent had heard %d of %d remarks", w.heard[patch.SHA256], len(r.Said))
 		}
 	})
 }

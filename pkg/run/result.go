@@ -120,7 +120,7 @@ func (m *machine) executed(r Result, a *Attempt) {
 		a.Change.Conflicts = r.Change.Conflicts
 	}
 	a.Answer = cmp.Or(r.Answer, a.Answer)
-	a.AgentFiles = r.Files
+	a.AgentFiles, a.Heard = r.Files, max(a.Heard, r.Heard)
 	if r.Session.ID != "" {
 		a.Session = r.Session
 	}
@@ -132,7 +132,7 @@ func (m *machine) executed(r Result, a *Attempt) {
 	switch {
 	case m.Stop != nil:
 	case r.Fault != nil:
-		a.Outcome = &r.Fault.Outcome
+		a.Outcome, a.Faulted = &r.Fault.Outcome, true
 	case r.Verdict != nil: // The checks ran in the agent's own box.
 		a.Verdict, a.Outcome = *r.Verdict, new(r.Verdict.Outcome)
 	case len(a.Change.Conflicts) > 0:
@@ -160,10 +160,10 @@ func (m *machine) verified(r Result, a *Attempt) {
 	switch {
 	case m.Stop != nil:
 	case r.Fault != nil:
-		a.Outcome = &r.Fault.Outcome
+		a.Outcome, a.Faulted = &r.Fault.Outcome, true
 	case a.Verdict.Status == Passed && a.Change.Count == 0 && m.Rules.WantsChange && !m.Prepared.JudgesTranscript:
 		a.Outcome = &Outcome{Status: Unchanged, Message: "nothing was changed, so the checks only passed on the code as it was"}
-	case !a.isSentBack() || m.Rules.VerifyOnly || a.Iteration >= m.Rules.MaxIterations:
+	case !a.isSentBack() || m.Rules.VerifyOnly || a.Iteration-a.Spare >= m.Rules.MaxIterations:
 		a.Outcome = new(a.Verdict.Outcome)
 	case a.Change.Count == 0:
 		a.giveUp()

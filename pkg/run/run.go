@@ -78,6 +78,7 @@ type Run struct {
 
 	Children []string `json:"children,omitempty" doc:"The runs that continue this one or verify it again, oldest first. Only the latest 100."`
 	Feedback string   `json:"feedback,omitempty" doc:"What the agent was told, in a run that continues another."`
+	Said     []Remark `json:"said,omitempty" doc:"What people said to the agent while the run was under way."`
 
 	Answer string `json:"answer" doc:"The agent's last message; for a command, the end of its output. A long one is cut short."`
 

@@ -61,6 +61,8 @@ type Attempt struct {
 	Verdict    Verdict    `json:"verdict,omitzero"`
 	Unverified bool       `json:"unverified,omitempty"` // Its change waits for the baseline to start.
 	Outcome    *Outcome   `json:"outcome,omitempty"`
+	Faulted    bool       `json:"faulted,omitempty"` // Its outcome is a fault, and no verdict.
+	Spare      int        `json:"spare,omitempty"`   // The iterations that remarks called for, which are not tries.
 	Logs       []Artifact `json:"logs,omitempty"`
 	AgentFiles []Artifact `json:"agentFiles,omitempty"`
 	CheckFiles []Artifact `json:"checkFiles,omitempty"`
@@ -158,7 +160,7 @@ func (s State) Task(c Claim, o order.Order) Task {
 	t := Task{
 		Claim: c, Project: s.Project, Order: o, Deadline: s.Deadline(), Stop: s.Stop, VerifyOnly: s.Rules.VerifyOnly, Untrusted: s.Rules.Untrusted,
 		Ceilings: s.Rules.Ceilings, Afresh: s.Rules.Afresh, Measuring: s.Measuring(),
-		Prepared: s.Prepared, Baseline: s.Baseline, Requests: s.Requests, Onto: s.Onto, Work: s.Attempts[c.Attempt].Work,
+		Prepared: s.Prepared, Baseline: s.Baseline, Requests: s.Requests, Remarks: s.Run.Remarks(), Onto: s.Onto, Work: s.Attempts[c.Attempt].Work,
 	}
 	t.Questions, t.Rebasing = s.Questions, s.Rebasing
 	if i := s.find(c); i >= 0 {

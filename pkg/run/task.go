@@ -87,6 +87,10 @@ type Task struct {
 	Rebasing  *Rebase    `json:"rebasing,omitempty"`
 	Work      Work       `json:"work,omitzero"`
 
+	// Remarks are what people have said to the run. When there are more, NewRemarks has them all again.
+	Remarks    []string        `json:"remarks,omitempty"`
+	NewRemarks <-chan []string `json:"-"`
+
 	// Onto is the branch of the pull request that the run adds to, if it follows one that has one.
 	Onto string `json:"onto,omitempty"`
 
@@ -116,6 +120,7 @@ type Work struct {
 	Session  Session `json:"session,omitzero"`
 	Usage    Usage   `json:"usage,omitzero"`
 	Feedback string  `json:"feedback,omitempty"` // Why the checks refused Change.
+	Heard    int     `json:"heard,omitempty"`    // How many of the run's remarks the agent had been given.
 	// Transcripts are those of the iterations that led to Change, for the checks that are about them.
 	Transcripts []digest.Ref `json:"transcripts,omitempty"`
 }
@@ -159,6 +164,7 @@ type Result struct {
 	Change   *Change    `json:"change,omitempty"`
 	Answer   string     `json:"answer,omitempty"`
 	Session  Session    `json:"session,omitzero"`
+	Heard    int        `json:"heard,omitempty"`
 	Usage    Usage      `json:"usage,omitzero"`
 	Baseline digest.Ref `json:"baseline,omitzero"`
 	Verdict  *Verdict   `json:"verdict,omitempty"`

@@ -41,6 +41,9 @@ type iteration struct {
 	brief      string      // How its work will be judged. It may be empty.
 	resident   bool        // The box is a workspace's, which other agents share, and which keeps the conversation.
 	session    run.Session // The conversation that the agent had, still without its files.
+	began      bool        // The agent has acted on its turn's prompt.
+	heard      int         // How many of the run's remarks have been taken for it.
+	unsaid     string      // The remarks that it was stopped for.
 }
 
 func (it *iteration) runAgent(ctx context.Context) (err error) {
@@ -58,8 +61,7 @@ func (it *iteration) runAgent(ctx context.Context) (err error) {
 	ctx, settle := it.underMeter(ctx)
 	defer func() { err = settle(err) }()
 
-	budget := budgetOf(it.Job)
-	if err := budget.exhausted(); err != nil {
+	if err := budgetOf(it.Job).exhausted(); err != nil {
 		return err
 	}
 	if err := it.box.Locate(ctx, it.plan); err != nil {
@@ -68,27 +70,34 @@ func (it *iteration) runAgent(ctx context.Context) (err error) {
 	if err := it.prepare(ctx); err != nil {
 		return err
 	}
-	turn := agent.Turn{Prompt: fullPrompt(it.Job, it.brief), FollowUp: followUp(it.Job), Model: it.Order.Agent.Model, Cost: budget.costLeft()}
+	turn := agent.Turn{Prompt: fullPrompt(it.Job, it.brief), FollowUp: followUp(it.Job), Model: it.Order.Agent.Model}
 	if turn.Dir, err = it.startingDir(ctx); err != nil {
 		return err
 	}
 	if it.resident {
 		turn.Session, turn.FollowUp = it.Work.Session, turn.Prompt
-	} else if turn.FollowUp != "" {
-		turn.Session = it.restoreSession(ctx)
 	}
+	turn.Streamed = it.plan.TakesStreamedInput()
 	if it.plan.Format == agent.Text {
-		return it.runText(ctx, turn)
+		return it.takeTurns(ctx, turn, func(turn agent.Turn) error { return it.runText(ctx, turn) })
 	}
-	err = it.runStream(ctx, turn, budget)
+	return it.takeTurns(ctx, turn, func(turn agent.Turn) error { return it.resumeOrStart(ctx, turn) })
+}
+
+// resumeOrStart runs a turn, and starts a new conversation if the agent cannot go on with its own.
+func (it *iteration) resumeOrStart(ctx context.Context, turn agent.Turn) error {
+	before := it.Result.Usage.Tokens()
+	err := it.runStream(ctx, turn)
 	// An agent that fails before it names its conversation could not read it, as after an upgrade.
 	fault, failed := errors.AsType[*run.Fault](err)
-	if failed && fault.Reason == run.ReasonAgent && turn.Session.ID != "" && it.session.ID == "" && it.plan.Format != agent.ACP && it.Result.Usage == (run.Usage{}) {
-		it.Log.Printf("%s could not resume its conversation, so it starts a new one", it.plan.Name)
-		turn.Session = run.Session{}
-		err = it.runStream(ctx, turn, budget)
+	idle := !it.began && it.session.ID == "" && it.Result.Usage.Tokens() == before
+	if !failed || fault.Reason != run.ReasonAgent || turn.Session.ID == "" || !idle || it.plan.Format == agent.ACP {
+		return err
 	}
-	return err
+	it.Log.Printf("%s could not resume its conversation, so it starts a new one", it.plan.Name)
+	turn, it.unsaid = turn.With(it.unsaid), ""
+	turn.Session = run.Session{}
+	return it.runStream(ctx, turn)
 }
 
 // attributeToOutage makes an error of a suite's agent that gave up because its model's API was down. It goes by what the
@@ -156,7 +165,12 @@ func (it *iteration) runText(ctx context.Context, turn agent.Turn) error {
 	it.session.ID = latest
 	cmd.Stdout = io.MultiWriter(it.Log, it.transcript)
 	cmd.Stderr = cmd.Stdout
-	code, err := it.box.Exec(ctx, "the agent", cmd)
+	running, stop := context.WithCancelCause(ctx)
+	listened := it.listen(running, func(string) bool { return false }, stop)
+	code, err := it.box.Exec(running, "the agent", cmd)
+	stop(nil)
+	listened()
+	it.began = it.transcript.HasOutput()
 	if err == nil && code != 0 {
 		return run.Fail(run.ReasonAgent, "the agent exited with %d", code)
 	}
@@ -164,7 +178,9 @@ func (it *iteration) runText(ctx context.Context, turn agent.Turn) error {
 }
 
 // runStream runs an agent that reports what it does, and stops it when that goes past the budget.
-func (it *iteration) runStream(ctx context.Context, turn agent.Turn, budget budget) error {
+func (it *iteration) runStream(ctx context.Context, turn agent.Turn) error {
+	budget := budgetOf(it.Job).after(it.Result.Usage)
+	turn.Cost = budget.costLeft()
 	cmd, err := it.command(ctx, turn)
 	if err != nil {
 		return err
@@ -189,12 +205,13 @@ func (it *iteration) runStream(ctx context.Context, turn agent.Turn, budget budg
 	}
 	var watcher sync.WaitGroup
 	watcher.Go(func() { stopLingering(running, stream.Finished, stop) })
+	watcher.Go(it.listen(running, stream.Say, stop))
 	code, err := it.box.Exec(running, "the agent", cmd)
 	stop(nil)
 	watcher.Wait()
 	stream.Close()
 	_ = stderr.Close()
-	it.session, it.Result.Usage = stream.Session, stream.Usage
+	it.session, it.began, it.Result.Usage = stream.Session, stream.Began, it.Result.Usage.Plus(stream.Usage)
 
 	if errors.Is(err, errLingered) {
 		err = nil

@@ -14,11 +14,17 @@ import (
 type budget struct {
 	limits order.Limits
 	shares int
-	spent  run.Usage // In earlier iterations.
+	spent  run.Usage // In earlier iterations and turns.
 }
 
 func budgetOf(j *job.Job) budget {
 	return budget{limits: j.Order.Limits, shares: max(j.Order.Attempts, 1), spent: j.Work.Usage}
+}
+
+// after returns what is left once an earlier turn of this iteration has spent its part.
+func (b budget) after(usage run.Usage) budget {
+	b.spent = b.spent.Plus(usage)
+	return b
 }
 
 // crossed returns the fault for a limit that this iteration's usage takes the attempt past.

@@ -79,7 +79,9 @@ func execute(ctx context.Context, j *job.Job) error {
 	if j.Order.InPlace != nil {
 		return it.workInPlace(ctx, releaseMeter)
 	}
+	shutWindow := openWindow(j, box)
 	agentErr := it.runAgent(ctx)
+	shutWindow()
 	return errorToReport(agentErr, it.saveTurn(ctx, agentErr))
 }
 

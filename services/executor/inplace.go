@@ -16,7 +16,9 @@ import (
 func (it *iteration) workInPlace(ctx context.Context, releaseMeter func()) (err error) {
 	limited, cancel := checkrun.Within(ctx, it.Order.InPlace.AgentTimeout)
 	defer cancel()
+	shutWindow := openWindow(it.Job, it.box)
 	err = it.runAgent(limited)
+	shutWindow()
 	if fault, ok := errors.AsType[*run.Fault](err); errors.Is(err, checkrun.ErrTimeUp) || ok && fault.Reason == run.ReasonAgent {
 		it.Log.Printf("the agent stopped, and its work is checked as it stands: %v", err)
 	} else if err != nil {

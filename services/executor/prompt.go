@@ -16,6 +16,8 @@ const (
 	promptFile = "prompt.txt"
 	// maxVariable is the kernel's limit on one variable, less room for its name and a note.
 	maxVariable = 127 << 10
+
+	questionBrief = "This is a question about the code in your workspace. Your last message is all that the user sees, and no change to the files is kept."
 )
 
 // fullPrompt is for an agent that remembers nothing: the task, how it is judged, what people added, and what failed.
@@ -31,6 +33,9 @@ func fullPrompt(j *job.Job, brief string) string {
 		}
 		parts = append(parts, lead+"\n\n"+request)
 	}
+	for _, remark := range j.Remarks[:j.Work.Heard] {
+		parts = append(parts, asRemark(remark))
+	}
 	if j.Work.Feedback != "" {
 		parts = append(parts, j.Work.Feedback)
 	}
@@ -39,6 +44,9 @@ func fullPrompt(j *job.Job, brief string) string {
 
 // briefOf says how the work will be judged. A suite's prompts are its author's alone, since they are what it compares.
 func briefOf(j *job.Job, snap *snapshot.Snapshot) string {
+	if j.Order.Question {
+		return questionBrief
+	}
 	proving := j.Proving(snap)
 	if proving.Proof == order.ProofOff || j.Order.Execution != nil || j.Order.InPlace != nil {
 		return ""

@@ -107,6 +107,7 @@ func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) ht
 	g.api.UseMiddleware(guard(identify), g.watchUpload)
 	g.runRoutes()
 	g.streamRoutes()
+	g.underWayRoutes()
 	g.uploadRoutes()
 	g.secretRoutes()
 	g.integrationRoutes()

@@ -110,7 +110,7 @@ func (g *Gateway) listRuns(ctx context.Context, project string, in *listInput) (
 	}
 	for _, r := range records {
 		r.Run.ChangedFiles, r.Run.Artifacts, r.Run.Network = []string{}, []run.Artifact{}, nil
-		r.Run.LeftOut, r.Run.Conflicts, r.Run.Feedback = nil, nil, ""
+		r.Run.LeftOut, r.Run.Conflicts, r.Run.Feedback, r.Run.Said = nil, nil, "", nil
 		page.Runs = append(page.Runs, r.Run)
 	}
 	return reply(page, err)

@@ -9,13 +9,16 @@ import (
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/state/bus"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 
 // Workspaces is the service behind the routes of persistent workspaces. A name may be an id.
 type Workspaces interface {
+	ChangeSoFar(ctx context.Context, r store.Record, attempt int) (run.Change, error)
 	Create(ctx context.Context, project string, document []byte) (workspace.Workspace, error)
 	List(ctx context.Context, project string) ([]workspace.Workspace, error)
 	Get(ctx context.Context, project, name string) (workspace.Workspace, error)

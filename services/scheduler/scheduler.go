@@ -52,6 +52,7 @@ func (s *Scheduler) Serve(g *bus.Group) {
 	s.callbackDue = make(chan struct{}, 1)
 	bus.Submit.Answer(g, s.submit)
 	bus.Cancel.Answer(g, s.cancel)
+	bus.Say.Answer(g, s.say)
 	bus.TakeTask.Answer(g, s.takeTask)
 	bus.Heartbeat.Answer(g, s.heartbeat)
 	bus.Secrets.Answer(g, s.secrets)
@@ -96,7 +97,7 @@ func (s *Scheduler) heartbeat(ctx context.Context, claim run.Claim) (bus.Standin
 	if unlessGone(err) == nil {
 		s.beats.stored(claim)
 	}
-	return bus.Standing{Held: r.Holds(claim), Stop: r.Stop, Baseline: r.Baseline, Measuring: r.Measuring()}, unlessGone(err)
+	return bus.Standing{Held: r.Holds(claim), Stop: r.Stop, Baseline: r.Baseline, Measuring: r.Measuring(), Remarks: r.Run.Remarks()}, unlessGone(err)
 }
 
 func (s *Scheduler) result(ctx context.Context, result run.Result) error {

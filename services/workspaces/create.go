@@ -100,11 +100,12 @@ func (l *Lifecycle) defineFromRun(ctx context.Context, request workspace.Request
 	if err != nil {
 		return err
 	}
-	if !r.Run.Kept {
-		return problem.Conflict("%s is %s and its workspace is not kept; use keep: always, or put its change in a checkout with: drydock apply %[1]s", r.Run.ID, r.Run.Status)
+	change, err := l.changeToOpen(ctx, r)
+	if err != nil {
+		return err
 	}
 	d.Order, err = l.Store.Order(ctx, r.Run.ID)
-	d.Order.IdempotencyKey, d.Order.Callback, d.Prepared, d.Change = "", nil, r.Prepared, r.Work().Change
+	d.Order.IdempotencyKey, d.Order.Callback, d.Prepared, d.Change = "", nil, r.Prepared, change
 	d.Untrusted = r.Rules.Untrusted
 	return err
 }

@@ -26,6 +26,7 @@ type Lifecycle struct {
 	Store    *store.Store
 	Vault    *vault.Vault
 	Bus      *bus.Bus
+	BusOf    func(owner string) (*bus.Bus, error) // The one that a run's tasks travel on.
 	Hosts    Hosts
 	Root     string // The root path of the provider that always exists.
 	Personal bool   // Its only caller is the owner of the data directory.

@@ -18,6 +18,8 @@ const (
 	Submit Call[Submission, run.Run] = "drydock.control.submit"
 	// Cancel stops a run, and returns it as it then stands.
 	Cancel Call[RunRef, run.Run] = "drydock.control.cancel"
+	// Say passes a remark to a run's agents.
+	Say Call[Saying, run.Run] = "drydock.control.say"
 	// Secrets gives a requester those of its project's secrets that exist.
 	Secrets Call[SecretRequest, map[string][]byte] = "drydock.worker.secrets"
 	// Template gives a requester one of its project's templates, with its documents pinned.
@@ -66,6 +68,12 @@ type RunRef struct {
 	ID      string `json:"id"`
 }
 
+// Saying is a remark on its way to a run. The sender chooses its id, so a repeat is said once.
+type Saying struct {
+	RunRef
+	Remark run.Remark `json:"remark"`
+}
+
 // Requester is who asks for a project's credentials: the holder of a task, or the host of a workspace.
 type Requester struct {
 	run.Claim
@@ -100,4 +108,5 @@ type Standing struct {
 
 	Baseline  blob.Ref      `json:"baseline,omitzero"`
 	Measuring run.Measuring `json:"measuring,omitempty"`
+	Remarks   []string      `json:"remarks,omitempty"`
 }

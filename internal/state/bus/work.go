@@ -76,7 +76,9 @@ func (b *Bus) perform(serving context.Context, task run.Task, pokes <-chan struc
 	holding, release := context.WithCancel(traced)
 	defer helpers.Wait()
 	defer release()
-	helpers.Go(func() { b.hold(holding, task.Claim, pokes, interrupt) })
+	remarks := make(chan []string, 1)
+	task.NewRemarks = remarks
+	helpers.Go(func() { b.hold(holding, task.Claim, pokes, interrupt, remarks) })
 	helpers.Go(func() {
 		select {
 		case <-holding.Done():
@@ -109,8 +111,8 @@ func (b *Bus) perform(serving context.Context, task run.Task, pokes <-chan struc
 	b.report(traced, result)
 }
 
-// hold renews a claim until ctx ends, and interrupts the task if the scheduler says so.
-func (b *Bus) hold(ctx context.Context, claim run.Claim, pokes <-chan struct{}, interrupt context.CancelCauseFunc) {
+// hold renews a claim until ctx ends, and interrupts the task if the scheduler says so. remarks holds only the latest.
+func (b *Bus) hold(ctx context.Context, claim run.Claim, pokes <-chan struct{}, interrupt context.CancelCauseFunc, remarks chan []string) {
 	beat := time.NewTicker(run.Lease / 6)
 	defer beat.Stop()
 	for {
@@ -126,6 +128,12 @@ func (b *Bus) hold(ctx context.Context, claim run.Claim, pokes <-chan struct{}, 
 			interrupt(errSuperseded)
 		case standing.Stop != nil:
 			interrupt(&run.Fault{Outcome: *standing.Stop})
+		case standing.Remarks != nil:
+			select {
+			case <-remarks:
+			default:
+			}
+			remarks <- standing.Remarks
 		}
 	}
 }

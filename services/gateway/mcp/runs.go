@@ -71,5 +71,14 @@ func (s server) runTools() {
 	}) (any, error) {
 		return start(c.Artifact(ctx, in.Run, in.Name))
 	})
+	tool(s, writes, "say_to_run", "Say something to a run's agent while it works. It breaks off, reads it, and goes on.", func(ctx context.Context, c *client.Client, in struct {
+		RunID
+		Text string `json:"text"`
+	}) (any, error) {
+		return c.Say(ctx, in.Run, in.Text)
+	})
+	tool(s, reads, "diff_run", "Read the start of a run's patch. Of a run that is under way, it is the change so far.", func(ctx context.Context, c *client.Client, in RunID) (any, error) {
+		return start(c.Diff(ctx, in.Run, 0))
+	})
 	tool(s, writes, "cancel_run", "Stop a run.", func(ctx context.Context, c *client.Client, in RunID) (any, error) { return c.Cancel(ctx, in.Run) })
 }

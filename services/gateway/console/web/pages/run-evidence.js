@@ -11,7 +11,7 @@ import { download, LiveLog, savedLog } from "../ui/log.js";
 import { badge, card, chooser, empty, later, notice, table, tabs } from "../ui/widgets.js";
 import { yaml } from "../ui/yaml.js";
 import { tests } from "./run-tests.js";
-import { transcript } from "./run-transcript.js";
+import { liveTranscript, transcript } from "./run-transcript.js";
 
 const previewBytes = 128 << 10;
 const logNames = ["materialize.log", "baseline.log", "agent.log", "verify.log", "collect.log"];
@@ -81,8 +81,9 @@ export function evidence(r, first, chosen, signal) {
   ], first ?? (r.changedFileCount ? "changes" : "logs"), chosen);
 }
 
-/** @param {API.Run} r @param {string | null} first @param {(name: string) => void} chosen @param {AbortSignal} signal */
-export function liveEvidence(r, first, chosen, signal) {
+/** @param {() => API.Run} latest @param {string | null} first @param {(name: string) => void} chosen @param {AbortSignal} signal */
+export function liveEvidence(latest, first, chosen, signal) {
+  const r = latest();
   const agent = new LiveLog("The agent has not started yet."), all = new LiveLog("Nothing has been printed yet.");
   /** @type {Map<LiveLog, string>} */
   const headings = new Map();
@@ -95,5 +96,7 @@ export function liveEvidence(r, first, chosen, signal) {
       log.write(output.text);
     }
   });
-  return tabs([{ name: "transcript", draw: () => agent.element }, { name: "logs", draw: () => all.element }, orderTab(r, signal)], first, chosen);
+  // A command has no tool calls, only output.
+  const drawTranscript = () => (r.agent === "command" ? agent.element : liveTranscript(latest, signal));
+  return tabs([{ name: "transcript", draw: drawTranscript }, { name: "logs", draw: () => all.element }, orderTab(r, signal)], first, chosen);
 }

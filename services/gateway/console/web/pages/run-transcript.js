@@ -1,9 +1,10 @@
-// What a finished run's agent was told, said and did.
-import { range } from "../api.js";
+// What a run's agent was told, said and did.
+import { range, request, url } from "../api.js";
+import { poll } from "../live.js";
 import { action } from "../ui/action.js";
-import { add, h } from "../ui/dom.js";
+import { add, fill, h } from "../ui/dom.js";
 import { plain } from "../ui/format.js";
-import { empty, tag } from "../ui/widgets.js";
+import { chooser, empty, tag } from "../ui/widgets.js";
 
 const pageBytes = 128 << 10;
 
@@ -34,27 +35,62 @@ function entry(e) {
   return null;
 }
 
-/** @param {{path: string, size: number} | undefined} file @param {AbortSignal} signal */
-export async function transcript(file, signal) {
-  if (!file?.size) return empty("file", "There is no transcript", "No agent worked in this run.");
-  const { path, size } = file, list = h("ol", { class: "transcript" }), decoder = new TextDecoder();
-  let offset = 0, rest = "", iteration = 1;
-  async function readOn() {
-    let lines;
-    do { // One line can be longer than a page.
-      const end = Math.min(offset + pageBytes, size);
-      lines = (rest + decoder.decode(await range(path, offset, end, signal), { stream: true })).split("\n");
-      [offset, rest] = [end, lines.pop() ?? ""];
-    } while (!lines.length && offset < size);
+/** A list of events, which arrive as pieces of a transcript's file. */
+class Entries {
+  list = h("ol", { class: "transcript" });
+  offset = 0;
+  #decoder = new TextDecoder();
+  #rest = "";
+  #iteration = 1;
+
+  /** Returns whether the piece ended a line. @param {Uint8Array} piece */
+  take(piece) {
+    const lines = (this.#rest + this.#decoder.decode(piece, { stream: true })).split("\n");
+    this.offset += piece.length;
+    this.#rest = lines.pop() ?? "";
     for (const line of lines.filter(Boolean)) {
       /** @type {API.AgentEvent} */
       const event = JSON.parse(line);
-      if (event.iteration && event.iteration !== iteration) add(list, h("li", { class: "iteration" }, `Iteration ${(iteration = event.iteration)}`));
-      add(list, entry(event));
+      if (event.iteration && event.iteration !== this.#iteration) add(this.list, h("li", { class: "iteration" }, `Iteration ${(this.#iteration = event.iteration)}`));
+      add(this.list, entry(event));
     }
-    more.hidden = offset === size;
+    return lines.length > 0;
+  }
+}
+
+/** @param {{path: string, size: number} | undefined} file @param {AbortSignal} signal */
+export async function transcript(file, signal) {
+  if (!file?.size) return empty("file", "There is no transcript", "No agent worked in this run.");
+  const { path, size } = file, entries = new Entries();
+  async function readOn() {
+    let endedLine = false;
+    while (!endedLine && entries.offset < size) { // One line can be longer than a page.
+      endedLine = entries.take(await range(path, entries.offset, Math.min(entries.offset + pageBytes, size), signal));
+    }
+    more.hidden = entries.offset === size;
   }
   const more = action("Show more", readOn, { class: "more" });
   await readOn();
-  return h("div", { class: "card" }, list, more);
+  return h("div", { class: "card" }, entries.list, more);
+}
+
+/** The transcript of a run that is under way, as it grows. @param {() => API.Run} latest @param {AbortSignal} signal */
+export function liveTranscript(latest, signal) {
+  const shown = h("div", {}, empty("file", "The agent has not started yet", ""));
+  const attempts = (latest().attempts ?? []).map((_, i) => /** @type {[string, string]} */ ([`${i + 1}`, `Attempt ${i + 1}`]));
+  let attempt = "1", entries = new Entries(), retries = latest().retryCount;
+  async function readOn() {
+    if (retries !== latest().retryCount) [entries, retries] = [new Entries(), latest().retryCount]; // What a dead worker had written is gone.
+    const reading = entries;
+    const response = await request("GET", url`/v1/runs/${latest().id}/transcript?attempt=${attempt}&offset=${reading.offset}`, { signal });
+    const piece = new Uint8Array(await response.arrayBuffer());
+    if (reading === entries && reading.take(piece) && !reading.list.isConnected) fill(shown, reading.list);
+  }
+  /** @param {string} number */
+  function choose(number) {
+    [attempt, entries] = [number, new Entries()];
+    fill(shown);
+  }
+  poll(500, signal, readOn);
+  return h("div", { class: "card" }, attempts.length > 1 && h("div", { class: "card-header" }, chooser("Attempt", attempts, attempt, choose)), shown);
 }

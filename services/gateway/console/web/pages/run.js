@@ -11,6 +11,7 @@ import { card, external, facts, pageHeader, stateIcon, table, toneOf } from "../
 import { attempts } from "./run-attempts.js";
 import { evidence, liveEvidence } from "./run-evidence.js";
 import { headline, proofNotes, untested } from "./run-proof.js";
+import { remarks, sayForm } from "./run-say.js";
 import { testCounts } from "./run-tests.js";
 import { timeline } from "./run-timeline.js";
 import { labelTags } from "./runs.js";
@@ -119,8 +120,10 @@ export async function run({ params: [id], query, signal }) {
   /** @type {{status: string, time: string}[]} */
   const events = [];
   const [buttons, top, stages, about, side, bottom] = [h("div", { class: "actions" }), h("div", { "aria-live": "polite" }), h("div", { "aria-busy": "true" }), h("div"), h("div"), h("div")];
-  const told = h("div"), unmerged = h("div"), said = h("div"), lacking = h("div"), again = h("div"), weak = h("div");
+  const told = h("div"), unmerged = h("div"), said = h("div"), lacking = h("div"), again = h("div"), weak = h("div"), remarked = h("div");
+  const saying = h("div", {}, !r.finishedAt && may("submit") && sayForm(r, update));
   const drawers = [redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(top, verdict), redrawing(told, feedback), redrawing(unmerged, conflicts), redrawing(said, answer), redrawing(lacking, leftOut), redrawing(again, retries), redrawing(about, details), redrawing(weak, untested),
+    redrawing(remarked, remarks),
     redrawing(side, (/** @type {API.Run} */ r) => attempts(r, signal))];
   const drawTimeline = () => fill(stages, timeline(events, r.attempts, Date.now()));
   let tab = query.get("tab");
@@ -130,7 +133,7 @@ export async function run({ params: [id], query, signal }) {
   signal.addEventListener("abort", () => live.abort());
 
   drawers.forEach((draw) => draw(r));
-  fill(bottom, r.finishedAt ? evidence(r, tab, chosen, signal) : liveEvidence(r, tab, chosen, live.signal));
+  fill(bottom, r.finishedAt ? evidence(r, tab, chosen, signal) : liveEvidence(() => r, tab, chosen, live.signal));
   if (!r.finishedAt) poll(1000, live.signal, async () => drawTimeline());
   // The stream starts with the run's past, which only the timeline wants.
   let pending = 0;
@@ -141,6 +144,7 @@ export async function run({ params: [id], query, signal }) {
     if (!r.finishedAt) return;
     drawTimeline();
     live.abort();
+    if (!saying.querySelector("textarea")?.value) fill(saying); // What is typed stays, to be copied into Continue.
     fill(bottom, evidence(r, tab, chosen, signal));
   }
   follow(url`/v1/runs/${id}/events`, signal, (_, /** @type {API.Announcement} */ event) => {
@@ -153,6 +157,6 @@ export async function run({ params: [id], query, signal }) {
 
   return [
     pageHeader(r.title || r.id, { back: ["/runs", "Runs"], about: h("code", {}, r.id), actions: buttons }),
-    h("div", { class: "stack" }, top, unmerged, weak, told, said, lacking, again, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
+    h("div", { class: "stack" }, top, unmerged, weak, told, said, remarked, saying, lacking, again, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
   ];
 }
