@@ -18,7 +18,7 @@ const waitsToBeTold = `case $DRYDOCK_PROMPT in *tabs*) echo tabs >style;; *) ech
 func TestADetachedRunIsWatchedOpenedAndTold(t *testing.T) {
 	t.Parallel()
 	u := NewUser(t)
-	u.Dir = Repo(t, Files{"a": "1\n"})
+	u.Dir, u.Env = Repo(t, Files{"a": "1\n"}), []string{"TERM=xterm"}
 	starter := u.Command("run", "Tidy up", "--agent", waitsToBeTold, "--check", "test -e style && test -e notes && ! test -e mine", "-d")
 	starter.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	printed, err := starter.Output()
@@ -26,7 +26,7 @@ func TestADetachedRunIsWatchedOpenedAndTold(t *testing.T) {
 	if err != nil || !run.IsID(id) {
 		t.Fatalf("%v: %q", err, printed)
 	}
-	t.Cleanup(func() { u.Drydock("cancel", id) })
+	defer u.Drydock("cancel", id)
 	_ = syscall.Kill(-starter.Process.Pid, syscall.SIGHUP) // Its terminal closes. Nothing should be left to get this.
 
 	watch := u.Command("runs", "--watch")
@@ -71,7 +71,7 @@ func TestADetachedRunIsRefusedAsAnyOther(t *testing.T) {
 func TestATerminalGetsTheLastLinesUnlessItAsksForAll(t *testing.T) {
 	t.Parallel()
 	u := NewUser(t)
-	u.Dir = Repo(t, Files{"a": "1\n"})
+	u.Dir, u.Env = Repo(t, Files{"a": "1\n"}), []string{"NO_COLOR=1", "TERM=xterm"}
 	shown := func(flags ...string) string {
 		cmd := u.Command(append([]string{"run", "Edit", "--agent", "echo 2 >a", "--max-iterations", "1", "--check", "seq 100001 104000; false"}, flags...)...)
 		terminal, err := pty.Start(cmd)

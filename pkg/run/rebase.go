@@ -61,7 +61,7 @@ func (m *machine) begin(attempt int) {
 // sendBackConflicts deals with a change that still has conflict markers, which no check need notice.
 func (m *machine) sendBackConflicts(attempt int, idle bool) {
 	a := &m.Attempts[attempt]
-	if idle || a.Iteration >= m.Rules.MaxIterations {
+	if idle || !m.hasTriesLeft(a) {
 		a.Outcome = conflictOutcome(a.Change.Conflicts)
 		return
 	}

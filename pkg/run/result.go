@@ -163,7 +163,7 @@ func (m *machine) verified(r Result, a *Attempt) {
 		a.Outcome, a.Faulted = &r.Fault.Outcome, true
 	case a.Verdict.Status == Passed && a.Change.Count == 0 && m.Rules.WantsChange && !m.Prepared.JudgesTranscript:
 		a.Outcome = &Outcome{Status: Unchanged, Message: "nothing was changed, so the checks only passed on the code as it was"}
-	case !a.isSentBack() || m.Rules.VerifyOnly || a.Iteration-a.Spare >= m.Rules.MaxIterations:
+	case !a.isSentBack() || m.Rules.VerifyOnly || !m.hasTriesLeft(a):
 		a.Outcome = new(a.Verdict.Outcome)
 	case a.Change.Count == 0:
 		a.giveUp()
@@ -171,6 +171,8 @@ func (m *machine) verified(r Result, a *Attempt) {
 		m.iterate(r.Attempt)
 	}
 }
+
+func (m *machine) hasTriesLeft(a *Attempt) bool { return a.Iteration-a.Spare < m.Rules.MaxIterations }
 
 // isSentBack reports whether the verdict is one that the agent could do something about.
 func (a *Attempt) isSentBack() bool {

@@ -74,7 +74,7 @@ func (m *machine) sendBackUnheard() {
 		if !unheard || a.Faulted || a.isOpen() && !a.Unverified {
 			continue
 		}
-		if a.Verdict.Status == "" {
+		if a.Verdict.Status == "" && a.Iteration > 0 {
 			a.Feedback = "" // It was about an earlier change, and the agent has had it.
 		}
 		a.Outcome, a.Unverified = nil, false
