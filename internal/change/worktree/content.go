@@ -61,14 +61,14 @@ func (t *Target) hashFile(name string, size int64) (string, error) {
 		return "", err
 	}
 	id := hex.EncodeToString(sum.Sum(nil))
-	t.onDisk[id] = func() ([]byte, error) { return t.root.ReadFile(name) }
+	t.onDisk[id] = name
 	return id, nil
 }
 
 // normalize returns the id of a file without the carriage returns that a checkout has added. They are its own if a
 // version of it has them too.
 func (t *Target) normalize(ctx context.Context, id string, versions []change.Entry) (string, error) {
-	content, err := t.onDisk[id]()
+	content, err := t.root.ReadFile(t.onDisk[id])
 	if err != nil || !bytes.Contains(content, crlf) || bytes.IndexByte(content, 0) >= 0 {
 		return id, err
 	}
@@ -89,8 +89,17 @@ func (t *Target) normalize(ctx context.Context, id string, versions []change.Ent
 // remember returns the id of some content, which can be had by it from then on.
 func (t *Target) remember(content []byte) string {
 	id := t.format.Object("blob", content).ID
-	t.onDisk[id] = func() ([]byte, error) { return content, nil }
+	t.held[id] = content
 	return id
+}
+
+// atHand returns the content with an id, if it is one of the user's files or was made from one.
+func (t *Target) atHand(id string) ([]byte, bool) {
+	if content, ok := t.held[id]; ok || t.onDisk[id] == "" {
+		return content, ok
+	}
+	content, err := t.root.ReadFile(t.onDisk[id])
+	return content, err == nil
 }
 
 // text returns a version's content, if it can be had and merged line by line. No file is an empty one.
@@ -115,10 +124,8 @@ func (t *Target) obtain(ctx context.Context, id string, tried map[string]bool) b
 		return false
 	}
 	tried[id] = true
-	if read := t.onDisk[id]; read != nil {
-		if content, err := read(); err == nil {
-			_ = t.repo.Run(ctx, bytes.NewReader(content), nil, "hash-object", "-w", "--stdin") // The last look tells.
-		}
+	if content, ok := t.atHand(id); ok {
+		_ = t.repo.Run(ctx, bytes.NewReader(content), nil, "hash-object", "-w", "--stdin") // The next look tells.
 		return t.stores(ctx, id)
 	}
 	for _, l := range t.all() {

@@ -44,14 +44,15 @@ type Target struct {
 	scratch string
 	repo    git.Repo // In scratch. It borrows the checkout's objects.
 	format  git.Format
-	onDisk  map[string]func() ([]byte, error) // The content of the user's files, by id.
+	onDisk  map[string]string // The names of the user's files, by id.
+	held    map[string][]byte // Content that was made from them, by id.
 	hasBase map[string]bool
 }
 
 // Open prepares to put a change in dir, to which its paths are relative. earlier are the changes that it
 // continues, oldest first, any of which may be there already. The caller closes the result.
 func Open(ctx context.Context, dir string, c Change, earlier []Change) (*Target, error) {
-	t := &Target{dir: dir, format: git.FormatOf(c.Base), onDisk: map[string]func() ([]byte, error){}, hasBase: map[string]bool{}}
+	t := &Target{dir: dir, format: git.FormatOf(c.Base), onDisk: map[string]string{}, held: map[string][]byte{}, hasBase: map[string]bool{}}
 	t.top, t.prefix = Enclosing(ctx, dir)
 	if err := t.open(ctx, c, earlier); err != nil {
 		return nil, errors.Join(err, t.Close())
