@@ -142,3 +142,19 @@ func TestLinesAddedToALargeFileCostLittleInS3(t *testing.T) {
 		t.Errorf("it was %s, and is %s", want, got)
 	}
 }
+
+func TestAPullOutlastsAMove(t *testing.T) {
+	t.Parallel()
+	u := newCluster(t).startAll(1)["gateway"][0].Remote(AdminToken)
+	u.Dir = Repo(t, Files{"file": "one\n"})
+	u.Must("workspace", "create", "--source", ".", "--name", "w")
+	sh(u, "echo mine >own")
+	head := Commit(t, u.Dir, Files{"file": "two\n", "new": ""})
+	u.Must("workspace", "pull", "w")
+	u.Must("workspace", "suspend", "w")
+	Contains(t, sh(u, "git rev-parse HEAD; cat file; rm new"), head+"\ntwo")
+	r := u.Drydock("workspace", "submit", "w", "--check", "true", "--json")
+	if r.BaseCommit != head || strings.Join(r.ChangedFiles, " ") != "new own" {
+		t.Error(r)
+	}
+}

@@ -11,7 +11,7 @@ import (
 	"github.com/drydock/drydock/pkg/run"
 )
 
-func TestAServerTakesAChangeToItsBranchsNewHead(t *testing.T) {
+func TestAServerTakesWorkToItsBranchsNewHead(t *testing.T) {
 	t.Parallel()
 	root, repo := t.TempDir(), Repo(t, Files{"a": "one\n"})
 	Sh(t, root, `git clone -q --bare "$1" repo.git`, repo)
@@ -22,8 +22,12 @@ func TestAServerTakesAChangeToItsBranchsNewHead(t *testing.T) {
 	c := s.Client(AdminToken)
 	first := s.Submit(AdminToken, Script("", `sed -i '/^[<=>]/d; s/one/mine/' a`, Order{"workspaceSource": Order{"type": "git", "repository": url + "/repo.git"}}))
 	s.Ended(AdminToken, first.ID, run.Passed)
+	remote := s.Remote(AdminToken)
+	remote.Must("workspace", "create", "--source", url+"/repo.git", "--name", "w")
 	head := Commit(t, repo, Files{"a": "theirs\n"})
 	Sh(t, repo, `git push -q "$1/repo.git" HEAD`, root)
+	remote.Must("workspace", "pull", "w")
+	Contains(t, remote.Must("workspace", "exec", "w", "--", "cat a; git rev-parse HEAD @{upstream}"), "theirs\n"+head+"\n"+head)
 
 	checking, err := c.VerifyOnto(t.Context(), first.ID, order.Revision{})
 	if err != nil {

@@ -160,7 +160,7 @@ func (a *app) details(r run.Run) {
 	a.out.line("")
 	a.out.fields([][2]string{
 		{"task", r.Title}, {"agent", r.Agent}, {"source", r.Source}, {"base", r.BaseCommit}, {"follows", r.Parent},
-		{"followed", strings.Join(r.Children, ", ")},
+		{"children", strings.Join(r.Children, ", ")},
 		{"started", r.CreatedAt.Local().Format(time.DateTime)}, {"time", strings.Join(timings, ", ")},
 		{"reused", strings.Join(r.Reused, "; ")},
 	})

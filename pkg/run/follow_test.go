@@ -34,7 +34,7 @@ func TestARunOnANewBase(t *testing.T) {
 		parent := w.state
 		parent.Attempts = []run.Attempt{{Work: run.Work{Change: change("old")}}}
 		w.state.Follow(parent, c.request)
-		w.state.Rebase()
+		w.state.Rebase(parent)
 		w.step(run.Start{})
 		var stages []string
 		for next := 0; next < len(w.tickets); next++ {

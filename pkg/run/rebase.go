@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -25,8 +26,8 @@ type Conflict struct {
 
 // Rebase makes a run that follows another start from its own order's source. It has no change until the
 // materializer has merged the other's, since a patch means nothing apart from its base.
-func (s *State) Rebase() {
-	s.Rebasing = &Rebase{From: s.Prepared, Change: s.Attempts[0].Change}
+func (s *State) Rebase(parent State) {
+	s.Rebasing = cmp.Or(parent.Rebasing, &Rebase{From: s.Prepared, Change: s.Attempts[0].Change})
 	s.Prepared, s.Rules.Rebased, s.Rules.Afresh = Prepared{}, true, false
 	for i := range s.Attempts {
 		s.Attempts[i].Change = Change{}
@@ -35,7 +36,9 @@ func (s *State) Rebase() {
 
 // adoptRebased gives every attempt the change as it is on the new base.
 func (m *machine) adoptRebased(merged Change) {
-	m.Rebasing = nil
+	if !m.Rules.VerifyOnly || len(merged.Conflicts) == 0 { // Otherwise the next merge starts from the change that has no markers.
+		m.Rebasing = nil
+	}
 	for i := range m.Attempts {
 		m.Attempts[i].Change = merged
 		m.Attempts[i].Feedback = "The work so far has been moved onto another commit of the repository, so files may differ from what you last saw."

@@ -23,7 +23,7 @@ type State struct {
 	Outage    time.Duration `json:"outage,omitempty"` // How long its server has been down since then.
 	Requests  []string      `json:"requests,omitempty"`
 	Questions []Question    `json:"questions,omitempty"`
-	Rebasing  *Rebase       `json:"rebasing,omitempty"` // Set until it is merged.
+	Rebasing  *Rebase       `json:"rebasing,omitempty"` // Set until it is merged, and for good if that only found conflicts.
 	Prepared  Prepared      `json:"prepared,omitzero"`
 	Baseline  digest.Ref    `json:"baseline,omitzero"`
 

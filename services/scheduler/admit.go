@@ -92,7 +92,7 @@ func (t *transaction) admit(ctx context.Context, sub bus.Submission) (_ run.Run,
 		r.Judge(w.ID, w.Prepared, w.Change)
 	}
 	if sub.Onto != nil {
-		r.Rebase()
+		r.Rebase(parent.State)
 	}
 	if earlier, err := t.earlier(ctx, r.State, o); !problem.Is(err, http.StatusNotFound) {
 		return earlier, false, err
