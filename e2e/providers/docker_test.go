@@ -27,7 +27,7 @@ func TestDocker(t *testing.T) {
 	engine := dockertest.Start(t)
 	// These share the engine, and each leaves it without containers.
 	for name, test := range map[string]func(*testing.T, *dockertest.Engine, *User){
-		"order": dockerOrder, "dockerfile": dockerfile, "agent": dockerAgent, "kill": dockerKill, "server": dockerServer, "roaming": dockerRoaming,
+		"order": dockerOrder, "dockerfile": dockerfile, "agent": dockerAgent, "pull": dockerPull, "kill": dockerKill, "server": dockerServer, "roaming": dockerRoaming,
 		"devcontainer": devcontainer, "fallback": dockerFallback, "services": dockerServices,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -117,6 +117,21 @@ func dockerAgent(t *testing.T, engine *dockertest.Engine, u *User) {
 	u.Must("workspace", "session", "prompt", "has", session, "Write this down.")
 	Contains(t, u.Must("workspace", "exec", "has", "--", "cat", "a"), "Write this down.")
 	Contains(t, u.Drydock("workspace", "session", "start", "lacks", "--agent", "mine").Stderr, "mine, which is not on the image's PATH")
+}
+
+// The image has no git, and a container lists its changes in another way than an overlay does.
+func dockerPull(t *testing.T, _ *dockertest.Engine, u *User) {
+	defer AwaitKeeper(u)
+	repo := Repo(t, Files{"a": "one\n", "old": ""})
+	u.Must("template", "add", file(t, "t.json", Order{"id": "t", "backend": Order{"image": dockertest.Busybox}}))
+	u.Must("workspace", "create", "--template", "t", "--source", repo, "--name", "w")
+	defer u.Must("workspace", "delete", "w")
+	Sh(t, repo, "rm old; echo two >a; touch b c; git add -A; git commit -qm second")
+	u.Must("workspace", "pull", "w")
+	u.Must("workspace", "exec", "w", "--", "grep two a && rm b && touch mine")
+	if r := u.Drydock("workspace", "submit", "w", "--check", "true", "--json"); strings.Join(r.ChangedFiles, " ") != "b mine" {
+		t.Error(r)
+	}
 }
 
 func dockerKill(t *testing.T, engine *dockertest.Engine, u *User) {
