@@ -38,12 +38,16 @@ func TestLoginFiles(t *testing.T) {
 		before := harness.ReadTree(t, harness.Write(t, u.home, files))
 		u.Env = append(u.Env, urlName+"="+u.url)
 		u.Play(model.Turn{Run: rightFix})
+		harness.Write(t, u.repo, harness.Files{"drydock.yaml": "limits: {cost: 5}"})
 		// The one that has a credential is the default.
 		r := u.Drydock("run", task, "--check", check, "--json").Want(run.Passed, "")
 		u.sawOnly(token)
 		harness.Lacks(t, u.stored(), realKey, "made-up-refresh")
 		if r.Agent != c.name || !maps.Equal(before, harness.ReadTree(t, u.home)) {
 			t.Errorf("the agent was %s, or the user's home changed", r.Agent)
+		}
+		if r.Usage.Tokens() < 2*replyTokens || r.Usage.Cost() == 0 || strings.Contains(harness.JSON(r.Network), "could not be counted") {
+			t.Errorf("under a limit, it used %+v, and asked for %+v", r.Usage, r.Network)
 		}
 		switch header := u.Conversation()[0].Header; c.name {
 		case "opencode": // Its key has no end.

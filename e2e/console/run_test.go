@@ -132,16 +132,17 @@ func TestTheListIsLiveAndARunCanBeCanceled(t *testing.T) {
 		r.Labels, r.Usage = map[string]string{"team": []string{"billing", "search"}[i%2]}, run.Usage{InputTokens: 91_000, OutputTokens: 4200, Steps: 23, CostUSD: new(0.25)}
 		r.TimingsMs = map[string]int64{"materialize": 4000, "execute": int64(40_000 + i*7919%60_000), "verify": 15_000, "collect": 900, "total": int64(60_000 + i*7919%60_000)}
 		if i == past-1 {
+			r.Usage.CostEstimated = true
 			r.Outcome, r.PRURL = run.Fail(run.ReasonChecks, "unit: 1 test that passed before now fails").Outcome, "https://git.example.com/shop/pull/7"
 			r.Artifacts, r.Checks = []run.Artifact{transcript}, []run.Check{{Name: "unit", Command: "go test ./...", Status: run.Failed, ExitCode: 1, DurationMs: 8200, Tests: &run.Tests{Passed: 211, Failed: 1, Broken: run.Names{Count: 1}, Flaky: run.Names{Count: 2}}}}
 		}
 	})
 	b := newBrowser(t, s.URL)
 	b.signIn(AdminToken)
-	b.see("$60.00", "over 240 runs", "Cores in use")
+	b.see("$60.00", "cost estimated", "over 240 runs", "Cores in use")
 	b.inspect("overview")
 	b.open("/runs/" + last + "?tab=transcript")
-	b.see("1 broken", "2 flaky", "Pull request", "$ go test ./hooks", "exit 1")
+	b.see("1 broken", "2 flaky", "$0.25 (estimated)", "Pull request", "$ go test ./hooks", "exit 1")
 	b.inspect("run-failed")
 
 	b.click("Runs")

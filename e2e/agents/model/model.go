@@ -1,6 +1,6 @@
 // Package model is a scripted stand-in for a model's API, for real agent CLIs to talk to.
 //
-// It speaks Anthropic Messages, OpenAI Responses and Chat Completions, and Gemini, and tells them
+// It speaks Anthropic Messages, OpenAI Responses (also on a WebSocket) and Chat Completions, and Gemini, and tells them
 // apart by path. A request that offers a shell tool is the agent's own conversation, and gets the
 // script's next turn. Any other, for a title or a summary, gets a word and leaves the script alone.
 package model
@@ -84,6 +84,10 @@ type reply struct {
 var shellTool = regexp.MustCompile(`"name":\s*"(Bash|bash|exec|exec_command|run_shell_command)"`)
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Header.Get("Upgrade") != "" {
+		s.serveSocket(w, r)
+		return
+	}
 	body, _ := io.ReadAll(r.Body)
 	shell := shellTool.FindSubmatch(body)
 	var answer func(reply)
@@ -106,6 +110,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer, shell = geminiWhole, nil
 	}
 	turn, n := s.next(Request{r.Host, r.URL.Path, r.Header, string(body), answer != nil && shell != nil})
+	play(turn, n, shell, answer, w, r)
+}
+
+// play answers the nth request with a turn. Shell is the match of shellTool in that request.
+func play(turn Turn, n int, shell [][]byte, answer func(reply), w http.ResponseWriter, r *http.Request) {
 	switch {
 	case turn.Status != 0:
 		refuse(w, turn)

@@ -20,7 +20,7 @@ type call struct {
 	written int64 // Bytes of the answer's text so far.
 	exact   bool  // The reply has told all that it used.
 	running bool  // It has told a running sum, which is all that it used if the reply is whole.
-	failed  bool  // The reply holds an error.
+	denied  bool  // It holds an error, or says that it used nothing, as one that only warms a connection up does.
 	ended   bool
 }
 
@@ -51,10 +51,10 @@ func (c *call) read(e *object) {
 	if model := cmp.Or(e.text("model"), e.text("modelVersion")); c.price == nil && model != "" && model != c.model {
 		c.model, c.price = model, c.meter.prices.Find(model)
 	}
-	c.failed = c.failed || kind == "error" || kind == "response.failed" || e.has("error")
 	told, speed := usageOf(e)
 	c.tier = cmp.Or(speed, e.text("service_tier"), c.tier)
 	if told == (tokens{}) {
+		c.denied = c.denied || kind == "error" || kind == "response.failed" || e.has("error") || kind == "response.completed" && e.has("usage")
 		return
 	}
 	c.exact = c.exact || e.has("usage") && kind != "message_start" // There Anthropic tells only the input.
@@ -79,7 +79,7 @@ func (c *call) drop() {
 
 // settle guesses what the reply did not tell. It and the methods below are called with the Meter's lock held.
 func (c *call) settle(isWhole bool) {
-	isTold := c.exact || isWhole && c.running || c.failed && c.written == 0
+	isTold := c.exact || isWhole && c.running || c.denied && c.written == 0
 	if !isTold && !c.ended {
 		c.used = c.used.atLeast(tokens{input: cmp.Or(c.used.input, c.input), output: c.written / bytesPerToken})
 		c.charge()

@@ -115,6 +115,7 @@ func TestGuessesWhatAReplyDoesNotTell(t *testing.T) {
 			`data: {"type": "response.comp`, guessedInput, 100},
 		"a running sum, cut": {200, events(`{"candidates": [{"text": "` + words + `"}], "usageMetadata": {"promptTokenCount": 7}}`), 7, 100},
 		"an error event":     {200, events(`{"type": "error", "error": {"message": "overloaded"}}`), 0, 0},
+		"a warm-up":          {200, events(`{"type": "response.completed", "response": {"usage": {"input_tokens": 0}}}`), 0, 0},
 		"an error status":    {429, `{"error": {}}`, 0, 0},
 	} {
 		m := New(Limit{}, run.Usage{}, testPrices)

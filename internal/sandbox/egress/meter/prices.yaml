@@ -68,6 +68,7 @@ models:
   gemini-3.7-flash: {input: 1.5, output: 7.5, cacheRead: 0.15}
   gemini-3.6-flash: {input: 1.5, output: 7.5, cacheRead: 0.15}
   gemini-3.5-flash: {input: 1.5, output: 9, cacheRead: 0.15}
+  gemini-3-flash: {input: 1.5, output: 9, cacheRead: 0.15} # Code Assist's name for gemini-3.5-flash
   gemini-3.5-flash-lite: {input: 0.3, output: 2.5, cacheRead: 0.03}
   gemini-3.1-pro-preview: {input: 2, output: 12, cacheRead: 0.2, long: {above: 200000, input: 4, output: 18}}
   gemini-3.1-pro-preview-customtools: {input: 2, output: 12, cacheRead: 0.2, long: {above: 200000, input: 4, output: 18}}
