@@ -72,6 +72,15 @@ func TestServicesWithNoDiskInCommon(t *testing.T) {
 		a.Ended(AdminToken, ids[1], run.Canceled)
 	})
 
+	t.Run("any gateway shows an agent's work, and passes on a remark", func(*testing.T) {
+		id := a.Submit(AdminToken, order(`case $DRYDOCK_PROMPT in *tabs*) ;; *) echo draft >notes; echo started; sleep 1000;; esac`)).ID
+		atB.Start("", "logs", "-f", id).Await("started")
+		Contains(t, atB.Must("diff", id), "+draft")
+		Contains(t, b.Do(AdminToken, "GET /v1/runs/"+id+"/transcript", "").Body, "started")
+		atB.Must("say", id, "Use tabs.")
+		a.Ended(AdminToken, id, run.Passed)
+	})
+
 	t.Run("a workspace outlives its node", func(*testing.T) {
 		if r := atA.Pipe("a-value-to-keep-out-of-blobs", "secret", "set", "TOKEN"); r.Code != 0 {
 			t.Fatal(r)

@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"regexp"
@@ -58,7 +59,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 				case scope == "operator" || path == "/metrics":
 					want(t, s.Do(stranger, route, "{}"), 403)
 				case named && (method != "put" || strings.HasPrefix(path, "/v1/workspaces/")): // Putting makes the stranger's own.
-					body := map[bool]string{true: `{"prompt": "More."}`, false: "{}"}[strings.HasSuffix(path, "/continue")]
+					body := cmp.Or(map[string]string{"/v1/runs/{id}/continue": `{"prompt": "More."}`, "/v1/runs/{id}/say": `{"text": "More."}`}[path], "{}")
 					want(t, s.Do(stranger, route, body), 404)
 				case method == "get":
 					Lacks(t, want(t, s.Do(stranger, route, ""), 200).Body, mine.ID, "mine", tokens[0].ID)
