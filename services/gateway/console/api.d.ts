@@ -27,7 +27,7 @@ declare namespace API {
     answer: string; baseCommit: string; changedFileCount: number; leftOut?: { path: string; reason: string }[]; leftOutCount?: number; checks: Check[]; reviewFiles?: string[]; artifacts: Artifact[];
     proof?: Proof; attempts?: Attempt[]; kept: boolean; prUrl?: string; prBranch?: string; network?: Decision[];
     retries?: { stage: string; attempt?: number; iteration?: number; try: number; cause: string; time: string }[]; retryCount?: number;
-    personal?: string[];
+    personal?: string[]; said?: { text: string; time: string }[];
     reused?: string[]; children?: string[]; feedback?: string; conflicts?: { path: string; reason: string }[];
     createdAt: string; finishedAt?: string; timingsMs: Record<string, number>;
   }
