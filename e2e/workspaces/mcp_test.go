@@ -3,6 +3,7 @@ package workspaces_test
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -50,6 +51,10 @@ func TestMCPClientCreatesEditsTestsAndSubmits(t *testing.T) {
 		Contains(t, submitted+call("read_artifact", Order{"run": idIn(submitted), "name": "changes.patch"}), `"status":"passed"`, "+42")
 		o := fromTemplate("t", "echo 42 >answer", nil)
 		Contains(t, call("wait_for_run", Order{"run": idIn(call("submit_order", Order{"order": o}))}), `"status":"passed"`)
+		told := idIn(call("submit_order", Order{"order": fromTemplate("t", "case $DRYDOCK_PROMPT in *forty-two*) echo 42 >answer;; *) echo 7 >answer; sleep 600;; esac", nil)}))
+		Eventually(t, "the agent's draft", func() bool { return strings.Contains(call("diff_run", Order{"run": told}), "+7") })
+		call("say_to_run", Order{"run": told, "text": "It is forty-two."})
+		Contains(t, call("wait_for_run", Order{"run": told}), `"status":"passed"`)
 		Contains(t, call("create_workspace", Order{"workspaceSource": Order{"type": "local", "path": Repo(t, nil)}}), "error: ", "workspaceSource")
 	}
 	t.Run("stdio", func(t *testing.T) {

@@ -181,7 +181,9 @@ func (a *app) cancelCommand() *cobra.Command {
 		if _, err := a.client.Cancel(ctx, r.ID); err != nil {
 			return err
 		}
+		done := a.announceIfSlow("saving its work")
 		r, err := a.client.Wait(ctx, r.ID)
+		done()
 		if err != nil {
 			return err
 		}

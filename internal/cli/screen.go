@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
+
+	"github.com/drydock/drydock/internal/base/sleep"
 )
 
 const frameTime = 100 * time.Millisecond
@@ -60,8 +64,17 @@ func spinner(now time.Time) string {
 	return string([]rune(frames)[frame])
 }
 
-// announceIfSlow says what is being waited for, unless done is called within two seconds.
+// announceIfSlow says what is being waited for, after two seconds and then now and again, until done is called.
 func (a *app) announceIfSlow(what string) (done func()) {
-	timer := time.AfterFunc(2*time.Second, func() { a.err.line("%s", a.err.paint(dim, what+" …")) })
-	return func() { timer.Stop() }
+	waiting, stop := context.WithCancel(context.Background())
+	var announcer sync.WaitGroup
+	announcer.Go(func() {
+		for start, pause := time.Now(), 2*time.Second; sleep.For(waiting, pause); pause = longestSilence {
+			a.err.line("%s", a.err.paint(dim, fmt.Sprintf("… %s, %s", what, time.Since(start).Truncate(time.Second))))
+		}
+	})
+	return func() {
+		stop()
+		announcer.Wait()
+	}
 }

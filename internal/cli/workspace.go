@@ -162,7 +162,10 @@ func (a *app) createWorkspace() *cobra.Command {
 			if a.err.terminal {
 				a.err.line("%s", a.err.paint(dim, "creating; the first of its kind installs its dependencies"))
 			}
-			return a.printCreated(a.client.CreateWorkspace(ctx, r))
+			done := a.announceIfSlow("building the workspace")
+			made, err := a.client.CreateWorkspace(ctx, r)
+			done()
+			return a.printCreated(made, err)
 		}),
 	}
 	f := cmd.Flags()

@@ -22,7 +22,9 @@ func (a *app) pullWorkspace() *cobra.Command {
 		if a.err.terminal {
 			a.err.line("%s", a.err.paint(dim, "pulling; new dependencies are installed first"))
 		}
+		done := a.announceIfSlow("fetching and merging")
 		pulled, err := w.Pull(ctx, revision)
+		done()
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,9 @@ import { card, table } from "../ui/widgets.js";
 export const remarks = ({ said = [] }) => said.length > 0
   && card("Said to the agent", table(said, [["Remark", (s) => h("div", { class: "answer" }, plain(s.text)), "wide"], ["When", (s) => when(s.time), "end"]]));
 
+/** A run that only checks a change has no agent, and a suite's prompts are its author's. @param {API.Run} r */
+export const takesRemarks = (r) => !r.finishedAt && !(r.parent && !r.feedback) && !r.labels?.["drydock.suite"];
+
 /** @param {API.Run} r @param {() => Promise<unknown>} sent */
 export function sayForm(r, sent) {
   const place = h("div", { class: "card padded" });

@@ -11,7 +11,7 @@ import { card, external, facts, pageHeader, stateIcon, table, toneOf } from "../
 import { attempts } from "./run-attempts.js";
 import { evidence, liveEvidence } from "./run-evidence.js";
 import { headline, proofNotes, untested } from "./run-proof.js";
-import { remarks, sayForm } from "./run-say.js";
+import { remarks, sayForm, takesRemarks } from "./run-say.js";
 import { testCounts } from "./run-tests.js";
 import { timeline } from "./run-timeline.js";
 import { labelTags } from "./runs.js";
@@ -121,7 +121,7 @@ export async function run({ params: [id], query, signal }) {
   const events = [];
   const [buttons, top, stages, about, side, bottom] = [h("div", { class: "actions" }), h("div", { "aria-live": "polite" }), h("div", { "aria-busy": "true" }), h("div"), h("div"), h("div")];
   const told = h("div"), unmerged = h("div"), said = h("div"), lacking = h("div"), again = h("div"), weak = h("div"), remarked = h("div");
-  const saying = h("div", {}, !r.finishedAt && may("submit") && sayForm(r, update));
+  const saying = h("div", {}, takesRemarks(r) && may("submit") && sayForm(r, update));
   const drawers = [redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(top, verdict), redrawing(told, feedback), redrawing(unmerged, conflicts), redrawing(said, answer), redrawing(lacking, leftOut), redrawing(again, retries), redrawing(about, details), redrawing(weak, untested),
     redrawing(remarked, remarks),
     redrawing(side, (/** @type {API.Run} */ r) => attempts(r, signal))];
