@@ -21,10 +21,10 @@ func (a *app) runCommand() *cobra.Command {
 	var detach detachFlag
 	cmd := &cobra.Command{
 		Use:   `run ORDER | "task"`,
-		Short: "Carry out a work order, or a task on the current directory",
-		Long: `Carry out a work order (a YAML or JSON file, or - for standard input), or a task on the current directory.
+		Short: "Carry out a work order, or a task on the repository that you are in",
+		Long: `Carry out a work order (a YAML or JSON file, or - for standard input), or a task on the repository that you are in.
 
-The directory is never written to: use "drydock apply" to take the change.
+Your files are never written to: use "drydock apply" to take the change.
 Exit code: 0 passed or unverified, 1 failed, 2 refused, 3 error, 4 needs review, 5 unchanged, 130 canceled.`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: orderFiles,
