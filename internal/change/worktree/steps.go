@@ -97,7 +97,10 @@ func (t *Target) earlierVersions(ctx context.Context, files map[string]change.Fi
 // closest returns the version that the user has edited. Being like one is not enough, or a line that they rewrote would
 // pass for one that the agent deleted: the file must have all of that version's edits, or have been given them.
 func (t *Target) closest(ctx context.Context, s step, versions []version) change.Entry {
-	best, least := s.base, t.distance(ctx, s.base, s.now)
+	best, least := s.base, math.MaxInt
+	if s.base.Exists() {
+		least = t.distance(ctx, s.base, s.now)
+	}
 	for i, v := range versions {
 		if v.Entry == s.base || v.Entry == best {
 			continue
@@ -120,12 +123,13 @@ func (t *Target) contains(ctx context.Context, s step, v change.Entry) bool {
 	return clean && merged == s.now
 }
 
-// distance counts the lines that only one of two versions has.
-func (t *Target) distance(ctx context.Context, a, b change.Entry) (lines int) {
+// distance counts the lines that only one of a version and the user's file has. A version that is no file has no lines,
+// so it is the nearest to a new file that has taken a removed one's name.
+func (t *Target) distance(ctx context.Context, version, now change.Entry) (lines int) {
 	surplus := map[string]int{}
-	for sign, e := range map[int]change.Entry{1: a, -1: b} {
+	for sign, e := range map[int]change.Entry{1: version, -1: now} {
 		content, ok := t.text(ctx, e)
-		if !ok || !e.Exists() {
+		if !ok || !now.Exists() {
 			return math.MaxInt
 		}
 		for line := range bytes.Lines(content) {
@@ -163,7 +167,8 @@ func (t *Target) filesOf(ctx context.Context, l *loaded) (map[string]change.File
 func entryOf(s patch.Side) change.Entry { return change.Entry{Mode: s.Mode, ID: s.ID} }
 
 // keptContent returns the file that a section only renames or gives another mode, and so does not identify.
-// Unless another of the changes does, whatever the user has there is what moves.
+// Unless another of the changes does, whatever the user has there is what moves. If they have different files
+// under its old and new names, one is their own, and only the base can tell which.
 func (t *Target) keptContent(ctx context.Context, l *loaded, s patch.Section) (change.Entry, error) {
 	places := []string{s.Old.Path}
 	for _, other := range t.all() {
@@ -176,10 +181,29 @@ func (t *Target) keptContent(ctx context.Context, l *loaded, s patch.Section) (c
 		}
 		places = append(places, other.sections[i].New.Path)
 	}
+	var found []change.Entry
 	for _, name := range places {
-		if e, err := t.current(ctx, name); err != nil || e.Exists() {
+		e, err := t.current(ctx, name)
+		if err != nil {
 			return e, err
 		}
+		if e.Exists() && !slices.Contains(found, e) {
+			found = append(found, e)
+		}
 	}
-	return change.Entry{Mode: git.ModeFile, ID: "missing"}, nil
+	if len(found) == 1 {
+		return found[0], nil
+	}
+	return t.inBase(ctx, l, s.Old.Path), nil
+}
+
+// inBase returns a file of a change's base, or if that cannot be had, an entry that is like no file.
+func (t *Target) inBase(ctx context.Context, l *loaded, name string) change.Entry {
+	if t.findBase(ctx, l.Change) {
+		row, _ := t.repo.Line(ctx, "--literal-pathspecs", "ls-tree", l.Base, "--", name) // A partial clone may lack the tree.
+		if fields := strings.Fields(row); len(fields) > 2 {
+			return change.Entry{Mode: fields[0], ID: fields[2]}
+		}
+	}
+	return change.Entry{Mode: git.ModeFile, ID: "missing"}
 }
