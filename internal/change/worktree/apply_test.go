@@ -82,6 +82,9 @@ func TestApplyBringsWhatIsMissing(t *testing.T) {
 		"a mode, then an edit":                {first: "chmod +x a", second: two, show: "test -x a; grep [a-z] a", want: "two"},
 		"a binary file twice":                 {first: `printf '\0two' >bin`, second: `printf '\0three' >bin`, show: `tr -d '\0' <bin`, want: "three"},
 		"a file becomes a directory":          {first: "echo c >c", second: "rm c; mkdir c; echo d >c/d", show: "cat c/d", want: "d"},
+		"a directory becomes a link":          {first: "mkdir d; echo f >d/f", second: "mv d e; ln -s e d", show: "readlink d; cat e/f", want: "e f"},
+		"a link becomes a directory":          {first: "mkdir e; echo f >e/f; ln -s e d", second: "rm d; cp -r e d", show: "test ! -L d; cat d/f", want: "f"},
+		"a link that leads outside":           {first: "ln -s /nowhere d", second: "rm d; mkdir d; echo f >d/f", show: "cat d/f", want: "f"},
 		"a link is moved":                     {first: "ln -s a l", second: "ln -sf b l", show: "readlink l", want: "b"},
 		"a checkout with CRLF": {
 			prepare: "git config core.autocrlf true; rm a; git checkout -q a", first: two, user: `printf 'mine\r\n' >>a`, second: "sed -i s/two/TWO/ a",

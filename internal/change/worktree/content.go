@@ -28,7 +28,7 @@ var crlf, lf = []byte("\r\n"), []byte("\n")
 func (t *Target) current(ctx context.Context, name string, versions ...change.Entry) (change.Entry, error) {
 	info, err := t.root.Lstat(name)
 	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), err == nil && info.IsDir():
+	case t.isBeyondLink(name), errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), err == nil && info.IsDir():
 		return change.Entry{}, nil
 	case err != nil:
 		return change.Entry{}, err
@@ -47,6 +47,16 @@ func (t *Target) current(ctx context.Context, name string, versions ...change.En
 		id, err = t.normalize(ctx, id, versions)
 	}
 	return change.NewEntry(false, int64(info.Mode()), id), err
+}
+
+// isBeyondLink reports whether a path leads through a symbolic link. To git, there is no file there.
+func (t *Target) isBeyondLink(name string) bool {
+	for dir := filepath.Dir(name); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, err := t.root.Lstat(dir); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *Target) hashFile(name string, size int64) (string, error) {
