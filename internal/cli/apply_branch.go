@@ -50,6 +50,7 @@ func commitMessage(task string, chain []run.Run, holds, digest string) string {
 		if r.Feedback != "" && r.Feedback != run.RebaseRequest {
 			asked = append(asked, r.Feedback)
 		}
+		asked = append(asked, r.Remarks()...)
 		if patch, _ := r.Artifact(run.PatchFile); holds != "" && patch.SHA256 == holds {
 			asked, holds = nil, ""
 		}

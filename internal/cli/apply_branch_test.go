@@ -3,6 +3,8 @@ package cli
 import (
 	"strings"
 	"testing"
+
+	"github.com/drydock/drydock/pkg/run"
 )
 
 func TestALongRequestGetsAShortSubject(t *testing.T) {
@@ -15,5 +17,12 @@ func TestALongRequestGetsAShortSubject(t *testing.T) {
 		if subject, rest := splitSubject(request); [2]string{subject, rest} != want {
 			t.Errorf("%q: got %q, %q", request, subject, rest)
 		}
+	}
+}
+
+func TestACommitMessageHasTheRemarks(t *testing.T) {
+	chain := []run.Run{{Said: []run.Remark{{Text: "Use tabs."}}}, {Feedback: "Add a test."}}
+	if got := commitMessage("Fix it.", chain, "", ""); !strings.HasPrefix(got, "Fix it.\n\nThen: Use tabs.\n\nThen: Add a test.\n\n") {
+		t.Error(got)
 	}
 }
