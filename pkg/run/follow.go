@@ -16,8 +16,9 @@ const (
 // Follow makes a new run start from a finished one's snapshot and change. With a request, its agent
 // goes on from there; without one, the change is only checked again.
 func (s *State) Follow(parent State, request string) {
-	s.Run.Parent, s.Prepared, s.Requests, s.Questions = parent.Run.ID, parent.Prepared, parent.Requests, parent.Questions
-	s.Prepared.Baseline = digest.Ref{}
+	s.Run.Parent, s.Prepared, s.Questions = parent.Run.ID, parent.Prepared, parent.Questions
+	s.Requests = slices.Concat(parent.Requests, parent.Run.Remarks()) // An agent that has lost its conversation needs them too.
+	s.Missed, s.Prepared.Baseline = parent.unheard(), digest.Ref{}
 	if s.Rules.VerifyOnly = request == ""; s.Rules.VerifyOnly {
 		s.Attempts, s.Rules.Afresh = s.Attempts[:1], true
 		s.Rules.WantsChange = parent.Rules.WantsChange // A verdict holds or not by the rules that it was given under.
@@ -40,9 +41,17 @@ func (s *State) Follow(parent State, request string) {
 	}
 }
 
+// unheard returns the remarks that a finished run's conversation lacks.
+func (s State) unheard() []string {
+	if s.Run.Iterations == 0 {
+		return slices.Concat(s.Missed, s.Run.Remarks())
+	}
+	remarks := s.Run.Remarks()
+	return remarks[min(s.Work().Heard, len(remarks)):]
+}
+
 // addRequest notes what the agent is to do next. Only a request for more work gives the run a title of its own.
 func (s *State) addRequest(parent Run, request string) {
-	s.Requests = slices.Concat(s.Requests, parent.Remarks()) // An agent that has lost its conversation needs them too.
 	question := parent.question()
 	if question != "" {
 		s.Questions = append(slices.Clone(s.Questions), Question{Request: len(s.Requests), Text: question})

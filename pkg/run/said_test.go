@@ -84,3 +84,21 @@ func TestRemarksAreBounded(t *testing.T) {
 		t.Fatalf("it took %d", len(w.state.Run.Said))
 	}
 }
+
+func TestRemarksOutlastTheirRun(t *testing.T) {
+	w := atWork(t, 1, 1)
+	w.step(run.Said{ID: "a", Text: "Heard."})
+	w.succeed(w.next(run.Execute, 0), "first", "")
+	checks := w.next(run.Verify, 0)
+	w.step(run.Said{ID: "b", Text: "Missed."})
+	w.step(run.Result{Claim: checks, Fault: run.Abort(run.ReasonSetup, "it broke")})
+	w.settle(func(run.Claim) string { return "first" }, run.Passed)
+
+	checked, continued := newWorld(t, 1, 1).state, newWorld(t, 1, 1).state
+	checked.Follow(w.state, "")
+	continued.Follow(checked, "More.")
+	task := continued.Task(run.Claim{}, order.Order{})
+	if got := fmt.Sprint(task.Requests, task.Missed); got != "[Heard. Missed. More.] [Missed.]" {
+		t.Error(got)
+	}
+}

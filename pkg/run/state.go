@@ -22,6 +22,7 @@ type State struct {
 	StartedAt time.Time     `json:"startedAt,omitzero"`
 	Outage    time.Duration `json:"outage,omitempty"` // How long its server has been down since then.
 	Requests  []string      `json:"requests,omitempty"`
+	Missed    []string      `json:"missed,omitempty"` // The remarks among those that an earlier run ended without giving to its agent.
 	Questions []Question    `json:"questions,omitempty"`
 	Rebasing  *Rebase       `json:"rebasing,omitempty"` // Set until it is merged, and for good if that only found conflicts.
 	Prepared  Prepared      `json:"prepared,omitzero"`
@@ -162,7 +163,7 @@ func (s State) Task(c Claim, o order.Order) Task {
 		Ceilings: s.Rules.Ceilings, Afresh: s.Rules.Afresh, Measuring: s.Measuring(),
 		Prepared: s.Prepared, Baseline: s.Baseline, Requests: s.Requests, Remarks: s.Run.Remarks(), Onto: s.Onto, Work: s.Attempts[c.Attempt].Work,
 	}
-	t.Questions, t.Rebasing = s.Questions, s.Rebasing
+	t.Missed, t.Questions, t.Rebasing = s.Missed, s.Questions, s.Rebasing
 	if i := s.find(c); i >= 0 {
 		t.RetryCause = s.Pending[i].Cause
 	}

@@ -83,6 +83,7 @@ type Task struct {
 	Baseline  digest.Ref `json:"baseline,omitzero"`
 	Measuring Measuring  `json:"measuring,omitempty"` // If set, the verifier has yet to get the baseline.
 	Requests  []string   `json:"requests,omitempty"`  // What people asked for after the order, oldest first.
+	Missed    []string   `json:"missed,omitempty"`    // The remarks among those that the agent's conversation lacks.
 	Questions []Question `json:"questions,omitempty"`
 	Rebasing  *Rebase    `json:"rebasing,omitempty"`
 	Work      Work       `json:"work,omitzero"`

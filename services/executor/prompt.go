@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/internal/build/snapshot"
@@ -66,7 +67,8 @@ func withoutBrief(prompt, brief string) string {
 func followUp(j *job.Job) string {
 	text := j.Work.Feedback
 	if j.Iteration == 1 && len(j.Requests) > 0 {
-		text = strings.TrimSuffix(j.Requests[len(j.Requests)-1]+"\n\n"+text, "\n\n")
+		asked := strings.Join(slices.Concat(j.Missed, j.Requests[len(j.Requests)-1:]), "\n\n")
+		text = strings.TrimSuffix(asked+"\n\n"+text, "\n\n")
 	}
 	return strings.ReplaceAll(text, "\x00", "")
 }

@@ -51,3 +51,11 @@ func TestACommandIsSeenAtWorkAndStartsAgainWithARemark(t *testing.T) {
 		}
 	}
 }
+
+func TestAResumedConversationGetsTheRemarksThatItMissed(t *testing.T) {
+	task := run.Task{Requests: []string{"Heard.", "Missed.", "More."}, Missed: []string{"Missed."}}
+	task.Iteration = 1
+	if got := followUp(&job.Job{Task: task}); got != "Missed.\n\nMore." {
+		t.Errorf("got %q", got)
+	}
+}
