@@ -37,8 +37,11 @@ func TestPullKeepsTheWorkAndMovesTheBase(t *testing.T) {
 	Contains(t, p.Must("workspace", "pull", "w"), "already up to date")
 	p.sh("sed -i s/1/mine/ a; echo key >x.local; echo note >~/note")
 	Sh(t, p.Dir, "sed -i s/5/theirs/ a; rm old; echo b >b; echo c >c; git add -A; git commit -qm second")
+	p.sh("echo staged >>a; git add a; sed -i /staged/d a")
+	Contains(t, p.Drydock("workspace", "pull", "w").Stderr, `the version of "a" that is staged`)
+	p.sh("git add a")
 	Contains(t, p.Must("workspace", "pull", "w"), "changed 4 files")
-	equal(t, p.sh("cat a x.local ~/note; git status --short; git log -1 --format=%s; git fsck"), "mine\n2\n3\n4\ntheirs\nkey\nnote\n M a\nsecond\n")
+	equal(t, p.sh("cat a x.local ~/note; git status --short; git log -1 --format=%s; git fsck --no-dangling"), "mine\n2\n3\n4\ntheirs\nkey\nnote\n M a\nsecond\n")
 	Contains(t, p.Must("workspace", "log", "w"), "pull to")
 	Contains(t, p.Must("workspace", "show", "w"), Sh(t, p.Dir, "git rev-parse HEAD"))
 
@@ -53,7 +56,7 @@ func TestPullKeepsTheWorkAndMovesTheBase(t *testing.T) {
 	p.sh("git commit -qam own")
 	Commit(t, p.Dir, Files{"a": "1\n2\n3\n4\ntheirs\nmore\n"})
 	p.Must("workspace", "pull", "w")
-	equal(t, p.sh("git status --short; git log --merges --format=%s; git diff --name-only HEAD^2; git fsck"), "chore: merge the source's new commits\na\nc\n")
+	equal(t, p.sh("git status --short; git log --merges --format=%s; git diff --name-only HEAD^2; git fsck --no-dangling"), "chore: merge the source's new commits\na\nc\n")
 	equal(t, p.submitted("w"), "[a c]")
 }
 

@@ -59,6 +59,35 @@ func existsBelow(dir, name string) bool {
 	return err == nil
 }
 
+// PartlyStaged names a file of which Advance would replace a staged version that exists nowhere else, or returns "".
+// It cannot tell once commits were made in the box, since a staged version may then be a committed one.
+func (m *Merged) PartlyStaged(ctx context.Context, box *sandbox.Box) (string, error) {
+	k, err := (&Change{bench: m.bench}).newCommitter(ctx, box, nil)
+	if err != nil {
+		return "", err
+	}
+	defer k.snapshot.Close()
+	r := k.open(".")
+	if r == nil || r.head != m.from.Commit {
+		return "", nil
+	}
+	files, err := Diff(ctx, m.bench.repo, m.from.Commit, m.bench.base.Commit)
+	if err != nil {
+		return "", err
+	}
+	inBox, empty := m.bench.objects.at(m.before), k.format.Object("blob", nil).ID // git add -N stages an empty file.
+	for _, f := range files {
+		staged := r.staged(f.Path)
+		if !staged.Exists() || staged.IsSubmodule() || slices.Contains([]string{f.Old.ID, f.New.ID, empty}, staged.ID) {
+			continue
+		}
+		if file, err := inBox.lookup(f.Path); err != nil || file.ID != staged.ID {
+			return f.Path, err
+		}
+	}
+	return "", nil
+}
+
 // Advance does for the box's repository what git pull would, once the box has the files of Update. HEAD moves to the new
 // base, or if commits were made in the box, to a merge with it, which is left unfinished if those conflict. As Commit
 // does, it writes plain files and runs no git there.

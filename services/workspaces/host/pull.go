@@ -118,6 +118,13 @@ func (p *puller) merge(ctx context.Context, j *job.Job) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	staged, err := merged.PartlyStaged(ctx, p.box.Box)
+	if err != nil {
+		return nil, err
+	}
+	if staged != "" {
+		return nil, problem.Conflict("pulling would destroy the version of %q that is staged; git add it, or unstage it first", input.Clip(staged))
+	}
 	update, err := merged.Update(ctx)
 	if err != nil {
 		return nil, err
