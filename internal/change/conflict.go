@@ -75,8 +75,14 @@ func Unresolved(changes io.ReaderAt, size int64) (conflicts []Conflict, err erro
 	}
 }
 
-// addsMarker allows for the colon and the path that git puts after a label when the file was renamed.
+// addsMarker allows for the colon and the path that git puts after a label when the file was renamed, and for
+// the longer markers that the attribute conflict-marker-size asks for.
 func addsMarker(line []byte) bool {
-	marker, _, _ := bytes.Cut(bytes.TrimRight(line, "\r\n"), []byte(":"))
-	return string(marker) == "+"+firstMarker || string(marker) == "+"+lastMarker
+	line, _, _ = bytes.Cut(bytes.TrimRight(line, "\r\n"), []byte(":"))
+	for _, marker := range []string{firstMarker, lastMarker} {
+		if before, ok := bytes.CutSuffix(line, []byte(marker)); ok && string(bytes.TrimRight(before, marker[:1])) == "+" {
+			return true
+		}
+	}
+	return false
 }
