@@ -150,6 +150,20 @@ func TestDriftIsWhatDiffersFromTheCheckedFiles(t *testing.T) {
 	}
 }
 
+func TestApplyOnANewBaseTakesBackWhatThatLacks(t *testing.T) {
+	dir, changes := chain(t, "echo kept >c; echo undone >d; echo undone >>b", "rm c d; git checkout -q HEAD b; echo e >e")
+	if _, err := open(t, dir, changes[:1]).Apply(t.Context(), false); err != nil {
+		t.Fatal(err)
+	}
+	changes[1].Base = strings.TrimSpace(sh(t, dir, "git add c; git commit -qm part; git rev-parse HEAD"))
+	if _, err := open(t, dir, changes).Apply(t.Context(), false); err != nil {
+		t.Fatal(err)
+	}
+	if got := sh(t, dir, "git status --short"); got != "?? e\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestABranchGrowsOnlyFromItsOwnCommits(t *testing.T) {
 	dir, changes := chain(t, "mv b c; echo '*.x text' >.gitattributes", `printf '\0two' >bin`, "rm a")
 	branch := func(name string, count int) error {

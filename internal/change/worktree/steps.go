@@ -6,6 +6,7 @@ import (
 	"context"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"strings"
 
@@ -77,7 +78,7 @@ func (t *Target) earlierVersions(ctx context.Context, files map[string]change.Fi
 		for name, f := range theirs {
 			own, touched := files[name]
 			switch {
-			case !touched && l.Base != t.change.Base: // Most likely the newer base has it.
+			case !touched && l.Base != t.change.Base && !t.baseStillHas(ctx, name, f.Old): // Most likely the newer base has the edit.
 				continue
 			case !touched:
 				files[name] = change.File{Path: name, Old: f.Old, New: f.Old}
@@ -92,6 +93,12 @@ func (t *Target) earlierVersions(ctx context.Context, files map[string]change.Fi
 		}
 	}
 	return versions, nil
+}
+
+// baseStillHas reports whether the change's base is known to be at a path as an earlier base was.
+func (t *Target) baseStillHas(ctx context.Context, name string, earlier change.Entry) bool {
+	e, known := t.inBase(ctx, t.change, name)
+	return known && e == earlier
 }
 
 // closest returns the version that the user has edited. Being like one is not enough, or a line that they rewrote would
@@ -194,16 +201,28 @@ func (t *Target) keptContent(ctx context.Context, l *loaded, s patch.Section) (c
 	if len(found) == 1 {
 		return found[0], nil
 	}
-	return t.inBase(ctx, l, s.Old.Path), nil
+	if e, known := t.inBase(ctx, l, s.Old.Path); known && e.Exists() {
+		return e, nil
+	}
+	return change.Entry{Mode: git.ModeFile, ID: "missing"}, nil
 }
 
-// inBase returns a file of a change's base, or if that cannot be had, an entry that is like no file.
-func (t *Target) inBase(ctx context.Context, l *loaded, name string) change.Entry {
-	if t.findBase(ctx, l.Change) {
-		row, _ := t.repo.Line(ctx, "--literal-pathspecs", "ls-tree", l.Base, "--", name) // A partial clone may lack the tree.
-		if fields := strings.Fields(row); len(fields) > 2 {
-			return change.Entry{Mode: fields[0], ID: fields[2]}
+// inBase returns what a change's base has at a path. That is not known without the commit, nor inside a submodule.
+func (t *Target) inBase(ctx context.Context, l *loaded, name string) (e change.Entry, known bool) {
+	if !t.findBase(ctx, l.Change) {
+		return e, false
+	}
+	for at := name; at != path.Dir(at); at = path.Dir(at) {
+		row, err := t.repo.Line(ctx, "--literal-pathspecs", "ls-tree", l.Base, "--", at)
+		switch fields := strings.Fields(row); {
+		case err != nil:
+			return e, false
+		case len(fields) < 3:
+		case at == name:
+			return change.Entry{Mode: fields[0], ID: fields[2]}, true
+		default:
+			return e, fields[0] != git.ModeGitlink
 		}
 	}
-	return change.Entry{Mode: git.ModeFile, ID: "missing"}
+	return e, true
 }
