@@ -20,6 +20,11 @@ type (
 	Start struct{}
 	// Claimed is a worker asking for a ticket, or its holder saying that it is still at work.
 	Claimed Claim
+	// Beat is a heartbeat: a Claimed that says what the try has spent so far, in case its worker dies.
+	Beat struct {
+		Claim
+		Spent Usage `json:"spent,omitzero"`
+	}
 	// Stopped ends a run early. Workers first get the chance to save what they have.
 	Stopped Outcome
 	// Orphaned says that every worker that held one of the run's tasks is dead. The time since
@@ -77,6 +82,16 @@ func (c Claimed) apply(m *machine) {
 		p.Holder, p.Since, p.Due, m.Changed = c.Holder, m.now, m.now.Add(Lease), true
 	case p.Holder == c.Holder && p.Due.Sub(m.now) < Lease*3/4:
 		p.Due, m.Changed = m.now.Add(Lease), true
+	}
+}
+
+func (b Beat) apply(m *machine) {
+	Claimed(b.Claim).apply(m)
+	if !m.Holds(b.Claim) {
+		return
+	}
+	if p := &m.Pending[m.find(b.Claim)]; b.Spent.Tokens() > p.Spent.Tokens() {
+		p.Spent, m.Changed = b.Spent, true
 	}
 }
 

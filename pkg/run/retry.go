@@ -31,7 +31,7 @@ func (m *machine) retry(p *Pending, after time.Duration, cause string) {
 		cause = strings.ToValidUTF8(cause[:maxCause], "") + "…"
 	}
 	p.Try++
-	p.Holder, p.Cause = "", cause
+	p.Holder, p.Cause, p.Spent = "", cause, Usage{}
 	m.offerAfter(p, after)
 	if m.Stop != nil && p.Stage != Collect { // The next worker only saves what is left of this try.
 		return
@@ -62,6 +62,8 @@ func (m *machine) claimLost(c Claim, after time.Duration, cause string) {
 		return
 	}
 	p := &m.Pending[i]
+	a := &m.Attempts[c.Attempt]
+	a.Usage = a.Usage.Plus(p.Spent) // No result will tell of it.
 	p.Deaths++
 	if p.Deaths < maxDeaths {
 		m.retry(p, after, cause)

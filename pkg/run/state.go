@@ -78,6 +78,7 @@ type Pending struct {
 	Errors int       `json:"errors,omitempty"`
 	Deaths int       `json:"deaths,omitempty"` // Of its holders.
 	Cause  string    `json:"cause,omitempty"`  // What ended the last try.
+	Spent  Usage     `json:"spent,omitzero"`   // By this try, as of its last heartbeat.
 }
 
 // New returns the state of an order that was just admitted.

@@ -92,6 +92,9 @@ type Task struct {
 	Remarks    []string        `json:"remarks,omitempty"`
 	NewRemarks <-chan []string `json:"-"`
 
+	// ReportSpending, if set, takes a function that the heartbeats then ask what the task has spent.
+	ReportSpending func(func() Usage) `json:"-"`
+
 	// Onto is the branch of the pull request that the run adds to, if it follows one that has one.
 	Onto string `json:"onto,omitempty"`
 

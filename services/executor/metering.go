@@ -21,6 +21,9 @@ var errRefused = errors.New("the proxy refused the agent's call to its model")
 func (it *iteration) startMeter() (release func()) {
 	b := budgetOf(it.Job)
 	it.meter = meter.New(b.share(), b.spent, it.plan.Prices)
+	if it.ReportSpending != nil { // A workspace's session has no heartbeats.
+		it.ReportSpending(it.meter.Spent)
+	}
 	it.Defer(func() error {
 		it.readMeter() // For a job that ended before its agent started.
 		return nil

@@ -98,7 +98,7 @@ func TestAHeartbeatThatTheDatabaseWasTooSlowForStillCounts(t *testing.T) {
 	b.expire(c.Run)
 	timedOut, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := b.heartbeat(timedOut, c); err == nil {
+	if _, err := b.heartbeat(timedOut, run.Beat{Claim: c}); err == nil {
 		t.Fatal("the heartbeat was stored")
 	}
 	statetest.Must(t, b.tick(t.Context(), time.Now(), true))

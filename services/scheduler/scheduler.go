@@ -91,9 +91,10 @@ func (s *Scheduler) takeTask(ctx context.Context, claim run.Claim) (*run.Task, e
 	return new(r.Task(claim, o)), nil
 }
 
-func (s *Scheduler) heartbeat(ctx context.Context, claim run.Claim) (bus.Standing, error) {
+func (s *Scheduler) heartbeat(ctx context.Context, beat run.Beat) (bus.Standing, error) {
+	claim := beat.Claim
 	s.beats.arrived(claim, time.Now())
-	r, err := s.step(ctx, claim.Run, run.Claimed(claim))
+	r, err := s.step(ctx, claim.Run, beat)
 	if unlessGone(err) == nil {
 		s.beats.stored(claim)
 	}

@@ -113,7 +113,7 @@ func (d *destination) update(ctx context.Context, pull driver.Pull, r run.Run) e
 // stillWanted asks the scheduler before a step that cannot be taken back, since word of a cancel may
 // still be on its way.
 func stillWanted(ctx context.Context, j *job.Job) error {
-	standing, err := bus.Heartbeat.AskUntilAnswered(ctx, j.Bus, j.Claim)
+	standing, err := bus.Heartbeat.AskUntilAnswered(ctx, j.Bus, run.Beat{Claim: j.Claim})
 	switch {
 	case err != nil:
 		return err

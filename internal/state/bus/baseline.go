@@ -16,7 +16,7 @@ func (b *Bus) AwaitBaseline(ctx context.Context, claim run.Claim) (Standing, err
 	defer unwatch()
 	for {
 		// The scheduler may be restarting. A claim that is lost, or a run that stops, ends ctx.
-		standing, err := Heartbeat.askWithRetries(ctx, b, claim, run.Lease)
+		standing, err := Heartbeat.askWithRetries(ctx, b, run.Beat{Claim: claim}, run.Lease)
 		if err == nil && standing.Held && standing.Stop == nil && standing.Measuring != run.BaselineUnderWay {
 			return standing, nil
 		}

@@ -37,7 +37,7 @@ const (
 	// TakeTask trades a ticket for its task. The task is nil if the ticket is taken or superseded.
 	TakeTask Call[run.Claim, *run.Task] = "drydock.worker.claim"
 	// Heartbeat renews a claim.
-	Heartbeat Call[run.Claim, Standing] = "drydock.worker.heartbeat"
+	Heartbeat Call[run.Beat, Standing] = "drydock.worker.heartbeat"
 )
 
 // Submission is an order on its way in. The sender chooses the id, so a repeat finds the same run.

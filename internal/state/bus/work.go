@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -78,7 +79,9 @@ func (b *Bus) perform(serving context.Context, task run.Task, pokes <-chan struc
 	defer release()
 	remarks := make(chan []string, 1)
 	task.NewRemarks = remarks
-	helpers.Go(func() { b.hold(holding, task.Claim, pokes, interrupt, remarks) })
+	pulse := &pulse{claim: task.Claim}
+	task.ReportSpending = func(spent func() run.Usage) { pulse.spent.Store(&spent) }
+	helpers.Go(func() { b.hold(holding, pulse, pokes, interrupt, remarks) })
 	helpers.Go(func() {
 		select {
 		case <-holding.Done():
@@ -111,8 +114,22 @@ func (b *Bus) perform(serving context.Context, task run.Task, pokes <-chan struc
 	b.report(traced, result)
 }
 
+// pulse makes a task's heartbeats.
+type pulse struct {
+	claim run.Claim
+	spent atomic.Pointer[func() run.Usage]
+}
+
+func (p *pulse) beat() run.Beat {
+	beat := run.Beat{Claim: p.claim}
+	if spent := p.spent.Load(); spent != nil {
+		beat.Spent = (*spent)()
+	}
+	return beat
+}
+
 // hold renews a claim until ctx ends, and interrupts the task if the scheduler says so. remarks holds only the latest.
-func (b *Bus) hold(ctx context.Context, claim run.Claim, pokes <-chan struct{}, interrupt context.CancelCauseFunc, remarks chan []string) {
+func (b *Bus) hold(ctx context.Context, pulse *pulse, pokes <-chan struct{}, interrupt context.CancelCauseFunc, remarks chan []string) {
 	beat := time.NewTicker(run.Lease / 6)
 	defer beat.Stop()
 	for {
@@ -122,7 +139,7 @@ func (b *Bus) hold(ctx context.Context, claim run.Claim, pokes <-chan struct{}, 
 		case <-beat.C:
 		case <-pokes:
 		}
-		switch standing, err := Heartbeat.askWithRetries(ctx, b, claim, run.Lease); {
+		switch standing, err := Heartbeat.askWithRetries(ctx, b, pulse.beat(), run.Lease); {
 		case err != nil: // The scheduler may be restarting; it gives leases time to be renewed.
 		case !standing.Held:
 			interrupt(errSuperseded)

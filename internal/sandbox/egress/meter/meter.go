@@ -107,11 +107,24 @@ func (m *Meter) Close() Reading {
 		c.settle(false)
 	}
 	r := m.reading
-	r.Usage = run.Usage{InputTokens: m.spent.input, CachedTokens: m.spent.cached, OutputTokens: m.spent.output}
-	if r.Usage.Tokens() > 0 && !m.partial {
-		r.Usage.CostUSD, r.Usage.CostEstimated = new(m.spent.cost), true
-	}
+	r.Usage = m.usage()
 	return r
+}
+
+// Spent returns what has been counted so far.
+func (m *Meter) Spent() run.Usage {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.usage()
+}
+
+// usage is called with the lock held.
+func (m *Meter) usage() run.Usage {
+	u := run.Usage{InputTokens: m.spent.input, CachedTokens: m.spent.cached, OutputTokens: m.spent.output}
+	if u.Tokens() > 0 && !m.partial {
+		u.CostUSD, u.CostEstimated = new(m.spent.cost), true
+	}
+	return u
 }
 
 func (m *Meter) isLimited() bool { return m.limit != Limit{} }
