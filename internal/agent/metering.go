@@ -35,15 +35,15 @@ func (p *Plan) prepareMeter(pricesFile string, o order.Order) (err error) {
 	if p.Prices, err = LoadPrices(pricesFile); err != nil {
 		return err
 	}
-	p.Models = slices.Concat(meter.MakersHosts, gatewaysOf(o))
 	model := o.Agent.Model
 	name, _, _ := strings.Cut(model, "[")
 	if o.Limits.Cost > 0 && model != "" && !slices.Contains(p.agent.aliases, strings.ToLower(name)) && p.Prices.Find(model) == nil {
 		return input.Refuse("limits.cost", "%s", NoPrice(model))
 	}
-	if o.Limits.Cost == 0 && o.Limits.Tokens == 0 {
+	if o.Limits.Cost == 0 && o.Limits.Tokens == 0 { // A count alone is no reason to end a tunnel, which some clients need.
 		return nil
 	}
+	p.Models = slices.Concat(meter.MakersHosts, gatewaysOf(o))
 	for i, entry := range o.Network.Passthrough {
 		if slices.ContainsFunc(p.Models, func(host string) bool { return overlap(entry, host) }) {
 			return input.Refuse(input.Index("network.passthrough", i),

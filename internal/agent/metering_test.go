@@ -33,7 +33,10 @@ func TestALimitThatCouldNotHoldIsRefused(t *testing.T) {
 			t.Errorf("%s: %v", fields, err)
 		}
 	}
-	if p, err := planOf(t, c, gateway+"agent: {type: command, command: ./fix}"); err != nil || !slices.Contains(p.Models, "llm.example:8443") {
+	if p, err := planOf(t, c, gateway+"agent: {type: command, command: ./fix}, limits: {tokens: 1}"); err != nil || !slices.Contains(p.Models, "llm.example:8443") {
 		t.Errorf("the order's gateway is not counted: %v", err)
+	}
+	if p, err := planOf(t, c, gateway+"agent: {type: command, command: ./fix}"); err != nil || len(p.Models) > 0 {
+		t.Errorf("with no limit, an allowed host is not tunnelled: %v", err)
 	}
 }

@@ -62,7 +62,9 @@ func (m *Meter) Begin(r Request) (*Exchange, error) {
 	}
 	waiting, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	defer context.AfterFunc(m.ctx, cancel)()
+	if m.isLimited() {
+		defer context.AfterFunc(m.ctx, cancel)()
+	}
 	if err := x.ask(waiting, r.ForModel); err != nil {
 		x.End()
 		return nil, err
@@ -77,10 +79,17 @@ func (m *Meter) refuseIfLimited(refusal *Refusal) error {
 	return nil
 }
 
-// outlast returns a context that ends a little after the client's, and at once when the Meter is closed.
+// outlast returns a context that ends a little after the client's, and at once when the Meter is closed. With no
+// limit, a closed Meter leaves it to the client.
 func (x *Exchange) outlast(client context.Context) context.Context {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(client))
-	stopForMeter := context.AfterFunc(x.meter.ctx, cancel)
+	stopForMeter := context.AfterFunc(x.meter.ctx, func() {
+		if x.meter.isLimited() {
+			cancel()
+		} else {
+			context.AfterFunc(client, cancel)
+		}
+	})
 	stopForClient := context.AfterFunc(client, func() { time.AfterFunc(lingering, cancel) })
 	x.cleanups = append(x.cleanups, cancel, func() { stopForMeter(); stopForClient() })
 	return ctx
@@ -97,16 +106,19 @@ func (x *Exchange) ask(ctx context.Context, forModel bool) error {
 	x.cleanups = append(x.cleanups, release)
 
 	body, isRead := readBody(r)
-	request, isJSON := skimRequest(body)
+	plain, isKnown := decompress(body, r.Header)
+	request, isJSON := skimRequest(plain)
 	q := questionOf(&request)
 	if named := geminiPath().FindStringSubmatch(r.URL.Path); named != nil {
 		q.model = named[1][:min(len(named[1]), maxModel)]
 	}
-	isCall := forModel || q.model != "" || !isRead
+	isCall := forModel || q.model != "" || !isRead || !isKnown
 	if isCall && m.isLimited() {
 		if !isJSON || !isCountable(&request) {
 			return errUncountable
 		}
+		body = plain // The server is to read just what was read here.
+		r.Header.Del("Content-Encoding")
 		if strings.HasSuffix(strings.TrimSuffix(r.URL.Path, "/"), "/completions") {
 			body, x.addsUsage = askForUsage(body, &request)
 		}

@@ -98,7 +98,7 @@ func New(limit Limit, before run.Usage, prices Table) *Meter {
 // Stopped is closed at the first refusal that the agent cannot go on after.
 func (m *Meter) Stopped() <-chan struct{} { return m.stopped }
 
-// Close cuts off the calls under way, and returns what was counted. If there is a limit, later calls are refused.
+// Close returns what was counted. If there is a limit, it cuts off the calls under way, and later ones are refused.
 func (m *Meter) Close() Reading {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -153,7 +153,8 @@ func (m *Meter) reserve(c *call) (released <-chan struct{}, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.ctx.Err() != nil {
-		return nil, errClosed
+		c.ended = true // With no limit it goes on uncounted.
+		return nil, m.refuseIfLimited(errClosed)
 	}
 	if m.reading.Stopped != nil { // The agent is about to be stopped, and is not to start on another model meanwhile.
 		return nil, m.reading.Stopped

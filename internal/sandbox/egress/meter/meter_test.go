@@ -140,6 +140,26 @@ func TestClosingCountsAndCutsACallUnderWay(t *testing.T) {
 	}
 }
 
+func TestWithNoLimitACallOutlastsTheMeter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := New(Limit{}, run.Usage{}, testPrices)
+		client, hangUp := context.WithCancel(t.Context())
+		x := begin(t, m, post(client, "/v1/messages", asksM))
+		defer x.End()
+		m.Close()
+		if synctest.Wait(); x.Request.Context().Err() != nil {
+			t.Error("the call was cut off")
+		}
+		if _, err := m.admit(client, question{}); err != nil {
+			t.Errorf("a socket's next call: %v", err)
+		}
+		hangUp()
+		if synctest.Wait(); x.Request.Context().Err() == nil {
+			t.Error("the call outlasts its client")
+		}
+	})
+}
+
 func TestRefusesTheCallAfterTheLimit(t *testing.T) {
 	before := run.Usage{InputTokens: 100, CostUSD: new(0.002)}
 	for want, limit := range map[*Refusal]Limit{ErrTokens: {Tokens: 250}, ErrCost: {Cost: 0.005}} {
@@ -271,6 +291,13 @@ func TestReadsCompressedRequests(t *testing.T) {
 		x := begin(t, New(Limit{Cost: 1}, run.Usage{}, testPrices), r)
 		if sent, _ := answer(x, http.StatusOK, strings.NewReader("")); sent != asksM || x.Request.Header.Get("Content-Encoding") != "" || x.Request.URL.RawQuery != "alt=sse" {
 			t.Errorf("%s: the model got %q at %s", encoding, sent, x.Request.URL)
+		}
+
+		r = post(t.Context(), "/v1/responses", string(body))
+		r.Header.Set("Content-Encoding", encoding)
+		x = begin(t, New(Limit{}, run.Usage{}, testPrices), r)
+		if sent, _ := answer(x, http.StatusOK, strings.NewReader("")); sent != string(body) || x.Request.Header.Get("Content-Encoding") != encoding || x.call.model != "m" {
+			t.Errorf("%s: with no limit, the model got %q", encoding, sent)
 		}
 	}
 }

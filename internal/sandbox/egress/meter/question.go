@@ -56,31 +56,33 @@ func bufferFor(r *http.Request) int64 {
 	return min(r.ContentLength, maxRequest)
 }
 
-// decompress has a request carry its body as plain text. It reports false for an encoding that it does not know.
-func decompress(r *http.Request) bool {
-	var plain io.Reader
+// decompress returns a request's body as plain text. It reports false if it cannot, or if that is too long.
+func decompress(body []byte, h http.Header) (plain []byte, ok bool) {
+	var from io.Reader
 	var err error
-	switch strings.ToLower(strings.Join(r.Header.Values("Content-Encoding"), ",")) {
+	switch strings.ToLower(strings.Join(h.Values("Content-Encoding"), ",")) {
 	case "", "identity":
-		return true
+		return body, true
 	case "gzip":
-		plain, err = gzip.NewReader(r.Body)
+		from, err = gzip.NewReader(bytes.NewReader(body))
 	case "zstd": // With no concurrency it starts no goroutine, and needs no closing.
-		plain, err = zstd.NewReader(r.Body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxRequest))
+		from, err = zstd.NewReader(bytes.NewReader(body), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxRequest))
 	default:
-		return false
+		return nil, false
 	}
 	if err != nil {
-		return false
+		return nil, false
 	}
-	r.Body, r.ContentLength = readCloser{plain, r.Body}, -1
-	r.Header.Del("Content-Encoding")
-	return true
+	plain, err = io.ReadAll(io.LimitReader(from, maxRequest+1))
+	if err != nil || len(plain) > maxRequest {
+		return nil, false
+	}
+	return plain, true
 }
 
-// readBody returns a request's body, as plain text. If it cannot, the request is left able to go on unread.
+// readBody returns a request's body. If it cannot, the request is left able to go on unread.
 func readBody(r *http.Request) (body []byte, ok bool) {
-	if r.ContentLength > maxRequest || !decompress(r) {
+	if r.ContentLength > maxRequest {
 		return nil, false
 	}
 	body, err := io.ReadAll(io.LimitReader(r.Body, maxRequest+1))
