@@ -38,16 +38,17 @@ type Files struct {
 
 type gathering struct {
 	Files
-	places  Places
-	project Project
-	taken   map[string]bool
-	size    int
-	entries int
+	places   Places
+	checkout *checkout
+	imports  []string
+	taken    map[string]bool
+	size     int
+	entries  int
 }
 
 // Gather reads the user's files. It leaves out those that the run has already, by their paths.
 func (p Places) Gather(project Project, given []string) Files {
-	g := &gathering{places: p, project: project, taken: map[string]bool{}}
+	g := &gathering{places: p, checkout: project.open(), taken: map[string]bool{}}
 	for _, name := range given {
 		g.taken[name] = true
 	}
@@ -63,17 +64,19 @@ func (p Places) Gather(project Project, given []string) Files {
 	for _, name := range wanted {
 		g.takePlace(name)
 	}
-	for i := 0; i < len(g.Files.Files); i++ { // It grows by the imports, which have their own.
-		for _, name := range importsOf(g.Files.Files[i]) {
-			g.takePlace(name)
-		}
+	for i := 0; i < len(g.imports); i++ { // It grows, since imports have their own.
+		g.takePlace(g.imports[i])
 	}
 	return g.Files
 }
 
 func (g *gathering) takePlace(name string) {
 	before := len(g.Files.Files)
-	g.take(name, nil)
+	if below, inHome := strings.CutPrefix(name, order.HomePrefix); inHome {
+		g.take(entry{name: name, source: g.places.onHost(below)})
+	} else if g.checkout.top != "" {
+		g.take(entry{name: name, source: filepath.Join(g.checkout.top, name)})
+	}
 	switch found := g.Files.Files[before:]; {
 	case len(found) == 0:
 	case found[0].Path == name:
@@ -85,43 +88,71 @@ func (g *gathering) takePlace(name string) {
 	}
 }
 
-// take adds a file, or what is in a directory. It follows links, by which people keep these among their dotfiles.
-func (g *gathering) take(name string, parents []fs.FileInfo) {
-	if g.taken[name] || g.entries > maxEntries {
+// entry is a file or a directory that may be brought.
+type entry struct {
+	name   string // As a File's Path.
+	source string // On this machine.
+	// parents are the directories above it, resolved, up to its place.
+	parents []string
+	// isLinked says that a link is on the way, which need not be the user's.
+	isLinked bool
+}
+
+// take adds a file, or what is in a directory.
+func (g *gathering) take(e entry) {
+	if g.taken[e.name] || e.source == "" || g.entries > maxEntries {
 		return
 	}
-	g.taken[name] = true
-	source := g.project.onHost(name)
-	if below, inHome := strings.CutPrefix(name, order.HomePrefix); inHome {
-		source = g.places.onHost(below)
-	}
-	info, err := os.Stat(source)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	g.taken[e.name] = true
+	resolved, err := g.checkout.resolve(e.source)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, errTheirLink) {
 		return
 	}
 	switch g.entries++; {
 	case err != nil:
 	case g.entries > maxEntries:
 		err = fmt.Errorf("it and all after it are beyond the first %d files", maxEntries)
-	case info.IsDir():
-		err = g.takeDirectory(name, source, info, parents)
-	case info.Mode().IsRegular() && (strings.HasPrefix(name, order.HomePrefix) || g.project.isOwn(name)):
-		err = g.takeFile(name, source, info)
+	default:
+		err = g.takeResolved(e, resolved)
 	}
 	if err != nil {
-		g.Skipped = append(g.Skipped, fmt.Sprintf("%s: %v", name, err))
+		g.Skipped = append(g.Skipped, fmt.Sprintf("%s: %v", e.name, err))
 	}
 }
 
-func (g *gathering) takeDirectory(name, source string, info fs.FileInfo, parents []fs.FileInfo) error {
-	if slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }) {
+func (g *gathering) takeResolved(e entry, resolved string) error {
+	below, inHome := strings.CutPrefix(e.name, order.HomePrefix)
+	if isUsersLink := inHome && slices.Contains(g.places.Home, below); resolved != e.source && !isUsersLink {
+		if len(e.parents) > 0 && isInSkill(filepath.Dir(e.source)) && !isInSkill(resolved) {
+			return errLeavesSkill
+		}
+		e.isLinked = true
+	}
+	e.source = resolved
+	switch info, err := os.Stat(resolved); {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return g.takeDirectory(e)
+	case !info.Mode().IsRegular() || !inHome && !g.checkout.isOwn(e.name):
+		return nil
+	case e.isLinked && filepath.Ext(resolved) != ".md" && !isInSkill(resolved):
+		return errStrays
+	default:
+		return g.takeFile(e.name, resolved, info)
+	}
+}
+
+func (g *gathering) takeDirectory(dir entry) error {
+	if slices.Contains(dir.parents, dir.source) {
 		return nil
 	}
-	entries, err := os.ReadDir(source)
+	parents := append(slices.Clip(dir.parents), dir.source)
+	entries, err := os.ReadDir(dir.source)
 	for _, e := range entries {
 		// Hidden files are where a skill keeps its keys and its history. The others are built for this machine.
 		if !strings.HasPrefix(e.Name(), ".") && !slices.Contains([]string{"node_modules", "__pycache__", "venv"}, e.Name()) {
-			g.take(name+"/"+e.Name(), append(slices.Clip(parents), info))
+			g.take(entry{name: dir.name + "/" + e.Name(), source: filepath.Join(dir.source, e.Name()), parents: parents, isLinked: dir.isLinked})
 		}
 	}
 	return err
@@ -139,7 +170,11 @@ func (g *gathering) takeFile(name, source string, info fs.FileInfo) error {
 		content = []byte(strings.ReplaceAll(string(content), "@"+filepath.ToSlash(home)+"/", "@"+order.HomePrefix))
 	}
 	g.size += len(content)
-	g.Files.Files = append(g.Files.Files, File{Path: name, Content: content, Executable: info.Mode()&0o100 != 0})
+	f := File{Path: name, Content: content, Executable: info.Mode()&0o100 != 0}
+	g.Files.Files = append(g.Files.Files, f)
+	if !g.checkout.isTheirs(source) { // As when an ignored CLAUDE.md links to the repository's AGENTS.md.
+		g.imports = append(g.imports, importsOf(f)...)
+	}
 	return nil
 }
 

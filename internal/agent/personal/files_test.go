@@ -3,7 +3,9 @@ package personal
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -74,6 +76,31 @@ func TestGathersOnlyWhatGitIgnoresInACheckout(t *testing.T) {
 	}
 	places := Places{Project: []string{"A.local.md", "KEPT.local.md", "GLOBAL.md", "FORCED.md", "NEW.md", ".a/skills", ".theirs", ".theirs/id"}}
 	wantPaths(t, places.Gather(project, nil), "A.local.md", "GLOBAL.md", ".a/skills/SKILL.md", "web/A.local.md")
+}
+
+func TestOthersCannotPointAtTheUsersFiles(t *testing.T) {
+	home := write(t, map[string]string{
+		"keys/id": "", "diary.md": "", ".a/skills/keys": "->../../keys", "dotfiles/stowed/SKILL.md": "", "dotfiles/stowed/run.sh": "",
+		".a/skills/theirs/SKILL.md": "", ".a/skills/theirs/id": "->../../../keys/id", ".a/skills/theirs/diary.md": "->../../../diary.md",
+		".a/skills/stowed/SKILL.md": "->../../../dotfiles/stowed/SKILL.md", ".a/skills/stowed/run.sh": "->../../../dotfiles/stowed/run.sh",
+	})
+	t.Setenv("HOME", home)
+	diary := "->" + home + "/diary.md"
+	theirs := map[string]string{"AGENTS.md": "@~/diary.md", "NOTES.md": diary, "skills/x/SKILL.md": "", "skills/diary.md": diary}
+	files := map[string]string{
+		".gitignore": "*.local.md\n.a/\n", "IMPORTS.local.md": "->AGENTS.md", "HOPS.local.md": "->NOTES.md", ".a/skills": "->../skills",
+		"APPLIED.local.md": "->" + home + "/keys/id", "SWITCHED.local.md": diary,
+	}
+	maps.Copy(files, theirs)
+	project := Project{Dir: write(t, files), Snapshot: write(t, theirs)}
+	for _, args := range [][]string{{"init"}, {"add", "-f", "SWITCHED.local.md"}} {
+		if output, err := exec.Command("git", append([]string{"-C", project.Dir}, args...)...).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+	}
+	places := Places{Home: []string{".a/skills"}, Project: []string{"IMPORTS.local.md", "HOPS.local.md", "APPLIED.local.md", "SWITCHED.local.md", ".a/skills"}}
+	wantPaths(t, places.Gather(project, nil),
+		"~/.a/skills/stowed/SKILL.md", "~/.a/skills/stowed/run.sh", "~/.a/skills/theirs/SKILL.md", "IMPORTS.local.md", ".a/skills/x/SKILL.md")
 }
 
 // FuzzImports checks that an import names only Markdown, and stays inside the home or the project.

@@ -1,15 +1,21 @@
 package personal
 
 import (
+	"crypto/sha1"
+	"crypto/sha256"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/git"
+	"github.com/drydock/drydock/internal/git/index"
 )
 
 // Project is the user's checkout, from which a run's source was taken. The zero Project has no files.
@@ -39,26 +45,56 @@ func prefixesOf(name string) []string {
 	return append(prefixesOf(path.Dir(name)), name)
 }
 
-// onHost returns where a path is in the checkout. It is "" if a link of the repository's own is on the way, since
-// that could lead to any file of the user's.
-func (p Project) onHost(name string) string {
-	if p.Dir == "" {
-		return ""
-	}
-	for _, prefix := range prefixesOf(name) {
-		info, err := os.Lstat(filepath.Join(p.Dir, prefix))
-		if err != nil || info.Mode()&fs.ModeSymlink != 0 && !p.isOwn(prefix) {
-			return ""
-		}
-	}
-	return filepath.Join(p.Dir, name)
+// checkout tells the user's own files in a Project from the repository's.
+type checkout struct {
+	Project
+	top   string // Dir with no link in it, or "".
+	index func() *index.Index
 }
 
-// isOwn reports whether a file is the user's and not the repository's: git ignores it, and the source lacks it.
-func (p Project) isOwn(name string) bool {
-	if _, err := os.Lstat(filepath.Join(p.Snapshot, name)); err == nil {
+func (p Project) open() *checkout {
+	c := &checkout{Project: p, index: sync.OnceValue(p.readIndex)}
+	if p.Dir != "" {
+		c.top, _ = filepath.EvalSymlinks(p.Dir) // One that is gone has no files.
+	}
+	return c
+}
+
+// readIndex returns what git tracks now, which after a switch of branches is not what the source has.
+func (p Project) readIndex() *index.Index {
+	gitDir := filepath.Join(p.Dir, ".git")
+	if text, err := input.ReadFile(gitDir); err == nil { // A linked work tree.
+		if gitDir = strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir:")); !filepath.IsAbs(gitDir) {
+			gitDir = filepath.Join(p.Dir, gitDir)
+		}
+	}
+	data, _ := os.ReadFile(filepath.Join(gitDir, "index")) // It need not be a repository.
+	for _, format := range []git.Format{sha1.Size, sha256.Size} {
+		if x, err := index.Parse(data, format); err == nil {
+			return x
+		}
+	}
+	return &index.Index{}
+}
+
+// isTheirs reports whether a path, whose directory has no link in it, is the repository's.
+func (c *checkout) isTheirs(onHost string) bool {
+	name, err := filepath.Rel(c.top, onHost)
+	return c.top != "" && err == nil && filepath.IsLocal(name) && !c.isOwn(filepath.ToSlash(name))
+}
+
+// isOwn reports whether a file is the user's and not the repository's: git ignores it, and neither the source nor the index has it.
+func (c *checkout) isOwn(name string) bool {
+	if _, err := os.Lstat(filepath.Join(c.Snapshot, name)); err == nil || !c.ignores(name) {
 		return false
 	}
+	return !slices.ContainsFunc(prefixesOf(name), func(prefix string) bool { // A submodule has one entry for all its files.
+		_, isTracked := c.index().Find(prefix)
+		return isTracked
+	})
+}
+
+func (p Project) ignores(name string) bool {
 	patterns, parts := parsePatterns(p.Exclude, nil), strings.Split(name, "/")
 	for i := range parts {
 		text, _ := input.ReadFile(filepath.Join(p.Dir, filepath.Join(parts[:i]...), ".gitignore")) // Most directories have none.
