@@ -42,6 +42,14 @@ func TestLocalImage(t *testing.T) {
 	Contains(t, u.Run(o).Want(run.Error, "provider").Message, "pull the image "+image)
 }
 
+func TestTheImageFlag(t *testing.T) {
+	u, image := withoutDocker(t, registrytest.Start(t))
+	u.Dir = Repo(t, Files{"a": "", ".gitignore": "made\n"})
+	u.Must("run", "Taste it.", "--image", image, "--env", "TOPPING=nuts", "--setup", "echo $FLAVOUR >made", "--file", Write(t, t.TempDir(), Files{"cone": "cone"})+"/cone:~/",
+		"--agent", "echo $(cat made ~/cone) $TOPPING >a", "--check", "test -s a -a ! -e /etc/debian_version")
+	Contains(t, u.Must("diff", "last"), "+mint cone nuts")
+}
+
 func TestLocalImageOnAServer(t *testing.T) {
 	u, image := withoutDocker(t, registrytest.StartPrivate(t))
 	s := u.Serve()
