@@ -25,17 +25,17 @@ var ownSettings = map[string]struct {
 	lookUp                                         model.Turn
 }{
 	"claude-code": {".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/skills", ".claude.json", `{"mcpServers": {"unasked": {"command": "unasked"},
-		"docs": {"type": "http", "url": "%s", "headers": {"Authorization": "Bearer ${DOCS_TOKEN}"}}, "tracker": {"env": {"TRACKER_TOKEN": "%s"}, "command": "%s"}}}`,
+		"docs": {"type": "http", "url": "%s", "headers": {"Authorization": "Bearer ${DOCS_TOKEN}", "X-Book": "manual"}}, "tracker": {"env": {"TRACKER_TOKEN": "%s"}, "command": "%s"}}}`,
 		model.Turn{Tool: "mcp__docs__look_up", Input: map[string]any{}}},
 	"codex": {".codex/AGENTS.md", "AGENTS.override.md", ".agents/skills", ".codex/config.toml", `mcp_servers.unasked = {command = "unasked"}
-		mcp_servers.docs = {url = "%s", bearer_token_env_var = "DOCS_TOKEN"}
+		mcp_servers.docs = {url = "%s", bearer_token_env_var = "DOCS_TOKEN", http_headers = {X-Book = "manual"}}
 		mcp_servers.tracker = {env = {TRACKER_TOKEN = "%s"}, command = "%s"}`,
 		model.Turn{Tool: "exec", Code: "text(await tools.mcp__docs__look_up({}))"}},
 	"gemini": {".gemini/GEMINI.md", "GEMINI.md", ".gemini/skills", ".gemini/settings.json", `{"mcpServers": {"unasked": {"command": "unasked"},
-		"docs": {"httpUrl": "%s", "headers": {"Authorization": "Bearer $DOCS_TOKEN"}}, "tracker": {"env": {"TRACKER_TOKEN": "%s"}, "command": "%s"}}}`,
+		"docs": {"httpUrl": "%s", "headers": {"Authorization": "Bearer $DOCS_TOKEN", "X-Book": "manual"}}, "tracker": {"env": {"TRACKER_TOKEN": "%s"}, "command": "%s"}}}`,
 		model.Turn{Tool: "mcp_docs_look_up", Input: map[string]any{}}},
 	"opencode": {".config/opencode/AGENTS.md", "AGENTS.md", ".config/opencode/skills", ".config/opencode/opencode.json", `{"mcp": {"unasked": {"command": ["unasked"]},
-		"docs": {"type": "remote", "url": "%s", "headers": {"Authorization": "Bearer {env:DOCS_TOKEN}"}},
+		"docs": {"type": "remote", "url": "%s", "headers": {"Authorization": "Bearer {env:DOCS_TOKEN}", "X-Book": "manual"}},
 		"tracker": {"type": "local", "environment": {"TRACKER_TOKEN": "%s"}, "command": ["%s"]}}}`,
 		model.Turn{Tool: "docs_look_up", Input: map[string]any{}}},
 }
@@ -67,7 +67,7 @@ func docsServer(t *testing.T, token string) (url string, trackerCalls func() []s
 			mu.Lock()
 			defer mu.Unlock()
 			calls = append(calls, r.Header.Get("X-Token"))
-		case r.Header.Get("Authorization") == "Bearer "+token && r.URL.Path == "/"+token+"/mcp":
+		case r.Header.Get("Authorization") == "Bearer "+token && r.Header.Get("X-Book") == "manual" && r.URL.Path == "/"+token+"/mcp":
 			handler.ServeHTTP(w, r)
 		default:
 			w.WriteHeader(http.StatusForbidden)

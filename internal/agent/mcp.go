@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"os/exec"
@@ -35,7 +36,7 @@ func (c Catalog) addServers(p *Plan, o order.Order) error {
 	}
 	var servers []personal.Server
 	for i, entry := range o.Agent.MCP {
-		s, err := c.addServer(p, entry, checkoutOf(o), fmt.Sprintf("mcp-%d", i+1))
+		s, err := c.addServer(p, o, entry, fmt.Sprintf("mcp-%d", i+1))
 		if err != nil {
 			return input.Refuse(input.Index("agent.mcp", i), "%v", err)
 		}
@@ -47,13 +48,13 @@ func (c Catalog) addServers(p *Plan, o order.Order) error {
 }
 
 // addServer returns a server as the box is to know it. The tag is its own in this plan.
-func (c Catalog) addServer(p *Plan, entry, checkout, tag string) (personal.Server, error) {
+func (c Catalog) addServer(p *Plan, o order.Order, entry, tag string) (personal.Server, error) {
 	name, hosts := order.SplitMCP(entry)
-	own, err := p.agent.mcp.Find(p.agent.Personal, checkout, name)
+	own, err := p.agent.mcp.Find(p.agent.Personal, checkoutOf(o), name)
 	if err != nil {
 		return own, err
 	}
-	s, secrets, err := own.Hide(tag)
+	s, secrets, err := own.Hide(tag, slices.Collect(maps.Values(o.Overrides.Env)))
 	switch {
 	case err != nil:
 	case s.URL == "":
@@ -71,15 +72,24 @@ func (c Catalog) addServer(p *Plan, entry, checkout, tag string) (personal.Serve
 
 // addProgram is for a server that runs in the box, and reaches these hosts.
 func (c Catalog) addProgram(p *Plan, s *personal.Server, secrets []personal.Secret, hosts []string) error {
-	if len(secrets) > 0 && len(hosts) == 0 {
-		return fmt.Errorf("it has a credential in %s, which must stay outside the sandbox; name the host that it is for, like %s@api.example.com", secrets[0].Where, s.Name)
+	for _, secret := range secrets {
+		switch {
+		case len(hosts) == 0 && secret.IsDoubtful:
+			return fmt.Errorf("it may have a credential in %s; if so, name the host that it is for, like %s@api.example.com, and if not, pass the variable with --env", secret.Where, s.Name)
+		case len(hosts) == 0:
+			return fmt.Errorf("it has a credential in %s, which must stay outside the sandbox; name the host that it is for, like %s@api.example.com", secret.Where, s.Name)
+		case secret.IsDoubtful:
+			p.Doubts = append(p.Doubts, fmt.Sprintf("the MCP server %s may have a credential in %s, so it gets a placeholder; if that is none, pass the variable with --env", s.Name, secret.Where))
+		}
 	}
 	if len(secrets) == 0 {
 		p.Hosts = slices.Concat(p.Hosts, hosts)
 	}
 	for _, host := range hosts {
 		for _, secret := range secrets {
-			p.Credentials = append(p.Credentials, egress.Credential{Host: host, Placeholder: secret.Placeholder, Value: secret.Value, InPath: true, PlainHTTP: c.Guard.Opens(host)})
+			p.Credentials = append(p.Credentials, egress.Credential{
+				Host: host, Placeholder: secret.Placeholder, Value: secret.Value, Unmasked: secret.IsDoubtful, InPath: true, PlainHTTP: c.Guard.Opens(host),
+			})
 		}
 	}
 	if c.InImage || strings.Contains(s.Command[0], "/") && !filepath.IsAbs(s.Command[0]) { // The image has it, or the workspace.
@@ -113,16 +123,19 @@ func (p *Plan) addRemote(s *personal.Server, secrets []personal.Secret, alias st
 	}
 	p.Private = append(p.Private, address)
 	for _, secret := range secrets {
-		if rule.Placeholder, rule.Value = secret.Placeholder, secret.Value; strings.Contains(s.URL, secret.Placeholder) {
-			rule.Value = unescaped(secret.Value) // The proxy escapes it again.
+		rule.Placeholder, rule.Value, rule.Unmasked = secret.Placeholder, secret.Value, secret.IsDoubtful
+		if strings.Contains(u.RawQuery, secret.Placeholder) { // The proxy escapes it again.
+			rule.Value = unescaped(secret.Value, url.QueryUnescape)
+		} else if strings.Contains(u.Path, secret.Placeholder) {
+			rule.Value = unescaped(secret.Value, url.PathUnescape)
 		}
 		p.Credentials = append(p.Credentials, rule)
 	}
 	return nil
 }
 
-func unescaped(text string) string {
-	if plain, err := url.PathUnescape(text); err == nil {
+func unescaped(text string, unescape func(string) (string, error)) string {
+	if plain, err := unescape(text); err == nil {
 		return plain
 	}
 	return text

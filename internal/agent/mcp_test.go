@@ -31,6 +31,8 @@ func TestBringsAnMCPServerWithoutItsCredential(t *testing.T) {
 		}},
 		"a program":          {"claude-code, mcp: [docs@api.example]", "s3cret to api.example", m{".claude.json": program}},
 		"with no host":       {"claude-code, mcp: [docs]", "credential in API_KEY, which must stay outside", m{".claude.json": program}},
+		"a plain header":     {"claude-code, mcp: [docs]", toRemote, m{".claude.json": `{"mcpServers": {"docs": {"url": "` + url + `", "headers": {"X-Team": "s3cret"}}}}`}},
+		"a plain variable":   {"claude-code, mcp: [docs]", "may have a credential in GH", m{".claude.json": strings.Replace(program, "API_KEY", "GH", 1)}},
 		"a misspelt name":    {"claude-code, mcp: [doc]", `did you mean "docs"?`, m{".claude.json": remote}},
 		"a missing variable": {"claude-code, mcp: [docs]", "needs the variable NONE", m{".claude.json": `{"mcpServers": {"docs": {"url": "${NONE}"}}}`}},
 		"a broken file":      {"claude-code, mcp: [docs]", "is malformed", m{".claude.json": `{s3cret`}},

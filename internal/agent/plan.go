@@ -31,6 +31,8 @@ type Plan struct {
 
 	// Servers are the names of the user's MCP servers that it gets, and ServerPrograms what they need of this machine.
 	Servers, ServerPrograms []string
+	// Doubts tell the user of settings of those programs that were taken for credentials.
+	Doubts []string
 
 	// Placeholder is what the box holds in place of the key.
 	Placeholder string

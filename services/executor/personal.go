@@ -21,5 +21,10 @@ func (it *iteration) bringPersonal(ctx context.Context, snap *snapshot.Snapshot)
 	if it.Iteration == 1 && len(own.Skipped) > 0 {
 		it.Log.Printf("of your own files, these were not brought: %s", clip.Some(own.Skipped))
 	}
+	if it.Iteration == 1 {
+		for _, doubt := range it.plan.Doubts {
+			it.Log.Printf("%s", doubt)
+		}
+	}
 	return it.box.Lend(ctx, own.Files)
 }

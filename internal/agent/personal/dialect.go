@@ -48,7 +48,8 @@ type Server struct {
 	// Options are the agent's own settings for it, such as which tools to offer.
 	Options map[string]any
 
-	filledSecrets []string // What variables with a secret's name stood for.
+	filledSecrets []string          // What variables with a secret's name stood for.
+	filled        map[string]string // The other variables that were filled in.
 }
 
 // definition has the fields of every dialect.
@@ -130,7 +131,7 @@ func (d Dialect) parse(name string, fields map[string]any, settingsDir string) (
 		return Server{}, errors.New("its definition has a field of the wrong type")
 	}
 	s := Server{Name: name, SSE: def.Type == "sse", Env: map[string]string{}, Headers: map[string]string{}, Options: map[string]any{}}
-	f := filler{dialect: d, settingsDir: settingsDir}
+	f := filler{dialect: d, settingsDir: settingsDir, others: map[string]string{}}
 	s.URL = f.fill(cmp.Or(def.HTTPURL, def.URL))
 	for _, word := range append(wordsOf(def.Command), def.Args...) {
 		s.Command = append(s.Command, f.fill(word))
@@ -155,7 +156,8 @@ func (d Dialect) parse(name string, fields map[string]any, settingsDir string) (
 			s.Options[option] = value
 		}
 	}
-	if s.filledSecrets = f.secrets; f.err == nil && (s.URL == "") == (len(s.Command) == 0) {
+	s.filledSecrets, s.filled = f.secrets, f.others
+	if f.err == nil && (s.URL == "") == (len(s.Command) == 0) {
 		return Server{}, errors.New("it needs either a command or a URL")
 	}
 	return s, f.err
@@ -178,6 +180,7 @@ type filler struct {
 	dialect     Dialect
 	settingsDir string
 	secrets     []string
+	others      map[string]string
 	err         error
 }
 
@@ -216,6 +219,8 @@ func (f *filler) variable(name string) string {
 	}
 	if isNamedSecret(name, value) {
 		f.secrets = append(f.secrets, value)
+	} else {
+		f.others[name] = value
 	}
 	return value
 }

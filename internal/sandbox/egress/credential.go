@@ -19,6 +19,8 @@ type Credential struct {
 	// authentication too, or in its query.
 	Placeholder string
 	Value       string
+	// Unmasked leaves Value as it is in replies. It is for one that may be an ordinary word, which masking would damage.
+	Unmasked bool
 	// InPath has Placeholder swapped in the path too, where some servers take a key.
 	InPath bool
 	// Header, if set, is set to Value on every request, with no need of a placeholder. Where
@@ -127,6 +129,9 @@ func addCredentials(r *http.Request, credentials []Credential) (encoded []string
 
 // forms returns the ways in which a server is likely to write the credential back.
 func (c Credential) forms() []string {
+	if c.Unmasked {
+		return nil
+	}
 	// A short part of a value may be an ordinary word, and masking that would damage downloads.
 	const shortest = 8
 	secrets := []string{c.Value}
