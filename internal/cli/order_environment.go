@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/change/worktree"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/template"
 )
@@ -66,6 +67,10 @@ func (a *app) applyEnvironment(ctx context.Context, f environmentFlags, here str
 			return err
 		}
 		o.Overrides.Files = append(slices.DeleteFunc(o.Overrides.Files, func(given order.File) bool { return given.Path == file.Path }), file)
+		mayProtect := o.InPlace == nil && o.WorkspaceSource.Path != "" && !strings.HasPrefix(file.Path, order.HomePrefix)
+		if mayProtect && worktree.IsIgnored(ctx, o.WorkspaceSource.Path, file.Path) { // Like .env, it is not for git add -f to publish.
+			o.Protect = append(o.Protect, order.Literal(file.Path))
+		}
 	}
 	return nil
 }
@@ -153,6 +158,9 @@ func placeOf(name, target, sourceDir, here string) string {
 	below, err := filepath.Rel(top, dir)
 	if target == "" && sourceDir != "" && err == nil && filepath.IsLocal(below) {
 		return filepath.ToSlash(filepath.Join(below, filepath.Base(name)))
+	}
+	if target == "~" {
+		target = order.HomePrefix
 	}
 	if target == "" || strings.HasSuffix(target, "/") {
 		target += filepath.Base(name)
