@@ -55,8 +55,7 @@ func (k keyring) endpoint(ctx context.Context, guard *egress.Guard, found *key) 
 	if err != nil {
 		return endpoint{}, input.Refuse("agent", "%s %v", source, err)
 	}
-	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
-	address := net.JoinHostPort(host, cmp.Or(u.Port(), defaultPorts[u.Scheme]))
+	host, address := addressOf(u)
 	if named.Host != "" && named.Host != address && named.Host != strings.ToLower(u.Host) {
 		return endpoint{}, input.Refuse("secrets", "%s is bound to %s, but %s would send it to %s; set overrides.env.%s to a URL on that host",
 			named.Name, named.Host, k.agent.Name, u.Host, cmp.Or(found.URLName, "the agent's base URL"))
@@ -85,7 +84,12 @@ func (k keyring) endpoint(ctx context.Context, guard *egress.Guard, found *key) 
 	return e, nil
 }
 
-var defaultPorts = map[string]string{"http": "80", "https": "443"}
+// addressOf returns a URL's host as the proxy writes it, without and with its port.
+func addressOf(u *url.URL) (host, address string) {
+	host = strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	return host, net.JoinHostPort(host, port)
+}
 
 // isLocal reports whether a box needs another name for a host, as it does for a gateway's.
 func isLocal(host string) bool {

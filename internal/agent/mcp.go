@@ -1,11 +1,9 @@
 package agent
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/url"
 	"os/exec"
 	"path"
@@ -109,8 +107,7 @@ func (p *Plan) addRemote(s *personal.Server, secrets []personal.Secret, alias st
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || strings.Contains(u.Host, "*") || hostport.CheckPattern(u.Host) != nil {
 		return errors.New("its URL is not one of http or https")
 	}
-	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
-	address := net.JoinHostPort(host, cmp.Or(u.Port(), defaultPorts[u.Scheme]))
+	host, address := addressOf(u)
 	rule := egress.Credential{Host: address, PathPrefix: u.Path, InPath: true, PlainHTTP: u.Scheme == "http"}
 	if s.SSE || path.Base(u.Path) == "sse" { // It names a second URL, beside its own.
 		rule.PathPrefix = path.Dir(path.Join("/", u.Path))

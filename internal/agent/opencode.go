@@ -101,7 +101,7 @@ func (o opencode) line(data []byte) {
 	case "step_finish":
 		t := part.Tokens
 		u := run.Usage{InputTokens: t.Input + t.Cache.Read + t.Cache.Write, CachedTokens: t.Cache.Read, OutputTokens: t.Output + t.Reasoning, CostUSD: part.Cost}
-		if cost(u) == 0 { // Which is also what it says of a model whose price it doesn't know.
+		if u.Cost() == 0 { // Which is also what it says of a model whose price it doesn't know.
 			u.CostUSD = nil
 		}
 		o.spend(u)

@@ -217,7 +217,7 @@ func (s *Stream) spend(u run.Usage) {
 	if u.CostUSD != nil {
 		u.CostUSD = new(min(max(*u.CostUSD, 0), maxCount))
 	}
-	if u.Tokens() > 0 || cost(u) > 0 {
+	if u.Tokens() > 0 || u.Cost() > 0 {
 		s.Usage = s.Usage.Plus(u)
 		s.emit(Event{Type: Spent, Usage: &u})
 	}
@@ -231,7 +231,7 @@ func (s *Stream) settle(sum run.Usage) { s.spend(minus(sum, s.Usage)) }
 func (s *Stream) settleSession(sum run.Usage) {
 	s.Session.Totals = sum
 	before := s.turn.Session.Totals
-	if rest := minus(sum, before); cost(rest) >= 0 && (sum.Tokens() == 0 || rest.Tokens() >= s.Usage.Tokens()) {
+	if rest := minus(sum, before); rest.Cost() >= 0 && (sum.Tokens() == 0 || rest.Tokens() >= s.Usage.Tokens()) {
 		sum = rest
 	}
 	s.settle(sum)
@@ -242,12 +242,10 @@ func minus(u, v run.Usage) run.Usage {
 	u.CachedTokens -= v.CachedTokens
 	u.OutputTokens -= v.OutputTokens
 	if u.CostUSD != nil {
-		u.CostUSD = new(*u.CostUSD - cost(v))
+		u.CostUSD = new(*u.CostUSD - v.Cost())
 	}
 	return u
 }
-
-func cost(u run.Usage) float64 { return *cmp.Or(u.CostUSD, new(0.0)) }
 
 // content is text that agents write as a string, or as blocks, which may nest.
 type content string

@@ -53,8 +53,8 @@ func replies(n, steps int64, dollars float64) run.Usage {
 
 func wantUsage(t *testing.T, got, want run.Usage) {
 	t.Helper()
-	sameCost := (got.CostUSD == nil) == (want.CostUSD == nil) && math.Abs(cost(got)-cost(want)) < 1e-9
-	dollars := cost(got)
+	sameCost := (got.CostUSD == nil) == (want.CostUSD == nil) && math.Abs(got.Cost()-want.Cost()) < 1e-9
+	dollars := got.Cost()
 	if got.CostUSD, want.CostUSD = nil, nil; got != want || !sameCost {
 		t.Errorf("got %+v and $%v, want %+v", got, dollars, want)
 	}
@@ -180,7 +180,7 @@ func FuzzStream(f *testing.F) {
 				if transcript.Add(e).Render(); e.Type != Spent {
 					return
 				}
-				if s.Usage.Tokens() < last.Tokens() || cost(s.Usage) < cost(last) {
+				if s.Usage.Tokens() < last.Tokens() || s.Usage.Cost() < last.Cost() {
 					t.Fatalf("%s: usage went from %+v to %+v", format, last, s.Usage)
 				}
 				last = s.Usage

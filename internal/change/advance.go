@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/set"
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/git/index"
 	"github.com/drydock/drydock/internal/sandbox"
@@ -45,18 +46,13 @@ func (m *Merged) Update(ctx context.Context) (*Change, error) {
 	// A sparse checkout leaves files of its tree out.
 	files = slices.DeleteFunc(files, func(f File) bool {
 		listed, _ := m.bench.objects.lookup(f.Path) // If it cannot be read, the file is written.
-		return f.isPointer() || listed.Exists() && listed == f.New && !existsBelow(m.bench.base.Workspace, f.Path)
+		return f.isPointer() || listed.Exists() && listed == f.New && !tree.Exists(filepath.Join(m.bench.base.Workspace, f.Path))
 	})
 	b := m.bench.withIndex("update")
 	if err := b.stageAttributes(PathsOf(files)); err != nil {
 		return nil, err
 	}
 	return &Change{Files: files, bench: b}, b.index(ctx, files, func(f File) Entry { return f.New })
-}
-
-func existsBelow(dir, name string) bool {
-	_, err := os.Lstat(filepath.Join(dir, name))
-	return err == nil
 }
 
 // PartlyStaged names a file of which Advance would replace a staged version that exists nowhere else, or returns "".
@@ -279,7 +275,7 @@ func (c *capture) missingSince(ctx context.Context, beneath Base, written []sand
 	files, err := Diff(ctx, repo, beneath.Tree, c.base.Tree)
 	listed := set.Of(sandbox.Paths(written))
 	for _, f := range files {
-		if !f.Old.Exists() && !listed[f.Path] && c.snapshot.stat(f.Path) != nil && !existsBelow(beneath.Workspace, f.Path) {
+		if !f.Old.Exists() && !listed[f.Path] && c.snapshot.stat(f.Path) != nil && !tree.Exists(filepath.Join(beneath.Workspace, f.Path)) {
 			gone = append(gone, sandbox.Entry{Path: f.Path, Kind: sandbox.Gone})
 		}
 	}

@@ -1,9 +1,7 @@
 package change
 
 import (
-	"bufio"
 	"bytes"
-	"errors"
 	"io"
 	"os"
 
@@ -48,31 +46,24 @@ func holdsMarker(file string) bool {
 
 // Unresolved returns the files to which a patch adds the markers that Merge writes.
 func Unresolved(changes io.ReaderAt, size int64) (conflicts []Conflict, err error) {
-	lines := bufio.NewReader(io.NewSectionReader(changes, 0, size))
-	var offset, section int64
-	atStart, named := true, false
-	for {
-		piece, err := lines.ReadSlice('\n')
+	var section int64
+	named := false
+	err = patch.EachLine(changes, size, func(offset int64, line []byte) error {
 		switch {
-		case !atStart:
-		case bytes.HasPrefix(piece, []byte("diff --git ")):
+		case bytes.HasPrefix(line, []byte("diff --git ")):
 			section, named = offset, false
-		case !named && addsMarker(piece):
+		case !named && addsMarker(line):
 			page, err := patch.Read(io.NewSectionReader(changes, section, offset-section), section, 1, "")
 			if err != nil {
-				return nil, err
+				return err
 			}
 			for _, f := range page.Files {
 				conflicts, named = append(conflicts, Conflict{f.Path, hasMarkers}), true
 			}
 		}
-		offset, atStart = offset+int64(len(piece)), err == nil
-		if errors.Is(err, io.EOF) {
-			return conflicts, nil
-		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return nil, err
-		}
-	}
+		return nil
+	})
+	return conflicts, err
 }
 
 // addsMarker allows for the colon and the path that git puts after a label when the file was renamed, and for

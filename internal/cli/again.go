@@ -9,6 +9,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -35,14 +36,18 @@ func (a *app) continueCommand() *cobra.Command {
 				return err
 			}
 		}
-		next, err := a.startContinuing(ctx, r, strings.Join(rest, ""), onto)
+		o, err := a.client.Order(ctx, r.ID)
+		if err != nil {
+			return err
+		}
+		next, err := a.startContinuing(ctx, r, o, strings.Join(rest, ""), onto)
 		if err != nil {
 			return err
 		}
 		if detach {
 			return a.leave(ctx, next)
 		}
-		if o, err := a.client.Order(context.WithoutCancel(ctx), r.ID); err == nil && o.Question && out == "" {
+		if o.Question && out == "" {
 			return a.awaitAnswer(ctx, next)
 		}
 		return a.awaitAndReport(ctx, next, out)
@@ -53,13 +58,9 @@ func (a *app) continueCommand() *cobra.Command {
 	return a.verboseFlag(a.jsonFlag(cmd))
 }
 
-func (a *app) startContinuing(ctx context.Context, r run.Run, feedback, onto string) (run.Run, error) {
+func (a *app) startContinuing(ctx context.Context, r run.Run, o order.Order, feedback, onto string) (_ run.Run, err error) {
 	if onto == "" {
 		return a.client.Continue(context.WithoutCancel(ctx), r.ID, feedback)
-	}
-	o, err := a.client.Order(ctx, r.ID)
-	if err != nil {
-		return r, err
 	}
 	revision := remoteRevision(onto) // A pull request can start only from what the remote has.
 	if o.PullRequest == nil {
@@ -167,9 +168,7 @@ func (a *app) feedback(r run.Run) {
 		return
 	}
 	a.out.line("  the feedback on %s:", r.Parent)
-	for line := range strings.SplitSeq(strings.TrimSpace(r.Feedback), "\n") {
-		a.out.line("    %s %s", a.out.paint(dim, "│"), line)
-	}
+	a.behindBar(strings.Split(strings.TrimSpace(r.Feedback), "\n"))
 }
 
 func (a *app) conflicts(conflicts []run.Conflict) {

@@ -113,8 +113,12 @@ func (a *app) answer(r run.Run) {
 		p.line("    %s", p.paint(dim, plural(earlier, "earlier line")+"; see them with --json"))
 		lines = lines[earlier:]
 	}
+	a.behindBar(lines)
+}
+
+func (a *app) behindBar(lines []string) {
 	for _, line := range lines {
-		p.line("    %s %s", p.paint(dim, "│"), line)
+		a.out.line("    %s %s", a.out.paint(dim, "│"), line)
 	}
 }
 

@@ -1,10 +1,10 @@
 package order
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/lazyregexp"
 )
 
 // Revision names another state of a source. The zero Revision is the newest one of the source's own branch.
@@ -14,7 +14,7 @@ type Revision struct {
 }
 
 // likelyCommit has a longer minimum than a source's commit, since a ref could also be a branch called feed or 1234.
-var likelyCommit = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
+var likelyCommit = lazyregexp.New(`^[0-9a-f]{7,64}$`)
 
 // At returns the source at another revision. field names that revision in a refusal.
 func (s Source) At(to Revision, field string) (Source, error) {
@@ -33,7 +33,7 @@ func (s Source) At(to Revision, field string) (Source, error) {
 	}
 	s.Commit = ""
 	switch {
-	case likelyCommit.MatchString(ref):
+	case likelyCommit().MatchString(ref):
 		s.Commit = ref
 	case ref != "" && ref != "HEAD":
 		s.Branch = ref

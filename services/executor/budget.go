@@ -35,7 +35,7 @@ func (b budget) crossed(usage run.Usage) error {
 		return b.overTokens()
 	case b.limits.Steps > 0 && total.Steps > b.limits.Steps/int64(b.shares):
 		return b.fault(run.ReasonSteps, fmt.Sprintf("%d tool calls", b.limits.Steps))
-	case b.limits.Cost > 0 && total.CostUSD != nil && *total.CostUSD > b.limits.Cost/float64(b.shares):
+	case b.limits.Cost > 0 && total.Cost() > b.limits.Cost/float64(b.shares):
 		return b.overCost()
 	}
 	return nil
@@ -52,8 +52,8 @@ func (b budget) exhausted() error {
 // costLeft is zero if there is no limit.
 func (b budget) costLeft() float64 {
 	left := b.limits.Cost / float64(b.shares)
-	if b.limits.Cost > 0 && b.spent.CostUSD != nil {
-		left -= *b.spent.CostUSD
+	if b.limits.Cost > 0 {
+		left -= b.spent.Cost()
 	}
 	return left
 }

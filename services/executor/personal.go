@@ -15,16 +15,20 @@ func (it *iteration) bringPersonal(ctx context.Context, snap *snapshot.Snapshot)
 	for _, name := range it.plan.Servers {
 		it.Result.Personal = append(it.Result.Personal, "the MCP server "+name)
 	}
-	if it.Iteration == 1 && len(it.Result.Personal) > 0 {
-		it.Log.Printf("%s gets your own %s", it.plan.Name, strings.Join(it.Result.Personal, ", "))
-	}
-	if it.Iteration == 1 && len(own.Skipped) > 0 {
-		it.Log.Printf("of your own files, these were not brought: %s", clip.Some(own.Skipped))
-	}
 	if it.Iteration == 1 {
-		for _, doubt := range it.plan.Doubts {
-			it.Log.Printf("%s", doubt)
-		}
+		it.logPersonal(own.Skipped)
 	}
 	return it.box.Lend(ctx, own.Files)
+}
+
+func (it *iteration) logPersonal(skipped []string) {
+	if len(it.Result.Personal) > 0 {
+		it.Log.Printf("%s gets your own %s", it.plan.Name, strings.Join(it.Result.Personal, ", "))
+	}
+	if len(skipped) > 0 {
+		it.Log.Printf("of your own files, these were not brought: %s", clip.Some(skipped))
+	}
+	for _, doubt := range it.plan.Doubts {
+		it.Log.Printf("%s", doubt)
+	}
 }

@@ -2,6 +2,8 @@ package gateway
 
 import (
 	"context"
+	"errors"
+	"io"
 	"mime"
 	"net/http"
 	"path"
@@ -47,4 +49,16 @@ func (g *Gateway) download(ctx context.Context, name string, ref blob.Ref) (*hum
 		w.Header().Set("ETag", `"`+ref.SHA256+`"`)
 		problem.ServeContent(w, request, content)
 	}}, nil
+}
+
+// openAt opens a blob at an offset. The caller closes it.
+func (g *Gateway) openAt(ctx context.Context, ref blob.Ref, offset int64) (io.ReadCloser, error) {
+	content, err := g.Blobs.Open(ctx, blob.Key(ref.SHA256))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := content.Seek(offset, io.SeekStart); err != nil {
+		return nil, errors.Join(err, content.Close())
+	}
+	return content, nil
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/drydock/drydock/internal/change/patch"
-	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/problem"
@@ -58,14 +57,11 @@ func (g *Gateway) runChanges(ctx context.Context, project string, in *runChanges
 	if in.Cursor >= artifact.Size {
 		return in.read(http.NoBody)
 	}
-	content, err := g.Blobs.Open(ctx, blob.Key(artifact.SHA256))
+	content, err := g.openAt(ctx, artifact.Ref, in.Cursor)
 	if err != nil {
 		return nil, err
 	}
 	defer content.Close()
-	if _, err := content.Seek(in.Cursor, io.SeekStart); err != nil {
-		return nil, err
-	}
 	return in.read(content)
 }
 

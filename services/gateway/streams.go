@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"time"
@@ -220,14 +219,11 @@ func (g *Gateway) savedOutput(ctx context.Context, s sse, r run.Run, first int, 
 
 // chunks reads a blob from an offset, in pieces that end on whole characters.
 func (g *Gateway) chunks(ctx context.Context, ref blob.Ref, offset int64, visit func(text []byte, end int64) error) error {
-	content, err := g.Blobs.Open(ctx, blob.Key(ref.SHA256))
+	content, err := g.openAt(ctx, ref, offset)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
-	if _, err := content.Seek(offset, io.SeekStart); err != nil {
-		return err
-	}
 	for r := bufio.NewReaderSize(content, outputChunk); offset < ref.Size; {
 		text, err := r.Peek(int(min(outputChunk, ref.Size-offset)))
 		if err != nil {

@@ -147,13 +147,10 @@ func (g *Gateway) transcriptPiece(ctx context.Context, r store.Record, attempt i
 }
 
 func (g *Gateway) pieceOf(ctx context.Context, ref blob.Ref, offset int64) ([]byte, error) {
-	content, err := g.Blobs.Open(ctx, blob.Key(ref.SHA256))
+	content, err := g.openAt(ctx, ref, offset)
 	if err != nil {
 		return nil, err
 	}
 	defer content.Close()
-	if _, err := content.Seek(offset, io.SeekStart); err != nil {
-		return nil, err
-	}
 	return io.ReadAll(io.LimitReader(content, transcriptPiece))
 }

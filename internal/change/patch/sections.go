@@ -24,31 +24,42 @@ type Section struct {
 // Text returns the section's bytes.
 func (s Section) Text() io.Reader { return io.NewSectionReader(s.patch, s.start, s.end-s.start) }
 
-// Sections divides a patch, and holds none of its content in memory.
-func Sections(patch io.ReaderAt, size int64) (sections []Section, err error) {
+// EachLine calls visit with each line of a patch and its offset. Of a very long line, visit gets only the start.
+func EachLine(patch io.ReaderAt, size int64, visit func(offset int64, line []byte) error) error {
 	lines := bufio.NewReaderSize(io.NewSectionReader(patch, 0, size), 64<<10)
-	var offset int64
-	atStart, inHeader := true, false
-	for {
+	for offset, atStart := int64(0), true; ; {
 		piece, err := lines.ReadSlice('\n')
-		switch {
-		case !atStart:
-		case bytes.HasPrefix(piece, []byte("diff --git ")):
-			side := Side{Path: samePath(line(piece)[len("diff --git "):])}
-			sections, inHeader = append(sections, Section{Old: side, New: side, patch: patch, start: offset}), true
-		case inHeader:
-			inHeader = sections[len(sections)-1].readHeader(line(piece))
+		if atStart {
+			if err := visit(offset, piece); err != nil {
+				return err
+			}
 		}
 		offset, atStart = offset+int64(len(piece)), err == nil
-		if len(sections) > 0 {
-			sections[len(sections)-1].end = offset
-		}
 		if errors.Is(err, io.EOF) {
-			return sections, nil
+			return nil
 		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return nil, err
+			return err
 		}
 	}
+}
+
+// Sections divides a patch, and holds none of its content in memory.
+func Sections(patch io.ReaderAt, size int64) (sections []Section, err error) {
+	inHeader := false
+	err = EachLine(patch, size, func(offset int64, piece []byte) error {
+		switch last := len(sections) - 1; {
+		case bytes.HasPrefix(piece, []byte("diff --git ")):
+			if last >= 0 {
+				sections[last].end = offset
+			}
+			side := Side{Path: samePath(line(piece)[len("diff --git "):])}
+			sections, inHeader = append(sections, Section{Old: side, New: side, patch: patch, start: offset, end: size}), true
+		case inHeader:
+			inHeader = sections[last].readHeader(line(piece))
+		}
+		return nil
+	})
+	return sections, err
 }
 
 // readHeader takes a line, and reports whether more of the header may follow it.

@@ -3,6 +3,8 @@ package meter
 import (
 	"encoding/json"
 	"strings"
+
+	"github.com/drydock/drydock/internal/base/set"
 )
 
 const (
@@ -12,13 +14,7 @@ const (
 	maxEncoded = 4 << 10
 )
 
-func setOf(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
+func setOf(words string) map[string]bool { return set.Of(strings.Fields(words)) }
 
 var (
 	// envelopeKeys hold a reply inside an event: Anthropic's message, and the response of OpenAI and of Gemini's Code Assist.
