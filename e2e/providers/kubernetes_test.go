@@ -4,6 +4,7 @@ package providers_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"runtime"
 	"syscall"
@@ -44,7 +45,7 @@ func TestKubernetes(t *testing.T) {
 	engine.Import(t, runtimeImage, dockertest.Image{Programs: map[string]string{"/drydock-runtime": program}, Changes: []string{`ENTRYPOINT ["/drydock-runtime"]`}})
 	engine.Import(t, "suite", dockertest.Image{Busybox: true, Programs: sandboxtest.Programs(t)})
 	install(t, api, "--set", "image="+runtimeImage+",sandboxes.image="+dockertest.Busybox)
-	startNode(t, api, engine, sandboxes)
+	node := startNode(t, api, engine, sandboxes)
 
 	executor := podsOf(t, api)["executor"]
 	env, kubeconfig := environment(t, api, executor), api.kubeconfigOf(system, executor.ServiceAccountName)
@@ -62,6 +63,7 @@ func TestKubernetes(t *testing.T) {
 		t.Run("open network", c.openNetwork)
 		sandboxtest.Run(t, c.provider("suite", order.Resources{}))
 	})
+	t.Run("slow start", func(t *testing.T) { c.slowStart(t, node) })
 	t.Run("failures", c.failures)
 	t.Run("sweep", c.sweep)
 	t.Run("agent", c.agent)
@@ -100,14 +102,29 @@ func (c cluster) openNetwork(t *testing.T) {
 	refused(t, c.provider("suite", order.Resources{PodOverrides: Order{"metadata": Order{"labels": Order{openNetwork: "yes"}}}}), "does not enforce the sandbox's NetworkPolicy")
 }
 
+func (c cluster) slowStart(t *testing.T, n *node) {
+	var log []string
+	supplies := sandbox.Supplies{Logf: func(format string, args ...any) {
+		log = append(log, fmt.Sprintf(format, args...))
+		n.proceed <- true
+	}}
+	slow := order.Resources{PodOverrides: Order{"metadata": Order{"labels": Order{slowStart: "yes"}}}}
+	placed := &order.Placement{Connection: order.Connection{RuntimeImage: runtimeImage}, Resources: slow}
+	provider := c.Provider(order.Sandbox{Container: order.Container{Image: "suite"}, Resolved: placed}, supplies)
+	sandboxtest.NewFixture(t, provider).Open(sandbox.Spec{}).Sh("true")
+	Contains(t, JSON(log), "Unschedulable", "node affinity/selector", "pull QPS exceeded")
+}
+
 func (c cluster) failures(t *testing.T) {
 	refused(t, c.provider("missing:1", order.Resources{}), "ErrImagePull", "missing:1")
-	refused(t, c.provider("suite", order.Resources{PodOverrides: Order{"nodeSelector": Order{"gpu": "yes"}}}), "Unschedulable", "node affinity/selector")
 
 	f := sandboxtest.NewFixture(t, c.provider("suite", order.Resources{}))
 	c.awaitNoPods(t)
 	box := f.Open(sandbox.Spec{})
 	pod := c.onlyPod(t)
+	if pod.Spec.Containers[0].Resources.Requests.StorageEphemeral().IsZero() {
+		t.Error("the Pod asks for no storage")
+	}
 	if len(pod.Spec.Volumes) != 3 || c.count("/apis/networking.k8s.io/v1/namespaces/"+sandboxes+"/networkpolicies") != 1 {
 		t.Errorf("want no token's volume, and a NetworkPolicy: %+v", pod.Spec.Volumes)
 	}

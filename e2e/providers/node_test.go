@@ -3,6 +3,7 @@
 package providers_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,7 +26,8 @@ import (
 	"github.com/docker/docker/pkg/stdcopy"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/cri-streaming/pkg/streaming/portforward"
+	"k8s.io/cri-streaming/pkg/streaming/remotecommand"
+	utilexec "k8s.io/utils/exec"
 
 	. "github.com/drydock/drydock/e2e/harness"
 	"github.com/drydock/drydock/internal/testkit/dockertest"
@@ -37,34 +39,39 @@ const (
 	// which is what an enforced NetworkPolicy looks like, unless the Pod has the label openNetwork.
 	apiPort     = "6443"
 	openNetwork = "test/open-network"
+	// slowStart marks a Pod for which an autoscaler adds a node, and whose first pull is throttled.
+	slowStart = "test/slow-start"
 )
 
 // node stands in for a scheduler and a kubelet. It runs a Pod's containers with Docker, as the Pod
-// describes them, and forwards ports with the code that container runtimes use.
+// describes them, and serves exec with the code that container runtimes use.
 type node struct {
-	api    *apiServer
-	engine *dockertest.Engine
-	dir    string
-	work   sync.WaitGroup
-	pods   sync.Map // By name, a *nodePod.
+	api     *apiServer
+	engine  *dockertest.Engine
+	dir     string
+	work    sync.WaitGroup
+	proceed chan bool // Lets a Pod with slowStart take its next step.
+	pods    sync.Map  // By name, a *nodePod.
 }
 
 type nodePod struct {
 	*corev1.Pod
-	deleted   context.Context
-	markGone  context.CancelFunc
-	container string // The name of its sandbox's.
+	deleted  context.Context
+	markGone context.CancelFunc
+	network  string // The container whose network the later ones join.
 }
 
-func startNode(t *testing.T, api *apiServer, engine *dockertest.Engine, namespace string) {
-	n := &node{api: api, engine: engine, dir: TempDir(t)}
+func startNode(t *testing.T, api *apiServer, engine *dockertest.Engine, namespace string) *node {
+	n := &node{api: api, engine: engine, dir: TempDir(t), proceed: make(chan bool, 2)}
 	kubelet := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		options, err := portforward.NewV4Options(r)
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
+		query := r.URL.Query()
+		options := &remotecommand.Options{Stdin: query.Get("input") == "1", Stdout: query.Get("output") == "1", Stderr: query.Get("error") == "1"}
+		if !strings.HasPrefix(r.URL.Path, "/exec/") { // As under gVisor, no port can be forwarded.
+			http.NotFound(w, r)
 			return
 		}
-		portforward.ServePortForward(w, r, n, path.Base(r.URL.Path), "", options, time.Hour, time.Minute, portforward.SupportedProtocols)
+		pod, container := path.Base(path.Dir(r.URL.Path)), path.Base(r.URL.Path)
+		remotecommand.ServeExec(w, r, n, pod, "", container, query["command"], options, time.Hour, time.Minute, remotecommand.SupportedStreamingProtocols)
 	}))
 	t.Cleanup(kubelet.Close)
 	must(t, api.call("POST /api/v1/nodes", corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName}, Status: corev1.NodeStatus{
@@ -74,7 +81,7 @@ func startNode(t *testing.T, api *apiServer, engine *dockertest.Engine, namespac
 	ctx, stop := context.WithCancel(context.Background())
 	changes, err := api.open(ctx, "GET /api/v1/namespaces/"+namespace+"/pods?watch=true&resourceVersion=0", nil)
 	must(t, err)
-	t.Cleanup(func() { stop(); n.work.Wait() })
+	t.Cleanup(func() { stop(); close(n.proceed); n.work.Wait() })
 	n.work.Go(func() {
 		defer changes.Close()
 		for decoder := json.NewDecoder(changes); ; {
@@ -88,7 +95,7 @@ func startNode(t *testing.T, api *apiServer, engine *dockertest.Engine, namespac
 				}
 				return
 			}
-			pod := &nodePod{Pod: &change.Object, container: string(change.Object.UID) + "-" + change.Object.Spec.Containers[0].Name}
+			pod := &nodePod{Pod: &change.Object}
 			if change.Type == "ADDED" {
 				pod.deleted, pod.markGone = context.WithCancel(ctx)
 				n.pods.Store(pod.Name, pod)
@@ -102,6 +109,7 @@ func startNode(t *testing.T, api *apiServer, engine *dockertest.Engine, namespac
 			}
 		}
 	})
+	return n
 }
 
 func (p *nodePod) path() string { return "/api/v1/namespaces/" + p.Namespace + "/pods/" + p.Name }
@@ -113,12 +121,14 @@ func (n *node) report(pod *nodePod, status corev1.PodStatus) {
 
 // keep takes a Pod from its scheduling to its deletion.
 func (n *node) keep(pod *nodePod) error {
-	if len(pod.Spec.NodeSelector) > 0 {
+	if pod.Labels[slowStart] != "" {
 		n.report(pod, corev1.PodStatus{Conditions: []corev1.PodCondition{{
 			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable,
 			Message: "0/1 nodes are available: 1 node(s) didn't match Pod's node affinity/selector.",
 		}}})
-		return nil
+		if !<-n.proceed {
+			return nil
+		}
 	}
 	err := n.api.call("POST "+pod.path()+"/binding", corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: nodeName}}, nil)
 	if err == nil {
@@ -142,6 +152,10 @@ func (n *node) run(pod *nodePod) error {
 			}
 			n.report(pod, status)
 		}
+		if !isInit && pod.Labels[slowStart] != "" {
+			report(corev1.PodPending, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: "pull QPS exceeded"}})
+			<-n.proceed
+		}
 		config, host, err := n.translate(pod, c)
 		if err == nil {
 			_, err = docker.ContainerCreate(ctx, config, host, nil, nil, name)
@@ -156,9 +170,13 @@ func (n *node) run(pod *nodePod) error {
 		if err := docker.ContainerStart(ctx, name, container.StartOptions{}); err != nil {
 			return err
 		}
+		if c.RestartPolicy != nil { // A sidecar.
+			pod.network = cmp.Or(pod.network, name)
+			continue
+		}
 		if !isInit && pod.Labels[openNetwork] != "" {
 			var listener net.Listener
-			if err := n.engine.InNetworkOf(ctx, name, func() (err error) { listener, err = net.Listen("tcp", "127.0.0.1:"+apiPort); return err }); err != nil {
+			if err := n.engine.InNetworkOf(ctx, pod.network, func() (err error) { listener, err = net.Listen("tcp", "127.0.0.1:"+apiPort); return err }); err != nil {
 				return err
 			}
 			defer listener.Close()
@@ -216,6 +234,10 @@ func (n *node) translate(pod *nodePod, c corev1.Container) (*container.Config, *
 	for _, s := range security.Sysctls {
 		host.Sysctls[s.Name] = s.Value
 	}
+	if pod.network != "" {
+		config.Hostname, host.DNS, host.ExtraHosts, host.Sysctls = "", nil, nil, nil
+		host.NetworkMode = container.NetworkMode("container:" + pod.network)
+	}
 	for _, m := range c.VolumeMounts {
 		for _, v := range pod.Spec.Volumes {
 			dir := filepath.Join(n.dir, string(pod.UID), v.Name)
@@ -241,22 +263,27 @@ func (n *node) translate(pod *nodePod, c corev1.Container) (*container.Config, *
 	return config, host, nil
 }
 
-// PortForward implements portforward.PortForwarder.
-func (n *node) PortForward(ctx context.Context, name, _ string, port int32, stream io.ReadWriteCloser) error {
+// ExecInContainer implements remotecommand.Executor.
+func (n *node) ExecInContainer(ctx context.Context, name, _, containerName string, argv []string, stdin io.Reader, stdout, stderr io.WriteCloser, _ bool, _ <-chan remotecommand.TerminalSize, _ time.Duration) error {
 	pod, _ := n.pods.Load(name)
-	var conn net.Conn
-	err := n.engine.InNetworkOf(ctx, pod.(*nodePod).container, func() (err error) {
-		conn, err = net.Dial("tcp", fmt.Sprint("127.0.0.1:", port))
-		return err
-	})
+	docker, options := n.engine.Client, container.ExecOptions{Cmd: argv, AttachStdin: true, AttachStdout: true, AttachStderr: true}
+	made, err := docker.ContainerExecCreate(ctx, string(pod.(*nodePod).UID)+"-"+containerName, options)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
+	streams, err := docker.ContainerExecAttach(ctx, made.ID, container.ExecAttachOptions{})
+	if err != nil {
+		return err
+	}
+	defer streams.Close()
 	go func() {
-		_, _ = io.Copy(conn, stream)
-		_ = conn.Close()
+		_, _ = io.Copy(streams.Conn, stdin)
+		_ = streams.CloseWrite()
 	}()
-	_, _ = io.Copy(stream, conn)
+	_, _ = stdcopy.StdCopy(stdout, stderr, streams.Reader)
+	ended, err := docker.ContainerExecInspect(context.WithoutCancel(ctx), made.ID)
+	if err == nil && ended.ExitCode != 0 { // There is an error if the Pod has gone.
+		return utilexec.CodeExitError{Err: errors.New("it failed"), Code: ended.ExitCode}
+	}
 	return nil
 }

@@ -97,7 +97,7 @@ func (p *Provider) start(ctx context.Context, spec sandbox.Spec) (*box, error) {
 		Token: rand.Text(), Env: []string{"USER=" + user, "LOGNAME=" + user}, Log: b.explain,
 		Image: &sandbox.Image{Workdir: p.settings.Workdir}, Container: &sandbox.Container{Filled: filled},
 	}
-	if err := b.run(ctx, spec.Limits); err != nil {
+	if err := b.run(ctx, spec.Limits, created.Warnings); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
@@ -149,7 +149,7 @@ func (p *Provider) hostConfig(spec sandbox.Spec) *container.HostConfig {
 }
 
 // run attaches before it starts the container, so that no container ever runs without a worker's connection.
-func (b *box) run(ctx context.Context, limits sandbox.Limits) error {
+func (b *box) run(ctx context.Context, limits sandbox.Limits, warnings []string) error {
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	b.close = sync.OnceValue(func() error {
 		defer b.reading.Wait()
@@ -161,6 +161,10 @@ func (b *box) run(ctx context.Context, limits sandbox.Limits) error {
 		defer cancel()
 		return b.remove(closing, b.id)
 	})
+	dropped, err := b.droppedLimits(ctx, warnings, limits)
+	if err != nil {
+		return err
+	}
 	attached, err := b.client.ContainerAttach(ctx, b.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	if err != nil {
 		return fmt.Errorf("attach to the container: %w", err)
@@ -183,7 +187,7 @@ func (b *box) run(ctx context.Context, limits sandbox.Limits) error {
 	if err := b.client.ContainerStart(ctx, b.id, container.StartOptions{}); err != nil {
 		return fmt.Errorf("start the container: %w", err)
 	}
-	boot := guest.Boot{Token: b.link.Token}
+	boot := guest.Boot{Token: b.link.Token, Dropped: dropped}
 	if s := b.settings; !s.Entrypoint.IsZero() {
 		boot.Entrypoint = s.Entrypoint.Argv(s.Args...)
 	}

@@ -32,6 +32,9 @@ const (
 	// OnPort serves the first connection to Port, on loopback, whose Boot has the
 	// token whose SHA-256 is the third argument.
 	OnPort = "port"
+	// Relay joins its standard input and output to Port. Idle does nothing, in the container where Relay is run.
+	Relay = "relay"
+	Idle  = "idle"
 	// Install lays out the volumes of a Pod: Tools in the third argument, and the areas in the fourth.
 	Install = "install"
 )
@@ -64,6 +67,14 @@ type Boot struct {
 	Sealed bool
 	// Patience, if set, is how long the worker may be silent before the runtime exits.
 	Patience time.Duration
+	Dropped  Dropped
+}
+
+// Dropped names the limits that a container's engine does not hold, whatever its cgroups seem to say.
+// The limit on processes is the watchdog's in every container.
+type Dropped struct {
+	Memory bool
+	CPU    float64 // The limit, in cores.
 }
 
 // Booted says whether the box is ready.

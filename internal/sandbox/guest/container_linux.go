@@ -39,6 +39,9 @@ func newContainerServer(boot *Boot) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := j.TakeOver(boot.Dropped.Memory, boot.Dropped.CPU); err != nil {
+		return nil, err
+	}
 	now := time.Now()
 	s := &server{areas: map[string]*files.Area{}, activity: newActivity(), container: &container{started: now, nextLook: now.Add(minLookInterval)}}
 	s.image.env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "KUBERNETES_") })

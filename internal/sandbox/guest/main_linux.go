@@ -30,6 +30,10 @@ func Main() {
 		err = run(fromStdio, newContainerServer)
 	case args[2] == OnPort && len(args) == 4:
 		err = run(fromPort(args[3]), newContainerServer)
+	case args[2] == Relay:
+		err = relay()
+	case args[2] == Idle:
+		idle()
 	case args[2] == Install && len(args) == 5:
 		err = install(args[3], args[4])
 	default:

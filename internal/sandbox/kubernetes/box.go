@@ -26,7 +26,7 @@ const (
 	// sidecarsLabel marks a Pod that goes on running after its box has ended.
 	sidecarsLabel = "drydock.dev/sidecars"
 
-	// startTimeout covers waiting for room, for a volume and for an image.
+	// startTimeout covers waiting for a node, for a volume and for an image.
 	startTimeout = 15 * time.Minute
 	// patience is how long a Pod outlives a worker that has fallen silent.
 	patience     = 5 * time.Minute
@@ -57,6 +57,9 @@ func (p *Provider) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Instan
 	pod := customise(&ps, plainPod(meta, p.settings, spec, b.link.Token), p.settings.Resolved)
 	if len(ps) > 0 {
 		return nil, ps
+	}
+	if err := requestStorage(pod, spec); err != nil {
+		return nil, err
 	}
 	if len(pod.Spec.Containers) > 1 {
 		pod.Labels[sidecarsLabel] = "true"
@@ -99,7 +102,7 @@ func (b *box) connect(ctx context.Context, limits sandbox.Limits) (err error) {
 	}
 	// The container runs a moment before its runtime listens.
 	for pause := 20 * time.Millisecond; ; pause *= 2 {
-		conn, err := b.forward(ctx, b.pod.Name, guest.Port)
+		conn, err := b.exec(ctx, b.pod.Name, relay, runtimeCommand(guest.Relay))
 		if err != nil {
 			return errors.Join(fmt.Errorf("reach the Pod %s: %w", b.pod.Name, err), b.failure(ctx))
 		}

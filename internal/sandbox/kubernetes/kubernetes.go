@@ -1,9 +1,10 @@
 // Package kubernetes is the provider that runs each box as a Pod.
 //
 // A first container, from Drydock's own image, copies the runtime into a volume; the order's image then
-// runs that as its first process. The worker reaches it by port forwarding, through the API server, so the
-// Pod needs no network and its NetworkPolicy allows none. Its standard output would do too, but the
-// kubelet would keep that as a log. When the connection ends the runtime exits. A named box keeps its
+// runs that as its first process. The worker reaches it by exec, through the API server, so the Pod needs no network
+// and its NetworkPolicy allows none. What it executes is a relay to the runtime's port, in a sidecar, where
+// no command can signal it or read its streams. Port forwarding does not reach into gVisor, and the
+// kubelet would keep what is attached to as a log. When the connection ends the runtime exits. A named box keeps its
 // files on a claim.
 //
 // Only two API groups are imported, and not the clientset, since every sandbox pays for this program's start-up.
@@ -52,7 +53,7 @@ type Config struct {
 type Cluster struct {
 	config Config
 	api    *rest.RESTClient
-	// upgrades is for port forwarding, which HTTP/2 cannot carry.
+	// upgrades is for exec, which HTTP/2 cannot carry.
 	upgrades *http.Client
 }
 

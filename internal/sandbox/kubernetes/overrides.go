@@ -143,7 +143,7 @@ func checkSpec(ps *input.Problems, plain, merged *corev1.PodSpec, allowed []stri
 	if strings.HasPrefix(merged.PriorityClassName, "system-") {
 		ps.Add(field+".priorityClassName", "would let a sandbox evict the cluster's own Pods; name another")
 	}
-	if len(merged.Containers) == 0 || len(merged.InitContainers) == 0 || len(merged.Volumes) < len(plain.Volumes) ||
+	if len(merged.Containers) == 0 || len(merged.InitContainers) < len(plain.InitContainers) || len(merged.Volumes) < len(plain.Volumes) ||
 		!equality.Semantic.DeepEqual(merged.Volumes[:len(plain.Volumes)], plain.Volumes) {
 		ps.Add(field, "the Pod's own containers and volumes cannot be removed")
 		return
@@ -151,9 +151,11 @@ func checkSpec(ps *input.Problems, plain, merged *corev1.PodSpec, allowed []stri
 	for _, v := range merged.Volumes[len(plain.Volumes):] {
 		checkVolume(ps, v, allowed)
 	}
-	differs(ps, field+".initContainers."+installer, &plain.InitContainers[0], &merged.InitContainers[0], "imagePullPolicy")
+	for i := range plain.InitContainers {
+		differs(ps, field+".initContainers."+plain.InitContainers[i].Name, &plain.InitContainers[i], &merged.InitContainers[i], "imagePullPolicy")
+	}
 	checkBox(ps, &plain.Containers[0], &merged.Containers[0])
-	for kind, added := range map[string][]corev1.Container{".initContainers.": merged.InitContainers[1:], ".containers.": merged.Containers[1:]} {
+	for kind, added := range map[string][]corev1.Container{".initContainers.": merged.InitContainers[len(plain.InitContainers):], ".containers.": merged.Containers[1:]} {
 		for i := range added {
 			c, at := &added[i], field+kind+input.Clip(added[i].Name)
 			differs(ps, at, &corev1.Container{}, c, "name", "image", "imagePullPolicy", "command", "args", "workingDir", "env", "resources", "volumeMounts", "restartPolicy", "startupProbe")

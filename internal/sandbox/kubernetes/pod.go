@@ -24,6 +24,7 @@ const (
 	// Container is the box itself, and the name by which overrides reach it.
 	Container   = "sandbox"
 	installer   = "drydock-install"
+	relay       = "drydock-relay"
 	toolsVolume = "drydock-tools"
 	dataVolume  = "drydock-data"
 	kitsVolume  = "drydock-kits"
@@ -47,8 +48,9 @@ func plainPod(meta metav1.ObjectMeta, s order.Sandbox, spec sandbox.Spec, token 
 	if spec.Name != "" {
 		data = corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: meta.Name}}
 	}
+	tools := corev1.VolumeMount{Name: toolsVolume, MountPath: wire.Tools, ReadOnly: true}
 	mounts := []corev1.VolumeMount{
-		{Name: toolsVolume, MountPath: wire.Tools, ReadOnly: true},
+		tools,
 		{Name: toolsVolume, MountPath: "/etc/passwd", SubPath: "passwd", ReadOnly: true},
 		{Name: toolsVolume, MountPath: "/etc/group", SubPath: "group", ReadOnly: true},
 		{Name: shmVolume, MountPath: "/dev/shm"},
@@ -77,10 +79,14 @@ func plainPod(meta metav1.ObjectMeta, s order.Sandbox, spec sandbox.Spec, token 
 			Name: installer, Image: s.Resolved.RuntimeImage, Args: []string{guest.Name, guest.Install, "/drydock/tools", "/drydock/data"},
 			VolumeMounts:    []corev1.VolumeMount{{Name: toolsVolume, MountPath: "/drydock/tools"}, {Name: dataVolume, MountPath: "/drydock/data"}},
 			SecurityContext: security, Resources: resources(s.Resolved.Resources, spec.Limits), TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		}, {
+			Name: relay, Image: s.Resolved.RuntimeImage, Command: runtimeCommand(guest.Idle), VolumeMounts: []corev1.VolumeMount{tools},
+			RestartPolicy:   new(corev1.ContainerRestartPolicyAlways), // So it runs beside the box, and ends with it.
+			SecurityContext: security, Resources: relayResources(),
 		}},
 		Containers: []corev1.Container{{
 			Name: Container, Image: cmp.Or(s.Image, s.Resolved.DefaultImage), WorkingDir: "/", VolumeMounts: mounts,
-			Command:         []string{wire.Tools + "/" + guest.Name, guest.Name, guest.OnPort, fmt.Sprintf("%x", sha256.Sum256([]byte(token)))},
+			Command:         runtimeCommand(guest.OnPort, fmt.Sprintf("%x", sha256.Sum256([]byte(token)))),
 			SecurityContext: security, Resources: resources(s.Resolved.Resources, spec.Limits), TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		}},
 		Volumes: []corev1.Volume{
@@ -99,6 +105,19 @@ func plainPod(meta metav1.ObjectMeta, s order.Sandbox, spec sandbox.Spec, token 
 		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
 	return pod
+}
+
+// runtimeCommand runs the runtime that the installer has copied.
+func runtimeCommand(args ...string) []string {
+	return append([]string{wire.Tools + "/" + guest.Name, guest.Name}, args...)
+}
+
+// relayResources names limits too, which a ResourceQuota can demand of every container.
+func relayResources() corev1.ResourceRequirements {
+	return corev1.ResourceRequirements{
+		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")},
+		Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1"), corev1.ResourceMemory: resource.MustParse("128Mi")},
+	}
 }
 
 // addKitsVolume bounds the volume itself, since the runtime, and so a command, can write there outside the disk limit.

@@ -56,7 +56,7 @@ func (b *box) awaitRunning(ctx context.Context) (failure error) {
 		if failure = b.failureOf(pod); failure != nil {
 			return true
 		}
-		if why := unschedulable(pod); why != "" && why != reported {
+		if why := waitingFor(pod); why != "" && why != reported {
 			reported = why
 			b.supplies.Report("the Pod %s is waiting: %s", pod.Name, why)
 		}
@@ -75,15 +75,6 @@ func boxStatus(pod *corev1.Pod) corev1.ContainerStatus {
 		}
 	}
 	return corev1.ContainerStatus{}
-}
-
-func unschedulable(pod *corev1.Pod) string {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-			return c.Reason + ": " + c.Message
-		}
-	}
-	return ""
 }
 
 // failureOf names what has ended the box's Pod, or will keep it from starting. It is nil while there is hope.
@@ -105,16 +96,11 @@ func (b *box) failureOf(pod *corev1.Pod) error {
 	if pod.DeletionTimestamp != nil {
 		return fail("Deleted", "")
 	}
-	// A full cluster gets room as other Pods end, and a claim gets its volume. Nothing else mends itself.
-	passing := []string{"Insufficient", "Too many pods", "PersistentVolumeClaim", "SchedulingGated"}
-	if why := unschedulable(pod); why != "" && !slices.ContainsFunc(passing, func(part string) bool { return strings.Contains(why, part) }) {
-		return fail(why, "")
-	}
 	for _, s := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if w := s.State.Waiting; w != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, w.Reason) {
+		if w := s.State.Waiting; w != nil && !mayYetStart(s) {
 			return fail(w.Reason, s.Image+": "+w.Message)
 		}
-		if t := s.State.Terminated; t != nil && (s.Name == Container || t.ExitCode != 0 && pod.Status.Phase == corev1.PodFailed) {
+		if t := s.State.Terminated; t != nil && (s.Name == Container || s.Name != relay && t.ExitCode != 0 && pod.Status.Phase == corev1.PodFailed) {
 			return fail(t.Reason, fmt.Sprintf("its container %s exited with %d. %s", s.Name, t.ExitCode, t.Message))
 		}
 	}

@@ -6,15 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
-	mathrand "math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
-
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/sandbox/guest"
@@ -107,7 +103,7 @@ func (p *Provider) start(ctx context.Context, b *box, spec sandbox.Spec) (err er
 		boot.Plan.Nodes = append(slices.Clip(boot.Plan.Nodes), jail.Node{Kind: jail.Bind, Path: path, Data: dir})
 	}
 	if spec.Limits.CPU > 0 && b.group.Enforced[cgroup.CPU] == "" {
-		if boot.Plan.CPUs, err = pickCPUs(spec.Limits.CPU); err != nil {
+		if boot.Plan.CPUs, err = jail.PickCPUs(spec.Limits.CPU); err != nil {
 			return fmt.Errorf("choose the sandbox's processors: %w", err)
 		}
 	}
@@ -183,21 +179,4 @@ func realPath(path string) (string, error) {
 		return "", err
 	}
 	return filepath.EvalSymlinks(path)
-}
-
-// pickCPUs chooses whole processors for a limit, starting anywhere so that
-// boxes spread over the machine.
-func pickCPUs(limit float64) ([]int, error) {
-	var set unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &set); err != nil {
-		return nil, err
-	}
-	var cpus []int
-	for cpu := 0; len(cpus) < set.Count(); cpu++ {
-		if set.IsSet(cpu) {
-			cpus = append(cpus, cpu)
-		}
-	}
-	first := mathrand.N(len(cpus))
-	return slices.Concat(cpus[first:], cpus[:first])[:int(min(math.Ceil(limit), float64(len(cpus))))], nil
 }

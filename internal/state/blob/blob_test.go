@@ -28,8 +28,13 @@ func TestS3(t *testing.T) {
 
 	large := bytes.Repeat([]byte("0123456789"), partSize/4)
 	ref, err := Save(ctx, s, bytes.NewReader(large))
-	if err = errors.Join(err, s.rewrite(ctx, Key(ref.SHA256))); err != nil {
+	if err != nil {
 		t.Fatal(err)
+	}
+	for _, size := range []int64{ref.Size, maxPlainCopy + 1} { // Whole, and in parts.
+		if err := s.rewrite(ctx, Key(ref.SHA256), size); err != nil {
+			t.Fatal(err)
+		}
 	}
 	r, err := Read(ctx, s, ref.SHA256)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"net/http"
 	"path"
 	"strings"
 	"time"
@@ -77,7 +78,7 @@ func (s *S3) Touch(ctx context.Context, key string) error {
 		return err
 	}
 	if time.Since(info.Modified) >= s.fresh {
-		if err := s.rewrite(ctx, key); err != nil {
+		if err := s.rewrite(ctx, key, info.Size); err != nil {
 			return err
 		}
 	}
@@ -100,10 +101,21 @@ func (s *S3) awaitCollectors(ctx context.Context, key string) error {
 	}
 }
 
-// rewrite copies an object onto itself, which is the only way that S3 has to set its time.
-func (s *S3) rewrite(ctx context.Context, key string) error {
+// maxPlainCopy is the largest object that S3 copies in one request.
+const maxPlainCopy = 5 << 30
+
+// rewrite copies an object onto itself, which is the only way that S3 has to set its time. Some stores,
+// such as Google Cloud Storage, cannot copy in parts, and copy an object of any size whole.
+func (s *S3) rewrite(ctx context.Context, key string, size int64) error {
 	object := path.Join(s.prefix, key)
+	from := minio.CopySrcOptions{Bucket: s.bucket, Object: object}
 	to := minio.CopyDestOptions{Bucket: s.bucket, Object: object, ReplaceMetadata: true, UserMetadata: map[string]string{"Touched": time.Now().UTC().Format(time.RFC3339)}}
-	_, err := s.client.ComposeObject(ctx, to, minio.CopySrcOptions{Bucket: s.bucket, Object: object})
+	if size > maxPlainCopy {
+		_, err := s.client.ComposeObject(ctx, to, from)
+		if status := minio.ToErrorResponse(err).StatusCode; status != http.StatusNotImplemented && status != http.StatusBadRequest {
+			return s3Error(key, err)
+		}
+	}
+	_, err := s.client.CopyObject(ctx, to, from)
 	return s3Error(key, err)
 }

@@ -31,8 +31,8 @@ import (
 // Busybox is an image that every Engine has.
 const Busybox = "busybox:test"
 
-// script runs as the namespaces' first process, with the engine's directory as $1. It ends when its
-// input does, and the kernel then ends the rest.
+// script runs as the namespaces' first process, with the engine's directory as $1 and the cgroup controllers to
+// leave out as $2. It ends when its input does, and the kernel then ends the rest.
 const script = `
 mount --make-rprivate /; mount -t tmpfs tmpfs /run; busybox ip link set lo up
 controllers=$(sed -n 's/^[1-9][0-9]*:\([a-z_,]*\):.*/\1/p' /proc/self/cgroup)
@@ -41,7 +41,10 @@ if [ -z "$controllers" ]; then
 	mount -t cgroup2 cgroup2 /sys/fs/cgroup
 else
 	mount -t tmpfs tmpfs /sys/fs/cgroup
-	for c in $controllers; do mkdir /sys/fs/cgroup/$c; mount -t cgroup -o $c cgroup /sys/fs/cgroup/$c; done
+	for c in $controllers; do
+		case " $2 " in *" ${c%%,*} "*) continue; esac
+		mkdir /sys/fs/cgroup/$c; mount -t cgroup -o $c cgroup /sys/fs/cgroup/$c
+	done
 fi
 echo '{}' >"$1/daemon.json"
 dockerd --config-file "$1/daemon.json" --data-root "$1/data" -H "unix://$1/docker.sock" --iptables=false &
@@ -56,7 +59,13 @@ type Engine struct {
 }
 
 // Start starts an engine that lasts as long as t. Without root, dockerd or busybox it ends the test.
-func Start(t testing.TB) *Engine {
+func Start(t testing.TB) *Engine { return StartWithout(t) }
+
+// StartWithout starts an engine that lacks some cgroup controllers. Only cgroup v1 can hide them, so with v2 it skips the test.
+func StartWithout(t testing.TB, controllers ...string) *Engine {
+	if _, err := os.Stat("/sys/fs/cgroup/cgroup.controllers"); err == nil && len(controllers) > 0 {
+		t.Skip("it needs cgroup v1")
+	}
 	need.Time(t)
 	t.Helper()
 	for _, program := range []string{"dockerd", "unshare", "nsenter", "busybox"} {
@@ -71,7 +80,7 @@ func Start(t testing.TB) *Engine {
 	log, err := os.Create(filepath.Join(dir, "log"))
 	must(t, err)
 	defer log.Close()
-	daemon := exec.Command("unshare", "--net", "--mount", "--cgroup", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-ec", script, "sh", dir)
+	daemon := exec.Command("unshare", "--net", "--mount", "--cgroup", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-ec", script, "sh", dir, strings.Join(controllers, " "))
 	daemon.Stdout, daemon.Stderr = log, log
 	alive, err := daemon.StdinPipe()
 	must(t, err)

@@ -26,7 +26,7 @@ metadata: {name: {{ $name }}-pods, namespace: {{ $namespace }}}
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [create, list, watch, delete]}
   # A WebSocket is a GET, which newer API servers also authorise as a create.
-  - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+  - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [drydock-{{ $name }}], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -37,6 +37,18 @@ func EnterContainer() (j *Jail, err error) {
 	return j, nil
 }
 
+// TakeOver is for limits that the engine dropped. It leaves memory to the watchdog, and keeps commands to as many processors as cpu, unless that is zero.
+func (j *Jail) TakeOver(memory bool, cpu float64) (err error) {
+	if memory {
+		_ = j.MemoryEvents.Close()
+		j.MemoryEvents = nil
+	}
+	if cpu > 0 {
+		j.cpus, err = PickCPUs(cpu)
+	}
+	return err
+}
+
 // InContainer reports whether the jail is from EnterContainer.
 func (j *Jail) InContainer() bool { return j.container }
 
@@ -49,9 +61,12 @@ func openEither(v2, v1 string) *os.File {
 	return f
 }
 
-// filterContainerThread does without the listener if it must: that is a convenience, not a defence.
-func filterContainerThread() (int, error) {
-	if listener, err := filterThread(false); err == nil {
+// confineContainerThread does without the listener if it must: that is a convenience, not a defence.
+func (j *Jail) confineContainerThread() (int, error) {
+	if err := j.pinThread(); err != nil {
+		return 0, err
+	}
+	if listener, err := filterThread(len(j.cpus) > 0); err == nil {
 		return listener, nil
 	}
 	return NoListener, nil

@@ -129,7 +129,7 @@ func (j *Jail) open(plan *Plan) (err error) {
 // which commands' calls to rename and fallocate wait; see Supervise.
 func (j *Jail) ConfineThread() (listener int, err error) {
 	if j.container {
-		return filterContainerThread()
+		return j.confineContainerThread()
 	}
 	for _, tasks := range j.tasks {
 		// Moving "0", this thread, skips the kernel's global lock on forks and
@@ -139,14 +139,8 @@ func (j *Jail) ConfineThread() (listener int, err error) {
 		}
 		_ = tasks.Close()
 	}
-	if len(j.cpus) > 0 {
-		var set unix.CPUSet
-		for _, cpu := range j.cpus {
-			set.Set(cpu)
-		}
-		if err := unix.SchedSetaffinity(0, &set); err != nil {
-			return 0, fmt.Errorf("limit the processors: %w", err)
-		}
+	if err := j.pinThread(); err != nil {
+		return 0, err
 	}
 	if err := dropCapabilities(); err != nil {
 		return 0, fmt.Errorf("drop capabilities: %w", err)
