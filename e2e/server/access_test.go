@@ -61,6 +61,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 				case named && (method != "put" || strings.HasPrefix(path, "/v1/workspaces/")): // Putting makes the stranger's own.
 					body := cmp.Or(map[string]string{"/v1/runs/{id}/continue": `{"prompt": "More."}`, "/v1/runs/{id}/say": `{"text": "More."}`}[path], "{}")
 					want(t, s.Do(stranger, route, body), 404)
+				case path == "/v1/live" || path == "/v1/runs/live": // They never end, and have a test of their own.
 				case method == "get":
 					Lacks(t, want(t, s.Do(stranger, route, ""), 200).Body, mine.ID, "mine", tokens[0].ID)
 				}
@@ -69,7 +70,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	}
 	want(t, s.Do(stranger, "POST /v1/work-orders", JSON(s.order("true", Order{"secrets": []Order{{"name": "mine"}}}))), 422, "no secret")
 	want(t, s.Do(stranger, "POST /v1/tokens", `{"name": "n", "scope": "admin", "project": "owner"}`), 403)
-	want(t, s.Do(owner, "GET /v1/secrets/mine", ""), 405)
+	Lacks(t, want(t, s.Do(owner, "GET /v1/secrets/mine", ""), 200).Body, "value")
 }
 
 func TestProjectsShareNoSnapshotAndNoUpload(t *testing.T) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"github.com/drydock/drydock/internal/forge"
 	"github.com/drydock/drydock/pkg/api"
 	"github.com/drydock/drydock/pkg/client"
+	"github.com/drydock/drydock/pkg/problem"
 )
 
 func (a *app) integrationCommand() *cobra.Command {
@@ -61,7 +63,7 @@ func (a *app) addIntegrationCommand() *cobra.Command {
 			}
 			i.Name = args[0]
 			_, err := a.client.AddIntegration(ctx, i, replace)
-			return err
+			return offerReplace(err)
 		}),
 	}
 	f := cmd.Flags()
@@ -78,4 +80,12 @@ func (a *app) addIntegrationCommand() *cobra.Command {
 	f.StringVar(&sshKeyFile, "ssh-key", "", "the file with a private key, for ssh addresses")
 	f.BoolVar(&replace, "replace", false, "replace the integration that has this name")
 	return cmd
+}
+
+// offerReplace ends the refusal of a name that is taken with the flag for it. The API cannot know that its caller has flags.
+func offerReplace(err error) error {
+	if problem.Is(err, http.StatusConflict) {
+		return problem.Conflict("%v with --replace", err)
+	}
+	return err
 }

@@ -23,8 +23,10 @@ import (
 
 func (a *app) suiteCommand() *cobra.Command {
 	list := listCommand(a, "List the suites that have been run", (*client.Client).Suites, "ID NAME PASSED STARTED", func(s score.Suite) []string {
-		passed := fmt.Sprintf("%d/%d", s.Passed, s.Size())
-		if s.FinishedAt.IsZero() {
+		passed := fmt.Sprintf("%d/%d", s.Passed, cmp.Or(s.Judged, s.Size()))
+		if s.Interrupted {
+			passed = "interrupted"
+		} else if s.FinishedAt.IsZero() {
 			passed = "unfinished"
 		}
 		return []string{s.ID, s.Name, passed, s.CreatedAt.Local().Format(time.DateTime)}

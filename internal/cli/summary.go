@@ -31,7 +31,7 @@ func (a *app) summary(r run.Run) {
 		facts = append(facts, plural(r.Iterations, "iteration"), plural(r.ChangedFileCount, "file")+" changed")
 	}
 	if r.Status.Final() {
-		facts = append(facts, milliseconds(r.TimingsMs["total"]))
+		facts = append(facts, milliseconds(r.WorkedMs()))
 	}
 	p.line("%s  %s", p.paint(statusStyle(r.Status)+";"+bold, verdict), p.paint(dim, strings.Join(facts, " · ")))
 	if r.Message != "" {

@@ -57,7 +57,7 @@ func (a *app) addTriggerCommand() *cobra.Command {
 			}
 			t.Name, t.Preset, t.Integration, t.Order.Agent.Type = args[0], cmp.Or(preset, t.Preset), cmp.Or(integration, t.Integration), cmp.Or(agent, t.Order.Agent.Type)
 			if t, err = a.client.AddTrigger(ctx, t, replace); err != nil {
-				return inFile(file, len(args) == 2, err)
+				return inFile(file, len(args) == 2, offerReplace(err))
 			}
 			switch {
 			case a.json:

@@ -104,7 +104,7 @@ func watchRows(runs []run.Run, doing *doings, now time.Time) []row {
 	active, ended := []row{{bold, fmt.Sprintf(layout, "RUN", "STATUS", "TIME", "TASK")}}, []row{}
 	for _, r := range runs {
 		if r.Status.Final() {
-			ended = append(ended, row{statusStyle(r.Status), fmt.Sprintf(layout, r.ID, r.Status, milliseconds(r.TimingsMs["total"]), r.Title)})
+			ended = append(ended, row{statusStyle(r.Status), fmt.Sprintf(layout, r.ID, r.Status, milliseconds(r.WorkedMs()), r.Title)})
 			continue
 		}
 		active = append(active, row{cyan, fmt.Sprintf(layout, r.ID, r.Status, now.Sub(r.CreatedAt).Truncate(time.Second), r.Title)})

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,41 +102,4 @@ func (a *app) forward(ctx context.Context, w client.Workspace, args []string) er
 			}
 		})
 	}
-}
-
-func (a *app) sessionCommand() *cobra.Command {
-	var s workspace.Session
-	var agent order.Agent
-	var agentFlag string
-	start := a.onWorkspace("start W", "Start a session, and print its id for --session", 0, 0, func(ctx context.Context, w client.Workspace, _ []string) error {
-		if agentFlag != "" {
-			o := order.Order{Agent: agent}
-			if err := a.chooseAgent(ctx, &o, agentFlag); err != nil {
-				return err
-			}
-			s.Agent, o.Agent.Model = &o.Agent, agent.Model
-		}
-		started, err := w.StartSession(ctx, s)
-		if err != nil || a.json {
-			return a.jsonIf(err, started)
-		}
-		a.out.line("%s", started.ID)
-		return nil
-	})
-	start.Flags().StringVar(&s.Name, "name", "", "who it is, for the history")
-	start.Flags().StringVar(&agentFlag, "agent", "", "an agent's name or a shell command, to give prompts to")
-	start.Flags().StringVar(&agent.Model, "model", "", "the agent's model")
-	prompt := a.onWorkspace(`prompt W SESSION "text"`, "Have a session's agent take its next turn", 2, 2, func(ctx context.Context, w client.Workspace, rest []string) error {
-		return a.attach(ctx, w.As(rest[0]), workspace.Exec{Prompt: cmp.Or(rest[1], " ")}, false)
-	})
-	list := a.onWorkspace("list W", "List the sessions", 0, 0, func(ctx context.Context, w client.Workspace, _ []string) error {
-		all, err := w.Sessions(ctx)
-		return printList(a, all, err, "SESSION NAME STARTED TOKENS", func(s workspace.Session) []string {
-			return []string{s.ID, s.Name, when(s.CreatedAt), fmt.Sprint(s.Usage.Tokens())}
-		})
-	})
-	end := a.onWorkspace("end W SESSION", "End a session, with its background commands and its saved output", 1, 1, func(ctx context.Context, w client.Workspace, rest []string) error {
-		return w.EndSession(ctx, rest[0])
-	})
-	return group("session", "Share a workspace among people and agents", a.jsonFlag(start), prompt, a.jsonFlag(list), end)
 }

@@ -18,6 +18,9 @@ func (a *app) historyCommands() []*cobra.Command {
 			for _, other := range c.Others {
 				c.Agent, c.Session = c.Agent+" or "+other.Agent, c.Session+","+other.Session
 			}
+			if c.Unfinished {
+				c.Subject = "(unfinished) " + c.Subject
+			}
 			if c.Shared {
 				c.Subject = "(shared) " + c.Subject
 			}

@@ -51,7 +51,7 @@ func (n *Node) Collect(ctx context.Context, c Collection) (done Collected, err e
 		grace = blobGrace
 	}
 	if c.OlderThan > 0 {
-		if done.Runs, err = n.store.DeleteFinished(ctx, access.DefaultProject, time.Now().Add(-c.OlderThan)); err != nil {
+		if done.Runs, err = n.gateway.DeleteRuns(ctx, access.DefaultProject, time.Now().Add(-c.OlderThan)); err != nil {
 			return done, err
 		}
 	}
@@ -101,7 +101,7 @@ func (n *Node) expire(ctx context.Context) (runs int64, err error) {
 	for _, p := range projects {
 		err = errors.Join(err, n.gateway.ExpireAttachments(ctx, p.Name))
 		if p.Quota.Retention > 0 {
-			deleted, deleteErr := n.store.DeleteFinished(ctx, p.Name, time.Now().Add(-time.Duration(p.Quota.Retention)))
+			deleted, deleteErr := n.gateway.DeleteRuns(ctx, p.Name, time.Now().Add(-time.Duration(p.Quota.Retention)))
 			runs, err = runs+deleted, errors.Join(err, deleteErr)
 		}
 	}

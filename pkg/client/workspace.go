@@ -123,6 +123,20 @@ func (w Workspace) EndSession(ctx context.Context, id string) error {
 	return send(ctx, w.client, http.MethodDelete, w.at("/sessions/"+url.PathEscape(id)), nil)
 }
 
+// Prompts reads 20 of a session's prompts from a number on, or with 0 its last.
+func (w Workspace) Prompts(ctx context.Context, session string, from int) ([]workspace.Prompt, error) {
+	number := ""
+	if from > 0 {
+		number = strconv.Itoa(from)
+	}
+	return call[[]workspace.Prompt](ctx, w.client, http.MethodGet, w.at("/sessions/"+url.PathEscape(session)+"/prompts", "from", number), nil)
+}
+
+// StopAgent stops the turn that a session's agent is taking, if it is.
+func (w Workspace) StopAgent(ctx context.Context, session string) error {
+	return send(ctx, w.client, http.MethodPost, w.at("/sessions/"+url.PathEscape(session)+"/stop"), nil)
+}
+
 // Log lists up to limit commits, newest first. before and session narrow it, if they are given.
 func (w Workspace) Log(ctx context.Context, before, session string, limit int) ([]workspace.Commit, error) {
 	return call[[]workspace.Commit](ctx, w.client, http.MethodGet, w.at("/log", "before", before, "session", session, "limit", strconv.Itoa(limit)), nil)

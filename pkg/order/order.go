@@ -26,23 +26,25 @@ const (
 
 // Order is a work order.
 type Order struct {
-	TaskPrompt       string        `json:"taskPrompt" doc:"What the agent is asked to do."`
-	Question         bool          `json:"question,omitempty" doc:"Only the agent's answer is wanted: nothing is checked, and no change is kept."`
-	WorkspaceSource  Source        `json:"workspaceSource" doc:"Where the workspace's files come from."`
-	Agent            Agent         `json:"agent" doc:"Who does the work."`
-	StartIn          string        `json:"startIn,omitempty" doc:"The directory of the source in which the agent starts. The default is its top, where setup and checks always run."`
-	Template         string        `json:"template,omitempty" doc:"A template for the environment: env, files, init commands and limits."`
-	TemplateMerged   bool          `json:"templateMerged,omitempty" doc:"Set by Drydock: overrides already holds the run's own copy of the template."`
-	Overrides        Environment   `json:"overrides,omitzero" doc:"Variables, files and commands added to the workspace."`
-	Sandbox          Sandbox       `json:"sandbox,omitzero" doc:"The provider and the image to work in."`
-	Services         []Service     `json:"services,omitzero" doc:"Servers that the tests need, such as postgres. Left out: those of the repository's CI. Empty: none."`
-	Setup            []Command     `json:"setup,omitzero" doc:"Commands that install dependencies. Left out: detected. Empty: none."`
-	Bootstrap        *Bootstrap    `json:"bootstrap,omitempty" doc:"A command that prepares this run's workspace, and is never cached."`
-	Checks           []Check       `json:"checks,omitzero" doc:"What must pass. Left out: detected. Empty: none."`
-	InPlace          *InPlace      `json:"inPlace,omitempty" doc:"Run the checks in the agent's own sandbox, which it can have tampered with."`
-	Protect          []string      `json:"protect,omitempty" doc:"Globs of files that are restored before checks and are never part of the change."`
-	KnownFailures    KnownFailures `json:"knownFailures,omitzero" doc:"Names or globs of tests that may go on failing, or the word baseline for all that failed there."`
-	AllowTestChanges bool          `json:"allowTestChanges,omitempty" doc:"Accept a change that passes only with its own edits to existing tests."`
+	TaskPrompt      string `json:"taskPrompt" doc:"What the agent is asked to do."`
+	Question        bool   `json:"question,omitempty" doc:"Only the agent's answer is wanted: nothing is checked, and no change is kept."`
+	WorkspaceSource Source `json:"workspaceSource" doc:"Where the workspace's files come from."`
+	Agent           Agent  `json:"agent" doc:"Who does the work."`
+	StartIn         string `json:"startIn,omitempty" doc:"The directory of the source in which the agent starts. The default is its top, where setup and checks always run."`
+	Template        string `json:"template,omitempty" doc:"A template for the environment: env, files, init commands and limits."`
+	TemplateMerged  bool   `json:"templateMerged,omitempty" doc:"Set by Drydock: overrides already holds the run's own copy of the template."`
+	// TemplateVariables are a workspace's values for the template's files, until those are merged.
+	TemplateVariables map[string]string `json:"-"`
+	Overrides         Environment       `json:"overrides,omitzero" doc:"Variables, files and commands added to the workspace."`
+	Sandbox           Sandbox           `json:"sandbox,omitzero" doc:"The provider and the image to work in."`
+	Services          []Service         `json:"services,omitzero" doc:"Servers that the tests need, such as postgres. Left out: those of the repository's CI. Empty: none."`
+	Setup             []Command         `json:"setup,omitzero" doc:"Commands that install dependencies. Left out: detected. Empty: none."`
+	Bootstrap         *Bootstrap        `json:"bootstrap,omitempty" doc:"A command that prepares this run's workspace, and is never cached."`
+	Checks            []Check           `json:"checks,omitzero" doc:"What must pass. Left out: detected. Empty: none."`
+	InPlace           *InPlace          `json:"inPlace,omitempty" doc:"Run the checks in the agent's own sandbox, which it can have tampered with."`
+	Protect           []string          `json:"protect,omitempty" doc:"Globs of files that are restored before checks and are never part of the change."`
+	KnownFailures     KnownFailures     `json:"knownFailures,omitzero" doc:"Names or globs of tests that may go on failing, or the word baseline for all that failed there."`
+	AllowTestChanges  bool              `json:"allowTestChanges,omitempty" doc:"Accept a change that passes only with its own edits to existing tests."`
 	Proving
 	Reuse          *bool             `json:"reuse,omitempty" doc:"false has every check run whole, without the caches or the results of a baseline."`
 	MaxIterations  int               `json:"maxIterations,omitempty" minimum:"1" maximum:"50" doc:"How often the agent may try. The default is 3."`

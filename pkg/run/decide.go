@@ -65,6 +65,7 @@ func (m *machine) decide() {
 func (m *machine) finish(outcome Outcome) {
 	m.Run.Outcome, m.Run.FinishedAt = outcome, m.now
 	m.Run.TimingsMs["total"] = m.now.Sub(m.Run.CreatedAt).Milliseconds()
+	m.Run.TimingsMs["queue"] = cmp.Or(m.StartedAt, m.now).Sub(m.Run.CreatedAt).Milliseconds()
 	work := m.Work()
 	wanted := m.Rules.Keep == order.KeepAlways || m.Rules.Keep == order.KeepOnFailure && outcome.Status.ExitCode() != 0
 	m.Run.Kept = wanted && m.Prepared.Snapshot != ""

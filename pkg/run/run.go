@@ -107,8 +107,11 @@ type Run struct {
 
 	CreatedAt  time.Time        `json:"createdAt"`
 	FinishedAt time.Time        `json:"finishedAt,omitzero"`
-	TimingsMs  map[string]int64 `json:"timingsMs"`
+	TimingsMs  map[string]int64 `json:"timingsMs" doc:"By stage. Once it has ended, also queue, and total, which includes that."`
 }
+
+// WorkedMs is how long a run that has ended took, without its wait in the queue.
+func (r Run) WorkedMs() int64 { return r.TimingsMs["total"] - r.TimingsMs["queue"] }
 
 // Delivery is how a callback has gone so far.
 type Delivery struct {

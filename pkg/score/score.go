@@ -1,7 +1,8 @@
 // Package score is what a suite found: its matrix of executions, and the statistics on them.
 //
-// A server stores only a suite's shape. Each execution is the latest run that carries its labels, so the
-// command line and the console read the same matrix from the same runs. Repeats of one case are not
+// A server stores a suite's shape. Each execution is the latest run that carries its labels, so the
+// command line and the console read the same matrix from the same runs. The server keeps an execution
+// whose run it deletes. Repeats of one case are not
 // independent, so every interval and test here takes the case as its unit.
 package score
 
@@ -43,6 +44,9 @@ type Suite struct {
 	CreatedAt  time.Time `json:"createdAt"`
 	FinishedAt time.Time `json:"finishedAt,omitzero" doc:"Absent while it runs, and if it was interrupted."`
 	Passed     int       `json:"passed,omitempty" doc:"Executions that passed, once it has finished."`
+	Judged     int       `json:"judged,omitempty" doc:"Executions that count towards a pass rate, once it has finished. An error does not."`
+	// Interrupted is sent by a command that stops early. A server also sets it if that command seems to have died.
+	Interrupted bool `json:"interrupted,omitempty" doc:"It has not finished, and nothing is carrying it on."`
 }
 
 // Size is the number of executions.
@@ -60,6 +64,7 @@ type Execution struct {
 	Cell
 	run.Outcome
 	RunID      string    `json:"runId" doc:"Empty if it has not started."`
+	RunDeleted bool      `json:"runDeleted,omitempty" doc:"Its run has been deleted, and this is what is left of it."`
 	Tries      int       `json:"tries"`
 	DurationMs int64     `json:"durationMs"`
 	Usage      run.Usage `json:"usage,omitzero"`
@@ -94,7 +99,7 @@ func Of(r run.Run) Execution {
 	}
 	e := Execution{
 		Cell: Cell{r.Labels[CaseLabel], r.Labels[RunnerLabel], number(RepeatLabel)}, Outcome: r.Outcome, RunID: r.ID,
-		Tries: number(TryLabel), DurationMs: r.TimingsMs["total"], Usage: r.Usage, Digest: r.Labels[DigestLabel],
+		Tries: number(TryLabel), DurationMs: r.WorkedMs(), Usage: r.Usage, Digest: r.Labels[DigestLabel],
 	}
 	e.Proven = r.Status == run.Passed && r.Proof.IsProven()
 	e.Message = clip.After(e.Message, 2<<10)

@@ -12,7 +12,11 @@ import (
 
 // Extend puts the template under an order as its environment. Its variables have their defaults.
 func (t Template) Extend(o *order.Order, ps *input.Problems) {
-	t.Files = order.Source{Files: t.Files, Variables: t.values(ps, "template", nil)}.Rendered()
+	field := "template"
+	if o.TemplateVariables != nil {
+		field = "variables"
+	}
+	t.Files = order.Source{Files: t.Files, Variables: t.values(ps, field, o.TemplateVariables)}.Rendered()
 	t.underlay(o)
 }
 

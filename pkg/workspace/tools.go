@@ -22,7 +22,7 @@ type Exec struct {
 	Env        map[string]string `json:"env,omitempty"`
 	Dir        string            `json:"dir,omitempty"`
 	Timeout    order.Duration    `json:"timeout,omitempty" doc:"The default is limits.duration; for a terminal or in the background, none."`
-	Background bool              `json:"background,omitempty" doc:"Answer at once. The output goes to a file."`
+	Background bool              `json:"background,omitempty" doc:"Answer at once. A command's output goes to a file, and an agent's stays with its session's prompts."`
 	Exclusive  bool              `json:"exclusive,omitempty" doc:"Keep other sessions from writing until it ends, however long that is."`
 	Terminal   *Size             `json:"terminal,omitempty" doc:"Only over a WebSocket."`
 }
@@ -43,6 +43,20 @@ type Exit struct {
 	StdoutFile string   `json:"stdoutFile,omitempty" doc:"If it was cut to its head and tail: the workspace's file with all of it."`
 	StderrFile string   `json:"stderrFile,omitempty"`
 	Process    *Process `json:"process,omitempty" doc:"For a command in the background."`
+	Prompt     int      `json:"prompt,omitempty" doc:"For a prompt: its number in the session."`
+}
+
+// Prompt is one turn of a session's agent.
+type Prompt struct {
+	Number    int       `json:"number" doc:"From 1."`
+	Text      string    `json:"text"`
+	By        string    `json:"by" doc:"The name of the token that sent it."`
+	Output    string    `json:"output" doc:"What the agent has said and done."`
+	OutputCut bool      `json:"outputCut,omitempty" doc:"That is only its last 64 KiB."`
+	Error     string    `json:"error,omitempty" doc:"Why the agent did not finish."`
+	Commit    string    `json:"commit,omitempty"`
+	StartedAt time.Time `json:"startedAt"`
+	EndedAt   time.Time `json:"endedAt,omitzero" doc:"Absent while the agent works."`
 }
 
 // Process is a command in the background.

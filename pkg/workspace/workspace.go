@@ -57,7 +57,7 @@ type Request struct {
 	Fork
 	Template        string            `json:"template,omitempty"`
 	TemplateID      string            `json:"templateId,omitempty" doc:"Another name for template."`
-	Variables       map[string]string `json:"variables,omitempty" doc:"For a template that is also the source."`
+	Variables       map[string]string `json:"variables,omitempty" doc:"For the template's files."`
 	WorkspaceSource *order.Source     `json:"workspaceSource,omitempty" doc:"The default is the template's own files."`
 	Run             string            `json:"run,omitempty" doc:"A kept run, whose snapshot and change to start from."`
 	Overrides       order.Environment `json:"overrides,omitzero"`
@@ -89,25 +89,27 @@ type Submission struct {
 // Session is one caller's, or one agent's, line of work in a workspace.
 type Session struct {
 	ID        string       `json:"id,omitempty" readOnly:"true"`
-	Name      string       `json:"name,omitempty" doc:"Who it is, for the history's Agent trailer. The default is the agent's type, or caller."`
+	Name      string       `json:"name,omitempty" doc:"Who it is, for the history's Agent trailer. The default is the agent's type, or the token's name."`
 	Agent     *order.Agent `json:"agent,omitempty" doc:"An agent that takes prompts. Without one, the session makes tool calls."`
+	Working   bool         `json:"working,omitempty" readOnly:"true" doc:"Its agent is taking a turn."`
 	Usage     run.Usage    `json:"usage,omitzero" readOnly:"true"`
 	CreatedAt time.Time    `json:"createdAt,omitzero" readOnly:"true"`
 }
 
 // Commit is one turn in a workspace's history.
 type Commit struct {
-	ID        string    `json:"id"`
-	Time      time.Time `json:"time"`
-	Subject   string    `json:"subject"`
-	Workspace string    `json:"workspace"`
-	Session   string    `json:"session"`
-	Agent     string    `json:"agent"`
-	Operation string    `json:"operation"`
-	Files     []string  `json:"files" doc:"The first 1,000."`
-	FileCount int       `json:"fileCount"`
-	Shared    bool      `json:"shared,omitempty" doc:"Processes of several sessions ran while it was made, so it cannot be said which one wrote what."`
-	Others    []Author  `json:"others,omitempty" doc:"For a shared commit, the other sessions that could have made it."`
+	ID         string    `json:"id"`
+	Time       time.Time `json:"time"`
+	Subject    string    `json:"subject"`
+	Workspace  string    `json:"workspace"`
+	Session    string    `json:"session"`
+	Agent      string    `json:"agent"`
+	Operation  string    `json:"operation"`
+	Files      []string  `json:"files" doc:"The first 1,000."`
+	FileCount  int       `json:"fileCount"`
+	Unfinished bool      `json:"unfinished,omitempty" doc:"An agent had not finished its turn: it was stopped, failed, or was still at work."`
+	Shared     bool      `json:"shared,omitempty" doc:"Processes of several sessions ran while it was made, so it cannot be said which one wrote what."`
+	Others     []Author  `json:"others,omitempty" doc:"For a shared commit, the other sessions that could have made it."`
 }
 
 // Author is a session that had a part in a commit.

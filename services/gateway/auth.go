@@ -13,6 +13,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/base/telemetry"
+	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/problem"
 )
@@ -56,6 +57,9 @@ func guard(identify func(*http.Request) (access.Token, error)) func(huma.Context
 				ctx, done := whileAllowed(w, r, identify)
 				defer done()
 				hc = huma.WithContext(hc, ctx)
+			}
+			if token.ID != "" { // The data directory's owner has no token, and no name.
+				hc = huma.WithContext(hc, hosting.WithSender(hc.Context(), token.Name))
 			}
 			next(huma.WithValue(hc, callerKey{}, token))
 			status = max(hc.Status(), http.StatusOK)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/change/patch"
 	"github.com/drydock/drydock/internal/verdict/testedit"
 	"github.com/drydock/drydock/pkg/access"
@@ -29,17 +30,20 @@ type ChangesPage struct {
 }
 
 // read takes the patch from the cursor on.
-func (in ChangesPage) read(r io.Reader) (*body[patch.Page], error) {
-	page, err := patch.Read(r, in.Cursor, in.Limit, in.Path)
+func (in ChangesPage) read(r io.Reader, wanted func(patch.File) bool) (*body[patch.Page], error) {
+	page, err := patch.ReadWhere(r, in.Cursor, in.Limit, func(f patch.File) bool { return f.Mentions(in.Path) && wanted(f) })
 	for i, f := range page.Files {
 		page.Files[i].Test = testedit.IsTest(f.Path) || f.From != "" && testedit.IsTest(f.From)
 	}
 	return reply(page, err)
 }
 
+func everyFile(patch.File) bool { return true }
+
 type runChangesInput struct {
 	ChangesPage
-	Attempt int `query:"attempt" minimum:"0" maximum:"16" doc:"From 1. The default is the one that the run kept."`
+	Review  string `query:"review" enum:"only,without" doc:"Only the run's reviewFiles, or only the others."`
+	Attempt int    `query:"attempt" minimum:"0" maximum:"16" doc:"From 1. The default is the one that the run kept."`
 }
 
 func (g *Gateway) runChanges(ctx context.Context, project string, in *runChangesInput) (*body[patch.Page], error) {
@@ -55,14 +59,17 @@ func (g *Gateway) runChanges(ctx context.Context, project string, in *runChanges
 		}
 	}
 	if in.Cursor >= artifact.Size {
-		return in.read(http.NoBody)
+		return in.read(http.NoBody, everyFile)
 	}
 	content, err := g.openAt(ctx, artifact.Ref, in.Cursor)
 	if err != nil {
 		return nil, err
 	}
 	defer content.Close()
-	return in.read(content)
+	reviewed := set.Of(r.Run.ReviewFiles)
+	return in.read(content, func(f patch.File) bool {
+		return in.Review == "" || (reviewed[f.Path] || reviewed[f.From]) == (in.Review == "only")
+	})
 }
 
 type workspaceChangesInput struct {
@@ -80,5 +87,5 @@ func (g *Gateway) workspaceChanges(ctx context.Context, project string, in *work
 	if _, err := io.CopyN(io.Discard, diff, in.Cursor); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	return in.read(diff)
+	return in.read(diff, everyFile)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/danielgtaylor/huma/v2/validation"
 
 	"github.com/drydock/drydock/internal/base/bounded"
 	"github.com/drydock/drydock/internal/base/input"
@@ -54,8 +55,9 @@ type Gateway struct {
 	Metrics http.Handler
 	Ready   func(context.Context) error
 
-	api  huma.API
-	apps forge.Apps
+	api     huma.API
+	streams map[string]bool // The patterns of the routes that send events.
+	apps    forge.Apps
 }
 
 func init() {
@@ -64,7 +66,8 @@ func init() {
 		d := problem.New(status, "%s", message)
 		for _, cause := range causes {
 			if detail, ok := cause.(huma.ErrorDetailer); ok {
-				d.Errors.Add(strings.TrimPrefix(detail.ErrorDetail().Location, "body."), "%s", detail.ErrorDetail().Message)
+				field, message := inOwnWords(detail.ErrorDetail())
+				d.Errors.Add(field, "%s", message)
 			}
 		}
 		if len(d.Errors) > 0 {
@@ -72,6 +75,19 @@ func init() {
 		}
 		return d
 	}
+}
+
+// inOwnWords names the field as its sender wrote it. The framework starts with "body", and blames a missing field on its parent.
+func inOwnWords(detail *huma.ErrorDetail) (field, message string) {
+	field, message = detail.Location, detail.Message
+	var missing string
+	if _, err := fmt.Sscanf(message, validation.MsgExpectedRequiredProperty, &missing); err == nil {
+		field, message = field+"."+missing, "required"
+	}
+	if field == "body" {
+		return "", message
+	}
+	return strings.TrimPrefix(field, "body."), message
 }
 
 var boundedJSON = huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: func(data []byte, v any) error {
@@ -107,6 +123,7 @@ func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) ht
 	g.api.UseMiddleware(guard(identify), g.watchUpload)
 	g.runRoutes()
 	g.streamRoutes()
+	g.liveRoute(mux)
 	g.underWayRoutes()
 	g.uploadRoutes()
 	g.secretRoutes()
@@ -121,6 +138,7 @@ func (g *Gateway) Handler(identify func(*http.Request) (access.Token, error)) ht
 	g.repositoryRoutes()
 	g.overviewRoutes()
 	g.suiteRoutes()
+	g.attachmentRoutes()
 	g.sessionRoutes()
 	g.mcpRoute()
 	g.healthRoutes()

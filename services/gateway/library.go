@@ -13,6 +13,7 @@ import (
 	"github.com/drydock/drydock/internal/sandbox/kubernetes"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/catalog"
+	"github.com/drydock/drydock/internal/state/etag"
 	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
@@ -31,19 +32,20 @@ func (g *Gateway) libraryRoutes() {
 	}
 	route(g, access.Read, "GET /v1/providers", huma.Operation{OperationID: "listProviders", Summary: "List the providers, which all projects share"},
 		func(ctx context.Context, _ string, _ *none) (*body[[]template.Provider], error) {
-			added, err := catalog.Providers.Values(ctx, g.Store.Queries, access.DefaultProject)
-			local := template.Provider{ID: template.Local, Connection: order.Connection{Type: order.Local}, RootPath: g.WorkspaceRoot}
-			return reply(append([]template.Provider{local}, added...), err)
+			return reply(g.providers(ctx))
 		})
-	route(g, access.Operator, "POST /v1/providers", reads(document[template.Provider](g), "saveProvider", "Add a provider, or replace one"),
+	route(g, access.Read, "GET /v1/providers/{name}", huma.Operation{OperationID: "getProvider", Summary: "Read a provider"}, g.getProvider)
+	route(g, access.Operator, "POST /v1/providers", conditional(reads(document[template.Provider](g), "saveProvider", "Add a provider, or replace one")),
 		func(ctx context.Context, _ string, in *rawDocument) (*body[template.Provider], error) {
 			p, err := template.ParseProvider("", in.RawBody)
 			if err != nil {
 				return nil, err
 			}
-			return reply(p, catalog.Providers.Put(ctx, g.Store.Queries, access.DefaultProject, p.ID, p))
+			return reply(p, g.transactIfUnchanged(ctx, catalog.Providers, access.DefaultProject, p.ID, func(q store.Queries) error {
+				return catalog.Providers.Put(ctx, q, access.DefaultProject, p.ID, p)
+			}))
 		})
-	route(g, access.Operator, "DELETE /v1/providers/{name}", huma.Operation{OperationID: "deleteProvider", Summary: "Delete a provider that nothing uses"}, g.deleteProvider)
+	route(g, access.Operator, "DELETE /v1/providers/{name}", conditional(huma.Operation{OperationID: "deleteProvider", Summary: "Delete a provider that nothing uses"}), g.deleteProvider)
 
 	route(g, access.Read, "GET /v1/templates", huma.Operation{OperationID: "listTemplates", Summary: "List the templates, without their files"},
 		func(ctx context.Context, project string, _ *none) (*body[[]template.Template], error) {
@@ -55,18 +57,18 @@ func (g *Gateway) libraryRoutes() {
 		})
 	route(g, access.Read, "GET /v1/built-in-templates", huma.Operation{OperationID: "listBuiltInTemplates", Summary: "List the ids of the templates that are Drydock's and not the project's"}, g.listBuiltInTemplates)
 	route(g, access.Read, "GET /v1/templates/{name}", huma.Operation{OperationID: "getTemplate", Summary: "Read a template"},
-		func(ctx context.Context, project string, in *NamePath) (*body[template.Template], error) {
-			return reply(g.library(project).Template(ctx, in.Name))
+		func(ctx context.Context, project string, in *NamePath) (*tagged[template.Template], error) {
+			return readTagged(ctx, g, templateVersions, project, in.Name, func() (template.Template, error) { return g.library(project).Template(ctx, in.Name) })
 		})
-	route(g, access.Admin, "POST /v1/templates", reads(document[template.Template](g), "saveTemplate", "Add a template, or replace one"),
+	route(g, access.Admin, "POST /v1/templates", conditional(reads(document[template.Template](g), "saveTemplate", "Add a template, or replace one")),
 		func(ctx context.Context, project string, in *rawDocument) (*body[template.Template], error) {
 			return g.saveTemplate(ctx, project, "", in.RawBody)
 		})
-	route(g, access.Admin, "PUT /v1/templates/{name}", reads(document[template.Template](g), "putTemplate", "The same, with the id in the path"),
+	route(g, access.Admin, "PUT /v1/templates/{name}", conditional(reads(document[template.Template](g), "putTemplate", "The same, with the id in the path")),
 		func(ctx context.Context, project string, in *namedDocument) (*body[template.Template], error) {
 			return g.saveTemplate(ctx, project, in.Name, in.RawBody)
 		})
-	route(g, access.Admin, "DELETE /v1/templates/{name}", huma.Operation{OperationID: "deleteTemplate", Summary: "Delete a template that no workspace was made from"}, g.deleteTemplate)
+	route(g, access.Admin, "DELETE /v1/templates/{name}", conditional(huma.Operation{OperationID: "deleteTemplate", Summary: "Delete a template that no workspace was made from"}), g.deleteTemplate)
 
 	route(g, access.Read, "GET /v1/documents", huma.Operation{OperationID: "listDocuments", Summary: "List the documents"},
 		func(ctx context.Context, project string, _ *none) (*body[[]template.Document], error) {
@@ -81,10 +83,10 @@ func (g *Gateway) libraryRoutes() {
 			}
 			return g.download(ctx, d.ID, d.Ref)
 		})
-	route(g, access.Admin, "PUT /v1/documents/{name}", huma.Operation{OperationID: "putDocument", Summary: "Store the body as a document", MaxBodyBytes: template.MaxDocument + 1}, g.putDocument)
-	route(g, access.Admin, "DELETE /v1/documents/{name}", huma.Operation{OperationID: "deleteDocument", Summary: "Delete a document that no template names"},
+	route(g, access.Admin, "PUT /v1/documents/{name}", conditional(huma.Operation{OperationID: "putDocument", Summary: "Store the body as a document", MaxBodyBytes: template.MaxDocument + 1}), g.putDocument)
+	route(g, access.Admin, "DELETE /v1/documents/{name}", conditional(huma.Operation{OperationID: "deleteDocument", Summary: "Delete a document that no template names"}),
 		func(ctx context.Context, project string, in *NamePath) (*none, error) {
-			return nil, g.deleteUnused(ctx, project, order.FileSource{Kind: order.FileDocument, ID: in.Name}, func(q store.Queries) error {
+			return nil, g.deleteUnused(ctx, documentVersions, project, order.FileSource{Kind: order.FileDocument, ID: in.Name}, func(q store.Queries) error {
 				return catalog.Documents.Delete(ctx, q, project, in.Name)
 			})
 		})
@@ -94,12 +96,30 @@ func (g *Gateway) library(project string) catalog.Library {
 	return catalog.Library{Queries: g.Store.Queries, Project: project}
 }
 
+func (g *Gateway) localProvider() template.Provider {
+	return template.Provider{ID: template.Local, Connection: order.Connection{Type: order.Local}, RootPath: g.WorkspaceRoot}
+}
+
+func (g *Gateway) providers(ctx context.Context) ([]template.Provider, error) {
+	added, err := catalog.Providers.Values(ctx, g.Store.Queries, access.DefaultProject)
+	return append([]template.Provider{g.localProvider()}, added...), err
+}
+
+func (g *Gateway) getProvider(ctx context.Context, _ string, in *NamePath) (*tagged[template.Provider], error) {
+	if in.Name == template.Local { // Nothing can be written in its place.
+		return &tagged[template.Provider]{ETag: etag.Quote(template.Local), Body: g.localProvider()}, nil
+	}
+	return readTagged(ctx, g, catalog.Providers, access.DefaultProject, in.Name, func() (template.Provider, error) {
+		return catalog.Providers.Get(ctx, g.Store.Queries, access.DefaultProject, in.Name)
+	})
+}
+
 func (g *Gateway) saveTemplate(ctx context.Context, project, id string, text []byte) (*body[template.Template], error) {
 	t, err := template.Parse("", id, text)
 	if err != nil {
 		return nil, err
 	}
-	return reply(t, g.Store.Transact(ctx, func(q store.Queries) error {
+	return reply(t, g.transactIfUnchanged(ctx, templateVersions, project, t.ID, func(q store.Queries) error {
 		if _, err := (catalog.Library{Queries: q}).WorkspaceDir(ctx, g.WorkspaceRoot, t); err != nil {
 			return err
 		}
@@ -149,7 +169,7 @@ func (g *Gateway) deleteProvider(ctx context.Context, _ string, in *NamePath) (*
 	if in.Name == template.Local {
 		return nil, problem.Conflict("the provider %q is built in", template.Local)
 	}
-	return nil, g.Store.Transact(ctx, func(q store.Queries) error {
+	return nil, g.transactIfUnchanged(ctx, catalog.Providers, access.DefaultProject, in.Name, func(q store.Queries) error {
 		templates, err := catalog.Templates.Everywhere(ctx, q)
 		if err != nil {
 			return err
@@ -177,7 +197,7 @@ func (g *Gateway) deleteProvider(ctx context.Context, _ string, in *NamePath) (*
 }
 
 func (g *Gateway) deleteTemplate(ctx context.Context, project string, in *NamePath) (*none, error) {
-	return nil, g.Store.Transact(ctx, func(q store.Queries) error {
+	return nil, g.transactIfUnchanged(ctx, templateVersions, project, in.Name, func(q store.Queries) error {
 		if err := catalog.Templates.Delete(ctx, q, project, in.Name); err != nil {
 			if slices.ContainsFunc(template.Shipped(), func(t template.Template) bool { return t.ID == in.Name }) {
 				return problem.Conflict("the template %q is built in", in.Name)
@@ -208,12 +228,14 @@ func (g *Gateway) putDocument(ctx context.Context, project string, in *namedByte
 	if d.Ref, err = blob.Save(ctx, g.Blobs, bytes.NewReader(in.RawBody)); err != nil {
 		return nil, err
 	}
-	return reply(d, catalog.Documents.Put(ctx, g.Store.Queries, project, d.ID, d))
+	return reply(d, g.transactIfUnchanged(ctx, documentVersions, project, d.ID, func(q store.Queries) error {
+		return catalog.Documents.Put(ctx, q, project, d.ID, d)
+	}))
 }
 
 // deleteUnused deletes a document or a secret, unless a template names it, or a workspace needs it to wake.
-func (g *Gateway) deleteUnused(ctx context.Context, project string, source order.FileSource, remove func(store.Queries) error) error {
-	return g.Store.Transact(ctx, func(q store.Queries) error {
+func (g *Gateway) deleteUnused(ctx context.Context, kind versioned, project string, source order.FileSource, remove func(store.Queries) error) error {
+	return g.transactIfUnchanged(ctx, kind, project, source.ID+source.Name, func(q store.Queries) error {
 		templates, err := catalog.Templates.Values(ctx, q, project)
 		if err != nil {
 			return err

@@ -30,7 +30,7 @@ func (g *Gateway) repositoryRoutes() {
 		if err := file.Locate(i.Complete()); err != nil {
 			return nil, err
 		}
-		if err := g.followStored(ctx, project, replaced, &i); err != nil {
+		if err := followStored(ctx, g.Vault, project, replaced, &i); err != nil {
 			return nil, err
 		}
 		return g.reachable(ctx, i)
@@ -43,9 +43,9 @@ func (g *Gateway) repositoryRoutes() {
 			}
 			return g.reachable(ctx, i)
 		})
-	route(g, access.Admin, "PATCH /v1/integrations/{name}", huma.Operation{
+	route(g, access.Admin, "PATCH /v1/integrations/{name}", conditional(huma.Operation{
 		OperationID: "chooseRepositories", Summary: "Change which repositories an integration is for", RequestBody: document[api.Coverage](g), SkipValidateBody: true,
-	}, g.chooseRepositories)
+	}), g.chooseRepositories)
 }
 
 func (g *Gateway) reachable(ctx context.Context, i forge.Integration) (*body[api.Repositories], error) {
@@ -65,7 +65,7 @@ func (g *Gateway) reachable(ctx context.Context, i forge.Integration) (*body[api
 
 func (g *Gateway) chooseRepositories(ctx context.Context, project string, in *namedDocument) (*body[forge.Integration], error) {
 	var i forge.Integration
-	err := g.Store.Transact(ctx, func(q store.Queries) (err error) {
+	err := g.transactIfUnchanged(ctx, integration.Stored, project, in.Name, func(q store.Queries) (err error) {
 		if i, err = integration.Stored.Get(ctx, g.Vault.In(q), project, in.Name); err != nil {
 			return err
 		}

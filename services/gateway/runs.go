@@ -85,37 +85,6 @@ func (g *Gateway) admit(ctx context.Context, sub bus.Submission) (*accepted, err
 	return &accepted{Location: "/v1/runs/" + r.ID, Body: r}, err
 }
 
-type listInput struct {
-	Status run.Status `query:"status"`
-	Agent  string     `query:"agent"`
-	Labels []string   `query:"label,explode" maxItems:"16" doc:"name=value. A run must have all that are given."`
-	Prefix string     `query:"prefix" doc:"The start of the id."`
-	Cursor string     `query:"cursor"`
-	Limit  int        `query:"limit" minimum:"1" maximum:"500" default:"50"`
-}
-
-func (g *Gateway) listRuns(ctx context.Context, project string, in *listInput) (*body[api.RunPage], error) {
-	filter := store.Filter{Project: project, Status: in.Status, Agent: in.Agent, Prefix: in.Prefix, Before: in.Cursor, Limit: in.Limit + 1, Labels: map[string]string{}}
-	for _, label := range in.Labels {
-		name, value, ok := strings.Cut(label, "=")
-		if !ok || name == "" {
-			return nil, input.Refuse("label", "%q has no value; write name=value", input.Clip(label))
-		}
-		filter.Labels[name] = value
-	}
-	records, err := g.Store.Runs(ctx, filter)
-	page := api.RunPage{Runs: []run.Run{}}
-	if len(records) > in.Limit {
-		records, page.Next = records[:in.Limit], records[in.Limit-1].Run.ID
-	}
-	for _, r := range records {
-		r.Run.ChangedFiles, r.Run.Artifacts, r.Run.Network = []string{}, []run.Artifact{}, nil
-		r.Run.LeftOut, r.Run.Conflicts, r.Run.Feedback, r.Run.Said = nil, nil, "", nil
-		page.Runs = append(page.Runs, r.Run)
-	}
-	return reply(page, err)
-}
-
 func (g *Gateway) getRun(ctx context.Context, project string, in *IDPath) (*body[run.Run], error) {
 	r, err := g.Store.ProjectRun(ctx, project, in.ID)
 	return reply(r.Run, err)
@@ -141,9 +110,17 @@ func (g *Gateway) cancel(ctx context.Context, project string, in *IDPath) (*body
 	return reply(bus.Cancel.AskAnyReplica(ctx, owner, bus.RunRef{Project: project, ID: in.ID}))
 }
 
-type continueInput struct {
+// StartOnce names what a new run starts from. It is exported, as embedded parameters must be.
+type StartOnce struct {
 	IDPath
-	Key  string `header:"Idempotency-Key"`
+	Key string `header:"Idempotency-Key" doc:"The same request with the same key gives the same run."`
+}
+
+// keyed is the order of a submission that takes all else from its parent.
+func (in StartOnce) keyed() order.Order { return order.Order{IdempotencyKey: in.Key} }
+
+type continueInput struct {
+	StartOnce
 	Body api.Feedback
 }
 
@@ -159,7 +136,7 @@ func (g *Gateway) continueRun(ctx context.Context, project string, in *continueI
 	if err != nil {
 		return nil, err
 	}
-	return g.admit(ctx, bus.Submission{Project: project, Parent: in.ID, Request: request, Onto: onto, Order: order.Order{IdempotencyKey: in.Key}})
+	return g.admit(ctx, bus.Submission{Project: project, Parent: in.ID, Request: request, Onto: onto, Order: in.keyed()})
 }
 
 // sourceAt returns a run's source at another revision, or nil if none is asked for.
@@ -182,31 +159,31 @@ func (g *Gateway) sourceAt(ctx context.Context, project, id string, onto *order.
 }
 
 // runAgain works from the stored order, since the one that callers can read has lost its URLs' credentials.
-func (g *Gateway) runAgain(ctx context.Context, project string, in *IDPath) (*accepted, error) {
+func (g *Gateway) runAgain(ctx context.Context, project string, in *StartOnce) (*accepted, error) {
 	r, err := g.Store.ProjectRun(ctx, project, in.ID)
 	switch {
 	case err != nil:
 		return nil, err
 	case r.Rules.VerifyOnly:
-		return g.admit(ctx, bus.Submission{Project: project, Parent: in.ID})
+		return g.admit(ctx, bus.Submission{Project: project, Parent: in.ID, Order: in.keyed()})
 	}
 	o, err := g.Store.Order(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
 	if len(r.Requests) > 0 {
-		sub := bus.Submission{Project: project, Parent: r.Run.Parent, Request: r.Requests[len(r.Requests)-1]}
+		sub := bus.Submission{Project: project, Parent: r.Run.Parent, Request: r.Requests[len(r.Requests)-1], Order: in.keyed()}
 		if r.Rules.Rebased {
 			sub.Onto = &o.WorkspaceSource
 		}
 		return g.admit(ctx, sub)
 	}
-	o.IdempotencyKey = ""
+	o.IdempotencyKey = in.Key
 	return g.admit(ctx, bus.Submission{Project: project, Order: o, Untrusted: r.Rules.Untrusted})
 }
 
 type verifyInput struct {
-	IDPath
+	StartOnce
 	Body *api.Recheck
 }
 
@@ -226,7 +203,7 @@ func (g *Gateway) verify(ctx context.Context, project string, in *verifyInput) (
 	if err != nil {
 		return nil, err
 	}
-	again, err := g.admit(ctx, bus.Submission{Project: project, Parent: in.ID, Onto: onto})
+	again, err := g.admit(ctx, bus.Submission{Project: project, Parent: in.ID, Onto: onto, Order: in.keyed()})
 	return reply(api.Verification{Signed: signed.Predicate.Status, Run: again.Body}, err)
 }
 

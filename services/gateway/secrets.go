@@ -27,13 +27,22 @@ func (g *Gateway) secretRoutes() {
 		func(ctx context.Context, project string, _ *none) (*body[[]api.Secret], error) {
 			return reply(g.Vault.List(ctx, project))
 		})
-	route(g, access.Admin, "PUT /v1/secrets/{name}", huma.Operation{OperationID: "setSecret", Summary: "Store the body as a secret", MaxBodyBytes: 2 * vault.MaxBytes},
-		func(ctx context.Context, project string, in *namedBytes) (*none, error) {
-			return nil, g.Vault.Set(ctx, project, in.Name, in.RawBody)
+	route(g, access.Read, "GET /v1/secrets/{name}", huma.Operation{OperationID: "describeSecret", Summary: "Say when a secret was stored, and not what it is"},
+		func(ctx context.Context, project string, in *NamePath) (*tagged[api.Secret], error) {
+			return readTagged(ctx, g, vault.Secrets, project, in.Name, func() (api.Secret, error) {
+				stored, err := vault.Secrets.Read(ctx, g.Store.Queries, project, in.Name)
+				return api.Secret{Name: stored.Name, UpdatedAt: stored.UpdatedAt}, err
+			})
 		})
-	route(g, access.Admin, "DELETE /v1/secrets/{name}", huma.Operation{OperationID: "deleteSecret", Summary: "Delete a secret"},
+	route(g, access.Admin, "PUT /v1/secrets/{name}", conditional(huma.Operation{OperationID: "setSecret", Summary: "Store the body as a secret", MaxBodyBytes: 2 * vault.MaxBytes}),
+		func(ctx context.Context, project string, in *namedBytes) (*none, error) {
+			return nil, g.transactIfUnchanged(ctx, vault.Secrets, project, in.Name, func(q store.Queries) error {
+				return g.Vault.In(q).Set(ctx, project, in.Name, in.RawBody)
+			})
+		})
+	route(g, access.Admin, "DELETE /v1/secrets/{name}", conditional(huma.Operation{OperationID: "deleteSecret", Summary: "Delete a secret"}),
 		func(ctx context.Context, project string, in *NamePath) (*none, error) {
-			return nil, g.deleteUnused(ctx, project, order.FileSource{Kind: order.FileSecret, Name: in.Name}, func(q store.Queries) error {
+			return nil, g.deleteUnused(ctx, vault.Secrets, project, order.FileSource{Kind: order.FileSecret, Name: in.Name}, func(q store.Queries) error {
 				return g.Vault.In(q).Delete(ctx, project, in.Name)
 			})
 		})

@@ -29,17 +29,28 @@ const (
 )
 
 func (g *Gateway) streamRoutes() {
-	responses := func() map[string]*huma.Response {
-		return map[string]*huma.Response{"200": {Description: "Server-sent events", Content: map[string]*huma.MediaType{"text/event-stream": {}}}}
-	}
-	route(g, access.Read, "GET /v1/runs/{id}/events", huma.Operation{
-		OperationID: "followEvents", Summary: "Follow a run's lifecycle", Responses: responses(),
+	g.streams = map[string]bool{}
+	streamRoute(g, "GET /v1/runs/{id}/events", huma.Operation{
+		OperationID: "followEvents", Summary: "Follow a run's lifecycle",
 		Description: "Each event is a CloudEvent, named queued, materializing, executing, verifying, collecting, retrying or finished. The last is named end.",
 	}, g.events)
-	route(g, access.Read, "GET /v1/runs/{id}/logs", huma.Operation{
-		OperationID: "followLogs", Summary: "Read or follow a run's output", Responses: responses(),
+	streamRoute(g, "GET /v1/runs/{id}/logs", huma.Operation{
+		OperationID: "followLogs", Summary: "Read or follow a run's output",
 		Description: "Each event is named output, and has stage, iteration and text. The last is named end.",
 	}, g.logs)
+	streamRoute(g, "GET /v1/runs/{id}/transcript/live", huma.Operation{
+		OperationID: "followTranscript", Summary: "Follow the transcript of a run that is under way",
+		Description: "Each event is named piece, and is the next bytes in base64. The last is named end. After a retry, start again.",
+	}, g.followTranscript)
+	streamRoute(g, "GET /v1/runs/live", huma.Operation{
+		OperationID: "followRuns", Summary: "Follow a page of the list of runs", Description: "Each event is named page. One is sent at once, and another whenever the page changes.",
+	}, g.followRuns)
+}
+
+func streamRoute[In any](g *Gateway, pattern string, op huma.Operation, handle func(context.Context, string, *In) (*huma.StreamResponse, error)) {
+	g.streams[pattern] = true
+	op.Responses = map[string]*huma.Response{"200": {Description: "Server-sent events", Content: map[string]*huma.MediaType{"text/event-stream": {}}}}
+	route(g, access.Read, pattern, op, handle)
 }
 
 // sse is a stream of server-sent events.
@@ -65,6 +76,9 @@ func (s sse) send(id, name string, v any) error {
 	}
 	return s.write("id: %s\nevent: %s\ndata: %s\n\n", id, name, data)
 }
+
+// keepAlive shows a reader that the server is there, and keeps proxies from hanging up.
+func (s sse) keepAlive() error { return s.write(":\n\n") }
 
 func (s sse) write(format string, args ...any) error {
 	if _, err := fmt.Fprintf(s.w, format, args...); err != nil {
@@ -103,7 +117,7 @@ func (g *Gateway) follow(ctx context.Context, s sse, r store.Record, output <-ch
 		case <-events:
 			stale = true
 		case <-ticker.C:
-			if err := s.write(":\n\n"); err != nil { // It also keeps proxies from hanging up.
+			if err := s.keepAlive(); err != nil {
 				return err
 			}
 			stale = true

@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/api"
 )
@@ -26,9 +27,13 @@ func (g *Gateway) tokenRoutes() {
 		func(ctx context.Context, _ string, _ *none) (*body[[]access.Project], error) {
 			return reply(g.Store.Projects(ctx))
 		})
-	route(g, access.Operator, "PUT /v1/projects/{name}", huma.Operation{
+	route(g, access.Operator, "GET /v1/projects/{name}", huma.Operation{OperationID: "getProject", Summary: "Read a project's quota"},
+		func(ctx context.Context, _ string, in *NamePath) (*tagged[access.Project], error) {
+			return readTagged(ctx, g, projectVersions, "", in.Name, func() (access.Project, error) { return g.Store.Project(ctx, in.Name) })
+		})
+	route(g, access.Operator, "PUT /v1/projects/{name}", conditional(huma.Operation{
 		OperationID: "putProject", Summary: "Create a project, or replace its quota", RequestBody: document[access.Quota](g), SkipValidateBody: true,
-	}, g.putProject)
+	}), g.putProject)
 }
 
 // reach is the project whose tokens the caller manages, or "" for all.
@@ -83,5 +88,5 @@ func (g *Gateway) putProject(ctx context.Context, _ string, in *namedDocument) (
 	if len(ps) > 0 {
 		return nil, file.Locate(ps)
 	}
-	return reply(p, g.Store.PutProject(ctx, p))
+	return reply(p, g.transactIfUnchanged(ctx, projectVersions, "", p.Name, func(q store.Queries) error { return q.PutProject(ctx, p) }))
 }

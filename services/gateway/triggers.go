@@ -22,15 +22,15 @@ import (
 )
 
 func (g *Gateway) triggerRoutes() {
-	route(g, access.Admin, "POST /v1/triggers", huma.Operation{
+	route(g, access.Admin, "POST /v1/triggers", conditional(huma.Operation{
 		OperationID: "addTrigger", Summary: "Add a trigger. A secret that is made for it is shown this once", DefaultStatus: http.StatusCreated,
 		RequestBody: document[trigger.Trigger](g), SkipValidateBody: true,
-	}, func(ctx context.Context, project string, in *rawDocument) (*body[trigger.Trigger], error) {
+	}), func(ctx context.Context, project string, in *rawDocument) (*body[trigger.Trigger], error) {
 		return reply(g.saveTrigger(ctx, project, "", in.RawBody, false))
 	})
-	route(g, access.Admin, "PUT /v1/triggers/{name}", huma.Operation{
+	route(g, access.Admin, "PUT /v1/triggers/{name}", conditional(huma.Operation{
 		OperationID: "putTrigger", Summary: "Add or replace a trigger. It keeps its secret unless it is given another", RequestBody: document[trigger.Trigger](g), SkipValidateBody: true,
-	}, func(ctx context.Context, project string, in *putTriggerInput) (*body[trigger.Trigger], error) {
+	}), func(ctx context.Context, project string, in *putTriggerInput) (*body[trigger.Trigger], error) {
 		return reply(g.saveTrigger(ctx, project, in.Name, in.RawBody, in.Edited))
 	})
 	route(g, access.Read, "GET /v1/triggers", huma.Operation{OperationID: "listTriggers", Summary: "List triggers"},
@@ -42,13 +42,15 @@ func (g *Gateway) triggerRoutes() {
 			return reply(all, err)
 		})
 	route(g, access.Read, "GET /v1/triggers/{name}", huma.Operation{OperationID: "getTrigger", Summary: "Read a trigger, without its secret"},
-		func(ctx context.Context, project string, in *NamePath) (*body[trigger.Trigger], error) {
-			t, err := integration.Triggers.Get(ctx, g.Vault, project, in.Name)
-			return reply(t.Redacted(), err)
+		func(ctx context.Context, project string, in *NamePath) (*tagged[trigger.Trigger], error) {
+			return readTagged(ctx, g, integration.Triggers, project, in.Name, func() (trigger.Trigger, error) {
+				t, err := integration.Triggers.Get(ctx, g.Vault, project, in.Name)
+				return t.Redacted(), err
+			})
 		})
-	route(g, access.Admin, "DELETE /v1/triggers/{name}", huma.Operation{OperationID: "deleteTrigger", Summary: "Delete a trigger and its deliveries"},
+	route(g, access.Admin, "DELETE /v1/triggers/{name}", conditional(huma.Operation{OperationID: "deleteTrigger", Summary: "Delete a trigger and its deliveries"}),
 		func(ctx context.Context, project string, in *NamePath) (*none, error) {
-			return nil, g.Store.Transact(ctx, func(q store.Queries) error {
+			return nil, g.transactIfUnchanged(ctx, integration.Triggers, project, in.Name, func(q store.Queries) error {
 				if err := integration.Triggers.Delete(ctx, g.Vault.In(q), project, in.Name); err != nil {
 					return err
 				}
@@ -114,7 +116,7 @@ func (g *Gateway) saveTrigger(ctx context.Context, project, name string, data []
 		return t, err
 	}
 	var made string
-	err = g.Store.Transact(ctx, func(q store.Queries) error {
+	err = g.transactIfUnchanged(ctx, integration.Triggers, project, t.Name, func(q store.Queries) error {
 		vault := g.Vault.In(q)
 		old, err := integration.Triggers.Get(ctx, vault, project, t.Name)
 		if err := refuseExisting("a trigger", t.Name, err); err != nil && name == "" {

@@ -6,11 +6,14 @@ import (
 	"crypto/rand"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/state/blob"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/state/store"
@@ -118,6 +121,40 @@ func (g *Gateway) transcriptSoFar(ctx context.Context, project string, in *trans
 		hc.SetHeader("Cache-Control", "no-store")
 		_, _ = hc.BodyWriter().Write(piece) // The reader has hung up.
 	}}, err
+}
+
+type followTranscriptInput struct {
+	AttemptPath
+	Offset int64 `header:"Last-Event-ID" minimum:"0"`
+}
+
+// transcriptPace is how often an agent's worker is asked for more.
+const transcriptPace = 500 * time.Millisecond
+
+func (g *Gateway) followTranscript(ctx context.Context, project string, in *followTranscriptInput) (*huma.StreamResponse, error) {
+	_, _, err := g.attemptOf(ctx, project, in.AttemptPath)
+	return stream(func(s sse) error {
+		for {
+			r, attempt, err := g.attemptOf(ctx, project, in.AttemptPath)
+			if err != nil || r.Run.Status.Final() {
+				return err
+			}
+			in.Attempt = attempt + 1 // The best so far may change, and the offset is this one's.
+			piece, err := g.transcriptPiece(ctx, r, attempt, in.Offset)
+			if err != nil {
+				return err
+			}
+			if len(piece) > 0 {
+				in.Offset += int64(len(piece))
+				err = s.send(strconv.FormatInt(in.Offset, 10), "piece", piece)
+			} else {
+				err = s.keepAlive()
+			}
+			if err != nil || len(piece) < transcriptPiece && !sleep.For(ctx, transcriptPace) {
+				return cmp.Or(err, ctx.Err())
+			}
+		}
+	}), err
 }
 
 // transcriptPiece reads in the iterations that have ended, and past those in the one that goes on.

@@ -2,12 +2,14 @@ package gateway
 
 import (
 	"context"
+	"net/http"
 	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/pkg/access"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/workspace"
@@ -45,17 +47,20 @@ var tools = []tool{
 	{access.Submit, "POST /sessions", "startSession", "Start a session", "", workspace.Session{}, workspace.Session{}},
 	{access.Read, "GET /sessions", "listSessions", "List the sessions", "", nil, []workspace.Session{}},
 	{access.Submit, "DELETE /sessions/{session}", "endSession", "End a session, with its background commands and its saved output", "", nil, nil},
+	{access.Submit, "GET /sessions/{session}/prompts", "listPrompts", "Read 20 of a session's prompts, with what its agent printed; by default the last", "from", nil, []workspace.Prompt{}},
+	{access.Submit, "POST /sessions/{session}/stop", "stopAgent", "Stop the turn that a session's agent is taking", "", nil, nil},
 	{access.Read, "GET /log", "workspaceLog", "List the history's commits, newest first", "limit before session", nil, []workspace.Commit{}},
 	{access.Read, "GET /diff", "workspaceDiff", "The patch of one commit, or between two", "from to", nil, "text/plain"},
 	{access.Submit, "GET /order", "workspaceOrder", "Read what it is made from, as an order with no task and no agent", "", nil, order.Order{}},
 	{access.Submit, "POST /restore", "restore", "Go back to a commit's files, by a new commit", "", workspace.Restore{}, workspace.Written{}},
-	{access.Submit, "POST /suspend", "suspend", "End its processes now", "", nil, nil},
+	{access.Submit, "POST /suspend", "suspend", "End its processes now; with ifIdle=true, only if no command or agent is at work", "ifIdle", nil, nil},
 }
 
 type toolInput struct {
 	IDPath
 	Stream
 	Session string `header:"Drydock-Session" doc:"The session that this call belongs to. The default is direct."`
+	Wake    bool   `query:"wake" default:"true" doc:"With false, a suspended workspace stays so, and the answer is 409."`
 }
 
 func (g *Gateway) toolRoutes() {
@@ -71,8 +76,13 @@ func (g *Gateway) toolRoutes() {
 		for name := range strings.FieldsSeq(t.query) {
 			op.Parameters = append(op.Parameters, &huma.Param{Name: name, In: "query", Schema: &huma.Schema{Type: huma.TypeString}})
 		}
-		if _, name, ok := strings.Cut(strings.TrimSuffix(path, "}"), "{"); ok {
-			op.Parameters = append(op.Parameters, &huma.Param{Name: name, In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}})
+		if path == "/files" && method != http.MethodGet {
+			op = conditional(op)
+		}
+		before, rest, hasParameter := strings.Cut(path, "{")
+		parameter, after, _ := strings.Cut(rest, "}")
+		if hasParameter {
+			op.Parameters = append(op.Parameters, &huma.Param{Name: parameter, In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}})
 		}
 		if t.in != nil {
 			op.RequestBody = &huma.RequestBody{Content: content(t.in)}
@@ -86,10 +96,10 @@ func (g *Gateway) toolRoutes() {
 		route(g, t.scope, method+" /v1/workspaces/{id}"+path, op, func(ctx context.Context, project string, in *toolInput) (*huma.StreamResponse, error) {
 			// The path is made again from the route, so no spelling of it can reach another of the host's.
 			below := path
-			if before, name, ok := strings.Cut(strings.TrimSuffix(path, "}"), "{"); ok {
-				below = before + strings.NewReplacer("/", "_", ".", "_").Replace(in.request.PathValue(name))
+			if hasParameter {
+				below = before + strings.NewReplacer("/", "_", ".", "_").Replace(in.request.PathValue(parameter)) + after
 			}
-			host, err := g.Workspaces.Proxy(ctx, project, in.ID, below)
+			host, err := g.Workspaces.Proxy(ctx, project, in.ID, below, hosting.MayWake(in.request.URL.Query()))
 			if err != nil {
 				return nil, err
 			}

@@ -28,7 +28,7 @@ type Workspaces interface {
 	Pull(ctx context.Context, project, name, session string, to order.Revision) (workspace.Pulled, error)
 	Submission(ctx context.Context, project, name string, s workspace.Submission) (*bus.Submission, error)
 	Diff(ctx context.Context, project, name, from, to string) (io.ReadCloser, error)
-	Proxy(ctx context.Context, project, name, path string) (http.Handler, error)
+	Proxy(ctx context.Context, project, name, path string, mayWake bool) (http.Handler, error)
 }
 
 // idDocument is about a thing with an id, and has a body that is YAML or JSON, or none.
@@ -89,7 +89,12 @@ func (g *Gateway) pull(ctx context.Context, project string, in *toolInput) (*bod
 	return reply(g.Workspaces.Pull(ctx, project, in.ID, in.Session, to))
 }
 
-func (g *Gateway) submitWorkspace(ctx context.Context, project string, in *idDocument) (*accepted, error) {
+type submitWorkspaceInput struct {
+	StartOnce
+	Stream
+}
+
+func (g *Gateway) submitWorkspace(ctx context.Context, project string, in *submitWorkspaceInput) (*accepted, error) {
 	var asked workspace.Submission
 	if err := input.DecodeBody(in.request.Body, &asked); err != nil {
 		return nil, err
@@ -98,5 +103,6 @@ func (g *Gateway) submitWorkspace(ctx context.Context, project string, in *idDoc
 	if err != nil {
 		return nil, err
 	}
+	submission.Order.IdempotencyKey = in.Key
 	return g.admit(ctx, *submission)
 }

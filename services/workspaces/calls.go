@@ -18,17 +18,22 @@ import (
 )
 
 // Proxy returns a handler that hands a caller's request to a workspace's host, as this path below the workspace.
-func (l *Lifecycle) Proxy(ctx context.Context, project, name, path string) (http.Handler, error) {
+// Unless it may wake the workspace, one that is suspended is a conflict.
+func (l *Lifecycle) Proxy(ctx context.Context, project, name, path string, mayWake bool) (http.Handler, error) {
 	w, err := l.usable(ctx, project, name)
 	if err != nil {
 		return nil, err
 	}
+	transport := l.hostTransport(ctx, w)
+	if !mayWake {
+		transport = l.openTransport(ctx, w)
+	}
 	return &httputil.ReverseProxy{
-		Transport: l.hostTransport(ctx, w), FlushInterval: -1,
+		Transport: transport, FlushInterval: -1,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL = &url.URL{Scheme: "http", Host: w.ID, Path: path, RawQuery: r.In.URL.RawQuery}
 			r.Out.Header.Del("Authorization")
-			r.Out.Header.Set(hosting.DirHeader, url.QueryEscape(w.Dir))
+			hosting.Address(ctx, r.Out.Header, w)
 		},
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 		ErrorHandler: func(to http.ResponseWriter, _ *http.Request, err error) {
@@ -36,7 +41,10 @@ func (l *Lifecycle) Proxy(ctx context.Context, project, name, path string) (http
 				problem.Write(to, revoked)
 				return
 			}
-			problem.Write(to, noAnswer(err))
+			if !errors.Is(err, hosting.ErrAsleep) {
+				err = noAnswer(err)
+			}
+			problem.Write(to, err)
 		},
 	}, nil
 }
@@ -111,7 +119,7 @@ func newRequest(ctx context.Context, w hosting.Record, method, target string, bo
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set(hosting.DirHeader, url.QueryEscape(w.Dir))
+	hosting.Address(ctx, request.Header, w)
 	return request, nil
 }
 

@@ -70,10 +70,10 @@ func (l *Lifecycle) define(ctx context.Context, request workspace.Request, d *ho
 		Overrides: request.Overrides, Services: request.Services, Setup: request.Setup, Limits: request.Limits, Network: request.Network, Secrets: request.Secrets,
 	}
 	switch {
-	case request.WorkspaceSource != nil && request.Variables != nil:
-		return t, input.Refuse("variables", "are for a template that is the source; move them into workspaceSource, or remove that")
+	case request.WorkspaceSource != nil && request.Variables != nil && (o.Template == "" || request.WorkspaceSource.Type == order.SourceTemplate):
+		return t, input.Refuse("variables", "are for the field template; those of a template that is the source go in workspaceSource")
 	case request.WorkspaceSource != nil:
-		o.WorkspaceSource = *request.WorkspaceSource
+		o.WorkspaceSource, o.TemplateVariables = *request.WorkspaceSource, request.Variables
 	case o.Template == "":
 		return t, input.Refuse("template", "required, unless there is a workspaceSource; list them with: drydock template list")
 	default:

@@ -105,6 +105,16 @@ func (l *Lifecycle) hostTransport(ctx context.Context, w hosting.Record) http.Ro
 	return transportOver(func(_ context.Context, _, address string) (net.Conn, error) { return l.dialHost(ctx, w, address) })
 }
 
+// openTransport reaches only a host that has the workspace open already.
+func (l *Lifecycle) openTransport(ctx context.Context, w hosting.Record) http.RoundTripper {
+	return transportOver(func(context.Context, string, string) (net.Conn, error) {
+		if conn := l.dialOpen(ctx, w.ID); conn != nil {
+			return conn, nil
+		}
+		return nil, hosting.ErrAsleep
+	})
+}
+
 // Every call has a connection of its own, so each finds the workspace wherever it is by then.
 func transportOver(dial func(ctx context.Context, network, address string) (net.Conn, error)) http.RoundTripper {
 	return &http.Transport{DialContext: dial, DisableKeepAlives: true, DisableCompression: true}

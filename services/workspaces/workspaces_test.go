@@ -67,7 +67,7 @@ func (s service) create() (workspace.Workspace, error) {
 // call makes a caller's request to its host.
 func (s service) call(method, target, body string) string {
 	request := httptest.NewRequestWithContext(s.t.Context(), method, target, strings.NewReader(body))
-	proxy, err := s.Proxy(s.t.Context(), project, "w", request.URL.Path)
+	proxy, err := s.Proxy(s.t.Context(), project, "w", request.URL.Path, true)
 	if err != nil {
 		s.t.Error(err)
 		return ""

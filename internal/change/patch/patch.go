@@ -40,13 +40,22 @@ type Page struct {
 	Next  int64  `json:"next,omitempty" doc:"The cursor of the next page, if there is one."`
 }
 
-// Read returns up to limit files whose paths contain a text, in any letter case. r stands at offset in the patch.
+// Mentions reports whether the file's path, or its earlier one, contains a text, in any letter case.
+func (f File) Mentions(text string) bool {
+	return strings.Contains(strings.ToLower(f.Path+"\x00"+f.From), strings.ToLower(text))
+}
+
+// Read returns up to limit files that mention a text. r stands at offset in the patch.
 func Read(r io.Reader, offset int64, limit int, containing string) (Page, error) {
+	return ReadWhere(r, offset, limit, func(f File) bool { return f.Mentions(containing) })
+}
+
+// ReadWhere is Read for the files that are wanted.
+func ReadWhere(r io.Reader, offset int64, limit int, wanted func(File) bool) (Page, error) {
 	page, size := Page{Files: []File{}}, 0
-	containing = strings.ToLower(containing)
 	var file *section
 	finish := func() {
-		if file != nil && strings.Contains(strings.ToLower(file.Path+"\x00"+file.From), containing) {
+		if file != nil && wanted(file.File) {
 			file.Hunks = string(file.hunks)
 			page.Files, size = append(page.Files, file.File), size+len(file.hunks)
 		}

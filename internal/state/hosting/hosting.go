@@ -2,15 +2,42 @@
 package hosting
 
 import (
+	"context"
+	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 
 // DirHeader tells a host where the workspace of a call is. No caller can set it.
 const DirHeader = "Drydock-Workspace-Dir"
+
+// SenderHeader tells it the name of the token that made the call, escaped as in a query. No caller can set it either.
+const SenderHeader = "Drydock-Sender"
+
+// ErrAsleep answers a call that was not to wake its workspace.
+var ErrAsleep = problem.Conflict("the workspace is suspended")
+
+// MayWake reports whether a call with this query wakes a suspended workspace.
+func MayWake(query url.Values) bool { return query.Get("wake") != "false" }
+
+type senderKey struct{}
+
+// WithSender names the token on whose behalf hosts are called.
+func WithSender(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, senderKey{}, name)
+}
+
+// Address sets the headers of a call to a workspace's host.
+func Address(ctx context.Context, h http.Header, w Record) {
+	sender, _ := ctx.Value(senderKey{}).(string)
+	h.Set(SenderHeader, url.QueryEscape(sender))
+	h.Set(DirHeader, url.QueryEscape(w.Dir))
+}
 
 // Record is what the database knows of a workspace. Its JSON is a stored format.
 type Record struct {

@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/pkg/problem"
 )
 
@@ -30,10 +32,28 @@ func (k Kind[T]) Get(ctx context.Context, q Queries, project, name string) (T, e
 	return one(ctx, q, problem.NotFound(string(k), name), decoded[T], `SELECT body FROM objects WHERE project = $1 AND kind = $2 AND name = $3`, project, string(k), name)
 }
 
+// Noun is the word for the kind.
+func (k Kind[T]) Noun() string { return string(k) }
+
+// Version returns a text that changes when a value does. A missing one is a problem with status 404.
+func (k Kind[T]) Version(ctx context.Context, q Queries, project, name string) (string, error) {
+	stored, err := Kind[json.RawMessage](k).Get(ctx, q, project, name)
+	return digest.Of(stored), err
+}
+
+func object[T any](o *Object[T]) []any {
+	return []any{&o.Project, &o.Name, instant{&o.UpdatedAt}, document{&o.Value}}
+}
+
+// Read is Get, with the time when the value was stored.
+func (k Kind[T]) Read(ctx context.Context, q Queries, project, name string) (Object[T], error) {
+	return one(ctx, q, problem.NotFound(string(k), name), object[T],
+		`SELECT project, name, updated_at, body FROM objects WHERE project = $1 AND kind = $2 AND name = $3`, project, string(k), name)
+}
+
 // List reads all of a project's values, by name.
 func (k Kind[T]) List(ctx context.Context, q Queries, project string) ([]Object[T], error) {
-	return query(ctx, q, func(o *Object[T]) []any { return []any{&o.Project, &o.Name, instant{&o.UpdatedAt}, document{&o.Value}} },
-		`SELECT project, name, updated_at, body FROM objects WHERE project = $1 AND kind = $2 ORDER BY name`, project, string(k))
+	return query(ctx, q, object[T], `SELECT project, name, updated_at, body FROM objects WHERE project = $1 AND kind = $2 ORDER BY name`, project, string(k))
 }
 
 // Delete removes a value. A missing one is a problem with status 404.

@@ -35,9 +35,10 @@ func phase(s run.Status) string {
 
 // InsertRun stores a new run with its order.
 func (q Queries) InsertRun(ctx context.Context, r Record, o order.Order) error {
-	err := q.exec(ctx, `INSERT INTO runs (id, project, owner, status, phase, priority, agent, due_at, finished_at, events, state)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, 0, 0, $8, $9)`,
-		r.Run.ID, r.Project, r.Owner, r.Run.Status, phase(r.Run.Status), o.Priority, r.Run.Agent, r.Events, encode(r.State))
+	err := q.exec(ctx, `INSERT INTO runs (id, project, owner, status, phase, priority, agent, due_at, finished_at, events, state, words)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, 0, 0, $8, $9, $10)`,
+		r.Run.ID, r.Project, r.Owner, r.Run.Status, phase(r.Run.Status), o.Priority, r.Run.Agent, r.Events, encode(r.State),
+		searchable(r.Run.Title, r.Run.Agent, r.Run.Source))
 	if err != nil {
 		return err
 	}
@@ -94,8 +95,9 @@ type Filter struct {
 	Status  run.Status
 	Agent   string
 	Labels  map[string]string
-	Prefix  string // Of the id.
-	Before  string // Only runs older than the one with this id.
+	Words   []string // Each must be in the title, the agent or the source, in any letter case.
+	Prefix  string   // Of the id.
+	Before  string   // Only runs older than the one with this id.
 	Limit   int
 }
 
@@ -115,6 +117,9 @@ func (q Queries) Runs(ctx context.Context, f Filter) ([]Record, error) {
 	where("project = ?", f.Project)
 	where("status = ?", string(f.Status))
 	where("agent = ?", f.Agent)
+	for _, word := range f.Words {
+		where(`words LIKE ? ESCAPE '\'`, containing(word))
+	}
 	from, id := "runs", "id"
 	for name, value := range f.Labels {
 		if id == "id" { // Its index has the matches in order, however few or many they are.
@@ -132,6 +137,18 @@ func (q Queries) Runs(ctx context.Context, f Filter) ([]Record, error) {
 // DeleteFinished removes a project's runs that ended before a time, and returns how many.
 func (q Queries) DeleteFinished(ctx context.Context, project string, before time.Time) (int64, error) {
 	return q.execCounting(ctx, `DELETE FROM runs WHERE phase = 'final' AND project = $1 AND finished_at < $2`, project, millis(before))
+}
+
+// LabelsOfFinished returns the values of one label on the runs that DeleteFinished would remove.
+func (q Queries) LabelsOfFinished(ctx context.Context, project, name string, before time.Time) ([]string, error) {
+	return query(ctx, q, plain[string], `SELECT DISTINCT value FROM runs CROSS JOIN labels
+		WHERE phase = 'final' AND project = $1 AND finished_at < $2 AND run_id = id AND name = $3`, project, millis(before), name)
+}
+
+// LastActive returns when the last of the runs with a label ended, which is now if one has not. With no run it is the zero time.
+func (q Queries) LastActive(ctx context.Context, project, name, value string, now time.Time) (time.Time, error) {
+	return one(ctx, q, nil, func(t *time.Time) []any { return []any{instant{t}} }, `SELECT MAX(CASE WHEN phase = 'final' THEN finished_at ELSE $4 END)
+		FROM labels CROSS JOIN runs WHERE name = $2 AND value = $3 AND id = run_id AND project = $1`, project, name, value, millis(now))
 }
 
 // AddEvent stores a run's next lifecycle event.

@@ -46,7 +46,7 @@ func migrate(ctx context.Context, dialect goose.Dialect, db *sql.DB) error {
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(dialect, db, files, goose.WithGoMigrations(relativeDirs()))
+	provider, err := goose.NewProvider(dialect, db, files, goose.WithGoMigrations(relativeDirs(), searchableRuns()))
 	if err != nil {
 		return err
 	}

@@ -61,6 +61,7 @@ func TestBothDatabases(t *testing.T) {
 					t.Error(err)
 				}
 			})
+			t.Run("search", func(t *testing.T) { wordsAreFound(t, s) })
 			t.Run("callbacks", func(t *testing.T) { eachProjectsCallbacksAreListed(t, s) })
 			t.Run("sessions", func(t *testing.T) { sessionsFollowTheirToken(t, s) })
 			t.Run("tallies", func(t *testing.T) { eachRunIsTalliedOnce(t, s) })

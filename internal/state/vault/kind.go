@@ -30,6 +30,14 @@ func (k Kind[T]) Get(ctx context.Context, v *Vault, project, name string) (value
 	return k.open(v, project, name, sealed)
 }
 
+// Noun is the word for the kind.
+func (k Kind[T]) Noun() string { return string(k) }
+
+// Version returns a text that changes each time a value is stored. It comes from the sealed bytes, so it tells nothing of the value.
+func (k Kind[T]) Version(ctx context.Context, q store.Queries, project, name string) (string, error) {
+	return store.Kind[[]byte](k).Version(ctx, q, project, name)
+}
+
 // List reads all of a project's values, by name.
 func (k Kind[T]) List(ctx context.Context, v *Vault, project string) ([]T, error) {
 	objects, err := store.Kind[[]byte](k).List(ctx, v.db, project)

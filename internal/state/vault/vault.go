@@ -21,7 +21,8 @@ import (
 // MaxBytes bounds one secret.
 const MaxBytes = 64 << 10
 
-const secrets store.Kind[[]byte] = "secret"
+// Secrets holds the sealed values.
+const Secrets store.Kind[[]byte] = "secret"
 
 // Vault stores and reveals secrets.
 type Vault struct {
@@ -49,14 +50,14 @@ func (v *Vault) Set(ctx context.Context, project, name string, value []byte) err
 	if len(ps) > 0 {
 		return ps
 	}
-	return secrets.Put(ctx, v.db, project, name, v.aead.Seal(nil, nil, value, place(project, name)))
+	return Secrets.Put(ctx, v.db, project, name, v.aead.Seal(nil, nil, value, place(project, name)))
 }
 
 // Reveal returns the values of those secrets that exist. It is for workers; no API gives one out.
 func (v *Vault) Reveal(ctx context.Context, project string, names ...string) (map[string][]byte, error) {
 	values := map[string][]byte{}
 	for _, name := range names {
-		sealed, err := secrets.Get(ctx, v.db, project, name)
+		sealed, err := Secrets.Get(ctx, v.db, project, name)
 		if problem.Is(err, http.StatusNotFound) {
 			continue
 		} else if err != nil {
@@ -74,7 +75,7 @@ func (v *Vault) In(tx store.Queries) *Vault { return &Vault{db: tx, aead: v.aead
 
 // Has reports whether a secret exists.
 func (v *Vault) Has(ctx context.Context, project, name string) (bool, error) {
-	_, err := secrets.Get(ctx, v.db, project, name)
+	_, err := Secrets.Get(ctx, v.db, project, name)
 	if problem.Is(err, http.StatusNotFound) {
 		return false, nil
 	}
@@ -83,7 +84,7 @@ func (v *Vault) Has(ctx context.Context, project, name string) (bool, error) {
 
 // List names a project's secrets.
 func (v *Vault) List(ctx context.Context, project string) ([]api.Secret, error) {
-	objects, err := secrets.List(ctx, v.db, project)
+	objects, err := Secrets.List(ctx, v.db, project)
 	entries := make([]api.Secret, len(objects))
 	for i, o := range objects {
 		entries[i] = api.Secret{Name: o.Name, UpdatedAt: o.UpdatedAt}
@@ -93,7 +94,7 @@ func (v *Vault) List(ctx context.Context, project string) ([]api.Secret, error) 
 
 // Delete removes a secret.
 func (v *Vault) Delete(ctx context.Context, project, name string) error {
-	return secrets.Delete(ctx, v.db, project, name)
+	return Secrets.Delete(ctx, v.db, project, name)
 }
 
 // place binds a sealed value to its row, so that it cannot be moved to another project or name.

@@ -85,16 +85,26 @@ func (d *Driver) Run(ctx context.Context) (results score.Results, err error) {
 	err = d.executeAll(ctx)
 	results = score.Tally(shape, d.known)
 	if err != nil || ctx.Err() != nil {
+		d.reportInterruption(ctx, shape)
 		return results, err
 	}
 	results.FinishedAt = time.Now().UTC()
 	for _, s := range results.Standings {
 		results.Passed += s.Passed
+		results.Judged += s.Judged
 	}
 	d.state.Finished = true
 	err = d.Client.SaveSuite(ctx, results.Suite)
 	stateErr := d.saveState() // The suite has finished, whatever the server heard.
 	return results, cmp.Or(err, stateErr)
+}
+
+// reportInterruption does not wait long for a server that may be the cause. That one finds out by itself, a little later.
+func (d *Driver) reportInterruption(ctx context.Context, shape score.Suite) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
+	defer cancel()
+	shape.Interrupted = true
+	_ = d.Client.SaveSuite(ctx, shape)
 }
 
 // executeAll goes repeat by repeat, so that a suite that is cut short has tried every case alike.

@@ -86,6 +86,9 @@ func (d *Driver) resume(ctx context.Context) (score.Suite, error) {
 		earlier, err := d.Client.Suite(ctx, d.state.ID)
 		if !problem.Is(err, http.StatusNotFound) {
 			for _, e := range earlier.Executions {
+				if e.RunDeleted { // Its artifacts are gone with it, so it is done again.
+					e = score.Execution{Cell: e.Cell, Outcome: run.Outcome{Status: run.Queued}, Tries: e.Tries}
+				}
 				d.known[e.Cell] = e
 			}
 			shape.ID, shape.CreatedAt, d.state.resumed = earlier.ID, earlier.CreatedAt, true

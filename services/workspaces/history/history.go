@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,9 +39,13 @@ type Turn struct {
 	Agent     string `json:"agent"`
 	Operation string `json:"operation"`
 	Summary   string `json:"summary"`
+	// Unfinished is for the work of an agent that has not ended its turn by itself.
+	Unfinished bool `json:"unfinished,omitempty"`
 	// Others are the sessions that could just as well have made some of the change.
 	Others []workspace.Author `json:"others,omitempty"`
 }
+
+const unfinishedTrailer = "Unfinished: true"
 
 // oneLine keeps text from starting a line, and so from passing for a trailer.
 func oneLine(text string) string {
@@ -57,6 +62,9 @@ func (t Turn) header(parent string, now time.Time) string {
 	}
 	if len(t.Others) > 0 {
 		message += "Shared: true\n"
+	}
+	if t.Unfinished {
+		message += unfinishedTrailer + "\n"
 	}
 	name := strings.NewReplacer("<", "", ">", "").Replace(oneLine(t.Agent))
 	text := fmt.Sprintf("commit %s\nmark :1\ncommitter %s <drydock@localhost> %d +0000\ndata %d\n%s\n", branch, name, now.Unix(), len(message), message)
@@ -133,7 +141,7 @@ func parseCommit(record string) workspace.Commit {
 	files := strings.FieldsFunc(strings.TrimPrefix(names, "\n"), func(r rune) bool { return r == 0 })
 	c := workspace.Commit{
 		ID: lines[0], Time: time.Unix(seconds, 0).UTC(), Subject: lines[3], Workspace: trailer(5), Session: trailer(6), Agent: trailer(7), Operation: trailer(8),
-		Files: append([]string{}, files[:min(len(files), 1000)]...), FileCount: len(files),
+		Files: append([]string{}, files[:min(len(files), 1000)]...), FileCount: len(files), Unfinished: slices.Contains(lines[9:], unfinishedTrailer),
 	}
 	for i := 9; strings.HasPrefix(lines[i], "Session: "); i += 2 {
 		c.Shared, c.Others = true, append(c.Others, workspace.Author{Session: trailer(i), Agent: trailer(i + 1)})

@@ -32,11 +32,11 @@ func check(who session, e *workspace.Exec) error {
 	case e.Prompt != "" && who.Agent == nil:
 		ps.Add("prompt", "needs a session that has an agent")
 	case e.Prompt != "":
-		ps.Only("", *e, "a prompt", "prompt", "timeout", "exclusive")
+		ps.Only("", *e, "a prompt", "prompt", "timeout", "exclusive", "background")
 	default:
 		order.CheckCommand(&ps, "command", e.Command)
 	}
-	if e.Background {
+	if e.Background && e.Prompt == "" {
 		ps.Only("", *e, "a command in the background", "background", "command", "env", "dir", "timeout")
 	}
 	(&order.Environment{Env: e.Env}).Complete(&ps, "")
@@ -44,16 +44,50 @@ func check(who session, e *workspace.Exec) error {
 }
 
 // perform runs a command or a prompt as one turn. cmd holds its streams.
-func (s *space) perform(ctx context.Context, who session, e workspace.Exec, cmd sandbox.Command) (exit workspace.Exit, err error) {
+func (s *space) perform(ctx context.Context, who session, e workspace.Exec, cmd sandbox.Command) (workspace.Exit, error) {
 	t, p := who.turn("exec", e.Command.String()), patient
 	switch {
 	case e.Prompt != "":
-		t = who.turn("prompt", e.Prompt)
+		return s.prompt(ctx, who, e, cmd.Stdout)
 	case e.Background:
 		t.Operation, p = "background", lasting
 	case cmd.Terminal != nil:
 		t.Operation, p = "shell", lasting
 	}
+	if cmd.Argv == nil {
+		cmd.Argv = e.Command.Argv()
+	}
+	cmd.Dir, cmd.Env = e.Dir, []string{"CI=", "DRYDOCK_SESSION=" + who.ID}
+	for name, value := range e.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	return s.execute(ctx, t, p, e, func(ctx context.Context) (int, error) { return s.box.As(who.ID).Exec(ctx, "the command", cmd) })
+}
+
+// startInBackground answers at once.
+func (s *space) startInBackground(who session, e workspace.Exec) (workspace.Exit, error) {
+	if e.Prompt != "" {
+		return s.startPrompt(who, e)
+	}
+	return workspace.Exit{Process: s.startProcess(who, e)}, nil
+}
+
+// noteAtWork lists a turn among those that suspending would stop, until done is called.
+func (s *space) noteAtWork(t *turn) (done func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.atWork[t] = cmp.Or(map[string]string{"prompt": "the turn", "shell": "a terminal"}[t.Operation], "a command") + " of " + t.Agent
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.atWork, t)
+	}
+}
+
+// execute takes the turn of a command or a prompt, within its time. work returns an exit code.
+func (s *space) execute(ctx context.Context, t *turn, p pace, e workspace.Exec, work func(context.Context) (int, error)) (exit workspace.Exit, err error) {
+	done := s.noteAtWork(t)
+	defer done()
 	t.isCommand = true
 	if e.Exclusive {
 		p = exclusive
@@ -68,17 +102,7 @@ func (s *space) perform(ctx context.Context, who session, e workspace.Exec, cmd 
 			ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(e.Timeout), run.Fail(run.ReasonTimeout, "it was stopped after %s; give a longer timeout", e.Timeout))
 			defer cancel()
 		}
-		if e.Prompt != "" {
-			return s.prompt(ctx, who.ID, e.Prompt, cmd.Stdout)
-		}
-		if cmd.Argv == nil {
-			cmd.Argv = e.Command.Argv()
-		}
-		cmd.Dir, cmd.Env = e.Dir, []string{"CI=", "DRYDOCK_SESSION=" + who.ID}
-		for name, value := range e.Env {
-			cmd.Env = append(cmd.Env, name+"="+value)
-		}
-		exit.ExitCode, err = s.box.As(who.ID).Exec(ctx, "the command", cmd)
+		exit.ExitCode, err = work(ctx)
 		return err
 	})
 	if fault, ok := errors.AsType[*run.Fault](err); ok && fault.Reason == run.ReasonProvider {
@@ -106,7 +130,7 @@ func (s *space) exec(ctx context.Context, c call) (any, error) {
 	case e.Terminal != nil:
 		return nil, input.Refuse("terminal", "needs a WebSocket, at GET on this path")
 	case e.Background:
-		return workspace.Exit{Process: s.startProcess(who, e)}, nil
+		return s.startInBackground(who, e)
 	}
 	stdout, stderr := s.newOutput(), s.newOutput()
 	defer stdout.discard()
@@ -189,7 +213,7 @@ func (s *space) stream(ctx context.Context, socket workspace.Socket, who session
 		return workspace.Exit{}, err
 	}
 	if e.Background {
-		return workspace.Exit{Process: s.startProcess(who, e)}, nil
+		return s.startInBackground(who, e)
 	}
 	// A context that ends closes the socket, which must stay open for the exit code.
 	open := context.WithoutCancel(ctx)

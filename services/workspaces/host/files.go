@@ -39,7 +39,18 @@ func (s *space) locate(ctx context.Context, field, name string, follow bool) (sa
 	if sandbox.Refused(err) {
 		return e, input.Refuse(field, "%v", err)
 	}
+	if err == nil && e.Kind == sandbox.File {
+		err = refuseSlash(field, name)
+	}
 	return e, err
+}
+
+// refuseSlash is for the name of a file, which a slash at its end makes a directory's.
+func refuseSlash(field, name string) error {
+	if strings.HasSuffix(name, "/") || strings.HasSuffix(name, "/.") {
+		return input.Refuse(field, "%q names a directory; end it with the name of a file", input.Clip(name))
+	}
+	return nil
 }
 
 // existing is locate for something that must be there.
@@ -83,7 +94,7 @@ func (s *space) writingOneFile(ctx context.Context, c call, operation string, wo
 	}
 	own := who.turn(operation, c.query("path"))
 	return s.fileTurn(ctx, own, func() ([]string, error) {
-		paths, err := work()
+		paths, err := s.ifUnchanged(ctx, c, work)
 		if err == nil {
 			own.putFile = paths[0]
 		}
@@ -132,7 +143,16 @@ func (s *space) read(ctx context.Context, c call) (any, error) {
 	if e.Kind != sandbox.File {
 		return nil, input.Refuse("path", "%q is not a regular file", e.Path)
 	}
+	tag, small, err := s.tagOf(ctx, e)
+	if err != nil {
+		return nil, err
+	}
 	asDownload(c.w, "application/octet-stream")
+	c.w.Header().Set("ETag", tag)
+	if small != nil {
+		problem.ServeContent(c.w, c.Request, bytes.NewReader(small))
+		return handled{}, nil
+	}
 	content := io.NewSectionReader(readerAt(func(p []byte, offset int64) (int, error) {
 		piece := bytes.NewBuffer(p[:0])
 		err := s.box.ReadRange(ctx, sandbox.Workspace, e.Path, offset, int64(len(p)), piece)
@@ -192,11 +212,17 @@ func (s *space) scratchFile() (*os.File, error) {
 	return f, os.Remove(f.Name())
 }
 
-func (s *space) put(ctx context.Context, e sandbox.Entry, content *io.SectionReader) ([]string, error) {
+// put replaces a file, and gives the call's answer the new tag if that comes from the content.
+func (s *space) put(ctx context.Context, c call, e sandbox.Entry, content *io.SectionReader) ([]string, error) {
 	if e.Kind == sandbox.Directory {
 		return nil, problem.Conflict("%q is a directory", e.Path)
 	}
-	return []string{e.Path}, s.staging().Replace(context.WithoutCancel(ctx), nil, oneFile(e, content))
+	if err := s.staging().Replace(context.WithoutCancel(ctx), nil, oneFile(e, content)); err != nil || content.Size() > maxDigested {
+		return []string{e.Path}, err
+	}
+	written, err := io.ReadAll(io.NewSectionReader(content, 0, content.Size()))
+	c.w.Header().Set("ETag", tagOfContent(written))
+	return []string{e.Path}, err
 }
 
 // oneFile fills an archive with a file that has e's path and permissions.
@@ -208,6 +234,9 @@ func oneFile(e sandbox.Entry, content *io.SectionReader) func(*tar.Writer) error
 }
 
 func (s *space) write(ctx context.Context, c call) (any, error) {
+	if err := refuseSlash("path", c.query("path")); err != nil {
+		return nil, err
+	}
 	body, size, err := s.spool(c)
 	if err != nil {
 		return nil, err
@@ -221,7 +250,7 @@ func (s *space) write(ctx context.Context, c call) (any, error) {
 		if c.URL.Query().Has("executable") {
 			e.Executable = c.query("executable") == "true"
 		}
-		return s.put(ctx, e, io.NewSectionReader(body, 0, size))
+		return s.put(ctx, c, e, io.NewSectionReader(body, 0, size))
 	})
 }
 
@@ -248,12 +277,12 @@ func (s *space) edit(ctx context.Context, c call) (any, error) {
 		if err := s.hasRoom(int64(max(len(edited)-len(text), 0))); err != nil {
 			return nil, err
 		}
-		return s.put(ctx, e, io.NewSectionReader(strings.NewReader(edited), 0, int64(len(edited))))
+		return s.put(ctx, c, e, io.NewSectionReader(strings.NewReader(edited), 0, int64(len(edited))))
 	})
 }
 
 func (s *space) remove(ctx context.Context, c call) (any, error) {
-	return s.writing(ctx, c, "delete", c.query("path"), func() ([]string, error) {
+	remove := func() ([]string, error) {
 		e, err := s.existing(ctx, "path", c.query("path"), false)
 		if err := s.mayChange("path", e, err); err != nil {
 			return nil, err
@@ -262,7 +291,8 @@ func (s *space) remove(ctx context.Context, c call) (any, error) {
 			return []string{e.Path}, err
 		}
 		return []string{e.Path}, s.box.Sync(ctx, sandbox.Workspace, e.Path)
-	})
+	}
+	return s.writing(ctx, c, "delete", c.query("path"), func() ([]string, error) { return s.ifUnchanged(ctx, c, remove) })
 }
 
 func (s *space) move(ctx context.Context, c call) (any, error) {
@@ -277,6 +307,9 @@ func (s *space) move(ctx context.Context, c call) (any, error) {
 		}
 		to, err := s.locate(ctx, "to", m.To, false)
 		if err := s.mayChange("to", to, err); err != nil {
+			return nil, err
+		}
+		if err := refuseSlash("to", m.To); err != nil && from.Kind != sandbox.Directory {
 			return nil, err
 		}
 		if to.Kind != sandbox.Gone {

@@ -7,6 +7,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -89,6 +90,12 @@ type call struct {
 
 func (c call) query(name string) string { return c.URL.Query().Get(name) }
 
+// sender names who made the call, for the history.
+func (c call) sender() string {
+	name, _ := url.QueryUnescape(c.Header.Get(hosting.SenderHeader))
+	return cmp.Or(name, "caller")
+}
+
 // cutOff ends a transfer whose caller has stopped sending or reading, since suspending waits for every call.
 func (c call) cutOff() {
 	conn := http.NewResponseController(c.w)
@@ -127,9 +134,14 @@ func (h *Host) routes() http.Handler {
 		"POST /exec": (*space).exec, "GET /exec": (*space).attach, "GET /ports/{port}": (*space).forward,
 		"GET /processes": (*space).listProcesses, "DELETE /processes/{process}": (*space).stopProcess,
 		"POST /sessions": (*space).startSession, "GET /sessions": (*space).listSessions, "DELETE /sessions/{session}": (*space).endSession,
+		"GET /sessions/{session}/prompts": (*space).listPrompts, "POST /sessions/{session}/stop": (*space).stopAgent,
 	} {
 		handle(pattern, func(ctx context.Context, c call) (any, error) {
-			s, err := h.enter(ctx, c.dir)
+			use := h.use
+			if !hosting.MayWake(c.URL.Query()) {
+				use = h.useIfOpen
+			}
+			s, err := onceReady(use(ctx, c.dir))
 			if err != nil {
 				return nil, err
 			}

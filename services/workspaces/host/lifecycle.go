@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/base/atomicfile"
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/dirlock"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/tree"
@@ -195,11 +197,31 @@ func (h *Host) wake(ctx context.Context, c call) (any, error) {
 }
 
 func (h *Host) suspend(ctx context.Context, c call) (any, error) {
+	if c.query("ifIdle") == "true" {
+		if err := h.refuseIfAtWork(c.dir); err != nil {
+			return nil, err
+		}
+	}
 	s, err := h.close(ctx, c.dir)
 	if s == nil || err != nil {
 		return nil, err
 	}
 	return nil, s.errUnsaved()
+}
+
+func (h *Host) refuseIfAtWork(dir string) error {
+	h.mu.Lock()
+	s := h.open[dir]
+	h.mu.Unlock()
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.atWork) == 0 {
+		return nil
+	}
+	return problem.Conflict("suspending would stop %s", clip.Some(slices.Sorted(maps.Values(s.atWork))))
 }
 
 // close ends the workspace that is open in a directory, if there is one, and returns it once it has closed.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
@@ -29,6 +27,8 @@ type session struct {
 	workspace.Session
 	Turns        int         `json:"turns,omitempty"`
 	Conversation run.Session `json:"conversation,omitzero"` // Its files are in the box's home.
+
+	sender string // Who is making a call as this session.
 }
 
 func (who session) turn(operation, summary string) *turn {
@@ -50,10 +50,13 @@ func (s *space) session(id string) (who session, err error) {
 
 // caller returns the session that a call names.
 func (s *space) caller(c call) (session, error) {
-	if id := cmp.Or(c.Header.Get(workspace.SessionHeader), workspace.Direct); id != workspace.Direct {
-		return s.session(id)
+	id := cmp.Or(c.Header.Get(workspace.SessionHeader), workspace.Direct)
+	if id == workspace.Direct {
+		return session{Session: workspace.Session{ID: id, Name: c.sender()}}, nil
 	}
-	return session{Session: workspace.Session{ID: workspace.Direct, Name: "caller"}}, nil
+	who, err := s.session(id)
+	who.sender = c.sender()
+	return who, err
 }
 
 func (s *space) startSession(ctx context.Context, c call) (any, error) {
@@ -78,7 +81,7 @@ func (s *space) startSession(ctx context.Context, c call) (any, error) {
 			return nil, err
 		}
 	}
-	who.Name = cmp.Or(who.Name, "caller")
+	who.Name = cmp.Or(who.Name, c.sender())
 	if err := writeJSON(s.sessionFile(who.ID), who); err != nil {
 		return who.Session, err
 	}
@@ -90,6 +93,7 @@ func (s *space) listSessions(context.Context, call) (any, error) {
 	entries, _ := os.ReadDir(filepath.Join(s.dir, sessionsDir))
 	for _, e := range entries {
 		if who, err := s.session(e.Name()); err == nil {
+			who.Working = s.talkOf(who.ID) != nil
 			all = append(all, who.Session)
 		} else if !problem.Refused(err) {
 			return nil, err
@@ -98,13 +102,13 @@ func (s *space) listSessions(context.Context, call) (any, error) {
 	return all, nil
 }
 
-// endSession also ends its background processes, and removes its output.
+// endSession also ends its background processes, and removes its output and its prompts.
 func (s *space) endSession(ctx context.Context, c call) (any, error) {
 	who, err := s.session(c.PathValue("session"))
 	if err != nil {
 		return nil, err
 	}
-	if err := s.startTalking(who.ID); err != nil {
+	if _, _, err := s.startTalking(ctx, who.ID); err != nil {
 		return nil, err
 	}
 	defer s.endTalking(who.ID)
@@ -112,49 +116,8 @@ func (s *space) endSession(ctx context.Context, c call) (any, error) {
 	if err := os.Remove(s.sessionFile(who.ID)); err != nil {
 		return nil, err
 	}
+	forgetErr := os.RemoveAll(filepath.Join(s.dir, promptsDir, who.ID))
 	removeErr := s.box.Remove(ctx, sandbox.Workspace, []string{s.TmpPath + "/" + who.ID})
 	saveErr := s.save(ctx) // The session has ended, even if its output stays.
-	return nil, errors.Join(removeErr, saveErr)
-}
-
-func (s *space) startTalking(id string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.talking[id] {
-		return problem.Conflict("the session's agent is taking a turn; wait for it to end")
-	}
-	s.talking[id] = true
-	return nil
-}
-
-func (s *space) endTalking(id string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.talking, id)
-}
-
-// prompt has a session's agent take its next turn, in the conversation that it has had so far.
-func (s *space) prompt(ctx context.Context, id, prompt string, out io.Writer) error {
-	if err := s.startTalking(id); err != nil {
-		return err
-	}
-	defer s.endTalking(id)
-	who, err := s.session(id)
-	if err != nil {
-		return err
-	}
-	who.Turns++
-	result, err := s.subjob(ctx, func(t *run.Task) {
-		t.Order.Agent, t.Order.TaskPrompt, t.Iteration = *who.Agent, prompt, who.Turns
-		t.Work = run.Work{Session: who.Conversation, Usage: who.Usage}
-	}, func(ctx context.Context, j *job.Job) error {
-		j.Log.Echo(out)
-		return s.host.converse(ctx, j, s.box.For(j).As(id))
-	})
-	who.Usage = who.Usage.Plus(result.Usage)
-	if result.Session.ID != "" {
-		who.Conversation = result.Session
-	}
-	writeErr := writeJSON(s.sessionFile(id), who)
-	return cmp.Or(writeErr, err)
+	return nil, errors.Join(forgetErr, removeErr, saveErr)
 }

@@ -36,6 +36,7 @@ const (
 	boxDir         = "box"
 	historyDir     = "history.git"
 	sessionsDir    = "sessions"
+	promptsDir     = "prompts" // By session, then by number.
 )
 
 var errSuspended = problem.Conflict("the workspace was suspended")
@@ -69,7 +70,8 @@ type space struct {
 
 	mu        sync.Mutex
 	processes []*process
-	talking   map[string]bool // The sessions whose agent is taking a turn.
+	talking   map[string]*talk // By session.
+	atWork    map[*turn]string // The commands and prompts that have not ended, each as a person would name it.
 }
 
 // lock takes a workspace's directory, and reads its definition.
@@ -124,9 +126,25 @@ func (h *Host) use(ctx context.Context, dir string) (*space, error) {
 	}
 }
 
+// useIfOpen is use for a call that must wake nothing.
+func (h *Host) useIfOpen(_ context.Context, dir string) (*space, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s := h.open[dir]
+	if s == nil || s.alive.Err() != nil {
+		return nil, hosting.ErrAsleep
+	}
+	s.users++
+	s.using.Add(1)
+	return s, nil
+}
+
 // enter is use, and waits until the workspace has woken.
 func (h *Host) enter(ctx context.Context, dir string) (*space, error) {
-	s, err := h.use(ctx, dir)
+	return onceReady(h.use(ctx, dir))
+}
+
+func onceReady(s *space, err error) (*space, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +190,7 @@ func (h *Host) start(dir string, l *lease) (*space, error) {
 	if err != nil {
 		return nil, errors.Join(err, held.Close())
 	}
-	s := &space{Definition: d, host: h, dir: dir, lease: l, ready: make(chan struct{}), closed: make(chan struct{}), talking: map[string]bool{}}
+	s := &space{Definition: d, host: h, dir: dir, lease: l, ready: make(chan struct{}), closed: make(chan struct{}), talking: map[string]*talk{}, atWork: map[*turn]string{}}
 	s.pulled.Store(d.Pulled)
 	s.alive, s.end = context.WithCancelCause(context.Background())
 	s.idle = time.AfterFunc(time.Duration(d.Idle), func() {

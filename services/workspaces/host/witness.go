@@ -3,6 +3,7 @@ package host
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/workspace"
@@ -15,6 +16,7 @@ type turn struct {
 	isCommand bool
 	wrote     map[string]bool // For a file call: the files and directories that it changed.
 	putFile   string          // For a write or an edit that succeeded: its file.
+	finished  atomic.Bool     // For a prompt: its agent has ended by itself.
 	commit    string          // The last that has some of its work.
 }
 
@@ -118,7 +120,7 @@ func (w *witness) commandOf(session string) *turn {
 
 // backgroundTurn is the work of processes that a turn left running.
 func backgroundTurn(t history.Turn) *turn {
-	t.Operation, t.Summary = "background", "writes after: "+t.Summary
+	t.Operation, t.Summary, t.Unfinished = "background", "writes after: "+t.Summary, false
 	return &turn{Turn: t}
 }
 
@@ -135,6 +137,7 @@ func (w *witness) committed(commit string, authors []*turn) {
 // joint is what a commit with these authors says about itself.
 func joint(authors []*turn) history.Turn {
 	t := authors[0].Turn
+	t.Unfinished = t.Unfinished && !authors[0].finished.Load()
 	for _, other := range authors[1:] {
 		t.Others = append(slices.Clip(t.Others), workspace.Author{Session: other.Session, Agent: other.Agent})
 	}
