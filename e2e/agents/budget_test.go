@@ -21,14 +21,13 @@ func limited(reason run.Reason, limit float64) harness.Order {
 // Two replies pass each limit, and the third would never come. The agents' default models need a price.
 func TestBudgets(t *testing.T) {
 	acp := gemini.as("acp", harness.Order{"type": "acp", "command": "gemini --acp", "model": "gemini-2.5-pro"})
-	socket := codex.as("codex-socket", harness.Order{"type": "codex", "args": []string{"-c", "model_providers.drydock.supports_websockets=true"}})
 	for _, test := range []struct {
 		reason run.Reason
 		limit  float64
 		clis   []cli
 	}{
 		{run.ReasonSteps, 1, makers},
-		{run.ReasonTokens, 1.5 * replyTokens, []cli{claude, codex, socket, opencode, acp}},
+		{run.ReasonTokens, 1.5 * replyTokens, []cli{claude, codex, opencode, acp}},
 		{run.ReasonCost, 0.005, []cli{claude, opencode}},
 		{run.ReasonCost, 0.01, []cli{codex}},
 		{run.ReasonCost, 0.002, []cli{gemini}},
@@ -40,7 +39,7 @@ func TestBudgets(t *testing.T) {
 				r := u.Run(u.order(c.agent, limited(test.reason, test.limit))).Want(run.Failed, test.reason)
 				harness.Contains(t, r.Message, "raise limits."+string(test.reason))
 				harness.Contains(t, r.Files()[run.PatchFile], "+echo $(($1 + $2))")
-				if c.name == socket.name {
+				if c.name == codex.name {
 					harness.Contains(t, u.Conversation()[1].Header.Get("Upgrade"), "websocket")
 				}
 				if test.reason != run.ReasonSteps && (len(u.Conversation()) != 2 || r.Usage.Tokens() != 2*replyTokens) {

@@ -15,28 +15,32 @@ import (
 	"github.com/drydock/drydock/pkg/run"
 )
 
-func TestLoginFiles(t *testing.T) {
-	// login returns the token, the variable that points its service at the test's model, and the file.
-	login := func(c cli, end time.Time) (token, urlName string, files harness.Files) {
-		switch c.name {
-		case "claude-code":
-			return realKey, c.urlName, harness.Files{".claude/.credentials.json": fmt.Sprintf(
-				`{"claudeAiOauth": {"accessToken": %q, "refreshToken": "made-up-refresh", "expiresAt": %d}}`, realKey, end.UnixMilli())}
-		case "codex":
-			token = "e30." + base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"exp": %d}`, end.Unix())) + "." + realKey
-			return token, "CODEX_CHATGPT_BASE_URL", harness.Files{".codex/auth.json": fmt.Sprintf(
-				`{"OPENAI_API_KEY": null, "tokens": {"access_token": %q, "refresh_token": "made-up-refresh", "account_id": "account-7"}}`, token)}
-		case "gemini":
-			return realKey, "CODE_ASSIST_ENDPOINT", harness.Files{".gemini/oauth_creds.json": fmt.Sprintf(
-				`{"access_token": %q, "refresh_token": "made-up-refresh", "expiry_date": %d}`, realKey, end.UnixMilli())}
-		}
-		return realKey, c.urlName, harness.Files{".local/share/opencode/auth.json": fmt.Sprintf(`{"anthropic": {"type": "api", "key": %q}}`, realKey)}
+// loginOf returns the token, the variable that points its service at the test's model, and the file.
+func loginOf(c cli, end time.Time) (token, urlName string, files harness.Files) {
+	switch c.program {
+	case "claude":
+		return realKey, c.urlName, harness.Files{".claude/.credentials.json": fmt.Sprintf(
+			`{"claudeAiOauth": {"accessToken": %q, "refreshToken": "made-up-refresh", "scopes": ["user:inference"], "expiresAt": %d}}`, realKey, end.UnixMilli())}
+	case "codex":
+		token = "e30." + base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"exp": %d}`, end.Unix())) + "." + realKey
+		return token, "CODEX_CHATGPT_BASE_URL", harness.Files{".codex/auth.json": fmt.Sprintf(
+			`{"OPENAI_API_KEY": null, "last_refresh": "2999-01-01T00:00:00Z", "tokens": {"id_token": "e30.e30.x", "access_token": %q, "refresh_token": "made-up-refresh", "account_id": "account-7"}}`, token)}
+	case "gemini":
+		return realKey, "CODE_ASSIST_ENDPOINT", harness.Files{".gemini/oauth_creds.json": fmt.Sprintf(
+			`{"access_token": %q, "refresh_token": "made-up-refresh", "expiry_date": %d}`, realKey, end.UnixMilli())}
 	}
+	return realKey, c.urlName, harness.Files{".local/share/opencode/auth.json": fmt.Sprintf(`{"anthropic": {"type": "api", "key": %q}}`, realKey)}
+}
+
+// loginPath is the path of the service that takes a login.
+func loginPath(c cli) string { return map[string]string{"codex": "/backend-api/codex"}[c.program] }
+
+func TestLoginFiles(t *testing.T) {
 	each(t, makers, func(t *testing.T, c cli) {
 		u := newUser(t)
-		token, urlName, files := login(c, time.Now().Add(time.Hour))
+		token, urlName, files := loginOf(c, time.Now().Add(time.Hour))
 		before := harness.ReadTree(t, harness.Write(t, u.home, files))
-		u.Env = append(u.Env, urlName+"="+u.url)
+		u.Env = append(u.Env, urlName+"="+u.url+loginPath(c), "GOOGLE_CLOUD_PROJECT=licensed")
 		u.Play(model.Turn{Run: rightFix})
 		harness.Write(t, u.repo, harness.Files{"drydock.yaml": "limits: {cost: 5}"})
 		// The one that has a credential is the default.
@@ -58,9 +62,21 @@ func TestLoginFiles(t *testing.T) {
 			harness.Contains(t, header.Get("ChatGPT-Account-ID"), "account-7")
 		}
 
-		_, _, files = login(c, time.Now().Add(-time.Hour))
+		_, _, files = loginOf(c, time.Now().Add(-time.Hour))
 		harness.Write(t, u.home, files)
 		wantRefused(t, u.Run(u.order(c.agent)), "expired at", "use "+c.program+" once")
+	})
+}
+
+func TestChatGPTThroughAGateway(t *testing.T) {
+	each(t, []cli{codex}, func(t *testing.T, c cli) {
+		u := newUser(t)
+		token, urlName, files := loginOf(c, time.Now().Add(time.Hour))
+		harness.Write(t, u.home, files)
+		u.Env = append(u.Env, urlName+"="+u.url+"/gateway")
+		u.Play(model.Turn{Run: rightFix})
+		u.Run(u.order(c.agent)).Want(run.Passed, "")
+		u.sawOnly(token)
 	})
 }
 

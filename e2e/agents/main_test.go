@@ -3,6 +3,7 @@
 package agents_test
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"encoding/pem"
 	"net/http/httptest"
@@ -74,7 +75,11 @@ type user struct {
 func newUser(t *testing.T) *user {
 	u := &user{User: harness.NewUser(t), Server: &model.Server{}, home: t.TempDir()}
 	server := httptest.NewUnstartedServer(u.Server)
-	server.EnableHTTP2 = true
+	certificate, err := model.Certificate()
+	if err != nil {
+		t.Fatal(err)
+	}
+	server.EnableHTTP2, server.TLS = true, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	roots := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/drydock/drydock/internal/agent/keychain"
 	"github.com/drydock/drydock/internal/agent/personal"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -14,6 +15,7 @@ func init() {
 	anthropic := func(name string, login *Login) Credential {
 		return Credential{Name: name, Login: login, URL: "https://api.anthropic.com", URLName: "ANTHROPIC_BASE_URL", Path: "/v1/messages"}
 	}
+	logins := keychain.Item{Service: "Claude Code-credentials", MovedBy: "CLAUDE_CONFIG_DIR"}
 	register(Agent{
 		Name: "claude-code", title: "Claude Code", rank: 1, kit: claudeKit(), Install: "npm install -g @anthropic-ai/claude-code",
 		Command: []string{
@@ -25,10 +27,13 @@ func init() {
 		Model:    []string{"--model", "{model}"}, Budget: []string{"--max-budget-usd", "{cost}"}, Resume: []string{"--resume", "{session}"},
 		Credentials: []Credential{
 			anthropic("ANTHROPIC_AUTH_TOKEN", nil),
-			anthropic("ANTHROPIC_API_KEY", &Login{File: "~/.claude.json", Moved: "$CLAUDE_CONFIG_DIR/.claude.json", Token: "primaryApiKey"}),
+			anthropic("ANTHROPIC_API_KEY", &Login{
+				File: "~/.claude.json", Moved: "$CLAUDE_CONFIG_DIR/.claude.json", Token: "primaryApiKey",
+				keychain: keychain.Item{Service: "Claude Code", MovedBy: "CLAUDE_CONFIG_DIR"},
+			}),
 			anthropic("CLAUDE_CODE_OAUTH_TOKEN", &Login{
 				File: "~/.claude/.credentials.json", Moved: "$CLAUDE_CONFIG_DIR/.credentials.json",
-				Token: "claudeAiOauth.accessToken", Expires: "claudeAiOauth.expiresAt",
+				Token: "claudeAiOauth.accessToken", Expires: "claudeAiOauth.expiresAt", keychain: logins,
 			}),
 		},
 		Env:      map[string]string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1", "IS_SANDBOX": "1"},
@@ -41,7 +46,7 @@ func init() {
 			Moved:   map[string]string{".claude": "$CLAUDE_CONFIG_DIR", ".claude.json": "$CLAUDE_CONFIG_DIR/.claude.json"},
 		},
 		mcp: &personal.Dialect{
-			Files: []string{".claude.json"}, Key: "mcpServers", ByProject: "projects", Logins: ".claude/.credentials.json",
+			Files: []string{".claude.json"}, Key: "mcpServers", ByProject: "projects", Logins: ".claude/.credentials.json", Keychain: logins,
 			Variables: `\$\{(?P<name>\w+)(?P<default>:-[^}]*)?\}`, Entry: claudeServer,
 		},
 		aliases: []string{"default", "best", "fable", "opus", "opusplan", "sonnet", "haiku"},

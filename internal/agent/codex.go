@@ -14,17 +14,15 @@ import (
 
 func init() {
 	command := []string{"codex", "exec", "--json", "--dangerously-bypass-approvals-and-sandbox", "--skip-git-repo-check"}
-	// Arguments leave config.toml to the order. With a provider of its own, Codex takes any credential
-	// from one variable, and never tries to refresh it.
+	// Arguments leave config.toml to the order. Only the built-in provider sends Codex's version, by which models are offered.
 	for _, setting := range []string{
-		`model_provider="drydock"`,
-		`model_providers.drydock={name="Drydock", base_url="{url}", env_key="CODEX_API_KEY", env_http_headers={"ChatGPT-Account-ID"="CODEX_ACCOUNT"}}`,
+		`model_provider="openai"`, `openai_base_url="{url}"`, `cli_auth_credentials_store="file"`,
 		"check_for_update_on_startup=false", "analytics.enabled=false", "features.plugins=false", "features.apps=false",
 		"features.unbounded_connection_retries=false",
 	} {
 		command = append(command, "-c", setting)
 	}
-	key := map[string]string{"CODEX_API_KEY": "{key}", "CODEX_ACCOUNT": "{account}"}
+	key := map[string]string{"CODEX_API_KEY": "{key}"}
 	const url, file, moved = "https://api.openai.com/v1", "~/.codex/auth.json", "$CODEX_HOME/auth.json"
 	register(Agent{
 		Name: "codex", title: "Codex", rank: 2, kit: codexKit(), Install: "npm install -g @openai/codex",
@@ -33,10 +31,12 @@ func init() {
 			{Name: "CODEX_API_KEY", URL: url, URLName: "OPENAI_BASE_URL", Env: key},
 			{Name: "OPENAI_API_KEY", URL: url, URLName: "OPENAI_BASE_URL", Env: key, Login: &Login{File: file, Moved: moved, Token: "OPENAI_API_KEY"}},
 			{
-				URL: "https://chatgpt.com/backend-api/codex", URLName: "CODEX_CHATGPT_BASE_URL", Env: key,
+				URL: "https://chatgpt.com/backend-api/codex", URLName: "CODEX_CHATGPT_BASE_URL", widen: reachChatGPT,
+				Env: map[string]string{}, Files: map[string]string{".codex/auth.json": chatGPTLogin},
 				Login: &Login{File: file, Moved: moved, Token: "tokens.access_token", Account: "tokens.account_id"},
 			},
 		},
+		Inherit:  []string{"OPENAI_ORGANIZATION", "OPENAI_PROJECT"},
 		Sessions: []string{".codex/sessions/**"},
 		Personal: personal.Places{
 			Home:    []string{".codex/AGENTS.md", ".codex/AGENTS.override.md", ".codex/skills", ".agents/skills"},

@@ -7,10 +7,12 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/sandbox/egress"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -27,6 +29,9 @@ type Credential struct {
 
 	Env   map[string]string `json:"env,omitempty" doc:"Left out: name is set to {key}, and urlName to {url}."`
 	Files map[string]string `json:"files,omitempty"`
+
+	// widen adds to the endpoint what else a built-in agent needs with this credential.
+	widen func(*endpoint)
 }
 
 // Lookup returns those of a project's stored secrets that exist.
@@ -36,7 +41,9 @@ type Lookup = func(ctx context.Context, names ...string) (map[string][]byte, err
 type key struct {
 	Credential
 	value, account string
-	source         string // Where it was found, for people.
+	source         string    // Where it was found, for people.
+	end            time.Time // Zero if it has none.
+	renewer        egress.Renewer
 }
 
 // keyring is every place that one agent's credentials can be in.
@@ -99,7 +106,7 @@ func (k keyring) find() (*key, error) {
 			if !k.personal || c.Login == nil {
 				return key{}
 			}
-			found, err := c.Login.read(k.agent.Command[0])
+			found, err := k.login(*c.Login)
 			unusable = cmp.Or(unusable, err)
 			return found
 		},
@@ -119,6 +126,29 @@ func (k keyring) find() (*key, error) {
 		return nil, input.Refuse("agent", "%v; or %s", unusable, k.howToProvide(false))
 	}
 	return nil, nil
+}
+
+// login returns the zero key if the user has not logged in this way, and an error if their login cannot be used.
+func (k keyring) login(l Login) (key, error) {
+	program := k.agent.Command[0]
+	found, err := l.read(program)
+	if err != nil || found.value == "" {
+		return key{}, err
+	}
+	if !k.isLicensed(l) {
+		return key{}, fmt.Errorf("%s cannot be used: %s", found.source, l.licence.otherwise)
+	}
+	if err := found.checkLasts(leastLife, program); err != nil {
+		return key{}, err
+	}
+	found.renewer = liveLogin{Login: l, program: program, account: found.account}
+	return found, nil
+}
+
+func (k keyring) isLicensed(l Login) bool {
+	return l.licence == nil || slices.ContainsFunc(l.licence.variables, func(name string) bool {
+		return k.getenv(name) != "" || k.order.Overrides.Env[name] != ""
+	})
 }
 
 // missing is the error for having found no credential.
@@ -141,7 +171,7 @@ func (k keyring) howToProvide(orLogIn bool) string {
 		if c.Name != "" {
 			names = append(names, c.Name)
 		}
-		if c.Login != nil && k.personal && orLogIn {
+		if c.Login != nil && k.personal && orLogIn && k.isLicensed(*c.Login) {
 			ways = []string{"log in with " + k.agent.Command[0]}
 		}
 	}

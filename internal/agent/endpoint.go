@@ -36,6 +36,8 @@ type endpoint struct {
 	url        string // As the box reaches it.
 	credential egress.Credential
 	private    []string
+	beside     []egress.Credential // Other places where the key goes.
+	args       []string            // For the agent, to tell it of those.
 }
 
 // endpoint settles where a key goes. Whoever provided the key chooses that: an order can move only a
@@ -62,7 +64,7 @@ func (k keyring) endpoint(ctx context.Context, guard *egress.Guard, found *key) 
 	}
 
 	e := endpoint{credential: egress.Credential{
-		Host: address, PathPrefix: u.Path + found.Path, Value: found.value,
+		Host: address, PathPrefix: u.Path + found.Path, Value: found.value, Renewer: found.renewer,
 		Exclusive: !found.Exchanged, PlainHTTP: u.Scheme == "http",
 	}}
 	local := isLocal(host)

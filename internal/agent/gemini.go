@@ -16,6 +16,10 @@ func init() {
   "telemetry": {"enabled": false}
 }`}
 	}
+	codeAssist := &licence{
+		variables: []string{"GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_PROJECT_ID"},
+		otherwise: "Google no longer serves individuals' logins to Gemini CLI; with a licence for Gemini Code Assist, set GOOGLE_CLOUD_PROJECT",
+	}
 	register(Agent{
 		Name: "gemini", title: "Gemini CLI", rank: 3, kit: geminiKit(), Install: "npm install -g @google/gemini-cli",
 		Command: []string{"gemini", "--output-format", "stream-json", "--approval-mode", "yolo"},
@@ -24,7 +28,7 @@ func init() {
 			{Name: "GEMINI_API_KEY", URL: "https://generativelanguage.googleapis.com", URLName: "GOOGLE_GEMINI_BASE_URL", Files: settings("gemini-api-key")},
 			{
 				URL: "https://cloudcode-pa.googleapis.com", URLName: "CODE_ASSIST_ENDPOINT", Files: settings("oauth-personal"),
-				Login: &Login{File: "~/.gemini/oauth_creds.json", Moved: "$GEMINI_CLI_HOME/.gemini/oauth_creds.json", Token: "access_token", Expires: "expiry_date"},
+				Login: &Login{File: "~/.gemini/oauth_creds.json", Moved: "$GEMINI_CLI_HOME/.gemini/oauth_creds.json", Token: "access_token", Expires: "expiry_date", licence: codeAssist},
 				Env:   map[string]string{"GOOGLE_GENAI_USE_GCA": "true", "GOOGLE_CLOUD_ACCESS_TOKEN": "{key}", "CODE_ASSIST_ENDPOINT": "{url}"},
 			},
 		},
@@ -32,7 +36,7 @@ func init() {
 			"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_SANDBOX": "false",
 			"GEMINI_CLI_NO_RELAUNCH": "true", // It would start again with a heap sized for the host, not for the box.
 		},
-		Inherit:  []string{"GEMINI_MODEL", "GOOGLE_CLOUD_PROJECT"},
+		Inherit:  append([]string{"GEMINI_MODEL"}, codeAssist.variables...),
 		Sessions: []string{".gemini/projects.json", ".gemini/tmp/*/.project_root", ".gemini/tmp/*/chats/**"},
 		Personal: personal.Places{
 			Home:    []string{".gemini/GEMINI.md", ".gemini/skills", ".agents/skills"},

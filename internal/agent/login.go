@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,10 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/drydock/drydock/internal/agent/keychain"
 )
 
 // Login is a credential in an agent's own JSON file. It is only ever read: a refresh would replace
@@ -20,9 +25,27 @@ type Login struct {
 	Token   string `json:"token" doc:"The field that holds it, like tokens.access_token."`
 	Expires string `json:"expires,omitempty" doc:"The field that holds its end, in Unix milliseconds. A JSON Web Token tells its own."`
 	Account string `json:"account,omitempty" doc:"The field that {account} stands for. Not a secret."`
+
+	// keychain is where a built-in agent keeps the file's text on macOS, or else the token alone.
+	keychain keychain.Item
+	// licence, if set, limits the login to some accounts.
+	licence *licence
 }
 
-// read returns the zero key if the user has not logged in this way.
+// licence says whose logins a service takes: those of users who have set one of some variables.
+type licence struct {
+	variables []string
+	otherwise string
+}
+
+const (
+	// leastLife is what a login must have left at a start. With less, its own CLI renews it when it is next used.
+	leastLife = 5 * time.Minute
+	// rewriteTime is left to a CLI that is caught writing its login.
+	rewriteTime = 100 * time.Millisecond
+)
+
+// read returns the zero key if the user has not logged in this way. It does not judge the key's end.
 func (l Login) read(program string) (key, error) {
 	home, err := os.UserHomeDir()
 	path := filepath.Join(home, strings.TrimPrefix(l.File, "~/"))
@@ -32,27 +55,71 @@ func (l Login) read(program string) (key, error) {
 	if err != nil {
 		return key{}, nil // No home, so no login.
 	}
-	data, err := os.ReadFile(path)
+	data, where, err := l.keychain.ReadOrFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return key{}, nil
 	} else if err != nil {
 		return key{}, fmt.Errorf("read the login: %w", err)
 	}
+	found := key{source: "the login in " + where}
+	if where != path && !bytes.HasPrefix(data, []byte("{")) {
+		found.value = string(data)
+		return found, nil
+	}
 	var file any
 	if json.Unmarshal(data, &file) != nil { // The error could quote a token.
-		return key{}, fmt.Errorf("the login in %s is not JSON; log in with %s again", path, program)
+		return key{}, fmt.Errorf("%s is not JSON; log in with %s again", found.source, program)
 	}
-	found := key{source: "the login in " + path}
 	found.value, _ = field(file, l.Token).(string)
 	found.account, _ = field(file, l.Account).(string)
 	end, known := field(file, l.Expires).(float64)
 	if !known {
 		end, known = tokenEnd(found.value)
 	}
-	if expiry := time.UnixMilli(int64(end)); known && found.value != "" && expiry.Before(time.Now()) {
-		return key{}, fmt.Errorf("%s expired at %s; use %s once, which renews it", found.source, expiry.Format("2006-01-02 15:04 MST"), program)
+	if known && found.value != "" {
+		found.end = time.UnixMilli(int64(end))
 	}
 	return found, nil
+}
+
+// checkLasts refuses a login that has less than some time left.
+func (k key) checkLasts(least time.Duration, program string) error {
+	left, verb := time.Until(k.end), "expires"
+	if k.end.IsZero() || left > least {
+		return nil
+	}
+	if left <= 0 {
+		verb = "expired"
+	}
+	return fmt.Errorf("%s %s at %s; use %s once, which renews it", k.source, verb, k.end.Format("2006-01-02 15:04 MST"), program)
+}
+
+// liveLogin is an egress.Renewer. The user's own CLI replaces a token whenever it likes, which may end the old one.
+type liveLogin struct {
+	Login
+	program, account string
+}
+
+func (l liveLogin) Current() (string, error) {
+	found, err := l.read(l.program)
+	if err != nil || found.value == "" {
+		time.Sleep(rewriteTime)
+		found, err = l.read(l.program)
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case found.value == "":
+		return "", fmt.Errorf("the login is gone; log in with %s again", l.program)
+	case found.account != l.account:
+		return "", fmt.Errorf("%s is now for another account; start the run again", found.source)
+	case !httpguts.ValidHeaderFieldValue(found.value):
+		return "", fmt.Errorf("%s has a line break or a control character in it", found.source)
+	}
+	if err := found.checkLasts(0, l.program); err != nil {
+		return "", err
+	}
+	return found.value, nil
 }
 
 func field(v any, path string) any {

@@ -126,6 +126,10 @@ func (p *Plan) addRemote(s *personal.Server, secrets []personal.Secret, alias st
 		} else if strings.Contains(u.Path, secret.Placeholder) {
 			rule.Value = unescaped(secret.Value, url.PathUnescape)
 		}
+		rule.Renewer = nil
+		if s.Login != nil && secret.Value == s.Login.Token {
+			rule.Renewer = *s.Login
+		}
 		p.Credentials = append(p.Credentials, rule)
 	}
 	return nil

@@ -13,7 +13,8 @@ func init() {
 		return Credential{
 			Name: name, URL: url, URLName: urlName, Models: id + "/",
 			Login: &Login{File: "~/.local/share/opencode/auth.json", Moved: "$XDG_DATA_HOME/opencode/auth.json", Token: id + ".key"},
-			Env: map[string]string{"OPENCODE_CONFIG_CONTENT": `{"enabled_providers": ["` + id + `"], "share": "disabled", "snapshot": false, ` +
+			// Only for a key in its variable does it add the provider's own headers.
+			Env: map[string]string{name: "{key}", "OPENCODE_CONFIG_CONTENT": `{"enabled_providers": ["` + id + `"], "share": "disabled", "snapshot": false, ` +
 				`"provider": {"` + id + `": {"options": {"apiKey": "{key}", "baseURL": "{url}` + version + `"}}}}`},
 		}
 	}

@@ -44,9 +44,10 @@ type Plan struct {
 	Env   []string
 	Files map[string]string
 
-	agent  Agent
-	order  order.Agent
-	values []string // Pairs of a {name} and what it stands for.
+	agent      Agent
+	order      order.Agent
+	values     []string // Pairs of a {name} and what it stands for.
+	signInArgs []string
 }
 
 // Plan finds the program and the credential of an order's agent.
@@ -137,7 +138,10 @@ func (p *Plan) signIn(ctx context.Context, guard *egress.Guard, ring keyring) (C
 		return Credential{}, err
 	}
 	e.credential.Placeholder, e.credential.Model = p.Placeholder, p.agent.metered
-	p.Source, p.Private, p.Credentials = found.source, e.private, []egress.Credential{e.credential}
+	if found.widen != nil {
+		found.widen(&e)
+	}
+	p.Source, p.Private, p.Credentials, p.signInArgs = found.source, e.private, append([]egress.Credential{e.credential}, e.beside...), e.args
 	// Tools differ on whether a base URL ends in the API's version, so it is never doubled.
 	for _, version := range []string{"/v1", "/v1beta"} {
 		if strings.HasSuffix(e.url, version) {
@@ -169,6 +173,7 @@ func (p *Plan) Argv(t Turn, prompt, promptFile string) []string {
 		}
 	}
 	add(true, p.agent.Command[1:])
+	add(true, p.signInArgs)
 	add(t.Streamed, p.agent.streamed)
 	add(t.Model != "", p.agent.Model)
 	add(t.Cost > 0, p.agent.Budget)

@@ -1,6 +1,9 @@
 package model
 
-import "fmt"
+import (
+	"bytes"
+	"fmt"
+)
 
 func geminiStream(r reply) { r.send(candidate(r.Turn)) }
 
@@ -17,13 +20,19 @@ func sideAnswer() object {
 }
 
 // codeAssist is the service that Gemini's CLI talks to when its user has logged in with Google.
-func codeAssist(r reply, method string) {
+func codeAssist(r reply, method string, request []byte) {
 	if method == "streamGenerateContent" {
 		r.send(object{"response": candidate(r.Turn)})
 		return
 	}
 	r.w.Header().Set("Content-Type", "application/json")
-	fmt.Fprint(r.w, encode(object{"currentTier": object{"id": "free-tier"}, "cloudaicompanionProject": "test-project", "response": sideAnswer()}))
+	if method == "loadCodeAssist" && !bytes.Contains(request, []byte(`"cloudaicompanionProject"`)) {
+		fmt.Fprint(r.w, encode(object{"ineligibleTiers": []object{{
+			"tierId": "free-tier", "reasonCode": "UNSUPPORTED_CLIENT", "reasonMessage": "This client is no longer supported for Gemini Code Assist for individuals.",
+		}}}))
+		return
+	}
+	fmt.Fprint(r.w, encode(object{"currentTier": object{"id": "standard-tier"}, "cloudaicompanionProject": "test-project", "response": sideAnswer()}))
 }
 
 func candidate(turn Turn) object {

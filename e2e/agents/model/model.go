@@ -40,10 +40,10 @@ type Turn struct {
 
 // Request is what an agent sent.
 type Request struct {
-	Host, Path string
-	Header     http.Header
-	Body       string
-	Scripted   bool // It got a turn of the script.
+	Host, Path, Query string
+	Header            http.Header
+	Body              string
+	Scripted          bool // It got a turn of the script.
 }
 
 // Server is an http.Handler that plays a script.
@@ -92,6 +92,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	shell := shellTool.FindSubmatch(body)
 	var answer func(reply)
 	switch path := r.URL.Path; {
+	case strings.HasSuffix(path, "/wham/accounts/check"):
+		answer = func(to reply) { chatGPTAccount(to, r) }
 	case r.Method != http.MethodPost:
 	case strings.HasSuffix(path, "/messages"):
 		answer = anthropic
@@ -100,7 +102,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case strings.HasSuffix(path, "/chat/completions"):
 		answer = chat
 	case strings.HasPrefix(path, "/v1internal:"):
-		answer = func(r reply) { codeAssist(r, strings.TrimPrefix(path, "/v1internal:")) }
+		answer = func(r reply) { codeAssist(r, strings.TrimPrefix(path, "/v1internal:"), body) }
 		if !strings.HasSuffix(path, ":streamGenerateContent") {
 			shell = nil
 		}
@@ -109,7 +111,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case strings.HasSuffix(path, ":generateContent"):
 		answer, shell = geminiWhole, nil
 	}
-	turn, n := s.next(Request{r.Host, r.URL.Path, r.Header, string(body), answer != nil && shell != nil})
+	turn, n := s.next(Request{r.Host, r.URL.Path, r.URL.RawQuery, r.Header, string(body), answer != nil && shell != nil})
 	play(turn, n, shell, answer, w, r)
 }
 

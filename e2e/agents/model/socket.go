@@ -31,7 +31,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 			reply{w: events}.send(object{"type": "response.completed", "response": object{"id": "resp_warm", "usage": object{"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}}})
 			continue
 		}
-		turn, n := s.next(Request{r.Host, r.URL.Path, r.Header, string(message), shell != nil})
+		turn, n := s.next(Request{r.Host, r.URL.Path, r.URL.RawQuery, r.Header, string(message), shell != nil})
 		play(turn, n, shell, responses, events, r)
 	}
 }

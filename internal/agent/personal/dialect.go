@@ -17,6 +17,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
 
+	"github.com/drydock/drydock/internal/agent/keychain"
 	"github.com/drydock/drydock/internal/base/input"
 )
 
@@ -30,6 +31,8 @@ type Dialect struct {
 	Variables string
 	// Logins is a JSON file with the tokens of servers that use OAuth.
 	Logins string
+	// Keychain, if set, has that file's text on macOS.
+	Keychain keychain.Item
 	// Entry writes a server as the agent reads it.
 	Entry func(Server) map[string]any
 }
@@ -44,6 +47,7 @@ type Server struct {
 	URL     string
 	SSE     bool // It speaks the older of the two protocols over HTTP.
 	Headers map[string]string
+	Login   *Login // Set if its Authorization came from one.
 
 	// Options are the agent's own settings for it, such as which tools to offer.
 	Options map[string]any
@@ -88,7 +92,7 @@ func (d Dialect) Find(places Places, dir, name string) (Server, error) {
 	}
 	s, err := d.parse(name, fields, filepath.Dir(places.onHost(d.Files[0])))
 	if err == nil && s.URL != "" {
-		err = s.addLogin(places.onHost(d.Logins))
+		err = s.addLogin(places.onHost(d.Logins), d.Keychain)
 	}
 	if err != nil {
 		return Server{}, fmt.Errorf("the MCP server %s: %w", name, err)

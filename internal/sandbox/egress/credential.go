@@ -19,6 +19,8 @@ type Credential struct {
 	// authentication too, or in its query.
 	Placeholder string
 	Value       string
+	// Renewer, if set, gives the Value for each request that bears the Placeholder.
+	Renewer Renewer
 	// Unmasked leaves Value as it is in replies. It is for one that may be an ordinary word, which masking would damage.
 	Unmasked bool
 	// InPath has Placeholder swapped in the path too, where some servers take a key.

@@ -20,6 +20,11 @@ func (p *Proxy) forward(rt route, scheme string, w http.ResponseWriter, r *http.
 	r.URL.Scheme, r.URL.Host, r.URL.User, r.URL.Opaque = scheme, r.Host, nil, ""
 	dropHopHeaders(r.Header)
 
+	rt, refused := rt.renewed(r)
+	if refused != nil {
+		p.refuse(w, rt.Endpoint, refused)
+		return
+	}
 	counter, forModel := p.meters.choose(rt, r) // While the request still has its placeholder.
 	secrets, refused := rt.admit(r, scheme == "https")
 	if refused != nil {
