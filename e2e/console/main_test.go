@@ -1,9 +1,13 @@
-// Package console_test drives the web console in Chromium.
+// Package console_test drives the web console in Chromium, or with DRYDOCK_TEST_BROWSER=firefox in Firefox, behind a TLS proxy.
 package console_test
 
 import (
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -29,6 +33,17 @@ func listen(t testing.TB, handle http.HandlerFunc) (address string) {
 	server := httptest.NewServer(handle)
 	t.Cleanup(server.Close)
 	return strings.TrimPrefix(server.URL, "http://")
+}
+
+// proxyTo passes requests on as a proxy in front of a server should, with their Host.
+func proxyTo(t testing.TB, server string) *httputil.ReverseProxy {
+	target, err := url.Parse(server)
+	if err != nil {
+		t.Fatal(err)
+	}
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	return proxy
 }
 
 // gate is an address whose requests wait until open is called.

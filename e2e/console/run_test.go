@@ -150,7 +150,7 @@ func TestTheListIsLiveAndARunCanBeCanceled(t *testing.T) {
 	s.Submit(AdminToken, Script("", "sleep 100000", Order{"workspaceSource": source, "taskPrompt": "Wait for ever", "labels": Order{"kind": "slow"}}))
 	b.see("Wait for ever", "Executing")
 	b.inspect("runs")
-	b.write("Filter by agent, label or id", "kind=slow")
+	b.write("Filter by task, source, agent, label or id", "kind=slow")
 	eval[bool](b, `user.until(() => document.querySelectorAll("tbody tr").length === 1)`)
 	b.choose("Status", "Passed")
 	b.see("No run matches")

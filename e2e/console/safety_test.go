@@ -65,8 +65,8 @@ func TestHTMLStaysText(t *testing.T) {
 	shownAsText(".editor code")
 
 	// Were the console itself to slip, the browser would refuse.
-	b.expected = append(b.expected, "TrustedHTML")
-	Contains(t, eval[string](b, `(async () => (document.body.innerHTML = "<b>"))().catch(String)`), "TrustedHTML")
+	b.expected = append(b.expected, "require-trusted-types-for")
+	Contains(t, eval[string](b, `(async () => (document.body.innerHTML = "<b>"))().catch(String)`), "TypeError")
 }
 
 // session signs in as a browser would, and returns the headers of its later requests.

@@ -27,7 +27,7 @@ runners:
 defaults: {taskPrompt: Mend it., checks: [{command: test -e done}], network: {allow: ["` + address + `"]}}
 cases: [{id: leap-years}, {id: time-zones}]`})
 	running := u.Start("", "suite", "run", "suite.yaml")
-	b.see("<b>Dates</b>", "2 cases × 2 runners × 2 repeats", "Unfinished")
+	b.see("<b>Dates</b>", "2 cases × 2 runners × 2 repeats", "Working")
 	b.inspect("suites")
 	b.click("<b>Dates</b>")
 	b.see("2 of 8 done", "No cost is known")

@@ -60,8 +60,8 @@ func TestFromAnEmptyInstallToAWorkspacesHistory(t *testing.T) {
 	// A save does not quietly replace what something else has written since.
 	eval[bool](b, `!!(await (await import("/console/assets/api.js")).send("PUT", "/v1/workspaces/scratch/files?path=notes.md", "theirs"))`)
 	b.write("Content of notes.md", "# Notes\nFrom the editor.\nTwice.\n")
-	b.click("Save")
-	b.click("Save anyway")
+	b.expect(412)
+	Contains(t, b.asked(true, func() { b.click("Save") }), "Someone else has changed")
 	b.see("32 B")
 
 	b.click("Terminal")

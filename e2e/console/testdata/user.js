@@ -15,6 +15,7 @@
   const names = (e) => [e.ariaLabel, e.labels?.[0]?.textContent, !e.matches("select, textarea") && e.innerText?.split("\n")[0]].filter(Boolean).map((name) => name.trim());
   const control = (selector, name) => until(name, () => !document.querySelector('main[aria-busy="true"]')
     && [...scope().querySelectorAll(selector)].findLast((e) => e.checkVisibility() && !e.disabled && !e.ariaDisabled && names(e).includes(name)));
+  const field = (label) => control("input, textarea", label);
 
   return {
     settle: () => until("the page to load", () => document.querySelector("h1") && ![...document.querySelectorAll('[aria-busy="true"]')].some((e) => e.checkVisibility())),
@@ -32,16 +33,23 @@
         last = String(at);
       }
     },
-    async focus(label) {
-      const e = await control("input, textarea", label);
+    // The next copy puts this text on the clipboard.
+    async focus(label, copied) {
+      const e = await field(label);
       e.focus();
       e.select();
+      if (copied) addEventListener("copy", (event) => (event.clipboardData.setData("text/plain", copied), event.preventDefault()), { once: true });
       return true;
     },
+    async write(label, text) {
+      await this.focus(label);
+      return document.execCommand(text ? "insertText" : "delete", false, text);
+    },
+    value: async (label) => (await control("input, textarea, select", label)).value,
     async choose(label, option) {
       const e = await control("select", label);
       e.value = (await until(option, () => [...e.options].find((o) => o.text.startsWith(option)))).value;
-      return e.dispatchEvent(new Event("change"));
+      return e.dispatchEvent(new Event("change", { bubbles: true }));
     },
 
     async inspect(theme, view) {

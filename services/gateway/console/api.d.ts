@@ -41,8 +41,9 @@ declare namespace API {
 
   interface Workspace { id: string; name?: string; phase: string; message?: string; template?: string; provider: string; source: string; parent?: string; createdAt: string; expiresAt?: string }
   interface File { path: string; kind: string; size: number; executable?: boolean }
-  interface Commit { id: string; subject: string; agent: string; operation: string; time: string; fileCount: number; shared?: boolean; others?: { session: string; agent: string }[] }
-  interface Session { id: string; name?: string; agent?: { type: string; model?: string }; createdAt?: string; usage?: Usage }
+  interface Commit { id: string; subject: string; agent: string; operation: string; time: string; fileCount: number; unfinished?: boolean; shared?: boolean; others?: { session: string; agent: string }[] }
+  interface Session { id: string; name?: string; agent?: { type: string; model?: string }; createdAt?: string; usage?: Usage; working?: boolean }
+  interface Prompt { number: number; text: string; by: string; output: string; outputCut?: boolean; error?: string; startedAt: string; endedAt?: string }
   interface Process { id: string; command: string; output: string; startedAt: string; exitCode?: number }
   interface Exit { exitCode: number; error?: string }
 
@@ -55,8 +56,8 @@ declare namespace API {
   interface Trigger { name: string; kind: string; integration?: string; schedule?: string; hook?: string; secret?: string }
   interface Delivery { time: string; outcome: string; reason?: string; run?: string; event?: string; sender?: string; repository?: string; number?: number }
 
-  interface Suite { id: string; name: string; cases: string[]; runners: string[]; repeat: number; createdAt: string; finishedAt?: string; passed?: number }
-  interface Execution extends Outcome { case: string; runner: string; repeat: number; runId: string }
+  interface Suite { id: string; name: string; cases: string[]; runners: string[]; repeat: number; createdAt: string; finishedAt?: string; passed?: number; judged?: number; interrupted?: boolean }
+  interface Execution extends Outcome { case: string; runner: string; repeat: number; runId: string; runDeleted?: boolean }
   interface Standing {
     runner: string; cases: number; passed: number; judged: number; errors: number; passRate: number; provenRate: number; low: number; high: number;
     passAtK: number[]; meanMs: number; meanTokens?: number; meanCostUsd?: number; costEstimated?: boolean;
@@ -74,6 +75,7 @@ declare namespace API {
 interface Visit { params: string[]; query: URLSearchParams; signal: AbortSignal }
 type Child = Node | string | number | false | null | undefined | Child[];
 type Page = (visit: Visit) => Child | Promise<Child>;
+type Route = [pattern: RegExp, page: Page, needs?: API.Scope];
 
 /** What the terminal's frame offers the page around it. */
 interface TerminalScreen {

@@ -1,28 +1,25 @@
 // The HTTP API, and the session that the browser holds on it.
+import { outage } from "./outage.js";
+import { isProblem, Problem } from "./problem.js";
 
 const KEY = "drydock.session";
 
-/** A refusal, with each bad field if it was of input. */
-export class Problem extends Error {
-  /** @param {number} status @param {string} detail @param {API.FieldError[]} errors */
-  constructor(status, detail, errors = []) {
-    super(detail);
-    this.status = status;
-    this.errors = errors;
-  }
-}
-
 export const session = {
-  /** @type {API.Token | null} */
+  /** Until there is one, nothing is asked for but the session itself. @type {API.Token | null} */
   token: null,
   /** Called when the server no longer knows the session. */
   onEnd() {},
+  /** Called when another tab has signed in or out. This one must not go on showing one project while it acts on another. */
+  onElsewhere() {},
 };
+
+/** @param {{scope: string, project: string}} token */
+export const isOperator = (token) => token.scope === "admin" && token.project === "default";
 
 /** Whether the session has a scope. This only hides what would be refused; the server decides. @param {API.Scope} needed */
 export function may(needed) {
   const scopes = ["read", "submit", "admin", "operator"], token = session.token;
-  const has = token?.scope === "admin" && token.project === "default" ? "operator" : token?.scope ?? "";
+  const has = token && isOperator(token) ? "operator" : token?.scope ?? "";
   return scopes.indexOf(has) >= scopes.indexOf(needed);
 }
 
@@ -36,32 +33,66 @@ const key = () => localStorage.getItem(KEY) ?? "";
 /** A path for a link or a WebSocket, which can send no header. @param {string} path */
 export const keyed = (path) => path + (path.includes("?") ? "&" : "?") + url`csrf=${key()}`;
 
+/** @param {string} path */
+export const socketTo = (path) => new WebSocket(location.origin.replace(/^http/, "ws") + keyed(path));
+
+function unreachable() {
+  const problem = new Problem(0, "The server cannot be reached.");
+  outage.report(request, problem.message);
+  return problem;
+}
+
 /**
  * Sends a request, and returns a success.
  * @param {string} method @param {string} path
  * @param {{body?: unknown, signal?: AbortSignal, headers?: Record<string, string>}} options Text and files go as they are, the rest as JSON.
  */
 export async function request(method, path, { body, signal, headers } = {}) {
-  const raw = body === undefined || typeof body === "string" || body instanceof Blob;
+  if (!session.token && path.startsWith("/v1/") && path !== "/v1/session") throw new Problem(401, "You are signed out.");
+  const raw = body === undefined || typeof body === "string" || body instanceof Blob, sentKey = key();
   const response = await fetch(path, {
     method, signal, body: raw ? body : JSON.stringify(body),
-    headers: { "Drydock-CSRF": key(), "Content-Type": raw ? "application/octet-stream" : "application/json", ...headers },
+    headers: { "Drydock-CSRF": sentKey, "Content-Type": raw ? "application/octet-stream" : "application/json", ...headers },
   }).catch((error) => {
-    throw signal?.aborted ? error : new Problem(0, "The server cannot be reached.");
+    throw signal?.aborted ? error : unreachable();
   });
+  const details = response.ok ? {} : await response.json().catch(() => ({})); // A proxy's error page is not JSON.
+  if ([502, 503, 504].includes(response.status) && !details.detail) throw unreachable();
+  outage.clear(request);
   if (response.ok) return response;
-  const details = await response.json().catch(() => ({})); // A proxy's error page is not JSON.
-  if (response.status === 401 && session.token) forget();
+  if (response.status === 401 && session.token && sentKey === key()) {
+    forget();
+    session.onEnd();
+  }
   throw new Problem(response.status, details.detail ?? `The server answered ${response.status}.`, details.errors);
 }
 
-/** @param {string} path @param {AbortSignal} [signal] @returns {Promise<any>} */
-export const get = async (path, signal) => (await request("GET", path, { signal })).json();
-
-/** @param {string} method @param {string} path @param {unknown} [body] @returns {Promise<any>} */
-export async function send(method, path, body) {
-  const text = await (await request(method, path, { body })).text();
+/** An answer can break off after it has begun. @param {Response} response @param {AbortSignal} [signal] */
+async function valueOf(response, signal) {
+  const text = await response.text().catch((error) => Promise.reject(signal?.aborted ? error : unreachable()));
   return text ? JSON.parse(text) : undefined;
+}
+
+/** @param {string} path @param {AbortSignal} [signal] @returns {Promise<any>} */
+export const get = async (path, signal) => valueOf(await request("GET", path, { signal }), signal);
+
+/** @param {string} method @param {string} path @param {unknown} [body] @param {Record<string, string>} [headers] @returns {Promise<any>} */
+export const send = async (method, path, body, headers) => valueOf(await request(method, path, { body, headers }));
+
+/** The idempotency key of each request that has not had its answer. @type {Map<string, string>} */
+const unanswered = new Map();
+
+/** Posts what must not happen twice. If the answer is lost, sending the same again gets that answer. @param {string} path @param {unknown} [body] */
+export async function sendOnce(path, body) {
+  const asked = JSON.stringify([path, body]);
+  const once = unanswered.get(asked) ?? "console-" + crypto.getRandomValues(new Uint32Array(4)).join("-");
+  unanswered.set(asked, once);
+  const answer = await send("POST", path, body, { "Idempotency-Key": once }).catch((error) => {
+    if (isProblem(error, 409)) unanswered.delete(asked); // The key may be what it conflicts with.
+    throw error;
+  });
+  unanswered.delete(asked);
+  return answer;
 }
 
 /** Reads the bytes from start to before end. @param {string} path @param {number} start @param {number} end @param {AbortSignal} signal */
@@ -70,20 +101,20 @@ export async function range(path, start, end, signal) {
   return new Uint8Array(await (await request("GET", path, { signal, headers: { Range: `bytes=${start}-${end - 1}` } })).arrayBuffer());
 }
 
-/** @param {{token: string} | {link: string}} proof */
+/** @param {{token: string} | {link: string}} proof @returns {Promise<API.Token>} */
 export async function signIn(proof) {
   const made = await send("POST", "/v1/session", proof);
   localStorage.setItem(KEY, made.key);
-  session.token = made.token;
+  return made.token;
 }
 
-/** Takes up the session of an earlier visit, if it still holds. */
+/** Returns the token of the browser's session, if that still holds. @returns {Promise<API.Token | undefined>} */
 export async function resume() {
   try {
-    if (key()) session.token = await get("/v1/session");
+    if (key()) return await get("/v1/session");
   } catch (error) {
-    if (!(error instanceof Problem && error.status === 401)) throw error;
-    localStorage.removeItem(KEY);
+    if (!isProblem(error, 401)) throw error;
+    forget();
   }
 }
 
@@ -95,11 +126,9 @@ export async function signOut() {
 function forget() {
   localStorage.removeItem(KEY);
   session.token = null;
-  session.onEnd();
 }
 
-// Another tab signed in or out, and this one must not go on showing one project while it acts on another.
-addEventListener("storage", (event) => event.key === KEY && location.reload());
+addEventListener("storage", (event) => event.key === KEY && session.onElsewhere());
 
 /** @type {Promise<Record<string, API.Schema>> | undefined} */
 let described;

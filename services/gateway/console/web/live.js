@@ -1,60 +1,39 @@
-// Ways to stay up to date. All of them rest while the tab is hidden: a browser has only six connections to a server.
-import { keyed, Problem, request } from "./api.js";
+// Staying up to date by asking, and commands over a WebSocket.
+import { session, socketTo } from "./api.js";
+import { outage } from "./outage.js";
+import { Problem } from "./problem.js";
 
 /** @param {number} ms */
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-async function visible() {
-  while (document.hidden) await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
+/** Waits until someone who is signed in can see the tab, and returns whether the page is still there. @param {AbortSignal} signal */
+export async function wanted(signal) {
+  while (!signal.aborted && (document.hidden || !session.token)) await pause(200);
+  return !signal.aborted;
 }
 
-/** Calls refresh every so often. One that fails is as good as skipped. @param {number} ms @param {AbortSignal} signal @param {() => Promise<unknown>} refresh */
+/** Calls refresh every so often. While the server fails it, there is an outage. @param {number} ms @param {AbortSignal} signal @param {() => Promise<unknown>} refresh */
 export async function poll(ms, signal, refresh) {
-  for (;;) {
-    await pause(ms);
-    await visible();
+  const poller = {};
+  /** @param {unknown} error */
+  function failed(error) {
     if (signal.aborted) return;
-    await refresh().catch((error) => {
-      if (!(error instanceof Problem) && !signal.aborted) reportError(error);
-    });
+    if (!(error instanceof Problem)) reportError(error);
+    else if (error.status >= 500) outage.report(poller, `The server has a fault: ${error.message}.`);
+    else outage.clear(poller);
   }
-}
-
-/**
- * Reads server-sent events to their end, resuming after any break.
- * @param {string} path @param {AbortSignal} signal @param {(name: string, data: any) => void} receive
- */
-export async function follow(path, signal, receive) {
-  for (let last = ""; !signal.aborted; await pause(1000)) {
-    await visible();
-    try {
-      const response = await request("GET", path, { signal, headers: last ? { "Last-Event-ID": last } : {} });
-      const reader = /** @type {ReadableStream} */ (response.body).pipeThrough(new TextDecoderStream()).getReader();
-      for (let rest = "", piece; !document.hidden && !(piece = await reader.read()).done; ) {
-        const events = (rest + piece.value).split("\n\n");
-        rest = events.pop() ?? "";
-        for (const event of events) {
-          const fields = Object.fromEntries(event.split("\n").map((line) => [line.slice(0, line.indexOf(":")), line.slice(line.indexOf(":") + 2)]));
-          if (fields.event === "end") return;
-          if (fields.event) receive(fields.event, JSON.parse(fields.data));
-          last = fields.id ?? last;
-        }
-      }
-      await reader.cancel();
-    } catch (error) {
-      if (error instanceof Problem && error.status >= 400 && error.status < 500) return;
-    }
-  }
+  signal.addEventListener("abort", () => outage.clear(poller));
+  for (await pause(ms); await wanted(signal); await pause(ms)) await refresh().then(() => outage.clear(poller), failed);
 }
 
 const STDIN = 0, CONTROL = 3;
 
 /**
- * Runs a command or a prompt in a workspace, over a WebSocket.
+ * Runs a command in a workspace, over a WebSocket.
  * @param {string} path @param {object} exec @param {AbortSignal} signal @param {(data: Uint8Array) => void} output
  */
 export function attach(path, exec, signal, output) {
-  const socket = new WebSocket(location.origin.replace(/^http/, "ws") + keyed(path));
+  const socket = socketTo(path);
   socket.binaryType = "arraybuffer";
   const opened = new Promise((resolve) => socket.addEventListener("open", resolve));
   /** @param {number} kind @param {Uint8Array} data */

@@ -1,17 +1,18 @@
 // Shows the page that the address names.
-import { Problem } from "./api.js";
+import { may } from "./api.js";
+import { outage } from "./outage.js";
+import { isProblem, Problem } from "./problem.js";
 import { fill, h } from "./ui/dom.js";
 import { empty, pageHeader } from "./ui/widgets.js";
+import { mayDiscard } from "./unsaved.js";
 
 export const BASE = "/console";
 
-/** @type {{main: HTMLElement, routes: [RegExp, Page][], shown: () => void} | undefined} */
+/** @type {{main: HTMLElement, routes: Route[], shown: () => void} | undefined} */
 let app;
 let visit = new AbortController();
-/** @type {() => string} */
-let atStake = () => "";
 
-/** @param {HTMLElement} main @param {[RegExp, Page][]} routes @param {() => void} shown */
+/** @param {HTMLElement} main @param {Route[]} routes @param {() => void} shown */
 export function start(main, routes, shown) {
   app = { main, routes, shown };
   return show();
@@ -20,23 +21,19 @@ export function start(main, routes, shown) {
 export function stop() {
   visit.abort();
   app = undefined;
-  atStake = () => "";
 }
 
-/** @param {string} path Below the console's own. */
-export function go(path, replace = false) {
+const mayLeave = () => mayDiscard(document.body, "Leave this page?");
+
+/** Goes to another page, unless the user would rather keep what is typed on this one. @param {string} path Below the console's own. */
+export async function go(path, replace = false) {
+  if (!mayLeave()) return;
   history[replace ? "replaceState" : "pushState"](null, "", BASE + path);
   return show();
 }
 
 /** Shows the page again, from fresh data. */
 export const refresh = () => show(true);
-
-/** Asks before the user leaves this page, whenever what() names something that would be lost. @param {() => string} what */
-export function protect(what) {
-  const earlier = atStake;
-  atStake = () => earlier() || what();
-}
 
 /** Keeps a page's state in its address, so that it can be shared. @param {string} name @param {string} value */
 export function remember(name, value) {
@@ -49,28 +46,34 @@ export function remember(name, value) {
 
 let current = location.href;
 
+/** @param {Error} error */
+function failure(error) {
+  const title = error instanceof Problem && { 403: "Not allowed", 404: "Not found" }[error.status];
+  return [
+    pageHeader(title || "This page could not be shown"),
+    empty("alert", error.message, "", title ? h("a", { class: "button", href: BASE + "/" }, "Go to the overview") : h("button", { onclick: refresh }, "Try again")),
+  ];
+}
+
 async function show(inPlace = false) {
   if (!app) return;
   const { main, routes, shown } = app, path = location.pathname.slice(BASE.length).replace(/\/$/, "");
   visit.abort();
-  atStake = () => "";
   current = location.href;
   const { signal } = (visit = new AbortController());
   main.ariaBusy = "true";
   let content;
   try {
-    const [pattern, page] = routes.find(([pattern]) => pattern.test(path)) ?? [];
+    const [pattern, page, needs = "read"] = routes.find(([pattern]) => pattern.test(path)) ?? [];
     if (!pattern || !page) throw new Problem(404, "There is no such page.");
+    if (!may(needs)) throw new Problem(403, `This needs a token with the scope ${needs}.`);
     const params = (pattern.exec(path) ?? []).slice(1).map((part) => decodeURIComponent(part ?? ""));
     content = await page({ params, query: new URLSearchParams(location.search), signal });
   } catch (error) {
     if (signal.aborted) return;
     if (!(error instanceof Problem)) reportError(error);
-    const missing = error instanceof Problem && error.status === 404;
-    content = [
-      pageHeader(missing ? "Not found" : "This page could not be shown"),
-      empty("alert", /** @type {Error} */ (error).message, "", missing ? h("a", { class: "button", href: BASE + "/" }, "Go to the overview") : h("button", { onclick: refresh }, "Try again")),
-    ];
+    if (isProblem(error, 0)) outage.over().then(() => void (signal.aborted || refresh()));
+    content = failure(/** @type {Error} */ (error));
   }
   if (signal.aborted) return;
   if (!inPlace) for (const dialog of document.querySelectorAll("dialog")) dialog.close();
@@ -84,9 +87,6 @@ async function show(inPlace = false) {
   shown();
 }
 
-const mayLeave = () => !atStake() || confirm(`${atStake()} Leave this page?`);
-
-addEventListener("beforeunload", (event) => atStake() && event.preventDefault());
 addEventListener("popstate", () => {
   if (location.href.split("#")[0] === current.split("#")[0]) return;
   if (mayLeave()) show();
@@ -97,5 +97,5 @@ addEventListener("click", (event) => {
   if (!link || !app || event.defaultPrevented || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
   if (link.origin !== location.origin || !link.pathname.startsWith(BASE + "/")) return;
   event.preventDefault();
-  if (mayLeave()) go(link.pathname.slice(BASE.length) + link.search);
+  go(link.pathname.slice(BASE.length) + link.search);
 });

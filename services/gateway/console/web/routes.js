@@ -9,19 +9,19 @@ import { editTemplate, templates } from "./pages/templates.js";
 import { workspace } from "./pages/workspace.js";
 import { workspaces } from "./pages/workspaces.js";
 
-/** The first pattern that matches wins, and its groups are the page's params. @type {[RegExp, Page][]} */
+/** The first pattern that matches wins, and its groups are the page's params. @type {Route[]} */
 export const routes = [
   [/^$/, overview],
   [/^\/runs$/, runs],
-  [/^\/runs\/new$/, newOrder],
+  [/^\/runs\/new$/, newOrder, "submit"],
   [/^\/runs\/([^/]+)$/, run],
   [/^\/suites$/, suites],
   [/^\/suites\/([^/]+)$/, suite],
   [/^\/workspaces$/, workspaces],
   [/^\/workspaces\/([^/]+)$/, workspace],
   [/^\/templates$/, templates],
-  [/^\/templates\/new$/, editTemplate],
-  [/^\/templates\/([^/]+)\/edit$/, editTemplate],
+  [/^\/templates\/new$/, editTemplate, "admin"],
+  [/^\/templates\/([^/]+)\/edit$/, editTemplate, "admin"],
   [/^\/settings(?:\/([^/]+))?$/, settings],
 ];
 

@@ -38,20 +38,16 @@ export const defaultAgent = () => ({ type: agents[0][0] });
 
 /** @param {Form} form @param {string} path */
 export function agentFields(form, path) {
-  let named = !!form.get(path + ".type") && !agents.some(([type]) => type === form.get(path + ".type"));
+  const isCommanded = (/** @type {string} */ type) => type === "command" || type === "acp";
   return form.dynamic((redraw) => {
-    const type = form.get(path + ".type"), commanded = type === "command" || type === "acp";
-    /** @param {string} chosen */
-    const changed = (chosen) => {
-      named = chosen === "other";
-      form.set(path, { type: named ? "" : chosen });
-      redraw();
-    };
+    const type = form.get(path + ".type"), named = !agents.some(([known]) => type === known);
+    const kind = form.kind(path, "type", "Agent", [...agents, ["", "Another, by name…"]], redraw, (kind, { command }) => (isCommanded(kind) && command ? { command } : {}));
     return [
       columns(
-        named ? form.text(path + ".type", "Agent", { hint: "Its name in the server's agents.yaml." }) : form.select(path + ".type", "Agent", [...agents, ["other", "Another, by name…"]], { changed }),
-        !commanded && form.text(path + ".model", "Model", { placeholder: "The agent's default" })),
-      commanded && form.text(path + ".command", "Command", { as: "json", code: true, rows: 2 }),
+        kind,
+        named && form.text(path + ".type", "Its name", { required: true, code: true, hint: "As in the server's agents.yaml." }),
+        !isCommanded(type) && form.text(path + ".model", "Model", { placeholder: "The agent's default" })),
+      isCommanded(type) && form.text(path + ".command", "Command", { as: "json", code: true, rows: 2 }),
     ];
   });
 }
@@ -61,9 +57,7 @@ export function sourceFields(form, path, stored) {
   const repositories = stored.integrations.flatMap((i) => i.repositories.filter((r) => !/[*?[{]/.test(r)).map((r) => `${i.url}/${r}.git`));
   return form.dynamic((redraw) => {
     const source = form.get(path) ?? {};
-    const kind = form.select(path + ".type", "Source", [["git", "A git repository"], ["url", "An archive's URL"], ["template", "A template's files"]], {
-      changed: (type) => (form.set(path, { type }), redraw()),
-    });
+    const kind = form.kind(path, "type", "Source", [["git", "A git repository"], ["url", "An archive's URL"], ["template", "A template's files"]], redraw);
     switch (source.type) {
       case "git":
         return [
@@ -75,7 +69,7 @@ export function sourceFields(form, path, stored) {
         return [kind, form.text(path + ".url", "URL", { placeholder: "https://example.com/project.tar.gz" })];
       case "template":
         return [
-          columns(kind, form.select(path + ".templateId", "Template", templateOptions(stored), { changed: (templateId) => (form.set(path, { type: "template", templateId }), redraw()) })),
+          columns(kind, form.kind(path, "templateId", "Template", templateOptions(stored), redraw, () => ({ type: "template" }))),
           variableFields(form, path + ".variables", stored.templates.find((t) => t.id === source.templateId)),
         ];
     }
@@ -92,9 +86,7 @@ function fileFields(form, at, stored) {
     return [
       columns(
         form.text(at + ".path", "Path", { code: true, placeholder: "config/app.json" }),
-        form.select(at + ".source.kind", "From", [["inline", "Text"], ["url", "A URL"], ["document", "A document"], ["secret", "A secret"]], {
-          changed: (kind) => (form.set(at + ".source", { kind }), redraw()),
-        }),
+        form.kind(at + ".source", "kind", "From", [["inline", "Text"], ["url", "A URL"], ["document", "A document"], ["secret", "A secret"]], redraw),
         form.text(at + ".mode", "Mode", { code: true, placeholder: kind === "secret" ? "0600" : "0644" })),
       kind === "inline" && form.text(at + ".source.content", "Content", { code: true, rows: 4 }),
       kind === "url" && form.text(at + ".source.url", "URL", { placeholder: "https://" }),
@@ -105,7 +97,7 @@ function fileFields(form, at, stored) {
 }
 
 /** @param {Form} form @param {string} path @param {string} label @param {string} noun @param {string} hint */
-export const commandList = (form, path, label, noun, hint) => form.list(path, label, noun, () => "", (at) => form.text(at, "Command", { as: "json", code: true }), hint);
+export const commandList = (form, path, label, noun, hint) => form.list(path, label, noun, () => "", (at) => form.text(at, "Command", { as: "json", code: true, rows: 1 }), hint);
 
 /** @param {Form} form @param {string} prefix @param {Choices} stored */
 export const environmentFields = (form, prefix, stored) => [
@@ -116,7 +108,7 @@ export const environmentFields = (form, prefix, stored) => [
 
 /** @param {Form} form @param {string} path @param {string} hint */
 export const checkFields = (form, path, hint) =>
-  form.list(path, "Checks", "check", () => ({}), (at) => columns(form.text(at + ".command", "Command", { as: "json", code: true, placeholder: "npm test" }), form.text(at + ".name", "Name", { placeholder: "Optional" })), hint);
+  form.list(path, "Checks", "check", () => ({}), (at) => columns(form.text(at + ".command", "Command", { as: "json", code: true, rows: 1, placeholder: "npm test" }), form.text(at + ".name", "Name", { placeholder: "Optional" })), hint);
 
 /** @param {Form} form @param {string} path */
 export const limitFields = (form, path) => [

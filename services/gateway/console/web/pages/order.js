@@ -1,5 +1,6 @@
 // The form for a new work order, beside the YAML that it sends.
-import { get, Problem, send, url } from "../api.js";
+import { get, send, sendOnce, url } from "../api.js";
+import { Problem } from "../problem.js";
 import { go } from "../router.js";
 import { action } from "../ui/action.js";
 import { fill, h } from "../ui/dom.js";
@@ -8,12 +9,6 @@ import { codeBlock } from "../ui/highlight.js";
 import { card, pageHeader } from "../ui/widgets.js";
 import { yaml } from "../ui/yaml.js";
 import { agentFields, checkFields, choices, commandList, defaultAgent, environmentFields, limitFields, pullRequestFields, sourceFields, templateOptions } from "./fields.js";
-
-/** @param {string} text */
-async function submit(text) {
-  const run = await send("POST", "/v1/work-orders", text);
-  await go(url`/runs/${run.id}`);
-}
 
 /** @param {Form} form @param {import("./fields.js").Choices} stored */
 const fields = (form, stored) => [
@@ -50,8 +45,8 @@ const fields = (form, stored) => [
       form.pairs("labels", "Labels", "label"))),
 ];
 
-/** @param {string} text @param {() => void} back */
-function yamlEditor(text, back) {
+/** @param {string} text @param {(text: string) => Promise<unknown>} submit @param {() => void} back */
+function yamlEditor(text, submit, back) {
   const form = new Form({ yaml: text });
   return h("div", { class: "card padded" }, form.render(
     form.text("yaml", "order.yaml", { rows: 24, code: true, hint: "Cancel goes back to the form, without what you changed here." }), "Start the run",
@@ -68,13 +63,25 @@ export async function newOrder({ query, signal }) {
   delete order.idempotencyKey;
   delete order.sandbox?.resolved;
   if (order.keep === "onFailure") delete order.keep;
-  const form = new Form(order, ["pullRequest"]), preview = h("div"), body = h("div");
+  const form = new Form(order, ["pullRequest"]), preview = h("div"), asYAML = h("div");
   const text = () => yaml({ taskPrompt: "", ...order });
   form.onChange = () => void fill(preview, codeBlock("order.yaml", text()));
   form.onChange();
-  const edit = action("Edit as YAML", () => fill(body, yamlEditor(text(), () => fill(body, halves))).querySelector("textarea")?.focus(), { class: "small" });
+  /** @param {string} written */
+  async function submit(written) {
+    const hasOwnKey = /\bidempotencyKey"?\s*:/.test(written);
+    const run = await (hasOwnKey ? send("POST", "/v1/work-orders", written) : sendOnce("/v1/work-orders", written));
+    form.settle();
+    await go(url`/runs/${run.id}`);
+  }
+  /** The form stays in the page, with what is typed in it. @param {boolean} on */
+  function editAsYAML(on) {
+    halves.hidden = on;
+    fill(asYAML, on && yamlEditor(text(), submit, () => editAsYAML(false))).querySelector("textarea")?.focus();
+  }
+  const edit = action("Edit as YAML", () => editAsYAML(true), { class: "small" });
   const halves = h("div", { class: "with-preview" },
     h("div", { class: "card padded" }, form.render(fields(form, stored), "Start the run", () => submit(text()))),
     card("order.yaml", preview, edit));
-  return [pageHeader("New run", { back: ["/runs", "Runs"] }), fill(body, halves)];
+  return [pageHeader("New run", { back: ["/runs", "Runs"] }), halves, asYAML];
 }

@@ -3,7 +3,7 @@ import { poll } from "../live.js";
 import { refresh, remember } from "../router.js";
 import { barChart } from "../ui/chart.js";
 import { h, redrawing } from "../ui/dom.js";
-import { bytes, compact, dollars, duration, number, plural, words } from "../ui/format.js";
+import { bytes, compact, dollars, duration, number, plural, words, worked } from "../ui/format.js";
 import { card, chooser, empty, notice, pageHeader, table } from "../ui/widgets.js";
 import { newRunLink } from "./runs.js";
 
@@ -32,7 +32,7 @@ function figures(o, workers) {
     may("operator") && (workers ? figure("Workers", number(workers.length), `${plural(workers.reduce((n, w) => n + w.tasks, 0), "task")} in hand`) : figure("Workers", "–", "calling the roll")),
     figure("Pass rate", judged ? `${Math.round((100 * passed) / judged)}%` : "–", `${number(passed)} of ${plural(judged, "verdict")}`),
     figure("Proven rate", judged ? `${Math.round((100 * proven) / judged)}%` : "–", `${number(proven)} passed with proof`),
-    figure("Mean run time", timed ? duration(sum((p) => p.stageMs.total) / timed) : "–", `over ${plural(timed, "run")}`),
+    figure("Mean run time", timed ? duration(sum((p) => worked(p.stageMs)) / timed) : "–", `over ${plural(timed, "run")}, without the queue`),
     figure("Cost", dollars(sum((p) => p.costUsd)), `${compact(sum((p) => p.tokens))} tokens${o.periods.some((p) => p.costEstimated) ? ", cost estimated" : ""}`));
 }
 
@@ -45,12 +45,13 @@ function charts(periods, hours) {
   const labels = periods.map((p) => (hours < 24
     ? new Date(p.start).toLocaleTimeString("en-GB", { hour: "2-digit", minute: "2-digit" })
     : new Date(Date.parse(p.start) + 12 * 3600_000).toLocaleDateString("en", { month: "short", day: "numeric" })));
-  const seconds = (/** @type {API.Period} */ p, /** @type {string} */ stage) => (p.stageMs[stage] ?? 0) / (p.stageRuns[stage] || 1) / 1000;
+  const seconds = (/** @type {API.Period} */ p, /** @type {string} */ stage) => (p.stageRuns[stage] ? (p.stageMs[stage] ?? 0) / p.stageRuns[stage] / 1000 : undefined);
+  const passRate = (/** @type {API.Period} */ p) => (judgedIn(p) ? (100 * (p.statuses.passed ?? 0)) / judgedIn(p) : undefined);
   return h("div", { class: "halves" },
-    card("Runs", barChart(labels, verdicts.map((v) => ({ name: words(v), colour: v, values: periods.map((p) => p.statuses[v] ?? 0) })), number, 2)),
-    card("Pass rate", barChart(labels, [{ name: "Passed, of the runs with a verdict", colour: "passed", values: periods.map((p) => (100 * (p.statuses.passed ?? 0)) / (judgedIn(p) || 1)) }], (n) => `${Math.round(n)}%`, 100)),
+    card("Runs", barChart(labels, verdicts.map((v) => ({ name: words(v), colour: v, values: periods.map((p) => p.statuses[v]) })), number, 2)),
+    card("Pass rate", barChart(labels, [{ name: "Passed, of the runs with a verdict", colour: "passed", values: periods.map(passRate) }], (n) => `${Math.round(n)}%`, 100)),
     card("Mean stage times", barChart(labels, stages.map((s) => ({ name: words(s), colour: s, values: periods.map((p) => seconds(p, s)) })), (s) => `${number(+s.toPrecision(3))} s`, 0.1)),
-    card("Cost", barChart(labels, [{ name: periods.some((p) => p.costEstimated) ? "Reported or estimated" : "As the agents reported it", colour: "execute", values: periods.map((p) => p.costUsd) }], dollars, 0.02)));
+    card("Cost", barChart(labels, [{ name: periods.some((p) => p.costEstimated) ? "Reported or estimated" : "As the agents reported it", colour: "execute", values: periods.map((p) => p.costUsd || undefined) }], dollars, 0.02)));
 }
 
 /** @param {API.Worker[]} workers */
@@ -75,7 +76,7 @@ export async function overview({ query, signal }) {
   let workers = null;
   function draw() {
     drawTop([o, workers]);
-    if (!middle.querySelector("details[open]")) drawMiddle(o.periods);
+    drawMiddle(o.periods);
     if (workers) drawBottom(workers);
   }
   // A roll call takes a moment, and the rest is worth showing even while the bus is down.

@@ -1,12 +1,12 @@
 // The agents that worked side by side on a run: how each did, its stages and its change.
-import { may, send, url } from "../api.js";
-import { go } from "../router.js";
+import { may, url } from "../api.js";
 import { action } from "../ui/action.js";
 import { Dialog } from "../ui/dialog.js";
 import { diff } from "../ui/diff.js";
 import { h } from "../ui/dom.js";
 import { bytes, cost, number, plain, plural } from "../ui/format.js";
 import { badge, card, table, tag } from "../ui/widgets.js";
+import { startRun } from "./run-actions.js";
 import { headline } from "./run-proof.js";
 
 /** @param {API.Run} r @param {number} attempt From 1. @param {API.Attempt} a @param {AbortSignal} signal */
@@ -18,7 +18,7 @@ async function showChange(r, attempt, a, signal) {
 /** @param {API.Run} r @param {API.Attempt} a @param {number} attempt @param {AbortSignal} signal */
 function choices(r, a, attempt, signal) {
   if (!r.artifacts.some(({ name }) => name === `attempt-${attempt}/changes.patch`) || !a.changedFileCount) return null;
-  const publish = async () => go(url`/runs/${(await send("POST", url`/v1/runs/${r.id}/publish?attempt=${attempt}`)).id}`);
+  const publish = () => startRun(url`/v1/runs/${r.id}/publish?attempt=${attempt}`);
   const mayPublish = may("submit") && r.prBranch && !a.chosen && ["passed", "unverified", "needsReview"].includes(a.status);
   return h("div", { class: "actions" },
     action("View", () => showChange(r, attempt, a, signal), { class: "small", "aria-label": `View attempt ${attempt}` }),

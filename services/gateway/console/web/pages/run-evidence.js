@@ -1,6 +1,6 @@
 // The tabs of a run's page.
 import { get, keyed, may, range, url } from "../api.js";
-import { follow } from "../live.js";
+import { follow } from "../stream.js";
 import { action } from "../ui/action.js";
 import { Dialog } from "../ui/dialog.js";
 import { diff } from "../ui/diff.js";
@@ -10,6 +10,8 @@ import { codeBlock } from "../ui/highlight.js";
 import { download, LiveLog, savedLog } from "../ui/log.js";
 import { badge, card, chooser, empty, later, notice, table, tabs } from "../ui/widgets.js";
 import { yaml } from "../ui/yaml.js";
+import { canContinue, reviewBar } from "./run-actions.js";
+import { Review } from "./run-review.js";
 import { tests } from "./run-tests.js";
 import { liveTranscript, transcript } from "./run-transcript.js";
 
@@ -62,8 +64,15 @@ const orderTab = (r, signal) => ({
     may("submit") && h("a", { class: "button small", href: url`/console/runs/new?from=${r.id}` }, "Use for a new run")),
 });
 
-/** @param {API.Run} r @param {string | null} first @param {(name: string) => void} chosen @param {AbortSignal} signal */
-export function evidence(r, first, chosen, signal) {
+/** @param {API.Run} r @param {Child} aside @param {string} only @param {AbortSignal} signal */
+async function changes(r, aside, only, signal) {
+  const review = may("submit") && canContinue(r) && r.changedFileCount > 0 ? new Review(r.id) : undefined;
+  const options = { review: r.reviewFiles, untested: r.proof?.untested, annotator: review && (() => review.annotator()), aside, only };
+  return [await diff(url`/v1/runs/${r.id}/changes?`, r.changedFileCount, signal, options), review && reviewBar(r, review)];
+}
+
+/** @param {API.Run} r @param {string | null} first @param {(name: string) => void} chosen @param {AbortSignal} signal @param {string} only The path that the diff is filtered by. */
+export function evidence(r, first, chosen, signal, only = "") {
   /** @param {string} name */
   const file = (name) => {
     const artifact = r.artifacts.find((a) => a.name === name);
@@ -71,10 +80,10 @@ export function evidence(r, first, chosen, signal) {
   };
   const patch = file("changes.patch");
   return tabs([
-    { name: "changes", count: r.changedFileCount, draw: () => diff(url`/v1/runs/${r.id}/changes?`, r.changedFileCount, signal, { review: r.reviewFiles, untested: r.proof?.untested, aside: patch && download(patch.path, "Patch") }) },
-    { name: "transcript", draw: () => transcript(file("transcript.jsonl"), signal) },
+    { name: "changes", count: r.changedFileCount, draw: () => changes(r, patch && download(patch.path, "Patch"), only, signal) },
+    { name: "transcript", draw: () => transcript(r, file("transcript.jsonl"), signal) },
     { name: "logs", draw: () => logs(r, signal) },
-    { name: "tests", draw: () => tests(r.checks, file("tests.json"), signal) },
+    { name: "tests", draw: () => tests(r, file("tests.json"), signal) },
     { name: "network", count: r.network?.length, draw: () => network(r.network ?? []) },
     { name: "artifacts", count: r.artifacts.length, draw: () => artifacts(r, signal) },
     orderTab(r, signal),
@@ -84,7 +93,7 @@ export function evidence(r, first, chosen, signal) {
 /** @param {() => API.Run} latest @param {string | null} first @param {(name: string) => void} chosen @param {AbortSignal} signal */
 export function liveEvidence(latest, first, chosen, signal) {
   const r = latest();
-  const agent = new LiveLog("The agent has not started yet."), all = new LiveLog("Nothing has been printed yet.");
+  const agent = new LiveLog("The agent has printed nothing yet."), all = new LiveLog("Nothing has been printed yet.");
   /** @type {Map<LiveLog, string>} */
   const headings = new Map();
   follow(url`/v1/runs/${r.id}/logs?follow=true&tail=100`, signal, (name, /** @type {API.Output} */ output) => {

@@ -1,5 +1,5 @@
 // Talking to a run's agent while it works.
-import { send, url } from "../api.js";
+import { sendOnce, url } from "../api.js";
 import { fill, h } from "../ui/dom.js";
 import { Form } from "../ui/form.js";
 import { plain, when } from "../ui/format.js";
@@ -19,7 +19,7 @@ export function sayForm(r, sent) {
     const form = new Form({});
     const field = form.text("text", "Say something to the agent", { rows: 2, required: true, hint: "It breaks off, reads this, and goes on with its files as they are." });
     return fill(place, form.render(field, "Say it", async (saying) => {
-      await send("POST", url`/v1/runs/${r.id}/say`, saying);
+      await sendOnce(url`/v1/runs/${r.id}/say`, saying);
       drawEmpty().querySelector("textarea")?.focus();
       await sent();
     }));

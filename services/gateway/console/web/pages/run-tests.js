@@ -7,6 +7,8 @@ import { badge, card, chooser, empty, table, tag, toneOf } from "../ui/widgets.j
 
 /** The most alarming first. @type {API.TestGroup[]} */
 const groups = ["broken", "removed", "newlySkipped", "notRun", "alreadyFailing", "knownFailures", "flaky", "fixed", "added"];
+/** A test that failed and now passes is fixed only if the run says so: one that passes only as it was edited is not. */
+const changes = [...groups.slice(0, -2), "passesAsEdited", "nowPasses", ...groups.slice(-2)];
 const rowsAtOnce = 100;
 const readAtOnce = 1 << 20;
 
@@ -32,12 +34,14 @@ function listed(checks, listings) {
     const counts = checks.find((c) => c.name === listing.name)?.tests;
     const stillFailing = counts?.knownFailures && !counts.alreadyFailing ? "knownFailures" : "alreadyFailing";
     const flaky = new Set(listing.flaky), compared = listing.tests.some((t) => t.baseline);
+    const turned = listing.tests.filter((t) => t.baseline === "failed" && t.status === "passed" && !flaky.has(t.name)).length, fixed = counts?.fixed ?? { count: 0, names: [] };
+    const unnamedTurn = fixed.count >= turned ? "fixed" : fixed.names.length === fixed.count ? "passesAsEdited" : "nowPasses";
     /** @param {API.TestListing["tests"][0]} t */
     const change = ({ name, status, baseline }) => {
       if (flaky.has(name)) return "flaky";
       if (status === "failed") return baseline === "failed" ? stillFailing : baseline ? "broken" : "";
       if (status === "skipped") return baseline && baseline !== "skipped" ? "newlySkipped" : "";
-      return baseline === "failed" ? "fixed" : !baseline && compared ? "added" : "";
+      return baseline === "failed" ? unnamedTurn : !baseline && compared ? "added" : "";
     };
     return [
       ...listing.tests.map((t) => ({ ...t, check: listing.name, change: (!flaky.has(t.name) && known.get(t.name)) || change(t) })),
@@ -48,8 +52,8 @@ function listed(checks, listings) {
 
 /** @param {Row[]} all @param {boolean} several Whether there is more than one check. */
 function testTable(all, several) {
-  const rank = (/** @type {Row} */ row) => (row.change ? groups.indexOf(/** @type {API.TestGroup} */ (row.change)) : row.status === "failed" ? 0 : groups.length);
-  const rows = all.toSorted((a, b) => rank(a) - rank(b)), shown = h("div", { class: "card" });
+  const rank = (/** @type {Row} */ row) => (row.change ? changes.indexOf(row.change) : row.status === "failed" ? 0 : changes.length);
+  const rows = all.toSorted((a, b) => rank(a) - rank(b)), shown = h("div", { class: "card tests" });
   let change = "";
   const search = h("input", { type: "search", class: "grow", placeholder: "Filter tests", "aria-label": "Filter tests", oninput: debounced(() => draw(rowsAtOnce)) });
   /** @param {number} limit */
@@ -62,13 +66,21 @@ function testTable(all, several) {
     matching.length > limit && h("button", { class: "more", onclick: () => draw(limit * 3) }, `Show more (${number(matching.length - limit)} left)`));
   }
   draw(rowsAtOnce);
-  const options = groups.filter((group) => rows.some((row) => row.change === group)).map((group) => /** @type {[string, string]} */ ([group, words(group)]));
+  const options = changes.filter((group) => rows.some((row) => row.change === group)).map((group) => /** @type {[string, string]} */ ([group, words(group)]));
   return [h("div", { class: "toolbar" }, search, chooser("Change", [["", "All tests"], ...options], "", (value) => ((change = value), draw(rowsAtOnce)))), shown];
 }
 
-/** @param {API.Check[]} checks @param {{path: string, size: number} | undefined} file tests.json. @param {AbortSignal} signal */
-export async function tests(checks, file, signal) {
-  if (!checks.length) return empty("check", "No checks ran", "An order's checks run once its agent has finished.");
+/** The results of an earlier iteration say nothing of the change as it ended, so the run has none. @param {API.Run} r */
+function noResults(r) {
+  if (r.status === "unverified") return empty("check", "The order has no checks", "");
+  if (r.artifacts.some((a) => a.name === "verify.log")) return empty("check", "The last change was not checked to the end", "What the checks printed before that is under Logs, in verify.log.");
+  return empty("check", "No checks ran", "An order's checks run once its agent has finished.");
+}
+
+/** @param {API.Run} r @param {{path: string, size: number} | undefined} file tests.json. @param {AbortSignal} signal */
+export async function tests(r, file, signal) {
+  const { checks } = r;
+  if (!checks.length) return noResults(r);
   const single = h("div");
   if (file && checks.some((c) => c.tests)) {
     const readAll = async () => fill(single, testTable(listed(checks, (await get(file.path, signal)).checks), checks.length > 1));

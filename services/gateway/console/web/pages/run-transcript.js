@@ -1,6 +1,7 @@
 // What a run's agent was told, said and did.
-import { range, request, url } from "../api.js";
+import { range, url } from "../api.js";
 import { poll } from "../live.js";
+import { follow } from "../stream.js";
 import { action } from "../ui/action.js";
 import { add, fill, h } from "../ui/dom.js";
 import { plain } from "../ui/format.js";
@@ -58,9 +59,15 @@ class Entries {
   }
 }
 
-/** @param {{path: string, size: number} | undefined} file @param {AbortSignal} signal */
-export async function transcript(file, signal) {
-  if (!file?.size) return empty("file", "There is no transcript", "No agent worked in this run.");
+/** @param {API.Run} r */
+function whyNone(r) {
+  if (r.iterations > 0) return "The agent printed nothing.";
+  return r.checks.length ? "This run only checked a change, so no agent worked in it." : "The run ended before an agent started.";
+}
+
+/** @param {API.Run} r @param {{path: string, size: number} | undefined} file @param {AbortSignal} signal */
+export async function transcript(r, file, signal) {
+  if (!file?.size) return empty("file", "There is no transcript", whyNone(r));
   const { path, size } = file, entries = new Entries();
   async function readOn() {
     let endedLine = false;
@@ -76,21 +83,20 @@ export async function transcript(file, signal) {
 
 /** The transcript of a run that is under way, as it grows. @param {() => API.Run} latest @param {AbortSignal} signal */
 export function liveTranscript(latest, signal) {
-  const shown = h("div", {}, empty("file", "The agent has not started yet", ""));
+  const shown = h("div");
   const attempts = (latest().attempts ?? []).map((_, i) => /** @type {[string, string]} */ ([`${i + 1}`, `Attempt ${i + 1}`]));
-  let attempt = "1", entries = new Entries(), retries = latest().retryCount;
-  async function readOn() {
-    if (retries !== latest().retryCount) [entries, retries] = [new Entries(), latest().retryCount]; // What a dead worker had written is gone.
-    const reading = entries;
-    const response = await request("GET", url`/v1/runs/${latest().id}/transcript?attempt=${attempt}&offset=${reading.offset}`, { signal });
-    const piece = new Uint8Array(await response.arrayBuffer());
-    if (reading === entries && reading.take(piece) && !reading.list.isConnected) fill(shown, reading.list);
-  }
+  let attempt = "1", retries = latest().retryCount, reading = new AbortController();
   /** @param {string} number */
   function choose(number) {
-    [attempt, entries] = [number, new Entries()];
-    fill(shown);
+    const entries = new Entries();
+    reading.abort();
+    [attempt, retries, reading] = [number, latest().retryCount, new AbortController()];
+    fill(shown, empty("file", "The agent has said nothing yet", ""));
+    follow(url`/v1/runs/${latest().id}/transcript/live?attempt=${attempt}`, AbortSignal.any([signal, reading.signal]), (_, /** @type {string} */ piece) => {
+      if (entries.take(Uint8Array.from(atob(piece), (c) => c.charCodeAt(0))) && !shown.contains(entries.list)) fill(shown, entries.list);
+    });
   }
-  poll(500, signal, readOn);
+  choose(attempt);
+  poll(500, signal, async () => retries !== latest().retryCount && choose(attempt)); // What a dead worker had written is gone.
   return h("div", { class: "card" }, attempts.length > 1 && h("div", { class: "card-header" }, chooser("Attempt", attempts, attempt, choose)), shown);
 }

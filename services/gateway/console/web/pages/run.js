@@ -1,13 +1,15 @@
 // A run: its verdict and why, then how it got there, then the evidence.
-import { get, may, send, url } from "../api.js";
-import { follow, poll } from "../live.js";
-import { go, remember } from "../router.js";
-import { action } from "../ui/action.js";
-import { ask, confirmThen } from "../ui/dialog.js";
+import { get, may, url } from "../api.js";
+import { poll } from "../live.js";
+import { outage } from "../outage.js";
+import { forConsole } from "../problem.js";
+import { remember } from "../router.js";
+import { follow } from "../stream.js";
 import { fill, h, redrawing } from "../ui/dom.js";
-import { compact, cost, duration, number, plain, plural, when, words } from "../ui/format.js";
+import { compact, cost, duration, number, plain, plural, revealed, when, words, worked } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { card, external, facts, pageHeader, stateIcon, table, toneOf } from "../ui/widgets.js";
+import { actions } from "./run-actions.js";
 import { attempts } from "./run-attempts.js";
 import { evidence, liveEvidence } from "./run-evidence.js";
 import { headline, proofNotes, untested } from "./run-proof.js";
@@ -15,7 +17,6 @@ import { remarks, sayForm, takesRemarks } from "./run-say.js";
 import { testCounts } from "./run-tests.js";
 import { timeline } from "./run-timeline.js";
 import { labelTags } from "./runs.js";
-import { createWorkspace } from "./workspace-new.js";
 
 /** What a status means, for a run that has no message of its own. @type {Record<string, string>} */
 const meanings = {
@@ -33,6 +34,14 @@ const meanings = {
 const meaning = (r) => (r.status === "passed" && r.checks.some((c) => c.exitCode !== 0)
   ? "The checks passed but for failures that are not this change's, in a sandbox that the agent never touched." : meanings[r.status]);
 
+/** Stands for the verdict of a run under way while no word of it comes. @param {API.Run} r */
+const lastKnown = (r) => h("section", { class: "verdict plain" }, stateIcon("unknown"),
+  h("div", { class: "grow" }, h("h2", {}, "Not known"), h("p", {}, `It was ${words(r.status).toLowerCase()} when the server last answered.`)));
+
+/** @param {API.Run} r */
+const filesToRead = (r) => r.reviewFiles && card("Files to read", h("ul", { class: "padded answer" }, r.reviewFiles.map((path) =>
+  h("li", {}, h("a", { href: url`/console/runs/${r.id}?tab=changes&path=${path}` }, h("code", {}, revealed(path)))))), h("span", { class: "muted" }, "The verdict depends on these"));
+
 /** @param {API.Run} r */
 function verdict(r) {
   const refused = r.network?.filter((d) => !d.allowed) ?? [];
@@ -41,7 +50,7 @@ function verdict(r) {
     h("div", { class: "grow" },
       h("h2", {}, words(r.status), r.reason && h("span", {}, ` · ${words(r.reason).toLowerCase()}`),
         r.proof && r.reason !== "unproven" && h("span", {}, `, ${headline(r.proof)}`)),
-      h("p", { class: "why", tabindex: r.message.length > 300 ? 0 : null }, plain(r.message) || meaning(r)),
+      h("p", { class: "why", tabindex: r.message.length > 300 ? 0 : null }, forConsole(plain(r.message)) || meaning(r)),
       r.checks.length > 0 && h("ul", { class: "checks" }, r.checks.map((c) => h("li", {},
         h("span", { class: toneOf(c.status), role: "img", "aria-label": c.status }, stateIcon(c.status)),
         h("code", { title: c.name }, c.command || c.name), testCounts(c), c.message && h("span", {}, c.message)))),
@@ -81,7 +90,7 @@ function details(r) {
   return facts([
     ["Agent", r.agent + (r.iterations ? `, ${plural(r.iterations, "iteration")}` : "")],
     ["Source", [r.source, r.baseCommit && [" at ", h("code", {}, r.baseCommit.slice(0, 10))]]],
-    ["Started", [when(r.createdAt), r.finishedAt && `, took ${duration(r.timingsMs.total ?? 0)}`]],
+    ["Started", [when(r.createdAt), r.finishedAt && `, took ${duration(worked(r.timingsMs))}`]],
     ["Your own", r.personal?.join(", ")],
     ["Reused", r.reused?.join("; ")],
     ["Cost", u?.costUsd === undefined ? r.finishedAt && "Not known" : cost(u.costUsd, u.costEstimated)],
@@ -93,39 +102,30 @@ function details(r) {
   ]);
 }
 
-/** @param {API.Run} r */
-function actions(r) {
-  const base = url`/v1/runs/${r.id}`;
-  /** @param {string} verb @param {object} [body] */
-  const start = async (verb, body) => go(url`/runs/${(await send("POST", `${base}/${verb}`, body)).id}`);
-  if (!r.finishedAt) {
-    return action("Cancel run", () => confirmThen("Cancel this run?", "The agent is stopped. What it has changed so far is saved.", "Stop it", () => send("POST", base + "/cancel")), { class: "danger" });
-  }
-  const worked = (r.iterations > 0 || r.feedback || r.conflicts) && r.agent !== "workspace";
-  return [
-    r.reason === "forge" && action("Try the pull request again", () => start("publish")),
-    r.kept && action("Open as a workspace", () => ask("Open as a workspace", { run: r.id }, (form) => [
-      h("p", {}, "It starts from this run's files, with the agent's change."), form.text("name", "Name", { placeholder: "Optional" }),
-    ], "Create workspace", createWorkspace)),
-    action("Run again", () => start("again")),
-    worked && action("Continue", () => ask("Continue with feedback", {}, (form) =>
-      form.text("prompt", "What should the agent do next?", { rows: 5, required: true, hint: "It goes on from this run's change, in a new run." }), "Start the run", (body) => start("continue", body)), { class: "primary" }),
-  ];
-}
-
 /** @type {Page} */
 export async function run({ params: [id], query, signal }) {
   /** @type {API.Run} */
   let r = await get(url`/v1/runs/${id}`, signal);
   /** @type {{status: string, time: string}[]} */
   const events = [];
-  const [buttons, top, stages, about, side, bottom] = [h("div", { class: "actions" }), h("div", { "aria-live": "polite" }), h("div", { "aria-busy": "true" }), h("div"), h("div"), h("div")];
-  const told = h("div"), unmerged = h("div"), said = h("div"), lacking = h("div"), again = h("div"), weak = h("div"), remarked = h("div");
+  const buttons = h("div", { class: "actions" }), top = h("div", { "aria-live": "polite" }), stages = h("div", { "aria-busy": "true" }), about = h("div"), side = h("div"), bottom = h("div");
+  /** @type {((r: API.Run) => void)[]} */
+  const drawers = [
+    redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(about, details), redrawing(side, (/** @type {API.Run} */ r) => attempts(r, signal)),
+  ];
+  /** @param {((r: API.Run) => Child)[]} parts */
+  const kept = (...parts) => parts.map((draw) => {
+    const place = h("div");
+    drawers.push(redrawing(place, draw));
+    return place;
+  });
+  const [beforeSaying, afterSaying] = [kept(filesToRead, conflicts, untested, feedback, answer, remarks), kept(leftOut, retries)];
+  const drawTop = redrawing(top, (/** @type {[API.Run, boolean]} */ [r, unheard]) => (unheard ? lastKnown(r) : verdict(r)));
+  const drawVerdict = () => drawTop([r, !r.finishedAt && outage.since > 0]);
+  drawers.push(drawVerdict);
+  outage.watch(drawVerdict, signal);
   const saying = h("div", {}, takesRemarks(r) && may("submit") && sayForm(r, update));
-  const drawers = [redrawing(buttons, (/** @type {API.Run} */ r) => may("submit") && actions(r)), redrawing(top, verdict), redrawing(told, feedback), redrawing(unmerged, conflicts), redrawing(said, answer), redrawing(lacking, leftOut), redrawing(again, retries), redrawing(about, details), redrawing(weak, untested),
-    redrawing(remarked, remarks),
-    redrawing(side, (/** @type {API.Run} */ r) => attempts(r, signal))];
-  const drawTimeline = () => fill(stages, timeline(events, r.attempts, Date.now()));
+  const drawTimeline = () => fill(stages, timeline(events, r.attempts, outage.since || Date.now()));
   let tab = query.get("tab");
   /** @param {string} name */
   const chosen = (name) => remember("tab", (tab = name));
@@ -133,7 +133,7 @@ export async function run({ params: [id], query, signal }) {
   signal.addEventListener("abort", () => live.abort());
 
   drawers.forEach((draw) => draw(r));
-  fill(bottom, r.finishedAt ? evidence(r, tab, chosen, signal) : liveEvidence(() => r, tab, chosen, live.signal));
+  fill(bottom, r.finishedAt ? evidence(r, tab, chosen, signal, query.get("path") ?? "") : liveEvidence(() => r, tab, chosen, live.signal));
   if (!r.finishedAt) poll(1000, live.signal, async () => drawTimeline());
   // The stream starts with the run's past, which only the timeline wants.
   let pending = 0;
@@ -157,6 +157,6 @@ export async function run({ params: [id], query, signal }) {
 
   return [
     pageHeader(r.title || r.id, { back: ["/runs", "Runs"], about: h("code", {}, r.id), actions: buttons }),
-    h("div", { class: "stack" }, top, unmerged, weak, told, said, remarked, saying, lacking, again, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
+    h("div", { class: "stack" }, top, beforeSaying, saying, afterSaying, h("div", { class: "halves" }, card("Timeline", stages), card("Details", about)), side, bottom),
   ];
 }

@@ -1,4 +1,5 @@
-import { may, Problem } from "../api.js";
+import { may } from "../api.js";
+import { Problem } from "../problem.js";
 import { h } from "../ui/dom.js";
 import { words } from "../ui/format.js";
 import { pageHeader } from "../ui/widgets.js";

@@ -1,5 +1,6 @@
 // The form for a template. It is a page of its own, and also opens inside the dialog for a new workspace.
-import { get, Problem, send } from "../api.js";
+import { refusal } from "../problem.js";
+import { create } from "../stored.js";
 import { h } from "../ui/dom.js";
 import { columns, folded, Form } from "../ui/form.js";
 import { schemaFields } from "../ui/schema.js";
@@ -9,22 +10,19 @@ import { checkFields, commandList, environmentFields, limitFields } from "./fiel
 const slug = (name) => name.toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "").replace(/[^a-z0-9]+/g, "-").slice(0, 60).replace(/^-|-$/g, "");
 
 /**
- * @param {Partial<API.Template>} template One with no id is new. @param {import("./fields.js").Choices} stored
+ * @param {Partial<API.Template>} template @param {import("../stored.js").Edit | undefined} old Without it, the template is new. @param {import("./fields.js").Choices} stored
  * @param {(saved: API.Template) => unknown} saved @param {() => unknown} cancel
  */
-export function templateForm(template, stored, saved, cancel) {
-  const isNew = !template.id, form = new Form({ providerId: stored.providers[0].id, ...template });
+export function templateForm(template, old, stored, saved, cancel) {
+  const isNew = !old, form = new Form({ providerId: stored.providers[0].id, ...template });
   const id = form.text("id", "ID", { code: true, readonly: !isNew, hint: "What orders and commands call it." });
   form.onChange = () => void id.querySelector("input")?.setAttribute("placeholder", slug(form.value.name ?? ""));
   form.onChange();
 
   async function save() {
     const value = { ...form.value, id: form.value.id || slug(form.value.name ?? "") };
-    const refuse = (/** @type {string} */ field, /** @type {string} */ message) => new Problem(422, message, [{ field, message }]);
-    if (!value.id) throw refuse(value.name ? "id" : "name", "required");
-    // The API would replace it without a word.
-    if (isNew && /** @type {API.Template[]} */ (await get("/v1/templates")).some((t) => t.id === value.id)) throw refuse("id", `there is already a template "${value.id}"; choose another id`);
-    await saved(await send("POST", "/v1/templates", value));
+    if (!value.id) throw refusal(value.name ? "id" : "name", "required");
+    await saved(await (old ? old.save("POST", "/v1/templates", value) : create("POST", "/v1/templates", value, "id")));
   }
 
   return form.render([

@@ -1,5 +1,6 @@
 import { get, may, send, url } from "../api.js";
 import { go, refresh } from "../router.js";
+import { Edit } from "../stored.js";
 import { action, toast } from "../ui/action.js";
 import { confirmThen } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
@@ -39,11 +40,12 @@ export async function templates({ signal }) {
 /** @type {Page} */
 export async function editTemplate({ params: [id], query, signal }) {
   const from = id ?? query.get("from");
-  const [stored, template] = await Promise.all([choices(signal), from ? get(url`/v1/templates/${from}`, signal) : /** @type {any} */ ({})]);
+  const [stored, old] = await Promise.all([choices(signal), from ? Edit.begin(url`/v1/templates/${from}`, signal) : undefined]);
+  const template = old?.value ?? {};
   if (!id) delete template.id;
   const saved = (/** @type {API.Template} */ t) => (toast(`Saved ${t.name || t.id}`), go("/templates"));
   return [
     pageHeader(id ? `Edit ${template.name || id}` : "New template", { back: ["/templates", "Templates"] }),
-    h("div", { class: "card padded narrow" }, templateForm(template, stored, saved, () => go("/templates"))),
+    h("div", { class: "card padded narrow" }, templateForm(template, id ? old : undefined, stored, saved, () => go("/templates"))),
   ];
 }

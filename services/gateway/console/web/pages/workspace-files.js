@@ -1,6 +1,7 @@
-// A workspace's file browser and editor.
-import { get, Problem, request, send, url } from "../api.js";
-import { protect } from "../router.js";
+// A workspace's file browser, beside its editor.
+import { get, send, url } from "../api.js";
+import { isProblem } from "../problem.js";
+import { create } from "../stored.js";
 import { action, toast } from "../ui/action.js";
 import { ask, confirmThen } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
@@ -8,94 +9,58 @@ import { bytes, number, revealed } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { download } from "../ui/log.js";
 import { empty, notice } from "../ui/widgets.js";
+import { markUnsaved, mayDiscard, unsaved } from "../unsaved.js";
+import { readToEdit, textEditor } from "./workspace-editor.js";
 
-const maxEdited = 1 << 20;
 const entriesAtOnce = 500;
 
 const nameOf = (/** @type {string} */ path) => path.slice(path.lastIndexOf("/") + 1);
 const directoryOf = (/** @type {string} */ path) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
 
-/** Returns a file's text, or null if a text area could not hold it without changing it. @param {ArrayBuffer} data */
-function editable(data) {
-  try {
-    const text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(data);
-    return text.includes("\0") || (text.includes("\r") && /\r(?!\n)|(?<!\r)\n/.test(text)) ? null : text;
-  } catch {
-    return null;
-  }
-}
-
-/** Returns the function that draws the tab. The open file, with any edits, outlasts each drawing. @param {string} base @param {AbortSignal} signal */
+/** The open file, with any edits, outlasts each drawing of the tab. @param {string} base @param {AbortSignal} signal */
 export function files(base, signal) {
   const browser = h("div", { class: "card browser" }), editor = h("div", { class: "card editor" });
   const at = (/** @type {string} */ path) => base + url`/files?path=${path}`;
-  let directory = "", opened = "", dirty = false;
-  protect(() => (dirty ? `Your edits to ${opened} are not saved.` : ""));
-  const mayDiscard = () => !dirty || confirm(`Discard your edits to ${opened}?`);
+  let directory = "", opened = "";
+  /** @type {ReturnType<typeof textEditor> | null} */
+  let editing = null;
+  const holdsOpened = (/** @type {string} */ path) => (opened + "/").startsWith(path + "/");
 
   function closeFile() {
-    [opened, dirty] = ["", false];
+    [opened, editing] = ["", null];
+    markUnsaved(editor, "");
     fill(editor, empty("file", "No file is open", "Choose one to read or edit it. Each save is a commit in the history."));
   }
 
-  /** Reads no more than an editor takes. A link's own size says nothing of its target's. @param {string} path */
-  async function read(path) {
-    const response = await request("GET", at(path), { signal });
-    if (response.headers.get("Content-Type")?.includes("json")) return "directory";
-    const chunks = [], reader = /** @type {ReadableStream} */ (response.body).getReader();
-    for (let size = 0, piece; !(piece = await reader.read()).done; chunks.push(piece.value)) {
-      if ((size += piece.value.length) > maxEdited) return reader.cancel().then(() => ({ text: null }));
-    }
-    return { text: editable(await new Blob(chunks).arrayBuffer()) };
+  /** For what would otherwise take the open file without its edits. @param {() => void} then */
+  function saveFirst(then) {
+    if (!unsaved(editor)) return then();
+    ask(`Save ${opened} first?`, {}, () => h("p", {}, unsaved(editor)), "Save and go on", async () => editing?.save().then(then));
   }
 
-  /** @param {string} path @param {string} text */
-  function textEditor(path, text) {
-    const numbers = h("pre", { class: "line-numbers", "aria-hidden": "true" }), crlf = text.includes("\r\n");
-    const area = h("textarea", { class: "code", wrap: "off", spellcheck: "false", autocapitalize: "off", "aria-label": `Content of ${path}`, onscroll: () => (numbers.scrollTop = area.scrollTop) });
-    const edited = () => (crlf ? area.value.replaceAll("\n", "\r\n") : area.value);
-    const write = async () => {
-      const content = edited();
-      await send("PUT", at(path), content);
-      text = content;
-      changed();
-      toast(`Saved ${nameOf(path)}`);
-      await list(directory);
-    };
-    const save = action("Save", async () => {
-      const now = await read(path).catch((error) => (error instanceof Problem && error.status === 404 ? null : Promise.reject(error)));
-      if (now && now !== "directory" && now.text === text) await write();
-      else confirmThen("The file has changed", `Something else changed ${path} after you opened it. Saving replaces that change.`, "Save anyway", write);
-    }, { class: "primary small" });
-    let lines = 0;
-    function changed() {
-      save.disabled = !(dirty = edited() !== text);
-      const count = area.value.split("\n").length;
-      if (count !== lines) fill(numbers, Array.from({ length: (lines = count) }, (_, i) => i + 1).join("\n") + "\n\n");
-    }
-    area.value = text;
-    area.addEventListener("input", changed);
-    area.addEventListener("keydown", (event) => event.key === "s" && (event.ctrlKey || event.metaKey) && (event.preventDefault(), save.click()));
-    changed();
-    return { save, element: h("div", { class: "text-editor" }, numbers, area) };
+  /** @param {string} path @param {() => Promise<unknown>} after */
+  function rename(path, after) {
+    const show = () => ask("Rename or move", { from: path, to: path }, (form) => form.text("to", "New path", { code: true }), "Rename",
+      (move) => send("POST", base + "/files/move", move).then(() => holdsOpened(path) && closeFile()).then(after));
+    return holdsOpened(path) ? saveFirst(show) : show();
   }
 
   /** @param {string} path @param {() => Promise<unknown>} after */
   const pathActions = (path, after) => [
-    action("Rename", () => mayDiscard() && ask("Rename or move", { from: path, to: path }, (form) => form.text("to", "New path", { code: true }), "Rename",
-      (move) => send("POST", base + "/files/move", move).then(closeFile).then(after)), { class: "small quiet", "aria-label": `Rename ${path}` }),
+    action("Rename", () => rename(path, after), { class: "small quiet", "aria-label": `Rename ${path}` }),
     action("Delete", () => confirmThen(`Delete ${path}?`, "What the history tracks of it can be restored.", "Delete",
-      () => send("DELETE", at(path)).then(() => (opened + "/").startsWith(path + "/") && closeFile()).then(after)), { class: "small quiet danger", "aria-label": `Delete ${path}` }),
+      () => send("DELETE", at(path)).then(() => holdsOpened(path) && closeFile()).then(after)), { class: "small quiet danger", "aria-label": `Delete ${path}` }),
   ];
 
   /** @param {string} path */
   async function open(path) {
-    const file = await read(path);
+    const file = await readToEdit(at(path), signal);
     if (file === "directory") return list(path);
-    [opened, dirty] = [path, false];
-    const editing = file.text !== null && textEditor(path, file.text);
+    closeFile();
+    opened = path;
+    editing = file && textEditor(path, file, editor, () => (toast(`Saved ${nameOf(path)}`), list(directory)));
     fill(editor,
-      h("div", { class: "card-header" }, h("code", { class: "grow" }, revealed(path)), h("div", { class: "actions" }, pathActions(path, () => list(directory)), editing && editing.save)),
+      h("div", { class: "card-header" }, h("code", { class: "grow" }, revealed(path)), h("div", { class: "actions" }, pathActions(path, () => list(directory)), editing?.button)),
       editing ? editing.element : empty("file", "This file cannot be edited here", "It is over 1 MiB, is not UTF-8 text, or mixes line endings.", download(at(path), "Download", nameOf(path))));
     markOpened();
   }
@@ -104,27 +69,21 @@ export function files(base, signal) {
     for (const entry of /** @type {NodeListOf<HTMLElement>} */ (browser.querySelectorAll("[data-path]"))) entry.ariaCurrent = entry.dataset.path === opened ? "true" : null;
   }
 
-  /** The API's write replaces a file without a word. @param {string} path */
-  async function exists(path) {
-    /** @type {API.File[]} */
-    const beside = await get(at(directoryOf(path)), signal).catch((error) => (error instanceof Problem && error.status === 404 ? [] : Promise.reject(error)));
-    return beside.some((f) => nameOf(f.path) === nameOf(path));
-  }
-
-  const newFile = () => mayDiscard() && ask("New file", { path: directory && directory + "/" }, (form) => form.text("path", "Path", { code: true, required: true, hint: "Directories are made as needed." }), "Create file", async ({ path }) => {
-    if (!(await exists(path))) await send("PUT", at(path), "");
+  const newFile = () => mayDiscard(editor) && ask("New file", { path: directory && directory + "/" }, (form) => form.text("path", "Path", { code: true, required: true, hint: "Directories are made as needed." }), "Create file", async ({ path }) => {
+    await create("PUT", at(path), "", "path");
     await list(directoryOf(path));
     await open(path);
   });
+
+  /** @param {string} path @param {File} file */
+  const upload = (path, file) => send("PUT", at(path), file, { "If-None-Match": "*" })
+    .catch((error) => (isProblem(error, 412) ? confirm(`Replace ${path}?`) && send("PUT", at(path), file) : Promise.reject(error)));
 
   const picker = h("input", {
     type: "file", multiple: true, hidden: true,
     async onchange() {
       try {
-        for (const file of picker.files ?? []) {
-          const path = (directory && directory + "/") + file.name;
-          if (!(await exists(path)) || confirm(`Replace ${path}?`)) await send("PUT", at(path), file);
-        }
+        for (const file of picker.files ?? []) await upload((directory && directory + "/") + file.name, file);
         await list(directory);
       } catch (error) {
         toast(/** @type {Error} */ (error).message, "bad");
@@ -144,7 +103,7 @@ export function files(base, signal) {
       h("div", { class: "card-header crumbs" }, ["workspace", ...parts].map((part, i) => action(part, () => list(parts.slice(0, i).join("/")), { class: "link" }))),
       h("ul", {}, entries.slice(0, limit).map((f) => h("li", {}, action(
         [icon(isDirectory(f) ? "folder" : "file"), h("span", { class: "grow" }, revealed(nameOf(f.path))), f.kind === "file" && h("span", { class: "muted" }, bytes(f.size))],
-        () => (isDirectory(f) ? list(f.path) : mayDiscard() && open(f.path)), { "data-path": f.path }))),
+        () => (isDirectory(f) ? list(f.path) : mayDiscard(editor) && open(f.path)), { "data-path": f.path }))),
       entries.length > limit && h("li", {}, action(`Show more (${number(entries.length - limit)} left)`, () => list(path, limit * 3)))),
       !entries.length && notice("plain", "This directory is empty."),
       h("div", { class: "actions" }, action("New file", newFile, { class: "small" }), action("Upload", () => picker.click(), { class: "small" }), picker, path && pathActions(path, () => list(directoryOf(path)))));
@@ -152,11 +111,13 @@ export function files(base, signal) {
     if (hadFocus) /** @type {HTMLElement | null} */ (browser.querySelector("li button") ?? browser.querySelector("button"))?.focus();
   }
 
-  closeFile();
-  return async () => {
+  async function draw() {
     // A command may have changed or removed what was on show.
     await list(directory).catch(() => list(""));
-    if (opened && !dirty) await open(opened).catch(closeFile);
+    if (opened) await open(opened).catch(closeFile);
     return h("div", { class: "split" }, browser, editor);
-  };
+  }
+
+  closeFile();
+  return { draw, saveFirst };
 }

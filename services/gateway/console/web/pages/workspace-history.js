@@ -11,7 +11,7 @@ import { later } from "../ui/widgets.js";
 const commitsAtOnce = 50;
 
 /** A shell's own subject is only the command that started it. @param {API.Commit} c */
-const subject = (c) => (c.operation === "shell" && c.subject.includes("command -v bash") ? "work in a terminal" : c.subject);
+const subject = (c) => (c.operation === "shell" && c.subject.includes("command -v bash") ? "work in a terminal" : (c.unfinished ? "(unfinished) " : "") + c.subject);
 
 /** @param {API.Commit} c */
 const authors = (c) => [c, ...(c.others ?? [])].map((author) => author.agent).join(" or ") + (c.shared ? " (shared)" : "");

@@ -1,11 +1,12 @@
 // Creating a workspace.
 import { get, may, send, url } from "../api.js";
 import { pause } from "../live.js";
+import { refusal } from "../problem.js";
 import { go } from "../router.js";
 import { toast } from "../ui/action.js";
-import { Dialog } from "../ui/dialog.js";
+import { ask, Dialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { folded, Form } from "../ui/form.js";
+import { columns } from "../ui/form.js";
 import { notice } from "../ui/widgets.js";
 import { choices, templateOptions, variableFields } from "./fields.js";
 import { templateForm } from "./template-form.js";
@@ -38,49 +39,61 @@ export async function createWorkspace(request) {
   }
 }
 
+/** @typedef {{name?: string, template?: string, variables?: Record<string, string>, workspaceSource?: object}} Typed */
+
+/** What was typed for another template's variables stays in the form, and out of the request. @param {Typed} typed @param {API.Template | undefined} template */
+function requestOf({ variables = {}, workspaceSource, ...rest }, template) {
+  if (!template && !workspaceSource) throw refusal("template", "choose a template, or give a repository");
+  const own = Object.entries(variables).filter(([name]) => template?.variables?.some((v) => v.name === name));
+  return { ...rest, variables: own.length ? Object.fromEntries(own) : undefined, workspaceSource: workspaceSource && { type: "git", ...workspaceSource } };
+}
+
 /** Opens the dialog. @param {string} [template] */
 export async function newWorkspace(template) {
-  const dialog = new Dialog();
   let stored = await choices();
   const hasOwn = () => stored.templates.length > stored.builtIn.length;
-  /** @type {{name?: string, template?: string, variables?: object, repository?: string}} */
-  const request = { template: template ?? (hasOwn() ? stored.templates[0].id : undefined) };
+  /** @param {Typed} typed */
+  const templateOf = (typed) => stored.templates.find((t) => t.id === typed.template);
+  // One that the form only suggests gives way to a repository, whose files it would write over.
+  let suggested = !template;
 
-  function writeTemplate() {
-    dialog.show("New template", templateForm({}, stored, async (saved) => {
-      stored = await choices();
-      request.template = saved.id;
-      delete request.variables;
-      show();
-    }, show), true);
+  /** @param {import("../ui/form.js").Form} form @param {() => void} redraw */
+  function templateFields(form, redraw) {
+    /** @param {string | undefined} id */
+    function choose(id) {
+      suggested = false;
+      form.set("template", id);
+      redraw();
+    }
+    function write() {
+      const dialog = new Dialog();
+      dialog.show("New template", templateForm({}, undefined, stored, async (saved) => {
+        stored = await choices();
+        dialog.close();
+        choose(saved.id);
+      }, () => dialog.close()), true);
+    }
+    const offer = (/** @type {string} */ label) => may("admin") && h("button", { type: "button", class: "link", onclick: write }, label), chosen = templateOf(form.value);
+    const overwrites = notice("warn", "The template's files replace those of the repository that have the same path.");
+    const warn = () => (overwrites.hidden = !chosen || !form.value.workspaceSource);
+    form.onChange = () => void (suggested && form.value.workspaceSource && !form.value.variables ? choose(undefined) : warn());
+    warn();
+    return [
+      !hasOwn() && !template && notice("busy", "This project has no templates yet. ", offer("Create a template now"), may("admin") ? ", or start from a built-in one." : "Start from a built-in one."),
+      form.select("template", "Template", [["", "None"], ...templateOptions(stored)], { hint: [chosen?.description, " ", hasOwn() && offer("Create another template")], changed: choose }),
+      variableFields(form, "variables", chosen),
+      overwrites,
+    ];
   }
 
-  /** @param {typeof request} value */
-  function create({ repository, ...rest }) {
-    return createWorkspace(repository ? { ...rest, ...{ variables: undefined, workspaceSource: { type: "git", repository } } } : rest);
-  }
-
-  function show() {
-    const form = new Form(request), write = (/** @type {string} */ label) => may("admin") && h("button", { type: "button", class: "link", onclick: writeTemplate }, label);
-    const repository = form.text("repository", "Repository", { placeholder: "https://github.com/org/repo.git", hint: "The template then adds its files and variables to it." });
-    repository.dataset.field = "workspaceSource";
-    dialog.show("New workspace", form.render([
-      form.text("name", "Name", { placeholder: "Optional" }),
-      !hasOwn() && !template && notice("busy", "This project has no templates yet. ", write("Create a template now"), may("admin") ? ", or start from a built-in one." : "Start from a built-in one."),
-      form.dynamic((redraw) => {
-        const chosen = stored.templates.find((t) => t.id === request.template);
-        return [
-          form.select("template", "Template", templateOptions(stored), {
-            hint: [chosen?.description, " ", hasOwn() && write("Create another template")], changed: () => (delete request.variables, redraw()),
-          }),
-          variableFields(form, "variables", chosen),
-        ];
-      }),
-      folded("Start from a git repository", repository),
-    ], "Create workspace", (value) => create(value).catch((error) => {
-      for (const problem of error.errors ?? []) problem.field = problem.field?.replace(/^workspaceSource\.(?=variables)/, "");
-      throw error;
-    }), { cancel: () => dialog.close() }));
-  }
-  show();
+  ask("New workspace", { template: template ?? (hasOwn() ? stored.templates[0].id : undefined) }, (form) => [
+    form.text("name", "Name", { placeholder: "Optional" }),
+    columns(
+      form.text("workspaceSource.repository", "Repository", { placeholder: "Optional: a git URL" }),
+      form.text("workspaceSource.branch", "Branch or tag", { placeholder: "The default branch" })),
+    form.dynamic((redraw) => templateFields(form, redraw)),
+  ], "Create workspace", (typed) => createWorkspace(requestOf(typed, templateOf(typed))).catch((error) => {
+    for (const problem of error.errors ?? []) problem.field = problem.field?.replace(/^workspaceSource\.(?=variables)/, "");
+    throw error;
+  }));
 }

@@ -10,23 +10,25 @@ function ceiling(n) {
 
 /**
  * @param {string[]} labels One for each bar.
- * @param {{name: string, colour: string, values: number[]}[]} series A colour is the name of a CSS variable.
+ * @param {{name: string, colour: string, values: (number | undefined)[]}[]} series A colour is the name of a CSS variable. A value of 0 is a finding, and a missing one is none.
  * @param {(value: number) => string} format @param {number} least The lowest top of the axis.
  */
 export function barChart(labels, series, format, least) {
-  const totals = labels.map((_, i) => series.reduce((sum, s) => sum + s.values[i], 0)), top = ceiling(Math.max(...totals, least));
-  const used = series.filter((s) => s.values.some(Boolean));
+  const totals = labels.map((_, i) => series.reduce((sum, s) => sum + (s.values[i] ?? 0), 0)), top = ceiling(Math.max(...totals, least));
+  const used = series.filter((s) => s.values.some((value) => value !== undefined));
+  /** @param {number} i */
+  const partsOf = (i) => used.flatMap(({ name, colour, values: { [i]: value } }) => (value === undefined ? [] : [{ name, colour, value }]));
   const bar = (/** @type {string} */ label, /** @type {number} */ i) =>
-    h("div", { class: "bar", title: [label, ...used.filter((s) => s.values[i]).map((s) => `${s.name}: ${format(s.values[i])}`)].join("\n") },
-      used.map((s) => s.values[i] > 0 && h("div", { "--size": s.values[i] / top, "--colour": `var(--${s.colour})` })));
+    h("div", { class: "bar", title: [label, ...partsOf(i).map((part) => `${part.name}: ${format(part.value)}`)].join("\n") },
+      partsOf(i).map((part) => h("div", { "--size": part.value / top, "--colour": `var(--${part.colour})` })));
   return h("div", { class: "chart" },
     h("div", { class: "plot", "aria-hidden": "true" },
       h("div", { class: "y-axis" }, [top, top / 2, 0].map((value) => h("span", {}, format(value)))),
       h("div", { class: "bars" }, labels.map(bar)),
       h("div", { class: "x-axis" }, [0, labels.length >> 1, labels.length - 1].map((i) => h("span", {}, labels[i])))),
     h("div", { class: "legend" }, used.map((s) => h("span", { "--colour": `var(--${s.colour})` }, s.name))),
-    h("details", { class: "figures" }, h("summary", {}, "Figures"), table([...labels.keys()].filter((i) => totals[i]), [
+    h("details", { class: "figures" }, h("summary", {}, "Figures"), table([...labels.keys()].filter((i) => partsOf(i).length), [
       ["From", (i) => labels[i], "wide"],
-      ...used.map((s) => /** @type {[string, (i: number) => Child, string]} */ ([s.name, (i) => format(s.values[i]), "end"])),
+      ...used.map((s) => /** @type {[string, (i: number) => Child, string]} */ ([s.name, (i) => format(s.values[i] ?? 0), "end"])),
     ])));
 }

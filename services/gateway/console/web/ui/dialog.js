@@ -1,3 +1,4 @@
+import { mayDiscard } from "../unsaved.js";
 import { fill, h, newID } from "./dom.js";
 import { Form } from "./form.js";
 import { icon } from "./icons.js";
@@ -6,9 +7,26 @@ import { icon } from "./icons.js";
 export class Dialog {
   heading = h("h2", { id: newID() });
   body = h("div", { class: "dialog-body" });
-  element = h("dialog", { "aria-labelledby": this.heading.id, onclose: () => this.element.remove() },
-    h("div", { class: "card-header" }, this.heading, h("button", { class: "icon-button", "aria-label": "Close", onclick: () => this.close() }, icon("close"))),
+  element = h("dialog", { "aria-labelledby": this.heading.id, onclose: () => this.element.remove(), oncancel: (event) => this.#escape(event) },
+    h("div", { class: "card-header" }, this.heading, h("button", { class: "icon-button", "aria-label": "Close", onclick: () => this.dismiss() }, icon("close"))),
     this.body);
+
+  constructor() {
+    // A browser lets a page refuse only every other cancel event.
+    this.element.addEventListener("keydown", (event) => event.key === "Escape" && !event.isComposing && this.#escape(event));
+  }
+
+  /** @param {Event} event */
+  #escape(event) {
+    if (event.type === "cancel" && event.target !== this.element) return; // A file picker's.
+    event.preventDefault();
+    this.dismiss();
+  }
+
+  /** What Esc and the cross do. */
+  dismiss() {
+    if (mayDiscard(this.element)) this.close();
+  }
 
   /** @param {string} title @param {Child} content */
   show(title, content, wide = false) {
@@ -22,6 +40,7 @@ export class Dialog {
 
   close() {
     this.element.close();
+    this.element.remove(); // The event that says so comes later, and until then what it holds would count as unsaved.
   }
 }
 

@@ -9,9 +9,15 @@ import { empty, later, tag } from "./widgets.js";
 const linesAtOnce = 300;
 const linesOpenOnAPage = 1000;
 
-/** @param {API.PatchFile} file @param {string[]} lines @param {API.Untested[]} untested Its own. */
-function hunks(file, lines, untested) {
-  const colour = highlighter(file.path), rows = h("div", { class: "diff-lines" });
+/**
+ * @typedef {{path: string, number: number, deleted: boolean, text: string}} Line A deleted one has its number in the earlier file.
+ * @typedef {(line: Line) => {number: Child, below: Child}} Annotate Gives what stands for a line's number, and what follows the line.
+ * @typedef {{review: string[], untested: API.Untested[], annotator?: () => Annotate}} Notes
+ */
+
+/** @param {API.PatchFile} file @param {string[]} lines @param {Notes} notes Its own. */
+function hunks(file, lines, { untested, annotator }) {
+  const colour = highlighter(file.path), rows = h("div", { class: "diff-lines" }), annotate = annotator?.();
   let before = 0, after = 0, drawn = 0;
   /** @param {string} line */
   const row = (line) => {
@@ -19,9 +25,15 @@ function hunks(file, lines, untested) {
     if (start) [before, after] = [+start[1], +start[2]];
     if (start || mark === "\\") return h("div", { class: "diff-note" }, revealed(line));
     const isUntested = untested.some((u) => (mark === "+" ? u.line <= after && after < u.line + u.lines : mark === "-" && !u.lines && u.line === after));
-    return h("div", { class: `diff-line ${mark === "+" ? "added" : mark === "-" ? "deleted" : ""}` },
-      h("span", { class: "line-number" }, mark !== "+" && before++), h("span", { class: "line-number" }, mark !== "-" && after++),
-      h("span", { class: "mark" }, mark), h("code", {}, colour(line.slice(1))), isUntested && tag("untested", "warn"));
+    const deleted = mark === "-", added = mark === "+";
+    const annotated = annotate?.({ path: file.path, number: deleted ? before : after, deleted, text: line.slice(1) });
+    const [left, right] = [!added && before++, !deleted && after++].map((n) => h("span", { class: "line-number" }, n));
+    return [
+      h("div", { class: `diff-line ${added ? "added" : deleted ? "deleted" : ""}` },
+        (deleted && annotated?.number) || left, (!deleted && annotated?.number) || right,
+        h("span", { class: "sign" }, mark), h("code", {}, colour(line.slice(1))), isUntested && tag("untested", "warn")),
+      annotated?.below,
+    ];
   };
   const draw = () => {
     add(rows, lines.slice(drawn, (drawn += linesAtOnce)).map(row));
@@ -33,12 +45,13 @@ function hunks(file, lines, untested) {
   return [rows, more, file.truncated && h("div", { class: "diff-note" }, "The rest of this file is only in the patch. Download that to read it.")];
 }
 
-/** @param {API.PatchFile} file @param {boolean} reviewed Whether the verdict depends on it. @param {API.Untested[]} untested @param {{lines: number}} room */
-function fileDiff(file, reviewed, untested, room) {
-  const lines = file.hunks.split("\n").slice(0, -1);
+/** @param {API.PatchFile} file @param {Notes} notes @param {{lines: number}} room */
+function fileDiff(file, notes, room) {
+  const lines = file.hunks.split("\n").slice(0, -1), untested = notes.untested.filter((u) => u.path === file.path);
+  const reviewed = notes.review.some((path) => path === file.path || path === file.from);
   const open = (room.lines -= Math.min(lines.length, linesAtOnce)) >= 0;
   const draw = () => element.children.length === 1 && add(element, h("div", {},
-    lines.length || file.truncated ? hunks(file, lines, untested) : h("div", { class: "diff-note" }, file.binary ? "A binary file." : "No lines changed.")));
+    lines.length || file.truncated ? hunks(file, lines, { ...notes, untested }) : h("div", { class: "diff-note" }, file.binary ? "A binary file." : "No lines changed.")));
   const element = h("details", { class: "diff-file card", open, ontoggle: draw }, h("summary", {},
     h("span", { class: "path" }, file.from && `${revealed(file.from)} → `, revealed(file.path)),
     file.status !== "modified" && tag(file.status),
@@ -52,23 +65,31 @@ function fileDiff(file, reviewed, untested, room) {
 }
 
 /**
+ * The files to review come first.
  * @param {string} path The route, ending in ? or &. @param {number} total Its files. @param {AbortSignal} signal
- * @param {{review?: string[], untested?: API.Untested[], aside?: Child}} options
+ * @param {Partial<Notes> & {aside?: Child, only?: string}} options only is what the filter starts with.
  */
-export async function diff(path, total, signal, { review = [], untested = [], aside } = {}) {
-  /** @param {string} containing @param {number} cursor @returns {Promise<Child>} */
-  async function page(containing, cursor) {
-    const { files, next } = /** @type {API.PatchPage} */ (await get(path + url`path=${containing}&cursor=${cursor}`, signal));
-    if (!files.length && !cursor) return empty("file", containing ? "No changed file matches" : "No files changed", "");
-    const room = { lines: linesOpenOnAPage };
-    const more = !!next && action("Show more files", async () => {
-      const rest = add(h("div", { class: "stack", tabindex: -1 }), await page(containing, next));
-      /** @type {HTMLElement} */ (more).replaceWith(rest);
+export async function diff(path, total, signal, { review = [], untested = [], annotator, aside, only = "" } = {}) {
+  /** @param {string} selection @param {number} cursor @param {{lines: number}} room @returns {Promise<HTMLElement[]>} */
+  async function page(selection, cursor, room) {
+    const { files, next } = /** @type {API.PatchPage} */ (await get(path + selection + url`&cursor=${cursor}`, signal));
+    const shown = files.map((file) => fileDiff(file, { review, untested, annotator }, room));
+    if (!next) return shown;
+    const more = action("Show more files", async () => {
+      const rest = add(h("div", { class: "stack", tabindex: -1 }), await page(selection, next, { lines: linesOpenOnAPage }));
+      more.replaceWith(rest);
       rest.focus({ preventScroll: true });
     });
-    return h("div", { class: "stack" }, files.map((file) => fileDiff(file, review.includes(file.path), untested.filter((u) => u.path === file.path), room)), more);
+    return [...shown, more];
   }
-  const list = h("div", {}, await page("", 0));
-  const filter = h("input", { type: "search", placeholder: "Filter by path", "aria-label": "Filter by path", oninput: debounced(() => fill(list, later(() => page(filter.value, 0)))) });
-  return [h("div", { class: "toolbar" }, h("span", { class: "muted grow" }, `${plural(total, "file")} changed`), total > 1 && filter, aside), list];
+  /** @param {string} containing */
+  async function firstPages(containing) {
+    const shown = [], room = { lines: linesOpenOnAPage };
+    for (const part of review.length ? ["&review=only", "&review=without"] : [""]) shown.push(...(await page(url`path=${containing}` + part, 0, room)));
+    return shown.length ? h("div", { class: "stack" }, shown) : empty("file", containing ? "No changed file matches" : "No files changed", "");
+  }
+  const list = h("div", {}, await firstPages(only));
+  const filter = h("input", { type: "search", value: only, placeholder: "Filter by path", "aria-label": "Filter by path", oninput: debounced(() => fill(list, later(() => firstPages(filter.value)))) });
+  if (only) requestAnimationFrame(() => filter.scrollIntoView());
+  return [h("div", { class: "toolbar" }, h("span", { class: "muted grow" }, `${plural(total, "file")} changed`), (total > 1 || !!only) && filter, aside), list];
 }

@@ -42,7 +42,7 @@ export function fill(parent, ...children) {
 
 /**
  * Returns a function that redraws an element from data that is polled for. It leaves the element alone
- * if nothing would change, and keeps the keyboard's place if something does.
+ * if nothing would change, and if something does, keeps the keyboard's place and what was unfolded.
  * @template T @param {HTMLElement} parent @param {(data: T) => Child} draw
  */
 export function redrawing(parent, draw) {
@@ -54,8 +54,14 @@ export function redrawing(parent, draw) {
     if (now === drawn) return;
     drawn = now;
     const focused = controls().find((control) => control === document.activeElement);
+    const folds = [...parent.querySelectorAll("details")].map((fold) => ({ open: fold.open, scrolled: fold.lastElementChild?.scrollTop ?? 0 }));
+    const place = focused ? controls().filter((control) => identity(control) === identity(focused)).indexOf(focused) : 0;
     fill(parent, draw(data));
-    if (focused) controls().find((control) => identity(control) === identity(focused))?.focus({ preventScroll: true });
+    parent.querySelectorAll("details").forEach((fold, i) => {
+      fold.open = folds[i]?.open ?? fold.open;
+      fold.lastElementChild?.scrollTo(0, folds[i]?.scrolled ?? 0);
+    });
+    if (focused) controls().filter((control) => identity(control) === identity(focused))[place]?.focus({ preventScroll: true });
   };
 }
 

@@ -1,10 +1,14 @@
 // Forms that edit a document in place.
 //
 // A field is named by the path that the API uses in its errors, such as files[0].source.url, so each
-// error is shown at its field. What no field covers stays in the document as it was.
-import { Problem } from "../api.js";
+// error is shown at its field. What no field covers stays in the document as it was. What is
+// typed is never dropped unasked: an edited form is marked as unsaved, and a choice that hides fields keeps their values.
+import { outage } from "../outage.js";
+import { isProblem, Problem } from "../problem.js";
+import { markUnsaved, mayDiscard } from "../unsaved.js";
 import { add, fill, h, newID } from "./dom.js";
 import { icon } from "./icons.js";
+import { textBox } from "./text-box.js";
 import { chooser, notice } from "./widgets.js";
 
 /**
@@ -41,8 +45,19 @@ const codecs = {
 /** @param {string} path */
 const keysOf = (path) => path.match(/[^.[\]]+/g) ?? [];
 
+/** @param {(string | [string, string])[]} options @param {string} value @returns {(string | [string, string])[]} */
+const including = (options, value) => (options.some((option) => (typeof option === "string" ? option : option[0]) === value) ? options : [[value, value || "Choose…"], ...options]);
+
 export class Form {
   element = h("form", { autocomplete: "off" });
+  /** What the user is told before an edit is lost. With "", nothing is. */
+  atStake = "What you have typed is not saved.";
+  /** The document as it was last saved, or first shown. */
+  #saved = "";
+  /** For an object, what stood in its place under each of its other kinds. @type {WeakMap<object, Map<string, object>>} */
+  #otherKinds = new WeakMap();
+  /** The values of the boxes that have been unticked, by path. @type {Map<string, unknown>} */
+  #unticked = new Map();
   /** Called after each edit. */
   onChange() {}
 
@@ -67,7 +82,19 @@ export class Form {
       delete parent[last];
       if (above && !Object.keys(parent).length && !/\.\d+$/.test(above) && !this.meaningful.includes(above)) this.set(above, undefined);
     }
+    this.#mark();
     this.onChange();
+  }
+
+  #mark() {
+    const picked = [...this.element.querySelectorAll("input")].some((input) => input.files?.length);
+    if (this.#saved) markUnsaved(this.element, picked || JSON.stringify(this.value) !== this.#saved ? this.atStake : "");
+  }
+
+  /** Says that nothing would be lost with the form as it is now. */
+  settle() {
+    this.#saved = JSON.stringify(this.value);
+    markUnsaved(this.element, "");
   }
 
   /** @param {string} path @param {string} label @param {HTMLElement} control @param {Child} hint */
@@ -83,9 +110,8 @@ export class Form {
   text(path, label, { hint, placeholder, rows, code, secret, required, readonly, suggestions, as = "text" } = {}) {
     const codec = /** @type {{show(value: any): string, read(text: string): unknown}} */ (codecs[as]), value = this.get(path);
     const shown = value === undefined || value === null ? "" : codec.show(value);
-    const attributes = { placeholder, required, readonly, class: code ? "code" : null, spellcheck: String(!!rows && !code), autocapitalize: "off", oninput: () => this.set(path, codec.read(control.value)) };
-    const control = rows || shown.includes("\n") ? h("textarea", { ...attributes, rows: rows ?? 3, "--rows": rows ?? 3 }) : h("input", { ...attributes, type: secret ? "password" : "text" });
-    control.value = shown;
+    const attributes = { placeholder, required, readonly, class: code ? "code" : null, spellcheck: String(!!rows && !code), type: secret ? "password" : "text" };
+    const control = textBox(attributes, shown, rows, (text) => this.set(path, codec.read(text)));
     const list = !!suggestions?.length && h("datalist", { id: newID() }, suggestions.map((value) => h("option", { value })));
     if (list) control.setAttribute("list", list.id);
     return add(this.field(path, label, control, hint), list);
@@ -93,12 +119,29 @@ export class Form {
 
   /** @param {string} path @param {string} label @param {(string | [string, string])[]} options @param {{hint?: Child, changed?: (value: string) => unknown}} more */
   select(path, label, options, { hint, changed } = {}) {
-    const value = this.get(path) ?? "", listed = options.some((option) => (typeof option === "string" ? option : option[0]) === value);
-    return this.field(path, label, chooser(label, listed ? options : [[value, value || "Choose…"], ...options], value, (value) => {
+    const value = this.get(path) ?? "";
+    return this.field(path, label, chooser(label, including(options, value), value, (value) => {
       this.set(path, value);
       changed?.(value);
+      this.#mark();
       this.onChange();
     }), hint);
+  }
+
+  /**
+   * A choice that decides which other fields an object has. Those of the kind before leave the document, and come back with it.
+   * @param {string} path The object's. @param {string} key The field that holds its kind. @param {string} label @param {[string, string][]} options
+   * @param {(kind: string) => void} changed @param {(kind: string, before: any) => object} blank The fields of a kind that is chosen for the first time.
+   */
+  kind(path, key, label, options, changed, blank = () => ({})) {
+    const before = this.get(path)?.[key] ?? "";
+    return this.field(`${path}.${key}`, label, chooser(label, including(options, before), before, (kind) => {
+      const fields = this.get(path) ?? {}, others = this.#otherKinds.get(fields) ?? new Map();
+      const chosen = others.set(before, fields).get(kind) ?? { [key]: kind || undefined, ...blank(kind, fields) };
+      this.#otherKinds.set(chosen, others);
+      this.set(path, chosen);
+      changed(kind);
+    }), "");
   }
 
   /** @param {string} path @param {string} label @param {{hint?: Child, on?: () => unknown, changed?: () => void}} more */
@@ -106,7 +149,8 @@ export class Form {
     const box = h("input", {
       type: "checkbox", checked: !!this.get(path),
       onchange: () => {
-        this.set(path, box.checked && on());
+        if (!box.checked) this.#unticked.set(path, this.get(path));
+        this.set(path, box.checked && (this.#unticked.get(path) ?? on()));
         changed?.();
       },
     });
@@ -142,16 +186,12 @@ export class Form {
     };
     return rowsOf(path, label, noun, hint, () => pairs, (all) => ((pairs = all), store()), () => ["", ""], (pair, i) => {
       const [name, value] = ["Name", "Value"].map((part, n) => {
-        const input = h(pair[n].includes("\n") ? "textarea" : "input", {
-          class: "code", name: `${path}[${i}].${part.toLowerCase()}`, placeholder: part, "aria-label": `${part} of ${noun} ${i + 1}`, spellcheck: "false", autocapitalize: "off",
-          oninput() {
-            pair[n] = input.value;
-            row.dataset.field = `${path}.${pair[0]}`;
-            store();
-          },
+        const attributes = { class: "code", name: `${path}[${i}].${part.toLowerCase()}`, placeholder: part, "aria-label": `${part} of ${noun} ${i + 1}`, spellcheck: "false" };
+        return textBox(attributes, pair[n], undefined, (text) => {
+          pair[n] = text;
+          row.dataset.field = `${path}.${pair[0]}`;
+          store();
         });
-        input.value = pair[n];
-        return input;
       });
       const row = h("div", { class: "field", "data-field": `${path}.${pair[0]}` }, columns(name, value));
       return row;
@@ -168,10 +208,20 @@ export class Form {
       event.preventDefault();
       if (submit.ariaDisabled) return;
       submit.ariaDisabled = "true";
-      await this.attempt(() => save(this.value));
+      markUnsaved(this.element, ""); // Saving may go to another page.
+      await this.attempt(() => save(this.value).then(() => this.settle()));
+      if (this.element.querySelector(".error")) this.#mark();
       submit.ariaDisabled = null;
     });
-    return fill(this.element, fields, h("div", { class: "form-actions" }, cancel && h("button", { type: "button", onclick: cancel }, "Cancel"), submit));
+    this.element.addEventListener("change", () => this.#mark());
+    this.element.addEventListener("keydown", (event) => event.key === "Enter" && /** @type {Element} */ (event.target).matches("[type=search]") && event.preventDefault());
+    const giveUp = () => {
+      if (!mayDiscard(this.element)) return;
+      this.settle();
+      cancel?.();
+    };
+    this.settle();
+    return fill(this.element, fields, h("div", { class: "form-actions" }, cancel && h("button", { type: "button", onclick: giveUp }, "Cancel"), submit));
   }
 
   /** Does something with the form's values, and shows what was wrong with them. @param {() => Promise<unknown>} work */
@@ -184,7 +234,9 @@ export class Form {
       if (!(error instanceof Problem)) reportError(error);
       for (const problem of error instanceof Problem && error.errors.length ? error.errors : [/** @type {Error} */ (error)]) this.showError(problem);
       /** @type {HTMLElement | null} */ (this.element.querySelector("[aria-invalid]"))?.focus({ preventScroll: true });
-      this.element.querySelector(".error")?.scrollIntoView({ block: "center" });
+      const note = this.element.querySelector(".error");
+      note?.scrollIntoView({ block: "center" });
+      if (note && isProblem(error, 0)) outage.over().then(() => fill(note, "No answer came. The server is back now, so try again."));
     }
   }
 

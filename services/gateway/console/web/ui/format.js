@@ -24,6 +24,9 @@ export function duration(ms) {
   return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
+/** How long a run that has ended took, without its wait in the queue. @param {Record<string, number>} timingsMs */
+export const worked = ({ total = 0, queue = 0 }) => total - queue;
+
 /** @param {number} n */
 export function bytes(n) {
   const power = Math.min(Math.floor(Math.log2(Math.max(n, 1)) / 10), 4);

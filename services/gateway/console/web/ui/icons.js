@@ -3,6 +3,7 @@ import { svg } from "./dom.js";
 const ring = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z";
 const paths = {
   alert: "M12 4 2.5 20h19zM12 10v4.5M12 17.4v.1",
+  bolt: "M13.5 3 5 13.5h6L10.5 21 19 10.5h-6z",
   chart: "M4 4v16h16M8.5 16v-4M13 16V7.5M17.5 16v-6",
   check: ring + "M8 12.5l2.8 2.8L16 9.5",
   clock: ring + "M12 7.5V12l3 2",

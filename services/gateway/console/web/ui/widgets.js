@@ -1,16 +1,20 @@
 // The pieces that pages are made of.
+import { outage } from "../outage.js";
+import { isProblem } from "../problem.js";
+import { unsaved } from "../unsaved.js";
 import { add, fill, h, newID } from "./dom.js";
 import { words } from "./format.js";
 import { icon } from "./icons.js";
 
-/** @typedef {"good" | "bad" | "warn" | "busy" | "plain"} Tone */
+/** @typedef {"good" | "bad" | "warn" | "fault" | "busy" | "plain"} Tone */
 
 /** @type {Record<Exclude<Tone, "plain">, string[]>} */
 const states = {
   good: ["passed", "running", "started", "fixed", "allowed"],
   bad: ["failed", "broken", "refused"],
-  warn: ["error", "needsReview", "unchanged", "alreadyFailing", "flaky", "removed", "newlySkipped", "notRun"],
-  busy: ["materializing", "executing", "verifying", "collecting", "pending", "deleting"],
+  fault: ["error"],
+  warn: ["passesAsEdited", "interrupted", "needsReview", "unchanged", "alreadyFailing", "flaky", "removed", "newlySkipped", "notRun"],
+  busy: ["materializing", "executing", "verifying", "collecting", "pending", "deleting", "working"],
 };
 
 /** @param {string} state */
@@ -19,7 +23,7 @@ export const toneOf = (state) => /** @type {Tone} */ (Object.entries(states).fin
 /** A state never shows by colour alone. @param {string} state */
 export function stateIcon(state) {
   const waits = ["queued", "scheduled", "waiting"].includes(state);
-  return icon(waits ? "clock" : state === "added" ? "plus" : /** @type {const} */ ({ good: "check", bad: "cross", warn: "alert", busy: "spinner", plain: "minus" })[toneOf(state)]);
+  return icon(waits ? "clock" : state === "added" ? "plus" : /** @type {const} */ ({ good: "check", bad: "cross", warn: "alert", fault: "bolt", busy: "spinner", plain: "minus" })[toneOf(state)]);
 }
 
 /** @param {string} state */
@@ -65,14 +69,18 @@ export function table(rows, columns) {
 /** Returns an element that fills itself once its content has come. @param {() => Child | Promise<Child>} load */
 export function later(load) {
   const element = h("div", { "aria-busy": "true" }, h("p", { class: "loading" }, icon("spinner"), "Loading"));
-  Promise.resolve().then(load)
-    .catch((error) => error.name !== "AbortError" && notice("bad", error.message))
-    .then((content) => (fill(element, content).ariaBusy = "false"));
+  /** @param {Error} error */
+  function failure(error) {
+    if (isProblem(error, 0)) outage.over().then(() => element.isConnected && attempt());
+    return error.name !== "AbortError" && notice("bad", error.message);
+  }
+  const attempt = () => void Promise.resolve().then(load).catch(failure).then((content) => (fill(element, content).ariaBusy = "false"));
+  attempt();
   return element;
 }
 
 /**
- * A panel is drawn when it is first chosen, and then stays, unless it is fresh: that is drawn each time.
+ * A panel is drawn when it is first chosen, and then stays, unless it is fresh: that is drawn each time, if it holds nothing unsaved.
  * @param {{name: string, count?: number, fresh?: boolean, draw: () => Child | Promise<Child>}[]} all
  * @param {string | null} first @param {(name: string) => void} chosen
  */
@@ -99,7 +107,7 @@ export function tabs(all, first, chosen) {
       buttons[i].ariaSelected = String(i === index);
       buttons[i].tabIndex = i === index ? 0 : -1;
     });
-    if (all[index].fresh || !panels[index].firstChild) fill(panels[index], later(all[index].draw));
+    if ((all[index].fresh && !unsaved(panels[index])) || !panels[index].firstChild) fill(panels[index], later(all[index].draw));
   }
   select(Math.max(all.findIndex((tab) => tab.name === first), 0));
   return add(h("div"), h("div", { class: "tabs", role: "tablist" }, buttons), panels);

@@ -1,0 +1,15 @@
+// What has been typed and not saved. An element that holds some says so, and whatever would remove it asks first.
+
+/** @param {HTMLElement} element @param {string} what A sentence, or "" once nothing is at stake. */
+export function markUnsaved(element, what) {
+  if (what) element.dataset.unsaved = what;
+  else delete element.dataset.unsaved;
+}
+
+/** Says what would be lost with an element, or returns "". @param {HTMLElement} within */
+export const unsaved = (within = document.body) => within.dataset.unsaved ?? within.querySelector("[data-unsaved]")?.getAttribute("data-unsaved") ?? "";
+
+/** @param {HTMLElement} within */
+export const mayDiscard = (within = document.body, question = "Discard it?") => !unsaved(within) || confirm(`${unsaved(within)} ${question}`);
+
+addEventListener("beforeunload", (event) => unsaved() && event.preventDefault());
