@@ -42,7 +42,11 @@ type bidiMessage struct {
 
 // launch starts a browser, and returns the address of its sessions and the capabilities that it needs.
 func launch(t testing.TB) (address string, capabilities Order) {
-	profile := TempDir(t)
+	profile, err := os.MkdirTemp("", "browser") // A test's own can be too long for a socket in it.
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(profile) })
 	if inFirefox {
 		Write(t, profile, Files{"user.js": `user_pref("network.proxy.type", 0); user_pref("fission.autostart", false); user_pref("dom.ipc.processPrelaunch.enabled", false);`})
 		return listening(t, profile, `BiDi listening on ws://127\.0\.0\.1:(\d+)`,

@@ -1,6 +1,8 @@
 package console_test
 
 import (
+	"os"
+	"strings"
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
@@ -37,4 +39,47 @@ cases: [{id: leap-years}, {id: time-zones}]`})
 	b.inspect("suite")
 	b.click("time-zones by hasty, repeat 2: Failed")
 	b.see("Mend it.", "check-1")
+
+	s.Host.Must("gc", "--older-than", "1ms")
+	b.click("Suites")
+	b.see("6 of 8")
+	b.click("<b>Dates</b>")
+	b.see("8 of 8 done", "4 of 4", "2 of 4")
+	Contains(t, eval[string](b, `document.querySelector(".mark").ariaLabel`), "Passed; its run has been deleted")
+}
+
+func TestAnInterruptedSuiteAndOneWithErrorsSaySo(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	u := s.Remote(AdminToken)
+	long := strings.Repeat("W", 60)
+	Write(t, u.Dir, Files{"errors.yaml": `
+runners: {` + long + `: {type: command, command: "touch done"}, ` + long + `2: {type: command, command: "sleep 1"}}
+defaults: {taskPrompt: Mend it., maxIterations: 1, checks: [{command: test -e done}]}
+cases: [{id: sound}, {id: unsound, setup: ["false"]}]`, "slow.yaml": `
+run: {parallel: 1, outputDir: slow}
+runners: {slow: {type: command, command: "sleep 100000"}}
+defaults: {taskPrompt: Mend it., checks: [{command: test -e done}]}
+cases: [{id: a}, {id: b}]`})
+	u.Drydock("suite", "run", "errors.yaml")
+	b := newBrowser(t, s.URL)
+	b.signIn(AdminToken)
+	b.click("Suites")
+	b.see("1 of 2", "2 without a verdict")
+	b.click("errors")
+	b.see("4 of 4 done")
+	b.inspect("suite-long-names")
+	if outside := eval[int](b, `[...document.querySelectorAll(".scatter g text")].map((e) => e.getBBox()).filter((box) => box.x < 0 || box.x + box.width > 470).length`); outside > 0 {
+		t.Errorf("%d names run off their plot", outside)
+	}
+
+	running := u.Start("", "suite", "run", "slow.yaml")
+	b.click("Suites")
+	b.click("slow")
+	eval[bool](b, `user.until(() => document.querySelector(".mark")?.ariaLabel.includes("Executing"))`)
+	_ = running.Process.Signal(os.Interrupt)
+	b.see("This suite was interrupted")
+	Contains(t, eval[string](b, `[...document.querySelectorAll(".mark")].at(-1).ariaLabel`), "Not started")
+	b.click("Suites")
+	b.see("Interrupted")
 }

@@ -129,6 +129,11 @@ func (d *Draft) Commit(ctx context.Context, turn Turn) (commit string, err error
 	return commit, d.saveNotes()
 }
 
+// CommitNothing records a turn that has no change left to record.
+func (d *Draft) CommitNothing(ctx context.Context, turn Turn) (commit string, err error) {
+	return d.write(ctx, nil, turn)
+}
+
 func (d *Draft) write(ctx context.Context, paths []string, turn Turn) (commit string, err error) {
 	if err := d.box.Sync(ctx, sandbox.Workspace, paths...); err != nil {
 		return "", err

@@ -29,9 +29,13 @@ func (s *space) commit(ctx context.Context, own *turn) error {
 		return err
 	}
 	authors := s.turns.authors(own, draft.Paths())
-	commit, err := draft.Commit(ctx, joint(authors))
+	said := joint(authors)
+	commit, err := draft.Commit(ctx, said)
 	if commit != "" || err == nil {
-		s.turns.committed(commit, authors)
+		s.turns.committed(commit, authors, said.Unfinished)
+	}
+	if err == nil && own != nil && own.looksUnfinished && own.finished.Load() {
+		own.commit, err = draft.CommitNothing(ctx, joint([]*turn{own}))
 	}
 	return err
 }

@@ -18,7 +18,11 @@ type turn struct {
 	putFile   string          // For a write or an edit that succeeded: its file.
 	finished  atomic.Bool     // For a prompt: its agent has ended by itself.
 	commit    string          // The last that has some of its work.
+	// looksUnfinished says that this commit was made in mid-turn, so it takes another to say that the turn has ended.
+	looksUnfinished bool
 }
+
+func (t *turn) isUnfinished() bool { return t.Unfinished && !t.finished.Load() }
 
 // changed reports whether a file call wrote this file, or a directory that it is in.
 func (t *turn) changed(name string) bool {
@@ -125,11 +129,11 @@ func backgroundTurn(t history.Turn) *turn {
 }
 
 // committed starts a new period. commit is "" if nothing had changed.
-func (w *witness) committed(commit string, authors []*turn) {
+func (w *witness) committed(commit string, authors []*turn, unfinished bool) {
 	clear(w.suspects)
 	for _, t := range authors {
 		if commit != "" {
-			t.commit = commit
+			t.commit, t.looksUnfinished = commit, unfinished
 		}
 	}
 }
@@ -137,7 +141,7 @@ func (w *witness) committed(commit string, authors []*turn) {
 // joint is what a commit with these authors says about itself.
 func joint(authors []*turn) history.Turn {
 	t := authors[0].Turn
-	t.Unfinished = t.Unfinished && !authors[0].finished.Load()
+	t.Unfinished = slices.ContainsFunc(authors, (*turn).isUnfinished)
 	for _, other := range authors[1:] {
 		t.Others = append(slices.Clip(t.Others), workspace.Author{Session: other.Session, Agent: other.Agent})
 	}

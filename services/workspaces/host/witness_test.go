@@ -54,11 +54,11 @@ func TestACommitEndsTheSuspicion(t *testing.T) {
 	w, long, short := newWitness(history.Turn{}), command("long"), command("short")
 	w.begin(long)
 	w.saw(sandbox.Activity{Ran: []string{"long"}, Alive: []string{"long"}})
-	w.committed("c1", w.authors(nil, []string{"x"}))
+	w.committed("c1", w.authors(nil, []string{"x"}), false)
 	afterACrash := w.begin(short)
 	w.saw(sandbox.Activity{Ran: []string{"short"}})
 	authors := w.authors(short, []string{"y"})
-	w.committed("c2", authors)
+	w.committed("c2", authors, false)
 	if got := fmt.Sprint(describe(afterACrash), "; ", describe(joint(authors)), "; ", long.commit, short.commit); got != "short exec, long; short exec; c1c2" {
 		t.Error(got)
 	}

@@ -94,7 +94,8 @@ let asking = false;
 
 /** A page that asks for nothing would never find out that the server is back. */
 async function showOutage() {
-  fill(banner, outage.since > 0 && notice("bad", `${outage.reason()} This page may be out of date since ${new Date(outage.since).toLocaleTimeString()}. Trying again.`));
+  const reason = outage.reason() || "Live updates are not getting through. If a proxy is in between, have it pass on WebSockets.";
+  fill(banner, outage.since > 0 && notice("bad", `${reason} This page may be out of date since ${new Date(outage.since).toLocaleTimeString()}. Trying again.`));
   if (asking) return;
   for (asking = true; outage.since; await pause(1000)) await request("GET", "/healthz").catch(() => {}); // A failure is the outage's to tell.
   asking = false;

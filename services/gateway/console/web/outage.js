@@ -8,7 +8,8 @@ export const outage = {
   /** When it began, or 0 if there is none. */
   since: 0,
 
-  reason: () => [...reasons.values()][0] ?? "",
+  /** It is "" if all that fails is live updates. */
+  reason: () => [...reasons.values()].find(Boolean) ?? "",
 
   /** @param {unknown} who @param {string} reason */
   report(who, reason) {

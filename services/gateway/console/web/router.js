@@ -4,7 +4,7 @@ import { outage } from "./outage.js";
 import { isProblem, Problem } from "./problem.js";
 import { fill, h } from "./ui/dom.js";
 import { empty, pageHeader } from "./ui/widgets.js";
-import { mayDiscard } from "./unsaved.js";
+import { mayDiscard, unsavedElsewhere } from "./unsaved.js";
 
 export const BASE = "/console";
 
@@ -27,7 +27,11 @@ const mayLeave = () => mayDiscard(document.body, "Leave this page?");
 
 /** Goes to another page, unless the user would rather keep what is typed on this one. @param {string} path Below the console's own. */
 export async function go(path, replace = false) {
-  if (!mayLeave()) return;
+  if (!unsavedElsewhere() || confirm(`${unsavedElsewhere()} Leave this page?`)) await visitPath(path, replace);
+}
+
+/** @param {string} path @param {boolean} replace */
+function visitPath(path, replace) {
   history[replace ? "replaceState" : "pushState"](null, "", BASE + path);
   return show();
 }
@@ -97,5 +101,5 @@ addEventListener("click", (event) => {
   if (!link || !app || event.defaultPrevented || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
   if (link.origin !== location.origin || !link.pathname.startsWith(BASE + "/")) return;
   event.preventDefault();
-  go(link.pathname.slice(BASE.length) + link.search);
+  if (mayLeave()) visitPath(link.pathname.slice(BASE.length) + link.search, false);
 });

@@ -3,7 +3,6 @@
 import { get, socketTo } from "./api.js";
 import { pause, wanted } from "./live.js";
 import { outage } from "./outage.js";
-import { Problem } from "./problem.js";
 
 // The server sends something on every stream at least every 2 s.
 const silenceLimit = 15_000;
@@ -81,12 +80,13 @@ const fieldsOf = (event) => Object.fromEntries(event.split("\n").map((line) => [
  */
 export async function follow(path, signal, receive) {
   const follower = {};
-  let last = "", rest = "", ended = false;
+  let last = "", rest = "", ended = false, heard = false;
   /** @param {string} text */
   function take(text) {
     const events = (rest + text).split("\n\n");
     rest = events.pop() ?? "";
     for (const fields of events.map(fieldsOf)) {
+      heard = true;
       outage.clear(follower);
       ended ||= fields.event === "end";
       if (fields.event && !ended) receive(fields.event, JSON.parse(fields.data));
@@ -96,14 +96,14 @@ export async function follow(path, signal, receive) {
   signal.addEventListener("abort", () => outage.clear(follower));
   for (; await wanted(signal); await pause(1000)) {
     if (!shared || shared.closed) shared = new Carrier();
-    rest = "";
+    [rest, heard] = ["", false];
     const status = await shared.carry(path, last, signal, take);
     if (ended || signal.aborted || (status > 401 && status < 500)) break;
     if (status === 401) shared.close(); // Its session has ended, and there may be another.
     if (status === 200) continue;
-    outage.report(follower, "Live updates are not getting through. If a proxy is in between, have it pass on WebSockets.");
     // A socket never says why it failed, and this does.
-    await get("/v1/session").catch((error) => error instanceof Problem || reportError(error));
+    const frozen = await get("/v1/session", AbortSignal.timeout(5000)).then(() => false, (error) => error.name === "TimeoutError");
+    if (!signal.aborted && (frozen || !heard)) outage.report(follower, frozen ? "The server is not answering." : "");
   }
   outage.clear(follower);
 }

@@ -9,6 +9,9 @@ export function markUnsaved(element, what) {
 /** Says what would be lost with an element, or returns "". @param {HTMLElement} within */
 export const unsaved = (within = document.body) => within.dataset.unsaved ?? within.querySelector("[data-unsaved]")?.getAttribute("data-unsaved") ?? "";
 
+/** The same for the page, but for a form that is being saved, which may be what is leaving it. */
+export const unsavedElsewhere = () => document.querySelector("[data-unsaved]:not([data-saving])")?.getAttribute("data-unsaved") ?? "";
+
 /** @param {HTMLElement} within */
 export const mayDiscard = (within = document.body, question = "Discard it?") => !unsaved(within) || confirm(`${unsaved(within)} ${question}`);
 

@@ -121,7 +121,7 @@ export async function run({ params: [id], query, signal }) {
   });
   const [beforeSaying, afterSaying] = [kept(filesToRead, conflicts, untested, feedback, answer, remarks), kept(leftOut, retries)];
   const drawTop = redrawing(top, (/** @type {[API.Run, boolean]} */ [r, unheard]) => (unheard ? lastKnown(r) : verdict(r)));
-  const drawVerdict = () => drawTop([r, !r.finishedAt && outage.since > 0]);
+  const drawVerdict = () => drawTop([r, !r.finishedAt && !!outage.reason()]);
   drawers.push(drawVerdict);
   outage.watch(drawVerdict, signal);
   const saying = h("div", {}, takesRemarks(r) && may("submit") && sayForm(r, update));

@@ -83,7 +83,7 @@ function matrix(r, from) {
     return h("div", { class: "marks" }, r.executions.slice(start, start + r.repeat).map((e) => mark(r, e)));
   };
   return [
-    card("Matrix", table(rows, [["Case", (row) => h("strong", {}, r.cases[row])], ...r.runners.map((runner, column) => /** @type {[string, (row: number) => Child]} */ ([runner, (row) => cell(row, column)]))]),
+    card("Matrix", table(rows, [["Case", (row) => h("strong", {}, r.cases[row])], ...r.runners.map((runner, column) => /** @type {[string, (row: number) => Child, string]} */ ([runner, (row) => cell(row, column), "name"]))]),
       h("span", { class: "sub" }, `${number(r.executions.filter((e) => r.finishedAt || ended.includes(e.status)).length)} of ${number(size(r))} done`)),
     h("div", { class: "actions" }, from > 0 && link("Earlier cases", Math.max(from - count, 0)), from + count < r.cases.length && link("Later cases", from + count)),
   ];

@@ -208,9 +208,9 @@ export class Form {
       event.preventDefault();
       if (submit.ariaDisabled) return;
       submit.ariaDisabled = "true";
-      markUnsaved(this.element, ""); // Saving may go to another page.
+      this.element.toggleAttribute("data-saving", true);
       await this.attempt(() => save(this.value).then(() => this.settle()));
-      if (this.element.querySelector(".error")) this.#mark();
+      this.element.toggleAttribute("data-saving", false);
       submit.ariaDisabled = null;
     });
     this.element.addEventListener("change", () => this.#mark());

@@ -1,0 +1,87 @@
+package console_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	. "github.com/drydock/drydock/e2e/harness"
+)
+
+func TestAColleaguesChangeIsNotOverwrittenUnasked(t *testing.T) {
+	t.Parallel()
+	s, b := signedIn(t)
+	b.expect(412)
+	b.expect(404)
+	want(t, s.Do(AdminToken, "PUT /v1/templates/shared", "{}"), 200)
+	b.open("/templates/shared/edit")
+	b.write("Description", "mine")
+	want(t, s.Do(AdminToken, "PUT /v1/templates/shared", `{"description": "theirs"}`), 200)
+	Contains(t, b.asked(false, func() { b.click("Save template") }), "Someone else has changed")
+	b.see("has been changed since you read it")
+	want(t, s.Do(AdminToken, "GET /v1/templates/shared", ""), 200, "theirs")
+	want(t, s.Do(AdminToken, "DELETE /v1/templates/shared", ""), 204)
+	Contains(t, b.asked(false, func() { b.click("Save template") }), "Someone else has deleted")
+	b.see("has been deleted since you read it")
+	want(t, s.Do(AdminToken, "GET /v1/templates/shared", ""), 404)
+	b.asked(true, func() { b.click("Save template") })
+	b.see("Create workspace from this template", "mine")
+
+	b.open("/settings/secrets")
+	b.click("Add a secret")
+	b.write("Name", "KEY")
+	b.write("Value", "mine")
+	want(t, s.Do(AdminToken, "PUT /v1/secrets/KEY", "theirs"), 204)
+	theirs := s.Do(AdminToken, "GET /v1/secrets/KEY", "").Header.Get("ETag")
+	b.click("Save secret")
+	Contains(t, b.text(`[data-field="name"] .error`), "exists already")
+	want(t, s.Do(AdminToken, "DELETE /v1/secrets/KEY", "", "If-Match", theirs), 204)
+}
+
+func TestStartingAgainAfterALostAnswerStartsOneRun(t *testing.T) {
+	t.Parallel()
+	source, forge := HostRepo(t, Files{"file": "one\n"})
+	s := serve(t, forge)
+	var loseAnswer atomic.Bool
+	proxy := proxyTo(t, s.URL)
+	lossy := listen(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost && loseAnswer.Swap(false) {
+			proxy.ServeHTTP(httptest.NewRecorder(), r)
+			w.WriteHeader(http.StatusGatewayTimeout)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	})
+	runs := func(count int) {
+		t.Helper()
+		if got := strings.Count(s.Do(AdminToken, "GET /v1/runs", "").Body, `"title"`); got != count {
+			t.Errorf("there are %d runs, want %d", got, count)
+		}
+	}
+	b := newBrowser(t, "http://"+lossy)
+	b.expect(504)
+	b.signIn(AdminToken)
+	b.open("/runs/new")
+	b.write("Task", "Once")
+	b.write("Repository", source["repository"].(string))
+	b.choose("Agent", "A shell command")
+	b.write("Command", "echo two >file")
+	b.click("Add check")
+	b.write("Command", "grep two file")
+	loseAnswer.Store(true)
+	b.click("Start the run")
+	b.see("The server is back now")
+	b.click("Start the run")
+	b.see("Passed")
+	runs(1)
+
+	first := b.text(".about")
+	loseAnswer.Store(true)
+	b.click("Run again")
+	b.see("cannot be reached")
+	b.click("Run again")
+	eval[bool](b, "user.until(() => !document.body.innerText.includes(%s))", first)
+	runs(2)
+}
