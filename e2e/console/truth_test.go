@@ -39,7 +39,7 @@ func TestAPageSaysWhenItHasNoWordFromTheServer(t *testing.T) {
 		t.Errorf("the clock went on from %q to %q", before, after)
 	}
 	s.Restart()
-	other.see("Built in")
+	other.see("go-service")
 	eval[bool](b, `user.until(() => !/Not known|out of date|cannot be reached/.test(document.body.innerText))`)
 }
 
