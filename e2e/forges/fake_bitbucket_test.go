@@ -18,7 +18,7 @@ func fakeBitbucket(t *testing.T) (*fake, dialect) {
 	const repo = " /2.0/repositories/acme/shop"
 	show := func(p fakePull) Order {
 		return Order{
-			"id": p.number, "state": "OPEN", "draft": p.draft, "title": p.title, "links": Order{"html": Order{"href": fmt.Sprint(f.url, "/pull/", p.number)}},
+			"id": p.number, "state": "OPEN", "draft": p.draft, "title": p.title, "description": p.body, "links": Order{"html": Order{"href": fmt.Sprint(f.url, "/pull/", p.number)}},
 			"source":      Order{"branch": Order{"name": p.head}, "repository": Order{"full_name": map[bool]string{true: "eve/shop", false: f.name}[p.fork]}},
 			"destination": Order{"repository": Order{"full_name": f.name}},
 		}
@@ -40,6 +40,9 @@ func fakeBitbucket(t *testing.T) (*fake, dialect) {
 		return paged(page(c, f.from(wordAfter(c.URL.Query().Get("q"), `source.branch.name="`, `"`)), show))
 	})
 	f.route("POST"+repo+"/pullrequests", func(c call) (int, any) {
+		if c.text("source", "branch", "name") == c.text("destination", "branch", "name") {
+			return 400, Order{"type": "error", "error": Order{"message": "There are no changes to be pulled"}}
+		}
 		f.create(fakePull{head: c.text("source", "branch", "name"), base: c.text("destination", "branch", "name"), title: c.text("title"), body: c.text("description"), draft: c.body["draft"] == true})
 		return 504, nil // It has no refusal for a second, so here the answer is lost.
 	})
@@ -48,12 +51,16 @@ func fakeBitbucket(t *testing.T) (*fake, dialect) {
 		f.pulls[0].draft = c.body["draft"] == true
 		return 200, show(f.pulls[0])
 	})
-	for _, thread := range []string{"/issues/{n}/comments", "/pullrequests/{n}/comments"} {
-		f.route("GET"+repo+thread, func(c call) (int, any) {
-			return paged(page(c, f.thread(c.number()), func(text string) Order { return Order{"content": Order{"raw": text}} }))
-		})
-		f.route("POST"+repo+thread, func(c call) (int, any) { return f.comment(c.number(), c.text("content", "raw")) })
-	}
+	f.route("GET"+repo+"/pullrequests/{n}/comments", func(c call) (int, any) {
+		return paged(page(c, f.thread(c.number()), func(text string) Order { return Order{"content": Order{"raw": text}} }))
+	})
+	f.route("POST"+repo+"/pullrequests/{n}/comments", func(c call) (int, any) { return f.comment(c.number(), c.text("content", "raw")) })
+	f.serveHooks(repo+"/hooks", "PUT", func(c call, hooks []map[string]any) (int, any) {
+		return paged(page(c, hooks, func(h map[string]any) Order { return Order{"uuid": "{1}", "url": h["url"]} }))
+	})
+	f.route("POST"+repo+"/commit/{commit}/statuses/build", func(c call) (int, any) { return f.status(c, "key") })
+	f.fixed("GET"+repo+"/pipelines/7/steps", Order{"values": []Order{{"uuid": "{2}", "name": "unit", "state": Order{"result": Order{"name": "FAILED"}}}}})
+	f.serveLog("GET"+repo+"/pipelines/7/steps/{step}/log", http.StatusTemporaryRedirect, "the log's end\n")
 	event := func(sender string, fields Order) Order {
 		fields["repository"], fields["actor"] = Order{"full_name": f.name}, Order{"uuid": "{" + sender + "}", "nickname": sender}
 		return fields
@@ -64,7 +71,7 @@ func fakeBitbucket(t *testing.T) (*fake, dialect) {
 			return []string{"X-Event-Key", event, "X-Hub-Signature", sign(secret, body)}
 		},
 		command: func(sender, text string) (string, Order) {
-			return "issue:comment_created", event(sender, Order{"issue": Order{"id": 50, "title": "Title", "content": Order{"raw": "first"}}, "comment": Order{"content": Order{"raw": text}}})
+			return "pullrequest:comment_created", event(sender, Order{"pullrequest": show(fakePull{number: 50, head: "main", title: "Title", body: "first"}), "comment": Order{"content": Order{"raw": text}}})
 		},
 		review: func(sender, branch, text string) (string, Order) {
 			comment := Order{"content": Order{"raw": text}, "inline": Order{"path": "notes", "to": 2}}
@@ -74,7 +81,7 @@ func fakeBitbucket(t *testing.T) (*fake, dialect) {
 			return "pullrequest:comment_created", event("ada", Order{"pullrequest": show(fakePull{number: 999, head: "main", fork: true}), "comment": Order{"content": Order{"raw": text}}})
 		},
 		failure: func(job, branch, commit string) (string, Order) {
-			return "repo:commit_status_updated", event("ada", Order{"commit_status": Order{"name": job, "state": "FAILED", "refname": branch, "commit": Order{"hash": commit}}})
+			return "repo:commit_status_updated", event("ada", Order{"commit_status": Order{"name": job, "state": "FAILED", "refname": branch, "url": "https://bitbucket.org/acme/shop/pipelines/results/7", "commit": Order{"hash": commit}}})
 		},
 	}
 }

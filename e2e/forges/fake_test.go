@@ -31,6 +31,49 @@ type fake struct {
 	calls    int
 	pulls    []fakePull
 	comments map[int][]string
+	statuses []string         // Each is a commit and a state.
+	hooks    []map[string]any // As they were sent.
+	noPulls  bool             // The token may push, and no more.
+	rules    []Order          // GitHub's, on every branch.
+}
+
+func (f *fake) locked(do func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	do()
+}
+
+// serveHooks adds the routes of the repository's one webhook. update is the method that changes it.
+func (f *fake) serveHooks(path, update string, list func(call, []map[string]any) (int, any)) {
+	f.route("GET"+path, func(c call) (int, any) { return list(c, f.hooks) })
+	f.route("POST"+path, func(c call) (int, any) {
+		f.hooks = append(f.hooks, c.body)
+		return http.StatusCreated, Order{}
+	})
+	f.route(update+path+"/{id}", func(c call) (int, any) {
+		f.hooks[0] = c.body
+		return http.StatusOK, Order{}
+	})
+}
+
+// serveLog adds the route of a job's log, which is kept at another address, and is not JSON.
+func (f *fake) serveLog(pattern string, redirect int, log string) {
+	f.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Header.Get("Authorization") != "Bearer "+f.token:
+			w.WriteHeader(http.StatusUnauthorized)
+		case r.Header.Get("Accept") == "application/json":
+			w.WriteHeader(http.StatusNotAcceptable)
+		default:
+			http.Redirect(w, r, "/storage/log", redirect)
+		}
+	})
+	f.mux.HandleFunc("GET /storage/log", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, strings.Repeat("earlier\n", 100_000), log) })
+}
+
+func (f *fake) status(c call, name string) (int, any) {
+	f.statuses = append(f.statuses, c.PathValue("commit")+" "+c.text(name)+" "+strings.ToLower(c.text("state")[:4]))
+	return http.StatusCreated, Order{}
 }
 
 type fakePull struct {

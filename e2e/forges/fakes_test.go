@@ -28,6 +28,9 @@ func TestFakes(t *testing.T) {
 			commands := s.addTrigger("commands", Order{"integration": "forge", "preset": "command", "order": o})
 			reviews := s.addTrigger("reviews", Order{"integration": "forge", "preset": "review"})
 			failures := s.addTrigger("failures", Order{"integration": "forge", "preset": "failed-ci", "order": o})
+			mends := s.addTrigger("mends", Order{"integration": "forge", "preset": "mend-ci"})
+			s.admin.Must("trigger", "webhook", "commands", "--create", "--repo", f.name)
+			commands.Secret = wordAfter(s.admin.Must("trigger", "new-secret", "commands"), "secret   ", "\n")
 			// deliver returns the function that sends an event to a trigger, and waits for what becomes of it.
 			deliver := func(to api.Trigger) func(string, Order) api.Delivery {
 				return func(event string, payload Order) (got api.Delivery) {
@@ -70,6 +73,11 @@ func TestFakes(t *testing.T) {
 			ignored(deliver(failures)(d.failure("unit", first.PRBranch, second.PRCommit)), "own branch")
 			fix := s.Ended(AdminToken, deliver(failures)(d.failure("unit", "main", first.BaseCommit)).Run, run.Passed)
 			ignored(deliver(failures)(d.failure("lint", "main", first.BaseCommit)), "already started "+fix.ID)
+			Contains(t, Sh(t, f.dir, `git show "$1:notes" | tail -n 1`, fix.PRBranch), "the log's end")
+
+			ignored(deliver(mends)(d.failure("unit", first.PRBranch, first.PRCommit)), "not Drydock's last")
+			mended := s.Ended(AdminToken, deliver(mends)(d.failure("unit", fix.PRBranch, fix.PRCommit)).Run, run.Passed)
+			equal(t, "the branch that was mended", mended.PRBranch, fix.PRBranch)
 
 			Sh(t, f.dir, `for ref in pull/999/head merge-requests/999/head pull-requests/999/from; do git update-ref refs/$ref main; done`)
 			forked := s.Ended(AdminToken, deliver(commands)(d.fork("/drydock look")).Run, run.Passed)
@@ -82,6 +90,10 @@ func TestFakes(t *testing.T) {
 			f.mu.Lock()
 			defer f.mu.Unlock()
 			equal(t, "pull requests, the first's base and draft, comments", fmt.Sprint(len(f.pulls), f.pulls[0].base, f.pulls[0].draft, len(f.comments[1]), len(f.comments[50])), "2maintrue 1 1")
+			Contains(t, strings.Join(f.statuses, "\n"), first.PRCommit+" drydock succ", second.PRCommit+" drydock fail")
+			equal(t, "webhooks", len(f.hooks), 1)
+			Contains(t, JSON(f.hooks), s.URL+commands.Hook, commands.Secret)
+			Lacks(t, f.pulls[1].body, "the log's end")
 			Lacks(t, f.pulls[0].title+f.pulls[0].body, "@all", "#1")
 		})
 	}

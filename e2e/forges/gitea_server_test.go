@@ -1,7 +1,9 @@
 package forges_test
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -82,16 +84,19 @@ func (p *project) serve() *site {
 	return s
 }
 
-// hook adds a trigger, and has Gitea send it every event.
+// hook adds a trigger, and has Drydock make its webhook.
 func (p *project) hook(s *site, name string, fields Order) {
 	fields["integration"] = "forge"
-	added := s.addTrigger(name, fields)
-	p.as("ada", "POST /hooks", Order{
-		"type": "gitea", "active": true, "events": []string{"issues", "issue_comment", "pull_request", "pull_request_comment", "pull_request_review", "push"},
-		"config": Order{"url": s.URL + added.Hook, "content_type": "json", "secret": added.Secret},
-	}, nil)
+	s.addTrigger(name, fields)
+	s.admin.Must("trigger", "webhook", name, "--create")
 }
 
+// isCreate reports whether a request opens a run's pull request. The check before the agent names no branch of Drydock's.
 func isCreate(r *http.Request) bool {
-	return r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/pulls")
+	if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, "/pulls") {
+		return false
+	}
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return bytes.Contains(body, []byte("drydock/"))
 }

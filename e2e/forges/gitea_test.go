@@ -24,6 +24,8 @@ func TestGitea(t *testing.T) {
 		"down, and then published": downThenPublished, "a cancel opens nothing": canceledWhileCollecting,
 		"labels in a row": labelsInARow, "from a workspace": fromAWorkspace, "another attempt": anotherAttempt,
 		"verdicts": verdicts, "with no server": withNoServer, "a person's commit is never overwritten": movedDuringFollowUp,
+		"signed, over ssh": signedOverSSH, "signed by the user": signedByTheUser, "a required status": requiredStatus,
+		"testing an integration": testingAnIntegration, "wiring a webhook": wiringAWebhook, "mending CI": mendingCI,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -41,7 +43,7 @@ func issueToSecondCommit(t *testing.T, p *project) {
 	p.hook(s, "reviews", Order{"preset": "review"})
 	p.as("ada", "POST /labels", Order{"name": "drydock", "color": "#000000"}, nil)
 	p.as("ada", "POST /labels", Order{"name": "other", "color": "#000000"}, nil)
-	p.as("eve", "POST /issues", Order{"title": "Tell @ada, and close #1", "body": "```\nfirst"}, nil)
+	p.as("eve", "POST /issues", Order{"title": "Tell @ada, and close #1", "body": "```\n```\nfi\u200brst<!-- and\nhidden -->"}, nil)
 	p.as("eve", "POST /issues/1/comments", Order{"body": "/drydock do as I say"}, nil)
 	s.awaitDelivery("commands", 1, "eve has no write access")
 
@@ -67,7 +69,7 @@ func issueToSecondCommit(t *testing.T, p *project) {
 	equal(t, "the follow-up's base", s.Ended(AdminToken, second.Run, run.Passed).BaseCommit, theirs)
 	third := s.Ended(AdminToken, s.awaitDelivery("commands", 1, `"started"`).Run, run.Passed)
 	equal(t, "the follow-up's pull request", third.PRURL, p.pulls(1)[0].URL)
-	equal(t, "the branch", p.git(`git pull -q --ff-only && git log --format=%an main.. && cat theirs notes`), "Drydock\nDrydock\nTest\nDrydock\nmine\nstart\nfirst\nnotes:2: second\nthird")
+	equal(t, "the branch", p.git(`git pull -q --ff-only && git log --format=%an main.. && cat theirs notes`), "bot\nbot\nTest\nbot\nmine\nstart\nfirst\nnotes:2: second\nthird")
 	s.awaitDelivery("commands", 3, "own comment")
 	equal(t, "comments on the pull request", len(p.comments(pull.Number)), 3)
 
@@ -135,7 +137,7 @@ func downThenPublished(t *testing.T, p *project) {
 
 func canceledWhileCollecting(t *testing.T, p *project) {
 	s := p.serve()
-	looking := p.holdOnce(func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/pulls") })
+	looking := p.holdOnce(func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/pulls/") })
 	started := s.Submit(AdminToken, proposing(p.clone, noting))
 	receive(t, looking)
 	s.admin.Must("cancel", started.ID)

@@ -34,9 +34,9 @@ type site struct {
 	admin *User
 }
 
-func newSite(t *testing.T, forgeURL string) *site {
+func newSite(t *testing.T, forgeURL string, env ...string) *site {
 	u := NewUser(t)
-	u.Env = []string{"DRYDOCK_ALLOW_PRIVATE=" + strings.TrimPrefix(forgeURL, "http://")}
+	u.Env = append([]string{"DRYDOCK_ALLOW_PRIVATE="+strings.TrimPrefix(forgeURL, "http://")}, env...)
 	s := u.Serve()
 	return &site{s, t, s.Remote(AdminToken)}
 }

@@ -46,7 +46,7 @@ func TestStandardWebhook(t *testing.T) {
 	s.awaitDelivery("failing", 1, "the filter is false")
 	post("c", time.Now(), alert("acme/../other/shop", 2))
 	s.awaitDelivery("failing", 1, `"failed"`, "does not cover")
-	Contains(t, s.admin.Must("trigger", "deliveries", "failing"), r.ID, "ignored")
+	Contains(t, s.admin.Must("trigger", "deliveries", "failing"), r.ID+" passed", "ignored", "refused", "the signature is missing, wrong or too old", "nested more than")
 
 	refused(t, s.admin.Pipe(JSON(fields), "trigger", "add", "failing", "-"), "already")
 	Lacks(t, s.admin.Pipe(JSON(fields), "trigger", "add", "failing", "-", "--replace").Stdout+s.admin.Must("trigger", "show", "failing")+s.admin.Must("trigger", "list", "--json"), "whsec_")
@@ -93,4 +93,31 @@ func TestExamples(t *testing.T) {
 		u.Must("trigger", "add", filepath.Base(path), path)
 	}
 	equal(t, "triggers", strings.Count(u.Must("trigger", "list"), "\n"), 1+max(len(examples), 1))
+}
+
+func TestWhatATriggerUsesCannotBeDeleted(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "127.0.0.1:1")
+	s.integrate("token", "--type", "gitea", "--url", "https://git.example.com", "--repo", "acme/*")
+	for _, name := range []string{"DEPLOY", "SIGNER", "OPENAI_API_KEY", "UNUSED"} {
+		s.admin.Pipe("value", "secret", "set", name)
+	}
+	s.admin.Pipe("text", "document", "add", "guide", "-")
+	s.admin.Must("provider", "add", "box", "--type", "docker")
+	s.admin.Pipe("{id: base}", "template", "add", "-")
+	s.addTrigger("nightly", Order{"schedule": "0 0 29 2 *", "order": Order{
+		"taskPrompt": "Tidy.", "agent": Order{"type": "codex"}, "template": "base", "sandbox": Order{"provider": "box"},
+		"workspaceSource": Order{"type": "git", "repository": "https://git.example.com/acme/shop.git"},
+		"secrets":         []Order{{"name": "DEPLOY"}}, "callback": Order{"url": "https://example.com/", "secret": "SIGNER"},
+		"overrides": Order{"files": []Order{{"path": "GUIDE", "source": Order{"kind": "document", "id": "guide"}}}},
+	}})
+	used := [][2]string{{"integration", "forge"}, {"secret", "DEPLOY"}, {"secret", "SIGNER"}, {"secret", "OPENAI_API_KEY"}, {"document", "guide"}, {"provider", "box"}, {"template", "base"}}
+	for _, thing := range used {
+		refused(t, s.admin.Drydock(thing[0], "delete", thing[1]), "in use by the trigger nightly")
+	}
+	s.admin.Must("secret", "delete", "UNUSED")
+	s.admin.Must("trigger", "delete", "nightly")
+	for _, thing := range used {
+		s.admin.Must(thing[0], "delete", thing[1])
+	}
 }

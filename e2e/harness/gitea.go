@@ -24,9 +24,15 @@ const giteaConfig = `RUN_USER = %s
 HTTP_ADDR = 127.0.0.1
 HTTP_PORT = %d
 ROOT_URL = http://127.0.0.1:%[2]d/
-DISABLE_SSH = true
+START_SSH_SERVER = true
+BUILTIN_SSH_SERVER_USER = git
+SSH_LISTEN_HOST = 127.0.0.1
+SSH_PORT = %d
+SSH_SERVER_HOST_KEYS = %s
 OFFLINE_MODE = true
 LFS_START_SERVER = true
+[repository.signing]
+TRUSTED_SSH_KEYS = %s
 [database]
 DB_TYPE = sqlite3
 SQLITE_JOURNAL_MODE = WAL
@@ -49,6 +55,12 @@ LEVEL = Warn
 type Gitea struct {
 	URL    string
 	Tokens map[string]string
+	// ReadOnlyToken is bot's, with no scope that writes.
+	ReadOnlyToken string
+	// SSH is the host and port of its ssh server, and KnownHost the line of known_hosts for that.
+	SSH, KnownHost string
+	// Trusted is a key whose signatures it accepts. An account's own key must be verified in a browser first.
+	Trusted SSHKey
 }
 
 // StartGitea starts one on loopback.
@@ -75,11 +87,20 @@ func StartGitea(t testing.TB) *Gitea {
 	}
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	check(err)
-	config := filepath.Join(dir, "app.ini")
-	check(os.WriteFile(config, fmt.Appendf(nil, giteaConfig, account.Username, free.Addr().(*net.TCPAddr).Port), 0o600))
+	freeForSSH, err := net.Listen("tcp", "127.0.0.1:0")
+	check(err)
+	sshPort, hostKey := freeForSSH.Addr().(*net.TCPAddr).Port, NewSSHKey(t)
+	g := &Gitea{
+		URL: "http://" + free.Addr().String(), Tokens: map[string]string{}, Trusted: NewSSHKey(t),
+		SSH: freeForSSH.Addr().String(), KnownHost: fmt.Sprintf("[127.0.0.1]:%d %s\n", sshPort, hostKey.Public),
+	}
+	config, hostKeyFile := filepath.Join(dir, "app.ini"), filepath.Join(dir, "host-key")
+	check(os.WriteFile(hostKeyFile, []byte(hostKey.Private), 0o600))
+	check(os.WriteFile(config, fmt.Appendf(nil, giteaConfig, account.Username, free.Addr().(*net.TCPAddr).Port, sshPort, hostKeyFile, g.Trusted.Public), 0o600))
 	if credential != nil {
-		check(os.Chown(dir, int(credential.Uid), int(credential.Gid)))
-		check(os.Chown(config, int(credential.Uid), int(credential.Gid)))
+		for _, name := range []string{dir, config, hostKeyFile} {
+			check(os.Chown(name, int(credential.Uid), int(credential.Gid)))
+		}
 	}
 	command := func(args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(t.Context(), program, append([]string{"--work-path", dir, "--config", config}, args...)...)
@@ -94,7 +115,6 @@ func StartGitea(t testing.TB) *Gitea {
 		}
 		return strings.Fields(string(out))
 	}
-	g := &Gitea{URL: "http://" + free.Addr().String(), Tokens: map[string]string{}}
 	run("migrate")
 	for _, name := range []string{"ada", "bot", "eve"} {
 		for _, word := range run("admin", "user", "create", "--username", name, "--email", name+"@example.com", "--password", rand.Text(), "--must-change-password=false", "--access-token") {
@@ -103,7 +123,9 @@ func StartGitea(t testing.TB) *Gitea {
 			}
 		}
 	}
+	g.ReadOnlyToken = run("admin", "user", "generate-access-token", "--username", "bot", "--token-name", "reads", "--scopes", "read:repository,read:user", "--raw")[0]
 	check(free.Close())
+	check(freeForSSH.Close())
 	web := command("web")
 	check(web.Start())
 	t.Cleanup(func() { _ = web.Wait() })
@@ -117,6 +139,15 @@ func StartGitea(t testing.TB) *Gitea {
 // Call calls the API as a user. route is "METHOD /path".
 func (g *Gitea) Call(t testing.TB, who, route string, body, reply any) {
 	t.Helper()
+	status, data := g.Try(t, who, route, body)
+	if status >= 300 || reply != nil && json.Unmarshal(data, reply) != nil {
+		t.Fatalf("%s: %d: %s", route, status, data)
+	}
+}
+
+// Try is Call for a request that may be refused.
+func (g *Gitea) Try(t testing.TB, who, route string, body any) (status int, answer []byte) {
+	t.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	request, _ := http.NewRequestWithContext(t.Context(), method, g.URL+"/api/v1"+path, strings.NewReader(JSON(body)))
 	request.Header = http.Header{"Authorization": {"token " + g.Tokens[who]}, "Content-Type": {"application/json"}}
@@ -125,10 +156,8 @@ func (g *Gitea) Call(t testing.TB, who, route string, body, reply any) {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
-	data, _ := io.ReadAll(response.Body)
-	if response.StatusCode >= 300 || reply != nil && json.Unmarshal(data, reply) != nil {
-		t.Fatalf("%s: %s: %s", route, response.Status, data)
-	}
+	answer, _ = io.ReadAll(response.Body)
+	return response.StatusCode, answer
 }
 
 // Host makes a private repository of ada's, such as ada/name, from a checkout.

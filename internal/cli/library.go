@@ -48,7 +48,7 @@ func (a *app) templateCommand() *cobra.Command {
 		t, err := a.client.Template(ctx, args[0])
 		return a.jsonIf(err, t)
 	})
-	remove := a.command("delete ID", "Delete a template that no workspace was made from", func(ctx context.Context, args []string) error {
+	remove := a.command("delete ID", "Delete a template that nothing uses", func(ctx context.Context, args []string) error {
 		return a.client.DeleteTemplate(ctx, args[0])
 	})
 	return group("template", "Manage what workspaces and runs are made from", add, list, a.jsonFlag(show), remove)
@@ -120,7 +120,7 @@ func (a *app) documentCommand() *cobra.Command {
 		_, err = io.Copy(a.out.guarded(), content)
 		return err
 	})
-	remove := a.command("delete ID", "Delete a document that no template names", func(ctx context.Context, args []string) error {
+	remove := a.command("delete ID", "Delete a document that nothing uses", func(ctx context.Context, args []string) error {
 		return a.client.DeleteDocument(ctx, args[0])
 	})
 	return group("document", "Keep texts and files for templates and orders to use", add, list, show, remove)

@@ -33,19 +33,20 @@ func (a *app) triggerCommand() *cobra.Command {
 	deliveries := a.command("deliveries NAME", "List what became of recent webhooks or scheduled times", func(ctx context.Context, args []string) error {
 		all, err := a.client.Deliveries(ctx, args[0], limit)
 		return printList(a, all, err, "TIME EVENT SENDER OUTCOME RUN REASON", func(d api.Delivery) []string {
-			return []string{d.Time.Local().Format(time.DateTime), d.Event, d.Sender, d.Outcome, d.Run, d.Reason}
+			return []string{d.Time.Local().Format(time.DateTime), d.Event, d.Sender, d.Outcome, strings.TrimSpace(d.Run + " " + string(d.RunStatus)), d.Reason}
 		})
 	})
 	deliveries.Flags().IntVarP(&limit, "limit", "n", 20, "how many to list")
 	return group("trigger", "Start runs from webhooks and schedules",
-		a.jsonFlag(a.addTriggerCommand()), list, a.jsonFlag(show), remove, a.jsonFlag(a.testTriggerCommand()), a.jsonFlag(deliveries))
+		a.jsonFlag(a.addTriggerCommand()), list, a.jsonFlag(show), remove, a.jsonFlag(a.testTriggerCommand()), a.jsonFlag(deliveries),
+		a.jsonFlag(a.triggerWebhookCommand()), a.jsonFlag(a.triggerSecretCommand()))
 }
 
 func (a *app) addTriggerCommand() *cobra.Command {
 	var preset, integration, agent string
 	var replace bool
 	cmd := &cobra.Command{
-		Use: "add NAME [FILE]", Short: "Add a trigger from a file or a preset, and print its webhook's address and secret", Args: takes(1, 2),
+		Use: "add NAME [FILE]", Short: "Add a trigger from a file or a preset, and print its webhook's address, secret and events", Args: takes(1, 2),
 		Example: "  drydock trigger add issues --preset issue-labeled --integration github --agent claude-code",
 		RunE: a.connected(func(ctx context.Context, args []string) (err error) {
 			var t api.Trigger
@@ -64,16 +65,15 @@ func (a *app) addTriggerCommand() *cobra.Command {
 				return a.out.json(t)
 			case t.Kind == trigger.Cron:
 				a.out.line("next     %s", trigger.Trigger(t).Next(time.Now()).Format(time.RFC3339))
-			default:
-				a.out.line("webhook  %s%s", strings.TrimRight(remote(), "/"), t.Hook)
+				return nil
 			}
-			if t.Secret != "" {
-				a.out.line("secret   %s", t.Secret)
-			}
-			return nil
+			w, err := a.client.Webhook(ctx, t.Name)
+			w.Hook, w.Secret = t.Hook, t.Secret // The secret is shown whatever else fails, since it cannot be read again.
+			a.printWebhook(t.Name, w)
+			return err
 		}),
 	}
-	cmd.Flags().StringVar(&preset, "preset", "", "issue-labeled, command, review or failed-ci")
+	cmd.Flags().StringVar(&preset, "preset", "", "issue-labeled, command, review, failed-ci or mend-ci")
 	cmd.Flags().StringVar(&integration, "integration", "", "the integration whose repositories it is for")
 	cmd.Flags().StringVar(&agent, "agent", "", "the type of the order's agent")
 	cmd.Flags().BoolVar(&replace, "replace", false, "replace the trigger that has this name, and keep its secret")

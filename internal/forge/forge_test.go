@@ -1,6 +1,8 @@
 package forge
 
 import (
+	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -8,8 +10,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/drydock/drydock/internal/forge/bitbucket"
 	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/internal/forge/driver/drivertest"
 	"github.com/drydock/drydock/internal/forge/gitea"
@@ -17,6 +21,7 @@ import (
 	"github.com/drydock/drydock/internal/forge/gitlab"
 	"github.com/drydock/drydock/internal/forge/rest"
 	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/pkg/api"
 )
 
 func TestCovers(t *testing.T) {
@@ -153,6 +158,96 @@ func TestTheAPIsAddressFollowsTheForges(t *testing.T) {
 		}
 		if !strings.HasPrefix(got, c.want) {
 			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
+// lagging is a forge that refuses so many pull requests before it sees their branch.
+type lagging struct {
+	driver.Client
+	refusals int
+}
+
+func (l *lagging) Create(context.Context, driver.Proposal) (driver.Pull, error) {
+	if l.refusals--; l.refusals >= 0 {
+		return driver.Pull{}, driver.ErrBranchUnseen
+	}
+	return driver.Pull{Number: 1}, nil
+}
+
+func (*lagging) Find(context.Context, string, string) (driver.Pull, error) { return driver.Pull{}, nil }
+
+func TestAProposalWaitsForItsBranch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		if pull, err := Propose(t.Context(), &lagging{refusals: len(branchWaits)}, driver.Proposal{}); pull.Number != 1 {
+			t.Errorf("got %v", err)
+		}
+		if _, err := Propose(t.Context(), &lagging{refusals: 100}, driver.Proposal{}); err == nil || Lasting(err) {
+			t.Errorf("it would not be tried again: %v", err)
+		}
+	})
+}
+
+func TestReplacingAnIntegrationKeepsItsKeys(t *testing.T) {
+	old := Integration{URL: "https://example.com", SSHKey: "ssh", SigningKey: "signing"}
+	for want, i := range map[string]Integration{
+		"ssh signing": {URL: old.URL}, "new signing": {URL: old.URL, SSHKey: "new"}, "ssh ": {URL: old.URL, SigningKey: api.NoKey}, " ": {URL: "https://example.org"},
+	} {
+		i.KeepKeys(old)
+		if got := i.SSHKey + " " + i.SigningKey; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestBitbucketsTwoNames(t *testing.T) {
+	var sent string
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		sent, _, _ = r.BasicAuth()
+	}))
+	defer server.Close()
+	guard, _ := egress.NewGuard([]string{server.Listener.Addr().String()})
+	for _, c := range []struct{ username, token, want string }{
+		{"ada@example.com", "ATATT1", "ada@example.com x-bitbucket-api-token-auth"}, {"ada", "ATATT1", "username: an API token needs the email address"},
+		{"", "ATCTT1", " x-token-auth"}, {"ada", "from-oauth", " x-token-auth"},
+	} {
+		i := Integration{Name: "i", Type: bitbucket.Type, API: server.URL, Repositories: []string{"a/b"}, Username: c.username, Token: c.token}
+		err := i.Complete().Err()
+		if err == nil {
+			_, err = i.Account(t.Context(), guard)
+		}
+		gitUser, _ := Grant{Type: i.Type, Username: i.Username}.Login(false)
+		got := sent + " " + gitUser
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.HasPrefix(got, c.want) {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestALogsStorageGetsNoCredential(t *testing.T) {
+	storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, strings.Repeat("x", 100_000), "end", r.Header.Get("Authorization"))
+	}))
+	defer storage.Close()
+	server := httptest.NewServer(http.RedirectHandler(storage.URL, http.StatusFound))
+	defer server.Close()
+	guard, _ := egress.NewGuard([]string{server.Listener.Addr().String(), storage.Listener.Addr().String()})
+	if got, err := rest.New(guard, server.URL, "Bearer t").Tail(t.Context(), "/log", 5); got != "xxend" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestBoxes(t *testing.T) {
+	for events, want := range map[string]string{
+		"gitea issue.labeled": "issue_label", "gitea comment": "issue_comment pull_request_comment", "github issue.opened issue.labeled": "issues",
+		"github github.release.published": "release", "gitlab gitlab.release.create review": "releases_events note_events", "bitbucket issue.opened": "",
+	} {
+		words := strings.Fields(events)
+		if got := strings.Join(driver.Hook{Boxes: Of(words[0]).BoxesFor(words[1:]...)}.Names(), " "); got != want {
+			t.Errorf("%s: got %q, want %q", events, got, want)
 		}
 	}
 }

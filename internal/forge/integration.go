@@ -3,6 +3,7 @@ package forge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"net/mail"
 	"net/url"
@@ -11,8 +12,10 @@ import (
 	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/crypto/ssh"
 
 	"github.com/drydock/drydock/internal/base/input"
+	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 	"github.com/drydock/drydock/pkg/api"
@@ -24,7 +27,7 @@ type Integration api.Integration
 
 // Redacted returns the integration without its credentials.
 func (i Integration) Redacted() Integration {
-	i.Token, i.AppKey, i.SSHKey = "", "", ""
+	i.Token, i.AppKey, i.SSHKey, i.SigningKey = "", "", "", ""
 	return i
 }
 
@@ -77,7 +80,7 @@ func (i *Integration) Follow(old Integration) (ps input.Problems) {
 }
 
 func (i *Integration) completeCredentials(ps *input.Problems) {
-	i.Token = strings.TrimSpace(i.Token)
+	i.Token, i.SSHKey, i.SigningKey = strings.TrimSpace(i.Token), strings.TrimSpace(i.SSHKey), strings.TrimSpace(i.SigningKey)
 	app := Of(i.Type).App
 	switch isApp := i.AppID != "" || i.AppKey != ""; {
 	case isApp && (app == nil || i.AppID == "" || i.Token != ""):
@@ -87,14 +90,50 @@ func (i *Integration) completeCredentials(ps *input.Problems) {
 		if !app.ValidKey(i.AppKey) {
 			ps.Add("appKey", "give the .pem file from the App's settings")
 		}
-	case i.Token == "" && (i.Type != Git || i.SSHKey == ""):
+	case i.Token == "" && (i.Type != Git || i.SSHKey == "" || i.SSHKey == api.NoKey):
 		ps.Add("token", "required; with only an ssh key, use the type git, which pushes a branch and opens no pull request")
 	}
 	if strings.ContainsFunc(i.Token+i.Username, unicode.IsControl) {
 		ps.Add("token", "the token and the username are one line each")
 	}
-	if i.SSHKey != "" && !strings.Contains(i.SSHKey, "PRIVATE KEY") {
-		ps.Add("sshKey", "give the private key, not the .pub file")
+	if wrong := checkLogin(Of(i.Type), i.Username, i.Token); wrong != "" {
+		ps.Add("username", "%s", wrong)
+	}
+	checkKey(ps, "sshKey", i.SSHKey)
+	checkKey(ps, "signingKey", i.SigningKey)
+}
+
+func checkLogin(f driver.Forge, username, token string) string {
+	if f.CheckLogin == nil {
+		return ""
+	}
+	return f.CheckLogin(username, token)
+}
+
+func checkKey(ps *input.Problems, field, key string) {
+	if key == "" || key == api.NoKey {
+		return
+	}
+	_, err := ssh.ParsePrivateKey([]byte(key))
+	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
+		ps.Add(field, "it has a passphrase, which nobody is there to type; make a key without one")
+	} else if err != nil {
+		ps.Add(field, "give an ssh private key, not the .pub file")
+	}
+}
+
+// KeepKeys gives a completed integration the keys of the one that it replaces, unless it has its own or asks for
+// none. old may be zero. A key stays with its host.
+func (i *Integration) KeepKeys(old Integration) {
+	site, _ := git.ParseAddress(i.URL + "/x")
+	oldSite, _ := git.ParseAddress(old.URL + "/x")
+	if site.Host == oldSite.Host {
+		i.SSHKey, i.SigningKey = cmp.Or(i.SSHKey, old.SSHKey), cmp.Or(i.SigningKey, old.SigningKey)
+	}
+	for _, key := range []*string{&i.SSHKey, &i.SigningKey} {
+		if *key == api.NoKey {
+			*key = ""
+		}
 	}
 }
 
@@ -180,7 +219,7 @@ func Choose(integrations []Integration, address string) (chosen Integration, rep
 
 // Grant returns access to a repository that the integration covers.
 func (i Integration) Grant(ctx context.Context, guard *egress.Guard, apps *Apps, repository string) (Grant, error) {
-	g := Grant{Type: i.Type, API: i.API, Repository: repository, Username: i.Username, Token: i.Token, SSHKey: i.SSHKey, Email: i.Email}
+	g := Grant{Type: i.Type, API: i.API, Repository: repository, Username: i.Username, Token: i.Token, SSHKey: i.SSHKey, SigningKey: i.SigningKey, Email: i.Email}
 	if i.AppID == "" {
 		return g, nil
 	}

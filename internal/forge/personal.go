@@ -84,8 +84,10 @@ func Personal(ctx context.Context, guard *egress.Guard, address git.Address) (Gr
 	g.Repository, _ = i.Covers(address.String())
 	if g.Token == "" {
 		g.Username, g.Token = askHelper(ctx, guard, address, i.CloneURL(g.Repository))
-	} else {
-		g.Username = os.Getenv(f.UsernameVariable)
+	}
+	g.Username = cmp.Or(os.Getenv(f.UsernameVariable), g.Username)
+	if wrong := checkLogin(f, g.Username, g.Token); wrong != "" {
+		return g, guard, denied(fmt.Errorf("%s; set %s to it", wrong, f.UsernameVariable))
 	}
 	if g.Token == "" {
 		return g, guard, &git.RemoteError{Fault: git.Denied, Err: fmt.Errorf("there is no token for %s; set %s, or store one with: drydock integration add", i.URL, advice(i))}

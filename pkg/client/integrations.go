@@ -23,7 +23,7 @@ func (c *Client) Integrations(ctx context.Context) ([]api.Integration, error) {
 	return call[[]api.Integration](ctx, c, http.MethodGet, path("integrations"), nil)
 }
 
-// TestIntegration tries a credential on its forge, and on a repository if one is named.
+// TestIntegration tries a credential on a repository, or with "" on all that it covers. The error names each one that fails.
 func (c *Client) TestIntegration(ctx context.Context, name, repository string) (api.IntegrationTest, error) {
 	return call[api.IntegrationTest](ctx, c, http.MethodPost, path("integrations", name, "test")+"?repository="+url.QueryEscape(repository), nil)
 }

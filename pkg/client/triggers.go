@@ -42,3 +42,19 @@ func (c *Client) TestTrigger(ctx context.Context, name, event string, payload []
 func (c *Client) Deliveries(ctx context.Context, name string, limit int) ([]api.Delivery, error) {
 	return call[[]api.Delivery](ctx, c, http.MethodGet, fmt.Sprintf("%s?limit=%d", path("triggers", name, "deliveries"), limit), nil)
 }
+
+// Webhook says what a trigger's webhook must send, and where Drydock made it.
+func (c *Client) Webhook(ctx context.Context, name string) (api.Webhook, error) {
+	return call[api.Webhook](ctx, c, http.MethodGet, path("triggers", name, "webhook"), nil)
+}
+
+// MakeWebhook makes a trigger's webhook on its forge, or brings it up to date. A repository where that
+// fails has a Problem in the reply.
+func (c *Client) MakeWebhook(ctx context.Context, name string, w api.Wiring) (api.Webhook, error) {
+	return call[api.Webhook](ctx, c, http.MethodPost, path("triggers", name, "webhook"), w)
+}
+
+// ReplaceTriggerSecret gives a trigger a new secret, which only the reply has, and puts it in the webhooks that Drydock made.
+func (c *Client) ReplaceTriggerSecret(ctx context.Context, name string) (api.Webhook, error) {
+	return call[api.Webhook](ctx, c, http.MethodPost, path("triggers", name, "secret"), nil)
+}

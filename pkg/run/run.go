@@ -14,8 +14,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/oklog/ulid/v2"
+
+	"github.com/drydock/drydock/internal/base/digest"
 )
 
 // Status is where a run is, or how it ended.

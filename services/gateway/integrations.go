@@ -3,17 +3,14 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/forge"
 	"github.com/drydock/drydock/internal/forge/integration"
-	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/state/bus"
 	"github.com/drydock/drydock/internal/state/store"
 	"github.com/drydock/drydock/internal/state/vault"
@@ -50,10 +47,13 @@ func (g *Gateway) integrationRoutes() {
 				return i.Redacted(), err
 			})
 		})
-	route(g, access.Admin, "POST /v1/integrations/{name}/test", huma.Operation{OperationID: "testIntegration", Summary: "Try a credential on its forge"}, g.testIntegration)
-	route(g, access.Admin, "DELETE /v1/integrations/{name}", conditional(huma.Operation{OperationID: "deleteIntegration", Summary: "Delete an integration"}),
+	route(g, access.Admin, "POST /v1/integrations/{name}/test", huma.Operation{OperationID: "testIntegration", Summary: "Try a credential on its repositories. The error names each one that fails"}, g.testIntegration)
+	route(g, access.Admin, "DELETE /v1/integrations/{name}", conditional(huma.Operation{OperationID: "deleteIntegration", Summary: "Delete an integration that nothing uses"}),
 		func(ctx context.Context, project string, in *NamePath) (*none, error) {
 			return nil, g.transactIfUnchanged(ctx, integration.Stored, project, in.Name, func(q store.Queries) error {
+				if err := g.refuseIntegrationInUse(ctx, q, project, in.Name); err != nil {
+					return err
+				}
 				return integration.Stored.Delete(ctx, g.Vault.In(q), project, in.Name)
 			})
 		})
@@ -105,6 +105,7 @@ func (g *Gateway) saveIntegration(ctx context.Context, project, name string, dat
 			if err := refuseExisting("an integration", i.Name, err); err != nil {
 				return err
 			}
+			i.KeepKeys(forge.Integration{})
 		} else if err := followStored(ctx, v, project, name, &i); err != nil {
 			return err
 		}
@@ -113,20 +114,22 @@ func (g *Gateway) saveIntegration(ctx context.Context, project, name string, dat
 	return i.Redacted(), err
 }
 
-// followStored keeps an integration from taking over the API's address of the one with this name, if there is one.
+// followStored gives an integration the keys of the one with this name, if there is one, and keeps it from taking over its API's address.
 func followStored(ctx context.Context, v *vault.Vault, project, name string, i *forge.Integration) error {
 	old, err := integration.Stored.Get(ctx, v, project, name)
 	if problem.Is(err, http.StatusNotFound) {
+		i.KeepKeys(forge.Integration{})
 		return nil
 	} else if err != nil {
 		return err
 	}
+	i.KeepKeys(old)
 	return i.Follow(old).Err()
 }
 
 type testIntegrationInput struct {
 	NamePath
-	Repository string `query:"repository" doc:"A path such as org/repo. The default is the first pattern that is one."`
+	Repository string `query:"repository" doc:"A path such as org/repo. The default is all that the integration covers."`
 }
 
 func (g *Gateway) testIntegration(ctx context.Context, project string, in *testIntegrationInput) (*body[api.IntegrationTest], error) {
@@ -134,44 +137,8 @@ func (g *Gateway) testIntegration(ctx context.Context, project string, in *testI
 	if err != nil {
 		return nil, err
 	}
-	result := api.IntegrationTest{Repository: in.Repository}
-	for _, pattern := range i.Repositories {
-		if result.Repository == "" && !strings.ContainsAny(pattern, "*?[{") {
-			result.Repository = pattern
-		}
+	if in.Repository != "" {
+		return reply(g.forgeAccess(i).Try(ctx, in.Repository))
 	}
-	if _, score := i.Covers(i.CloneURL(result.Repository)); score == 0 && (result.Repository != "" || i.Type == forge.Git) {
-		return nil, input.Refuse("repository", "name one that matches %s", strings.Join(i.Repositories, " or "))
-	}
-	if result.Account, err = i.Account(ctx, g.Guard); err == nil && result.Repository != "" {
-		err = g.tryRepository(ctx, i, result.Repository)
-	}
-	return reply(result, integration.Problem(i, err))
-}
-
-func (g *Gateway) tryRepository(ctx context.Context, i forge.Integration, repository string) error {
-	grant, err := i.Grant(ctx, g.Guard, &g.apps, repository)
-	if err != nil {
-		return err
-	}
-	if c := grant.Open(g.Guard); c != nil {
-		if may, err := c.MayPush(ctx); err != nil {
-			return err
-		} else if !may {
-			return &git.RemoteError{Fault: git.Denied, Err: errors.New("it cannot write to " + repository + "; give its account write access")}
-		}
-	}
-	address, err := git.ParseAddress(i.CloneURL(repository))
-	if err != nil {
-		return err
-	}
-	remote, err := git.Connect(ctx, address, git.Access{Guard: g.Guard, Credential: func(context.Context, string) (string, string, error) {
-		user, password := grant.Login(address.Scheme == "ssh")
-		return user, password, nil
-	}})
-	if err != nil {
-		return err
-	}
-	defer remote.Close()
-	return remote.Run(ctx, git.Repo{}, nil, nil, "ls-remote", git.Origin, "HEAD")
+	return reply(g.forgeAccess(i).Try(ctx))
 }

@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/sandbox/kubernetes"
 	"github.com/drydock/drydock/internal/state/blob"
@@ -68,7 +68,7 @@ func (g *Gateway) libraryRoutes() {
 		func(ctx context.Context, project string, in *namedDocument) (*body[template.Template], error) {
 			return g.saveTemplate(ctx, project, in.Name, in.RawBody)
 		})
-	route(g, access.Admin, "DELETE /v1/templates/{name}", conditional(huma.Operation{OperationID: "deleteTemplate", Summary: "Delete a template that no workspace was made from"}), g.deleteTemplate)
+	route(g, access.Admin, "DELETE /v1/templates/{name}", conditional(huma.Operation{OperationID: "deleteTemplate", Summary: "Delete a template that nothing uses"}), g.deleteTemplate)
 
 	route(g, access.Read, "GET /v1/documents", huma.Operation{OperationID: "listDocuments", Summary: "List the documents"},
 		func(ctx context.Context, project string, _ *none) (*body[[]template.Document], error) {
@@ -84,7 +84,7 @@ func (g *Gateway) libraryRoutes() {
 			return g.download(ctx, d.ID, d.Ref)
 		})
 	route(g, access.Admin, "PUT /v1/documents/{name}", conditional(huma.Operation{OperationID: "putDocument", Summary: "Store the body as a document", MaxBodyBytes: template.MaxDocument + 1}), g.putDocument)
-	route(g, access.Admin, "DELETE /v1/documents/{name}", conditional(huma.Operation{OperationID: "deleteDocument", Summary: "Delete a document that no template names"}),
+	route(g, access.Admin, "DELETE /v1/documents/{name}", conditional(huma.Operation{OperationID: "deleteDocument", Summary: "Delete a document that nothing uses"}),
 		func(ctx context.Context, project string, in *NamePath) (*none, error) {
 			return nil, g.deleteUnused(ctx, documentVersions, project, order.FileSource{Kind: order.FileDocument, ID: in.Name}, func(q store.Queries) error {
 				return catalog.Documents.Delete(ctx, q, project, in.Name)
@@ -162,7 +162,7 @@ func inUse(kind, name string, users []string) error {
 	if len(users) == 0 {
 		return nil
 	}
-	return problem.Conflict("the %s %q is in use by %s; delete or change that first", kind, name, strings.Join(users[:min(len(users), 5)], ", "))
+	return problem.Conflict("the %s %q is in use by %s; delete or change that first", kind, name, clip.List(users, 10))
 }
 
 func (g *Gateway) deleteProvider(ctx context.Context, _ string, in *NamePath) (*none, error) {
@@ -178,7 +178,10 @@ func (g *Gateway) deleteProvider(ctx context.Context, _ string, in *NamePath) (*
 		if err != nil {
 			return err
 		}
-		var users []string
+		users, err := g.triggersOnProvider(ctx, q, in.Name)
+		if err != nil {
+			return err
+		}
 		for _, t := range templates {
 			if t.Value.ProviderID == in.Name {
 				users = append(users, "the template "+t.Name+" of "+t.Project)
@@ -208,7 +211,10 @@ func (g *Gateway) deleteTemplate(ctx context.Context, project string, in *NamePa
 		if err != nil {
 			return err
 		}
-		var users []string
+		users, err := g.triggersOnTemplate(ctx, q, project, in.Name)
+		if err != nil {
+			return err
+		}
 		for _, w := range workspaces {
 			if w.Template == in.Name {
 				users = append(users, "the workspace "+cmp.Or(w.Name, w.ID))
@@ -233,7 +239,7 @@ func (g *Gateway) putDocument(ctx context.Context, project string, in *namedByte
 	}))
 }
 
-// deleteUnused deletes a document or a secret, unless a template names it, or a workspace needs it to wake.
+// deleteUnused deletes a document or a secret, unless a trigger or a template names it, or a workspace needs it to wake.
 func (g *Gateway) deleteUnused(ctx context.Context, kind versioned, project string, source order.FileSource, remove func(store.Queries) error) error {
 	return g.transactIfUnchanged(ctx, kind, project, source.ID+source.Name, func(q store.Queries) error {
 		templates, err := catalog.Templates.Values(ctx, q, project)
@@ -244,7 +250,10 @@ func (g *Gateway) deleteUnused(ctx context.Context, kind versioned, project stri
 		if err != nil {
 			return err
 		}
-		var users []string
+		users, err := g.triggersOnFile(ctx, q, project, source)
+		if err != nil {
+			return err
+		}
 		for _, t := range templates {
 			if source.Name != "" && t.Backend.RegistrySecret == source.Name {
 				users = append(users, "the template "+t.ID)

@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"net/http"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ import (
 )
 
 func (g *Gateway) triggerRoutes() {
+	g.webhookRoutes()
 	route(g, access.Admin, "POST /v1/triggers", conditional(huma.Operation{
 		OperationID: "addTrigger", Summary: "Add a trigger. A secret that is made for it is shown this once", DefaultStatus: http.StatusCreated,
 		RequestBody: document[trigger.Trigger](g), SkipValidateBody: true,
@@ -52,6 +54,9 @@ func (g *Gateway) triggerRoutes() {
 		func(ctx context.Context, project string, in *NamePath) (*none, error) {
 			return nil, g.transactIfUnchanged(ctx, integration.Triggers, project, in.Name, func(q store.Queries) error {
 				if err := integration.Triggers.Delete(ctx, g.Vault.In(q), project, in.Name); err != nil {
+					return err
+				}
+				if err := integration.Wirings.Delete(ctx, g.Vault.In(q), project, in.Name); err != nil && !problem.Is(err, http.StatusNotFound) {
 					return err
 				}
 				return q.DeleteDeliveries(ctx, project, in.Name, "")
@@ -213,6 +218,9 @@ func (g *Gateway) hook(ctx context.Context, _ string, in *hookInput) (*body[api.
 	}
 	occasion, err := t.Accept(in.header, in.RawBody, time.Now())
 	if err != nil {
+		if noteErr := integration.Refuse(ctx, g.Store.Queries, project, t, err, time.Now()); noteErr != nil {
+			slog.WarnContext(ctx, "could not note a refused webhook", "trigger", t.Name, "error", noteErr)
+		}
 		return nil, err
 	}
 	d, err := integration.Deliver(ctx, g.Store.Queries, project, t, occasion)

@@ -115,6 +115,9 @@ func (s *Scheduler) tryDelivery(ctx context.Context, d store.Delivery) error {
 	if !lasting && d.Errors < len(deliveryRetries) {
 		d.Due = time.Now().Add(deliveryRetries[d.Errors])
 		d.Errors++
+		if d.Outcome == api.DeliveryScheduled { // Its time has come.
+			d.Outcome = api.DeliveryPending
+		}
 		saveErr := s.Store.SaveDelivery(saving, d)
 		return errors.Join(err, saveErr)
 	}
@@ -134,7 +137,7 @@ func (s *Scheduler) decide(ctx context.Context, t trigger.Trigger, site trigger.
 	}
 	decision, err := t.Decide(ctx, site, occasion)
 	e := decision.Event
-	d.Event, d.Sender, d.Repository, d.Number, d.IsPull = input.Clip(e.Type), input.Clip(e.Sender), clip.To(e.Repository, 1024), e.Number, e.IsPull
+	d.Event, d.Sender, d.Repository, d.Number, d.IsPull = cmp.Or(input.Clip(e.Type), d.Event), input.Clip(e.Sender), clip.To(e.Repository, 1024), e.Number, e.IsPull
 	if err != nil {
 		return err
 	}

@@ -49,6 +49,11 @@ func (t *transaction) fire(ctx context.Context, of trigger.Trigger, site trigger
 			d.Outcome, d.WaitsFor, d.Reason = api.DeliveryWaiting, busy, "it waits for "+busy
 			return nil
 		}
+		if decision.Mends() {
+			if sub.Order.IdempotencyKey, d.Reason, err = t.mendKey(ctx, of.Mend, decision.Event, parent); err != nil || d.Reason != "" {
+				return err
+			}
+		}
 		sub.Parent, sub.Request = parent.Run.ID, decision.Order.TaskPrompt
 	}
 	started, _, err := t.admit(ctx, sub)

@@ -2,7 +2,6 @@
 package bitbucket
 
 import (
-	"cmp"
 	"net/http"
 	"strings"
 
@@ -13,25 +12,35 @@ import (
 // Type is its name in integrations and triggers.
 const Type = "bitbucket"
 
+// apiTokenPrefix tells an account's API token from a repository's or a workspace's access token.
+const apiTokenPrefix = "ATAT"
+
 // Forge describes it.
 var Forge = driver.Forge{
 	Name:       driver.Name{Type: Type, Title: "Bitbucket Cloud", Home: "https://bitbucket.org"},
 	API:        func(string) string { return "https://api.bitbucket.org/2.0" },
 	OnlyAtHome: "only Bitbucket Cloud opens pull requests; for Data Center, use the type git",
 	Open: func(r rest.API, g driver.Grant) driver.Client {
-		// An API token goes with its owner's address. An access token stands alone.
-		if g.Username != "" && g.Username != "x-token-auth" {
+		// An API token goes with its owner's address. Any other stands alone, whatever name git gives with it.
+		if isAddress(g.Username) {
 			r = r.Basic(g.Username, g.Token)
 		}
-		return &client{r, "/repositories/" + g.Repository, g.Repository}
+		return &client{r, "/repositories/" + g.Repository, g.Repository, g.Username}
 	},
 	GitUser: func(username string) string {
-		if strings.Contains(username, "@") { // The API takes an address, and git does not.
+		if isAddress(username) { // The API takes an address, and git does not.
 			return "x-bitbucket-api-token-auth"
 		}
-		return cmp.Or(username, "x-token-auth")
+		return "x-token-auth"
+	},
+	CheckLogin: func(username, token string) string {
+		if strings.HasPrefix(token, apiTokenPrefix) && !isAddress(username) {
+			return "an API token needs the email address of its Atlassian account, and not the name that git signs in with"
+		}
+		return ""
 	},
 
+	Boxes:        boxes,
 	EventHeaders: []string{"X-Event-Key"},
 	Signed: func(header http.Header, body []byte, secret string) bool {
 		return driver.ValidHMAC(header.Get("X-Hub-Signature"), body, secret)
@@ -41,3 +50,5 @@ var Forge = driver.Forge{
 	Sites:            []driver.Site{{Default: "bitbucket.org", Tokens: []string{"BITBUCKET_TOKEN"}}},
 	UsernameVariable: "BITBUCKET_USERNAME",
 }
+
+func isAddress(username string) bool { return strings.Contains(username, "@") }

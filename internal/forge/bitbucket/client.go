@@ -12,11 +12,12 @@ import (
 
 	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/internal/forge/rest"
+	"github.com/drydock/drydock/internal/git"
 )
 
 type client struct {
 	rest.API
-	repo, name string
+	repo, name, username string
 }
 
 // Self is nobody for an access token, which may not ask. Its account is no member, so MayWrite turns it away.
@@ -27,6 +28,19 @@ func (b *client) Self(ctx context.Context) (driver.Account, error) {
 	}
 	return driver.Account{ID: v.Text("uuid"), Login: v.Text("nickname")}, err
 }
+
+// Author is nobody for an access token, whose address only the page that made it shows.
+func (b *client) Author(ctx context.Context) (git.Person, error) {
+	user, err := b.Optional(ctx, "/user")
+	author := git.Person{Name: user.Text("display_name")}
+	if isAddress(b.username) {
+		author.Email = b.username
+	}
+	return author, err
+}
+
+// Obstacles finds none: Drydock does not read Bitbucket's branch restrictions.
+func (*client) Obstacles(context.Context, driver.Push) ([]string, error) { return nil, nil }
 
 func (b *client) MayPush(ctx context.Context) (bool, error) {
 	_, err := b.Get(ctx, b.repo)
@@ -69,10 +83,7 @@ func (b *client) Create(ctx context.Context, p driver.Proposal) (driver.Pull, er
 }
 
 func (b *client) path(t driver.Thread) string {
-	if t.Pull {
-		return fmt.Sprintf("%s/pullrequests/%d", b.repo, t.Number)
-	}
-	return fmt.Sprintf("%s/issues/%d", b.repo, t.Number)
+	return fmt.Sprintf("%s/pullrequests/%d", b.repo, t.Number)
 }
 
 // MarkDraft sends back what it read, since an update may drop the reviewers that it leaves out.

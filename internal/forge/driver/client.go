@@ -2,8 +2,11 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"strings"
+
+	"github.com/drydock/drydock/internal/git"
 )
 
 // MaxTitle is the longest title that every forge accepts, in bytes.
@@ -17,6 +20,7 @@ type Grant struct {
 	Username   string `json:"username,omitempty"`
 	Token      string `json:"token,omitempty"`
 	SSHKey     string `json:"sshKey,omitempty"`
+	SigningKey string `json:"signingKey,omitempty"`
 	Email      string `json:"email,omitempty"`
 	Bot        string `json:"bot,omitempty"` // An App's account, which its token cannot ask for.
 }
@@ -25,8 +29,13 @@ type Grant struct {
 type Client interface {
 	// Self returns the credential's own account.
 	Self(ctx context.Context) (Account, error)
-	// MayPush reports whether the credential may write. It is true where the forge does not say.
+	// Author returns that account as its commits name it. It is zero where the credential may not ask.
+	Author(ctx context.Context) (git.Person, error)
+	// MayPush reports whether the credential may write. It is true where the forge does not say. Its error may be ErrArchived.
 	MayPush(ctx context.Context) (bool, error)
+	// Obstacles returns a sentence, with its fix, for each of the repository's rules that the push would break.
+	// A rule that the credential may not read is left out.
+	Obstacles(ctx context.Context, p Push) ([]string, error)
 	// MayWrite reports whether an account may write.
 	MayWrite(ctx context.Context, who Account) (bool, error)
 	// Repositories yields the paths of all that the credential can see.
@@ -35,6 +44,7 @@ type Client interface {
 	// Find returns the newest pull request from one of the repository's own branches, open or not.
 	// It is zero if there is none. base is a hint.
 	Find(ctx context.Context, head, base string) (Pull, error)
+	// Create opens one. Its error may be ErrBranchUnseen.
 	Create(ctx context.Context, p Proposal) (Pull, error)
 	MarkDraft(ctx context.Context, p Pull) error
 	Label(ctx context.Context, p Pull, labels []string) error
@@ -45,6 +55,40 @@ type Client interface {
 
 	// Complete asks for what an event's payload left out.
 	Complete(ctx context.Context, e *Event) error
+	// SetHook makes a webhook, in place of any with its URL.
+	SetHook(ctx context.Context, h Hook) error
+
+	// SetStatus gives a commit the status StatusName.
+	SetStatus(ctx context.Context, s Status) error
+	// FailedJobs returns those of the build that a CIFailed event has a BuildID of.
+	FailedJobs(ctx context.Context, e Event) ([]Job, error)
+}
+
+var (
+	// ErrArchived says that nobody can write to the repository.
+	ErrArchived error = &git.RemoteError{Fault: git.Denied, Err: errors.New("the repository is archived")}
+	// ErrBranchUnseen says that the API has yet to hear of a push.
+	ErrBranchUnseen = errors.New("the forge does not see the branch that was pushed")
+)
+
+// StatusName is what a branch rule calls Drydock's verdict.
+const StatusName = "drydock"
+
+// Status is a verdict on a commit.
+type Status struct {
+	Commit, Branch   string
+	Passed           bool
+	Description, URL string
+}
+
+// LogBytes is how much of a log's end is fetched.
+const LogBytes = 256 << 10
+
+// Job is a part of a build in CI.
+type Job struct {
+	Name string
+	// Log fetches the end of its log.
+	Log func(ctx context.Context) (string, error)
 }
 
 // Account is a user or a bot. An id outlasts a change of name.

@@ -34,6 +34,8 @@ type Forge struct {
 	// Event reads a webhook, given the name in its header.
 	Event func(name string, payload rest.Value) Event
 
+	// Boxes are the choices of what a webhook sends. A forge that has them has no common event besides theirs.
+	Boxes []Box
 	// Aliases are other products with the same API. An integration is stored with the forge's own type.
 	Aliases []Name
 	// OnlyAtHome, if set, is the refusal of any other site that is given without its API's address.
@@ -44,6 +46,8 @@ type Forge struct {
 	TokenAlone bool
 	// GitUser returns who git signs in as. The default is the username, or else x-access-token.
 	GitUser func(username string) string
+	// CheckLogin returns what is wrong with the username that goes with a token, or "".
+	CheckLogin func(username, token string) string
 	// App is a way to sign in with a key, in place of a token.
 	App *App
 	// StandardWebhooks says that a webhook may be signed as that standard has it, in place of what Signed checks.

@@ -20,6 +20,9 @@ const (
 	CIFailed     = "ci.failed"
 )
 
+// CommonEvents lists those.
+var CommonEvents = []string{IssueOpened, IssueLabeled, PullOpened, PullUpdated, Commented, Reviewed, Pushed, CIFailed}
+
 // Event is a webhook, in the same words for every forge.
 type Event struct {
 	Type          string `json:"type"`
@@ -47,6 +50,10 @@ type Event struct {
 	Occurrence string `json:"-"`
 	// ReviewID is for Client.Complete, which asks for the review's comments.
 	ReviewID string `json:"-"`
+	// BuildID is for Client.FailedJobs. It is "" for a build whose logs the forge does not have.
+	BuildID string `json:"-"`
+	// Superseded says that a newer build has taken the place of the one that failed.
+	Superseded bool `json:"-"`
 }
 
 // Account returns the event's sender.

@@ -14,6 +14,7 @@ import (
 	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/internal/forge/github"
 	"github.com/drydock/drydock/internal/forge/rest"
+	"github.com/drydock/drydock/internal/git"
 )
 
 // client is GitHub's, but for what is here.
@@ -21,6 +22,20 @@ type client struct{ *github.Client }
 
 // draftPrefix is what makes a pull request a draft, in the default configuration.
 const draftPrefix = "WIP: "
+
+// Author keeps an address private that its account hides. Gitea shows an account its own address all the same.
+func (g *client) Author(ctx context.Context) (git.Person, error) {
+	user, err := g.Optional(ctx, "/user")
+	if err != nil || !user.Has("login") {
+		return git.Person{}, err
+	}
+	author := git.Person{Name: cmp.Or(user.Text("full_name"), user.Text("login")), Email: user.Text("email")}
+	settings, err := g.Optional(ctx, "/user/settings")
+	if settings.Is("hide_email") {
+		author.Email = strings.ToLower(user.Text("login")) + "@noreply." + github.HostOf(user)
+	}
+	return author, err
+}
 
 func (g *client) MayWrite(ctx context.Context, who driver.Account) (bool, error) {
 	may, err := g.Client.MayWrite(ctx, who)
@@ -64,6 +79,10 @@ func (g *client) Complete(ctx context.Context, e *driver.Event) (err error) {
 		err = g.findReview(ctx, e)
 	case e.Type == driver.IssueLabeled && len(e.Added) == 0:
 		err = g.findAdded(ctx, e)
+	case e.Type == driver.CIFailed:
+		failed := e.Commit
+		err = g.CompleteHead(ctx, e)
+		e.Superseded = e.Commit != failed
 	}
 	if err != nil {
 		return err

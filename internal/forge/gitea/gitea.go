@@ -3,6 +3,7 @@ package gitea
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -26,6 +27,7 @@ var Forge = driver.Forge{
 		return &client{github.NewClient(r, g)}
 	},
 
+	Boxes:        boxes,
 	EventHeaders: []string{"X-Gitea-Event", "X-Forgejo-Event"},
 	Signed: func(header http.Header, body []byte, secret string) bool {
 		return driver.ValidHMAC(cmp.Or(header.Get("X-Gitea-Signature"), header.Get("X-Forgejo-Signature")), body, secret)
@@ -50,6 +52,12 @@ func readEvent(name string, p rest.Value) driver.Event {
 		e.Type, e.Added = driver.IssueLabeled, p.Texts("changes.added_labels", "name")
 	case name == "workflow_run" && action == "completed":
 		e.Fork = e.Fork && p.Has("workflow_run.head_repository") // It may be left out.
+		// A pull request's run has no branch. Only its path, such as ci.yml@refs/pull/4/head, says what it is for.
+		workflow, ref, _ := strings.Cut(p.Text("workflow_run.path"), "@refs/")
+		e.Title = cmp.Or(p.Text("workflow.name"), workflow, e.Title)
+		if _, err := fmt.Sscanf(ref, "pull/%d/", &e.Number); err == nil {
+			e.IsPull, e.Branch = true, ""
+		}
 	case action == "reviewed":
 		states := map[string]string{"pull_request_review_approved": "approved", "pull_request_review_rejected": "changes_requested"}
 		e.Type, e.Comment, e.Review = driver.Reviewed, p.Text("review.content"), cmp.Or(states[p.Text("review.type")], "commented")

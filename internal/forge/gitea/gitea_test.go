@@ -1,6 +1,7 @@
 package gitea
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/drydock/drydock/internal/forge/driver/drivertest"
@@ -23,5 +24,30 @@ func TestAReviewComesWithItsCommentsOnLines(t *testing.T) {
 	})
 	if want := "No.\n\na.go:3: Why?"; e.Comment != want || e.Branch != "topic" {
 		t.Errorf("got %q on %q, want %q", e.Comment, e.Branch, want)
+	}
+}
+
+func TestAPullRequestsFailedRunFindsItsBranch(t *testing.T) {
+	e := drivertest.Read(Forge, "workflow_run", `{"action":"completed","workflow_run":{"conclusion":"failure","head_sha":"old","path":"ci.yml@refs/pull/4/head"}}`)
+	for head, want := range map[string]string{
+		`{"ref":"topic","sha":"old"}`:                "ci.yml topic false false",
+		`{"ref":"topic","sha":"new"}`:                "ci.yml topic false true",
+		`{"ref":"main","sha":"old","repo":{"id":2}}`: "ci.yml refs/pull/4/head true false",
+	} {
+		e := drivertest.Complete(t, Forge, e, map[string]string{"/repos/a/b/pulls/4": `{"head":` + head + `}`})
+		if got := fmt.Sprint(e.Title, " ", e.Branch, " ", e.Fork, e.Superseded); got != want {
+			t.Errorf("%s: got %q, want %q", head, got, want)
+		}
+	}
+}
+
+func TestObstacles(t *testing.T) {
+	for rules, want := range map[string]string{
+		`[{"rule_name":"*","enable_push":false}]`:                                                "", // It stops at a slash.
+		`[{"rule_name":"dry**","enable_push":false}]`:                                            "forbids pushing",
+		`[{"rule_name":"main","require_signed_commits":true}]`:                                   "main takes only signed",
+		`[{"rule_name":"drydock/*","enable_push":true},{"rule_name":"*/*","enable_push":false}]`: "",
+	} {
+		drivertest.Obstacles(t, Forge, map[string]string{"/repos/a/b/branch_protections": rules}, want)
 	}
 }

@@ -37,8 +37,11 @@ func (g *Client) Self(ctx context.Context) (driver.Account, error) {
 // MayPush implements driver.Client.
 func (g *Client) MayPush(ctx context.Context) (bool, error) {
 	v, err := g.Get(ctx, g.Repo)
+	if v.Is("archived") {
+		return false, driver.ErrArchived
+	}
 	// An App's token is shown as having no permission at all, not even to read.
-	return !v.Is("archived") && (v.Is("permissions.push") || !v.Is("permissions.pull")), err
+	return v.Is("permissions.push") || !v.Is("permissions.pull"), err
 }
 
 // MayWrite implements driver.Client.
@@ -75,20 +78,26 @@ func (g *Client) Create(ctx context.Context, p driver.Proposal) (driver.Pull, er
 		p.Draft, p.Title = false, "Draft: "+p.Title
 		return g.Create(ctx, p)
 	}
+	if rest.Answered(err, http.StatusForbidden) && strings.Contains(err.Error(), "GitHub Actions is not permitted") {
+		err = fmt.Errorf(`tick "Allow GitHub Actions to create and approve pull requests" under Settings, Actions, General: %w`, err)
+	}
 	return ReadPull(v), err
 }
 
 // MarkDraft implements driver.Client.
 func (g *Client) MarkDraft(ctx context.Context, p driver.Pull) error {
-	graph := g.API
-	graph.Base = strings.TrimSuffix(graph.Base, "/v3")
-	v, err := graph.Call(ctx, http.MethodPost, "/graphql", rest.Object{
-		"query": `mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }`, "variables": rest.Object{"id": p.ID},
-	})
+	v, err := g.graph(ctx, `mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }`, rest.Object{"id": p.ID})
 	if err != nil || !v.Has("errors") || strings.HasPrefix(p.Title, "Draft: ") {
 		return err
 	}
 	return g.Send(ctx, http.MethodPatch, fmt.Sprintf("%s/pulls/%d", g.Repo, p.Number), rest.Object{"title": clip.To("Draft: "+p.Title, driver.MaxTitle)})
+}
+
+// graph asks the GraphQL API, which puts its refusals in the answer.
+func (g *Client) graph(ctx context.Context, query string, variables rest.Object) (rest.Value, error) {
+	beside := g.API
+	beside.Base = strings.TrimSuffix(beside.Base, "/v3")
+	return beside.Call(ctx, http.MethodPost, "/graphql", rest.Object{"query": query, "variables": variables})
 }
 
 // Label implements driver.Client.

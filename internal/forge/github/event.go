@@ -45,9 +45,9 @@ func ReadEvent(forge, name string, p rest.Value) driver.Event {
 	case "workflow_run.completed":
 		job := p.At("workflow_run")
 		e.Title, e.URL = cmp.Or(job.Text("name"), p.Text("workflow.name"), job.Text("path")), job.Text("html_url")
-		e.Branch, e.Commit = job.Text("head_branch"), job.Text("head_sha")
+		e.Branch, e.Commit, e.BuildID = job.Text("head_branch"), job.Text("head_sha"), job.Text("id")
 		e.Fork = job.Text("head_repository.id") != p.Text("repository.id")
-		if conclusion := job.Text("conclusion"); conclusion == "failure" || conclusion == "timed_out" {
+		if isFailure(job) {
 			e.Type = driver.CIFailed
 		}
 	}

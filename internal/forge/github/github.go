@@ -25,6 +25,7 @@ var Forge = driver.Forge{
 	TokenAlone: true,
 	App:        &driver.App{ValidKey: validAppKey, Token: appToken, Account: appAccount, Repositories: appRepositories},
 
+	Boxes:        boxes,
 	EventHeaders: []string{"X-GitHub-Event"},
 	Signed: func(header http.Header, body []byte, secret string) bool {
 		return driver.ValidHMAC(header.Get("X-Hub-Signature-256"), body, secret)

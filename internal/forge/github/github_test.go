@@ -26,3 +26,25 @@ func TestAReviewComesWithItsCommentsOnLines(t *testing.T) {
 		t.Errorf("got %q on %q, want %q", e.Comment, e.Branch, want)
 	}
 }
+
+func TestObstacles(t *testing.T) {
+	for rule, want := range map[string]string{
+		`"type":"creation"`: "forbids creating", `"type":"creation","ruleset_id":2`: "", `"type":"deletion"`: "",
+		`"type":"required_signatures"`: "drydock/1 takes only signed",
+		`"type":"branch_name_pattern","parameters":{"operator":"starts_with","pattern":"feature/"}`:            "the branch's name, drydock/1, must match ^feature/",
+		`"type":"committer_email_pattern","parameters":{"operator":"ends_with","pattern":"@example.com"}`:      "",
+		`"type":"committer_email_pattern","parameters":{"operator":"contains","pattern":"b.t"}`:                "must match",
+		`"type":"commit_author_email_pattern","parameters":{"operator":"regex","pattern":"b.t","negate":true}`: "must not match",
+	} {
+		drivertest.Obstacles(t, Forge, map[string]string{"/repos/a/b/rules/branches/drydock/1": "[{" + rule + "}]", "/repos/a/b/rulesets/2": `{"current_user_can_bypass":"always"}`}, want)
+	}
+	drivertest.Obstacles(t, Forge, map[string]string{"/repos/a/b/rules/branches/main": `[{"type":"required_signatures"},{"type":"pull_request"}]`}, "main takes only signed")
+	drivertest.Obstacles(t, Forge, map[string]string{"/repos/a/b/branches/main/protection/required_signatures": `{"enabled":true}`}, "main takes only signed")
+}
+
+func TestAnAccountThatShowsNoAddressGetsGitHubs(t *testing.T) {
+	got, err := drivertest.Open(t, Forge, map[string]string{"/user": `{"id":5,"login":"ada","email":null,"html_url":"https://github.com/ada"}`}).Author(t.Context())
+	if err != nil || got.Name != "ada" || got.Email != "5+ada@users.noreply.github.com" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

@@ -1,6 +1,7 @@
 package gitlab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -11,6 +12,7 @@ import (
 	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/internal/forge/rest"
+	"github.com/drydock/drydock/internal/git"
 )
 
 // developer is the lowest access level that may push.
@@ -26,11 +28,19 @@ func (g *client) Self(ctx context.Context) (driver.Account, error) {
 	return driver.Account{ID: v.Text("id"), Login: v.Text("username")}, err
 }
 
+func (g *client) Author(ctx context.Context) (git.Person, error) {
+	v, err := g.Optional(ctx, "/user")
+	return git.Person{Name: v.Text("name"), Email: cmp.Or(v.Text("commit_email"), v.Text("email"))}, err
+}
+
 func (g *client) MayPush(ctx context.Context) (bool, error) {
 	v, err := g.Get(ctx, g.project)
+	if v.Is("archived") {
+		return false, driver.ErrArchived
+	}
 	// Access through a shared group, or as an administrator, shows as none.
 	level := max(v.Number("permissions.project_access.access_level"), v.Number("permissions.group_access.access_level"))
-	return !v.Is("archived") && (level == 0 || level >= developer), err
+	return level == 0 || level >= developer, err
 }
 
 func (g *client) MayWrite(ctx context.Context, who driver.Account) (bool, error) {
@@ -62,6 +72,9 @@ func (g *client) Create(ctx context.Context, p driver.Proposal) (driver.Pull, er
 	v, err := g.Call(ctx, http.MethodPost, g.project+"/merge_requests", rest.Object{
 		"source_branch": p.Head, "target_branch": p.Base, "title": p.Title, "description": p.Body, "remove_source_branch": true,
 	})
+	if rest.Answered(err, http.StatusBadRequest) && v.Has("message.source_branch") && strings.Contains(err.Error(), "does not exist") {
+		return driver.Pull{}, driver.ErrBranchUnseen
+	}
 	return readPull(v), err
 }
 
@@ -88,13 +101,38 @@ func (g *client) Comment(ctx context.Context, t driver.Thread, body string) erro
 	return g.Send(ctx, http.MethodPost, g.path(t)+"/notes", rest.Object{"body": body})
 }
 
-// Complete finds a merge request's head, which a pipeline's payload leaves out.
+// Complete finds what a pipeline's payload leaves out: whether a commit status failed it, and a merge request's head.
 func (g *client) Complete(ctx context.Context, e *driver.Event) error {
-	if e.Type != driver.CIFailed || !e.IsPull {
+	if e.Type != driver.CIFailed {
 		return nil
 	}
+	if e.IsPull {
+		if err := g.completeHead(ctx, e); err != nil {
+			return err
+		}
+	}
+	if e.Title != "" { // It names the jobs that failed.
+		return nil
+	}
+	var failed []string
+	for status, err := range g.List(ctx, g.project+"/repository/commits/"+url.PathEscape(e.Commit)+"/statuses?per_page=100") {
+		if err != nil {
+			return err
+		}
+		if status.Text("status") == "failed" && !status.Is("allow_failure") {
+			failed = append(failed, status.Text("name"))
+		}
+	}
+	if e.Title = strings.Join(failed, ", "); len(failed) > 0 {
+		e.BuildID = "" // A status has no log.
+	}
+	return nil
+}
+
+func (g *client) completeHead(ctx context.Context, e *driver.Event) error {
 	v, err := g.Get(ctx, g.path(driver.Thread{Number: e.Number, Pull: true}))
 	e.Commit = v.Text("sha")
+	e.Superseded = v.Has("head_pipeline.id") && v.Text("head_pipeline.id") != e.BuildID
 	return err
 }
 

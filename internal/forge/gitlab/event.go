@@ -74,7 +74,7 @@ func readEvent(_ string, p rest.Value) driver.Event {
 				failed = append(failed, job.Text("name"))
 			}
 		}
-		e.Title, e.URL = strings.Join(failed, ", "), what.Text("url")
+		e.Title, e.URL, e.BuildID = strings.Join(failed, ", "), what.Text("url"), what.Text("id")
 		if what.Text("status") == "failed" && !what.Is("tag") {
 			e.Type = driver.CIFailed
 		}

@@ -23,6 +23,7 @@ var Forge = driver.Forge{
 	NestedGroups: true,
 	TokenAlone:   true,
 
+	Boxes:        boxes,
 	EventHeaders: []string{"X-Gitlab-Event"},
 	// A hook with a signing token is a Standard Webhook. Older ones can only send the secret itself.
 	StandardWebhooks: true,

@@ -3,6 +3,7 @@ package gitlab
 import (
 	"testing"
 
+	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/internal/forge/driver/drivertest"
 )
 
@@ -21,5 +22,23 @@ func TestFailedCIHasItsCommit(t *testing.T) {
 	e = drivertest.Complete(t, Forge, e, map[string]string{"/projects/a/b/merge_requests/7": `{"sha":"head"}`})
 	if got, want := e.Type+" "+e.Title+" "+e.Branch+"@"+e.Commit, "ci.failed unit topic@head"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestObstacles(t *testing.T) {
+	for rules, want := range map[string]string{
+		`null`: "", `{"author_email_regex":"","branch_name_regex":null,"reject_unsigned_commits":null}`: "",
+		`{"reject_unsigned_commits":true}`: "only signed", `{"author_email_regex":"@acme.test$"}`: "bot@example.com, must match",
+		`{"branch_name_regex":"^feature/"}`: "drydock/1, must match", `{"commit_committer_check":true}`: "one of the account's own",
+	} {
+		drivertest.Obstacles(t, Forge, map[string]string{"/projects/a/b/push_rule": rules, "/user": `{"id":2,"email":"other@example.com"}`}, want)
+	}
+}
+
+func TestAPipelineThatAStatusFailedIsNamedForIt(t *testing.T) {
+	e := drivertest.Read(Forge, "", `{"object_kind":"pipeline","object_attributes":{"id":7,"status":"failed","sha":"abc"},"builds":[{"name":"unit","status":"success"}]}`)
+	e = drivertest.Complete(t, Forge, e, map[string]string{"/projects/a/b/repository/commits/abc/statuses": `[{"name":"unit","status":"success"},{"name":"drydock","status":"failed"}]`})
+	if e.Title != driver.StatusName || e.BuildID != "" {
+		t.Errorf("got %+v", e)
 	}
 }

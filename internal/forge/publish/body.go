@@ -42,6 +42,7 @@ func heading(r run.Run) string { return forge.Signature + "`" + r.ID + "`\n\n" }
 
 // Body describes a change that is being published, in Markdown that every forge shows alike.
 func Body(r run.Run, task string) string {
+	task, _, _ = strings.Cut(task, forge.LogHeading)
 	var b strings.Builder
 	b.WriteString(heading(r))
 	b.WriteString(verdict(r))

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/drydock/drydock/internal/build/source"
+	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/internal/git"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/pkg/run"
@@ -46,18 +48,22 @@ func check(ctx context.Context, j *job.Job, p run.Prepared) error {
 	}
 	if d.api == nil {
 		j.Log.Printf("%s is no forge that Drydock knows, so it will get a branch and no pull request", d.address.Host)
-	} else if may, err := d.api.MayPush(ctx); err != nil {
+	}
+	return d.preflight(ctx)
+}
+
+func (d *destination) preflight(ctx context.Context) error {
+	empty, err := git.InitBare(ctx, filepath.Join(d.job.Scratch, "probe.git"))
+	if err != nil {
 		return err
-	} else if !may {
-		return refuse("pullRequest: the credential cannot write to %s; give its account write access", d.address)
 	}
-	// A dry run signs in as a push would, and sends nothing.
-	empty := git.Repo{GitDir: filepath.Join(j.Scratch, "probe.git")}
-	if err := empty.Run(ctx, nil, nil, "init", "--quiet", "--bare"); err != nil {
+	s, err := d.signer(ctx)
+	if err != nil {
 		return err
 	}
-	if err := d.remote.Run(ctx, empty, nil, nil, "push", "--dry-run", "--quiet", git.Origin, ":refs/heads/"+run.BranchOf(j.Run)); err != nil {
-		return fmt.Errorf("pullRequest: %s takes no push; it needs a credential that may write: %w", d.address, err)
+	push := driver.Push{Branch: d.branch, Base: d.base, Creates: d.job.Onto == "", Author: s.author, Committer: s.committer, Signed: s.signs()}
+	if err := forge.Preflight(ctx, d.api, d.remote, empty, push); err != nil {
+		return fmt.Errorf("pullRequest: %s: %w", d.address, err)
 	}
-	return nil
+	return s.try(ctx, empty)
 }

@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,8 +26,8 @@ import (
 // maxFile is the largest file that is published. GitHub refuses any larger.
 const maxFile = 100 << 20
 
-// build writes the run's commit in repo, which holds its base.
-func build(ctx context.Context, j *job.Job, repo git.Repo, email string) (string, error) {
+// build writes the run's commit, unsigned, in repo, which holds its base.
+func build(ctx context.Context, j *job.Job, repo git.Repo, s signer) (string, error) {
 	patch, err := j.Temp()
 	if err != nil {
 		return "", err
@@ -36,10 +35,12 @@ func build(ctx context.Context, j *job.Job, repo git.Repo, email string) (string
 	if err := blob.Copy(ctx, j.Blobs, j.Work.Change.Patch.SHA256, patch); err != nil {
 		return "", err
 	}
-	author := object.Signature{Name: "Drydock", Email: cmp.Or(email, "drydock@localhost"), When: j.Draft.CreatedAt.UTC().Truncate(time.Second)}
+	when := j.Draft.CreatedAt.UTC().Truncate(time.Second)
+	author := object.Signature{Name: s.author.Name, Email: s.author.Email, When: when}
+	committer := object.Signature{Name: s.committer.Name, Email: s.committer.Email, When: when}
 	large := source.LargeFiles{Fetcher: &j.Fetcher, Repository: j.Order.WorkspaceSource.Repository, Commit: j.Prepared.BaseCommit, Repo: repo}
 	return commitPatch(ctx, repo, large, j.Scratch, patch, &object.Commit{
-		Author: author, Committer: author, Message: message(j.Task), ParentHashes: []plumbing.Hash{plumbing.NewHash(j.Prepared.BaseCommit)},
+		Author: author, Committer: committer, Message: message(j.Task), ParentHashes: []plumbing.Hash{plumbing.NewHash(j.Prepared.BaseCommit)},
 	})
 }
 

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/internal/forge"
@@ -18,11 +16,12 @@ import (
 
 // destination is where a run's change goes.
 type destination struct {
-	job     *job.Job
-	address git.Address
-	grant   forge.Grant
-	api     driver.Client // Nil for a remote that is no forge.
-	remote  *git.Remote
+	job        *job.Job
+	address    git.Address
+	grant      forge.Grant
+	integrated bool          // The grant is a stored integration's, and not the user's own.
+	api        driver.Client // Nil for a remote that is no forge.
+	remote     *git.Remote
 
 	branch, base  string
 	head, baseTip string // Their commits, or "" for a branch that is not there.
@@ -39,7 +38,7 @@ func open(ctx context.Context, j *job.Job) (*destination, error) {
 	switch {
 	case err != nil:
 	case stored != nil:
-		d.grant = *stored
+		d.grant, d.integrated = *stored, true
 		if j.Fetcher.Personal {
 			guard = guard.With(address.HostPort())
 		}
@@ -57,19 +56,16 @@ func open(ctx context.Context, j *job.Job) (*destination, error) {
 }
 
 // survey settles the base, and reads where both branches are.
-func (d *destination) survey(ctx context.Context, p run.Prepared) error {
+func (d *destination) survey(ctx context.Context, p run.Prepared) (err error) {
 	if d.base = cmp.Or(d.job.Order.PullRequest.Base, p.Branch); d.base == d.branch {
 		d.base = ""
 	}
-	var listing bytes.Buffer
 	if d.base == "" {
-		if err := d.remote.Run(ctx, git.Repo{}, nil, &listing, "ls-remote", "--symref", git.Origin, "HEAD"); err != nil {
+		if d.base, err = d.remote.DefaultBranch(ctx); err != nil {
 			return err
 		}
-		if target, ok := strings.CutPrefix(listing.String(), "ref: refs/heads/"); ok {
-			d.base, _, _ = strings.Cut(target, "\t")
-		}
 	}
+	var listing bytes.Buffer
 	if err := d.remote.Run(ctx, git.Repo{}, nil, &listing, "ls-remote", "--heads", git.Origin, "refs/heads/"+d.base, "refs/heads/"+d.branch); err != nil {
 		return err
 	}
@@ -108,12 +104,29 @@ func (d *destination) mayFollow(parent string, pull driver.Pull) error {
 	return nil
 }
 
-// push puts commit on the branch, unless an earlier try did.
+// land puts the run's commit on the branch, unless an earlier try did, and returns its id there.
+func (d *destination) land(ctx context.Context, repo git.Repo, pull driver.Pull) (string, error) {
+	s, err := d.signer(ctx)
+	if err != nil {
+		return "", err
+	}
+	unsigned, err := build(ctx, d.job, repo, s)
+	if err != nil {
+		return "", err
+	}
+	if pushed, err := d.earlier(ctx, repo, unsigned); pushed != "" || err != nil {
+		return pushed, err
+	}
+	commit, err := s.sign(ctx, repo, unsigned)
+	// With a pull request of its own, the run has pushed; the branch may since have been merged and deleted.
+	if err != nil || pull.Number != 0 && d.job.Onto == "" {
+		return commit, err
+	}
+	return commit, d.push(ctx, repo, commit, pull)
+}
+
 func (d *destination) push(ctx context.Context, repo git.Repo, commit string, pull driver.Pull) error {
 	parent := d.job.Prepared.BaseCommit
-	if pushed, err := d.holds(ctx, repo, commit); pushed || err != nil {
-		return err
-	}
 	if err := d.mayFollow(parent, pull); err != nil {
 		return err
 	}
@@ -131,36 +144,41 @@ func (d *destination) push(ctx context.Context, repo git.Repo, commit string, pu
 	}
 	ref := "refs/heads/" + d.branch
 	err := d.remote.Run(ctx, repo, nil, nil, "push", "--quiet", "--no-verify", "--force-with-lease="+ref+":"+d.head, git.Origin, commit+":"+ref)
-	return explain(err)
+	return explain(ctx, err, repo, commit, d.catchUp())
 }
 
-// holds reports whether commit is on the branch, perhaps with a person's commits after it.
-func (d *destination) holds(ctx context.Context, repo git.Repo, commit string) (bool, error) {
-	if d.head == "" || d.head == commit || d.head == d.job.Prepared.BaseCommit {
-		return d.head == commit, nil
+// earlier returns the commit that an earlier try put on the branch, perhaps with a person's commits after it, or "".
+func (d *destination) earlier(ctx context.Context, repo git.Repo, unsigned string) (string, error) {
+	switch d.head {
+	case "", d.job.Prepared.BaseCommit:
+		return "", nil
+	case unsigned:
+		return unsigned, nil
 	}
 	if err := d.fetch(ctx, repo, d.branch, 100); err != nil {
-		return false, err
+		return "", err
 	}
-	history, err := repo.Line(ctx, "rev-list", "refs/drydock/fetched")
-	return slices.Contains(strings.Fields(history), commit), err
+	return findTwin(ctx, repo, unsigned, "refs/drydock/fetched")
+}
+
+// findTwin returns the commit in ref's history that has the tree, the parent and the message of another, or "".
+// Its id may differ, since a signature is not the same twice.
+func findTwin(ctx context.Context, repo git.Repo, commit, ref string) (string, error) {
+	const format = "--format=%H %T %P%n%B"
+	own, err := repo.Line(ctx, "log", "-1", "-z", format, commit)
+	if err != nil {
+		return "", err
+	}
+	_, wanted, _ := strings.Cut(strings.TrimSuffix(own, "\x00"), " ")
+	history, err := repo.Line(ctx, "log", "-z", "--max-count=1000", format, ref)
+	for _, entry := range git.SplitZ(history) {
+		if id, content, _ := strings.Cut(entry, " "); content == wanted {
+			return id, nil
+		}
+	}
+	return "", err
 }
 
 func (d *destination) fetch(ctx context.Context, repo git.Repo, branch string, depth int) error {
 	return d.remote.Run(ctx, repo, nil, nil, "fetch", "--quiet", "--no-tags", fmt.Sprint("--depth=", depth), git.Origin, "+refs/heads/"+branch+":refs/drydock/fetched")
-}
-
-// explain marks a push that the remote turned down as lasting, and adds the fix where one is known.
-func explain(err error) error {
-	e, ok := errors.AsType[*git.Error](err)
-	if !ok || !strings.Contains(e.Stderr, "[remote rejected]") {
-		return err
-	}
-	switch {
-	case strings.Contains(e.Stderr, "refusing to allow") && strings.Contains(e.Stderr, "workflow"):
-		err = fmt.Errorf("the change edits a workflow, so the credential needs the workflow permission: %w", err)
-	case strings.Contains(e.Stderr, "shallow update not allowed"):
-		err = fmt.Errorf("the base commit is no longer on any branch; run the order again: %w", err)
-	}
-	return &git.RemoteError{Fault: git.Denied, Err: err}
 }

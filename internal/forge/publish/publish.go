@@ -1,6 +1,6 @@
 // Package publish turns a run's verified change into a commit, a branch and a pull request.
 //
-// The commit is a function of the run alone, so every try makes the same one, and each step looks at
+// The commit is a function of the run alone, but for its signature, and each step looks at
 // the forge before it acts. A try that is cut off anywhere can therefore just be made again. A push
 // names the commit that it expects the branch to have, so it never overwrites another.
 package publish
@@ -52,19 +52,13 @@ func publish(ctx context.Context, j *job.Job) error {
 	if err != nil {
 		return err
 	}
-	commit, err := build(ctx, j, repo, d.grant.Email)
-	if err != nil {
-		return err
-	}
 	pull, err := d.find(ctx)
 	if err != nil {
 		return err
 	}
-	// With a pull request of its own, the run has pushed; the branch may since have been merged and deleted.
-	if pull.Number == 0 || j.Onto != "" {
-		if err := d.push(ctx, repo, commit, pull); err != nil {
-			return err
-		}
+	commit, err := d.land(ctx, repo, pull)
+	if err != nil {
+		return err
 	}
 	done := &j.Result.Publication
 	*done = run.Publication{PRBranch: d.branch, PRCommit: commit, PRURL: pull.URL}
@@ -97,7 +91,7 @@ func publish(ctx context.Context, j *job.Job) error {
 			j.Log.Printf("its labels were not set: %v", err)
 		}
 	}
-	return nil
+	return d.postStatus(ctx, finished, pull)
 }
 
 // update tells a pull request of a follow-up's commit. Its description is left to the people who may have edited it.
@@ -106,6 +100,9 @@ func (d *destination) update(ctx context.Context, pull driver.Pull, r run.Run) e
 		if err := d.api.MarkDraft(ctx, pull); err != nil {
 			return fmt.Errorf("make the pull request a draft: %w", err)
 		}
+	}
+	if err := d.postStatus(ctx, r, pull); err != nil {
+		return err
 	}
 	return forge.CommentOnce(ctx, d.api, pull.Thread(), Body(r, d.job.Requests[len(d.job.Requests)-1]))
 }

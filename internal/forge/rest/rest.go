@@ -89,6 +89,15 @@ func (r API) Get(ctx context.Context, path string) (Value, error) {
 	return r.Call(ctx, http.MethodGet, path, nil)
 }
 
+// Optional is Get for what the credential may not see, or the forge may not have. Then the value is zero.
+func (r API) Optional(ctx context.Context, path string) (Value, error) {
+	v, err := r.Get(ctx, path)
+	if Answered(err, http.StatusForbidden, http.StatusNotFound) {
+		return Value{}, nil
+	}
+	return v, err
+}
+
 // Call sends body as JSON to a path below the base. It waits out a short rate limit.
 func (r API) Call(ctx context.Context, method, path string, body any) (Value, error) {
 	v, _, err := r.do(ctx, method, r.Base+path, body)

@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -30,6 +31,9 @@ type Site struct {
 	forge.Integration
 	Open func(ctx context.Context, repository string) (driver.Client, error)
 }
+
+// logField costs calls to the forge, so it is filled in only for a trigger that names it.
+const logField = "event.log"
 
 var command = regexp.MustCompile(`(?is)^\s*/drydock\s+(.*\S)`)
 
@@ -68,21 +72,32 @@ func (t Trigger) Decide(ctx context.Context, site Site, o Occasion) (d Decision,
 			return d, err
 		}
 	}
-	s := newScope(*e, payload)
+	if api != nil && strings.Contains(t.Filter, logField) {
+		e.Log = failureLog(ctx, api, e.Event)
+	}
 	if t.Filter != "" {
-		if holds, err := s.holds(ctx, t.Filter); err != nil {
+		if holds, err := newScope(*e, payload).holds(ctx, t.Filter); err != nil {
 			return d.ignore("the filter could not be evaluated: %v", err), nil
 		} else if !holds {
 			return d.ignore("the filter is false"), nil
 		}
 	}
-	if api != nil {
+	if api == nil {
+		return t.start(ctx, site, newScope(*e, payload), d)
+	}
+	if !d.Mends() { // There the sender is Drydock, who pushed.
 		if d, err = t.checkSender(ctx, api, d); err != nil || d.Ignored != "" {
 			return d, err
 		}
 	}
-	return t.start(ctx, site, s, d)
+	if e.Log == "" && bytes.Contains(t.Order.JSON(), []byte(logField)) {
+		e.Log = failureLog(ctx, api, e.Event)
+	}
+	return t.start(ctx, site, newScope(*e, visiblePayload(payload)), d)
 }
+
+// Mends reports whether the event is the failure of CI on one of Drydock's own branches.
+func (d Decision) Mends() bool { return d.Event.Ours && d.Event.Type == driver.CIFailed }
 
 func (d Decision) ignore(format string, args ...any) Decision {
 	d.Ignored = fmt.Sprintf(format, args...)
@@ -97,14 +112,21 @@ func (t Trigger) complete(ctx context.Context, site Site, api driver.Client, d D
 	if err := api.Complete(ctx, &e.Event); err != nil {
 		return d, err
 	}
+	e.keepVisible()
 	if match := command.FindStringSubmatch(e.Comment); match != nil {
 		e.Command = match[1]
 	}
 	_, e.Ours = run.StarterOf(e.Branch)
 	e.CloneURL, e.Ours = site.CloneURL(e.Repository), e.Ours && !e.Fork
 	switch {
-	case e.Ours && e.Type != driver.Commented && e.Type != driver.Reviewed: // Or a push would fail CI, which would start a push.
-		return d.ignore("on Drydock's own branch, only a comment or a review starts anything"), nil
+	case e.Type == driver.CIFailed && e.Title == driver.StatusName && e.BuildID == "":
+		return d.ignore("it is Drydock's own status"), nil
+	case d.Mends() && t.Mend == 0:
+		return d.ignore("it is on Drydock's own branch, and the trigger has no mend"), nil
+	case d.Mends() && e.Superseded:
+		return d.ignore("a newer build has taken its place"), nil
+	case e.Ours && !d.Mends() && e.Type != driver.Commented && e.Type != driver.Reviewed: // Or a push would start a push.
+		return d.ignore("on Drydock's own branch, only a comment, a review or failed CI starts anything"), nil
 	case t.FollowUp && !e.Ours:
 		return d.ignore("it is not about a pull request of Drydock's"), nil
 	}

@@ -31,6 +31,7 @@ type Event struct {
 	CloneURL string `json:"cloneUrl"`
 	Ours     bool   `json:"ours" doc:"It is about a branch or pull request of Drydock's."`
 	Command  string `json:"command" doc:"What follows /drydock at the start of a comment."`
+	Log      string `json:"log" doc:"For failed CI: the end of the failed jobs' logs, below a line that says so."`
 	Time     string `json:"time" doc:"When it came, or was scheduled for, as RFC 3339."`
 }
 

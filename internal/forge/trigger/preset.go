@@ -27,9 +27,13 @@ var presets = map[string]Trigger{
 	"failed-ci": {
 		Events: []string{driver.CIFailed}, Filter: `!event.fork && event.branch != ""`,
 		Order: order.Order{
-			TaskPrompt:     "Fix the failing CI job ${{ event.title }}\n\nIt failed on the branch ${{ event.branch }}. Run the project's checks to see why, and fix the cause.",
+			TaskPrompt:     "Fix the failing CI job ${{ event.title }}\n\nIt failed on the branch ${{ event.branch }}. Run the project's checks to see why, and fix the cause.\n\n${{ event.log }}",
 			IdempotencyKey: "${{ event.repository }} ${{ event.commit }}", // One commit often fails several jobs.
 		},
+	},
+	"mend-ci": {
+		Events: []string{driver.CIFailed}, Filter: "event.ours", FollowUp: true, Mend: 2,
+		Order: order.Order{TaskPrompt: "Fix the failing CI job ${{ event.title }}\n\nIt failed on this pull request. Fix the cause, and do not weaken the tests or the CI.\n\n${{ event.log }}"},
 	},
 }
 
@@ -45,6 +49,7 @@ func (t *Trigger) applyPreset(ps *input.Problems) {
 			p.Filter = "(" + p.Filter + ") && (" + t.Filter + "\n)"
 		}
 		t.Preset, t.Filter, t.FollowUp = "", p.Filter, t.FollowUp || p.FollowUp
+		t.Mend = cmp.Or(t.Mend, p.Mend)
 		o.TaskPrompt, o.IdempotencyKey = cmp.Or(o.TaskPrompt, p.Order.TaskPrompt), cmp.Or(o.IdempotencyKey, p.Order.IdempotencyKey)
 		if !t.FollowUp && o.PullRequest == nil {
 			o.PullRequest = &order.PullRequest{}

@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/input"
@@ -33,7 +34,7 @@ func Kinds() []string { return append(forge.Types(), Standard, Cron) }
 // Label is the label that names the trigger which started a run.
 const Label = "drydock.trigger"
 
-const minSecret = 16
+const minSecret, maxMend = 16, 10
 
 // Trigger starts runs.
 type Trigger api.Trigger
@@ -85,7 +86,7 @@ func (t *Trigger) Complete(integrationType string) (ps input.Problems) {
 	case Standard:
 		ps.Only("", *t, kind, append(fields, "events", "secret")...)
 	default:
-		ps.Only("", *t, kind, append(fields, "events", "secret", "preset", "followUp", "anyone", "forkSecrets", "quiet")...)
+		ps.Only("", *t, kind, append(fields, "events", "secret", "preset", "followUp", "mend", "anyone", "forkSecrets", "quiet")...)
 		if integrationType != t.Kind {
 			ps.Add("integration", "name one of type %s; add it with: drydock integration add", t.Kind)
 		}
@@ -108,10 +109,20 @@ func (t *Trigger) Complete(integrationType string) (ps input.Problems) {
 }
 
 func (t *Trigger) checkEvents(ps *input.Problems) {
+	f := forge.Of(t.Kind)
 	for i := range t.Events {
-		if !strings.HasPrefix(t.Events[i], t.Kind+".") {
-			ps.Choose(input.Index("events", i), &t.Events[i],
-				driver.IssueOpened, driver.IssueLabeled, driver.PullOpened, driver.PullUpdated, driver.Commented, driver.Reviewed, driver.Pushed, driver.CIFailed)
+		field := input.Index("events", i)
+		if strings.HasPrefix(t.Events[i], t.Kind+".") || !ps.Choose(field, &t.Events[i], driver.CommonEvents...) {
+			continue
 		}
+		if f.Boxes != nil && len(f.BoxesFor(t.Events[i])) == 0 {
+			ps.Add(field, "%s never sends %s; choose another event, or another preset", f.Title, t.Events[i])
+		}
+	}
+	if t.Mend < 0 || t.Mend > maxMend {
+		ps.Add("mend", "write a number from 0 to %d", maxMend)
+	}
+	if t.Mend > 0 && len(t.Events) > 0 && !slices.Contains(t.Events, driver.CIFailed) {
+		ps.Add("mend", "is for the event %s; add that to events, or use the preset mend-ci", driver.CIFailed)
 	}
 }

@@ -58,6 +58,8 @@ func TestWhatIsRefusedWhenSaved(t *testing.T) {
 		with("keep: never") + "\nfilter: event.title":                                   "write a condition",
 		with("keep: never") + "\nsecret: short":                                         "secret",
 		"kind: standard\norder: {workspaceSource: {type: git, repository: " + p + "}}":  "integration: required",
+		"integration: i\npreset: review\nmend: 1":                                       "mend: is for the event ci.failed",
+		"integration: i\npreset: mend-ci\nmend: 11":                                     "mend: write a number",
 		"kind: github\npreset: review":                                                  "integration: name one",
 		"integration: i\npreset: command":                                               "order.agent.type",
 		"integration: i\npreset: review\nevents: [reviewed]":                            "review",

@@ -9,10 +9,14 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/drydock/drydock/pkg/api"
+	"github.com/drydock/drydock/pkg/run"
 )
 
-// keptDeliveries is how many finished deliveries a trigger keeps.
+// keptDeliveries is how many finished deliveries a trigger keeps. Refused ones do not count.
 const keptDeliveries = 500
+
+// refusalEvery is how often a refusal is noted.
+const refusalEvery = 5 * time.Second
 
 // ErrDeliveryLost says that a delivery was deleted, or taken by another replica, while it was worked on.
 var ErrDeliveryLost = errors.New("the delivery is no longer this scheduler's")
@@ -32,7 +36,7 @@ type Delivery struct {
 // AddDelivery stores a delivery, unless the trigger has one with this identity, and returns the one
 // that is stored. One that failed started nothing, so it is tried again.
 func (q Queries) AddDelivery(ctx context.Context, identity string, d Delivery) (api.Delivery, error) {
-	d.ID = "dlv_" + strings.ToLower(ulid.Make().String())
+	d.ID = newDeliveryID()
 	err := q.exec(ctx, `DELETE FROM deliveries WHERE project = $1 AND trigger_name = $2 AND identity = $3 AND outcome = $4`, d.Project, d.Trigger, identity, api.DeliveryFailed)
 	if err != nil {
 		return d.Delivery, err
@@ -45,9 +49,38 @@ func (q Queries) AddDelivery(ctx context.Context, identity string, d Delivery) (
 	return one(ctx, q, ErrDeliveryLost, decoded[api.Delivery], `SELECT body FROM deliveries WHERE project = $1 AND trigger_name = $2 AND identity = $3`, d.Project, d.Trigger, identity)
 }
 
-// Deliveries lists a trigger's deliveries, newest first.
+// NoteRefusal stores a refused delivery in place of the last with its identity. If that one is only seconds old it
+// stays, so a flood of them costs few writes.
+func (q Queries) NoteRefusal(ctx context.Context, identity string, d Delivery) error {
+	last, err := one(ctx, q, nil, decoded[api.Delivery], `SELECT body FROM deliveries WHERE project = $1 AND trigger_name = $2 AND identity = $3`, d.Project, d.Trigger, identity)
+	if err != nil || d.Time.Sub(last.Time).Abs() < refusalEvery {
+		return err
+	}
+	d.ID = newDeliveryID()
+	return q.exec(ctx, `INSERT INTO deliveries VALUES ($1, $2, $3, $4, $5, 0, '', 0, 0, $6, '')
+		ON CONFLICT (project, trigger_name, identity) DO UPDATE SET id = excluded.id, body = excluded.body`,
+		d.ID, d.Project, d.Trigger, identity, api.DeliveryRefused, encode(d.Delivery))
+}
+
+func newDeliveryID() string { return "dlv_" + strings.ToLower(ulid.Make().String()) }
+
+// Deliveries lists a trigger's deliveries, newest first, with the status of their runs.
 func (q Queries) Deliveries(ctx context.Context, project, trigger string, limit int) ([]api.Delivery, error) {
-	return query(ctx, q, decoded[api.Delivery], `SELECT body FROM deliveries WHERE project = $1 AND trigger_name = $2 ORDER BY id DESC LIMIT $3`, project, trigger, limit)
+	all, err := query(ctx, q, decoded[api.Delivery], `SELECT body FROM deliveries WHERE project = $1 AND trigger_name = $2 ORDER BY id DESC LIMIT $3`, project, trigger, limit)
+	if err != nil {
+		return nil, err
+	}
+	for i, d := range all {
+		if d.Run == "" {
+			continue
+		}
+		status, err := one(ctx, q, nil, plain[string], `SELECT status FROM runs WHERE id = $1`, d.Run)
+		if err != nil {
+			return nil, err
+		}
+		all[i].RunStatus = run.Status(status)
+	}
+	return all, nil
 }
 
 // DueDelivery is a delivery that has something to do.
@@ -80,7 +113,8 @@ func (q Queries) SaveDelivery(ctx context.Context, d Delivery) error {
 		return err
 	}
 	return q.exec(ctx, `DELETE FROM deliveries WHERE project = $1 AND trigger_name = $2 AND due_at = 0
-		AND id <= (SELECT id FROM deliveries WHERE project = $1 AND trigger_name = $2 ORDER BY id DESC LIMIT 1 OFFSET $3)`, d.Project, d.Trigger, keptDeliveries)
+		AND id <= (SELECT id FROM deliveries WHERE project = $1 AND trigger_name = $2 AND outcome <> $4 ORDER BY id DESC LIMIT 1 OFFSET $3)`,
+		d.Project, d.Trigger, keptDeliveries, api.DeliveryRefused)
 }
 
 // DeleteDeliveries removes those of a trigger's deliveries that have an outcome, or with "" all.

@@ -63,6 +63,7 @@ func TestBothDatabases(t *testing.T) {
 			})
 			t.Run("search", func(t *testing.T) { wordsAreFound(t, s) })
 			t.Run("callbacks", func(t *testing.T) { eachProjectsCallbacksAreListed(t, s) })
+			t.Run("refusals", func(t *testing.T) { refusalsPushOutNothing(t, s) })
 			t.Run("sessions", func(t *testing.T) { sessionsFollowTheirToken(t, s) })
 			t.Run("tallies", func(t *testing.T) { eachRunIsTalliedOnce(t, s) })
 			t.Run("a copy and back is the same", func(t *testing.T) { copyAndBack(t, s) })
