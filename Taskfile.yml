@@ -14,6 +14,9 @@ tasks:
   test:vm:
     desc: Test local sandboxes under QEMU, with cgroup v2 and systemd, as an ordinary user (Debian, as root)
     cmds: [bash .ci/vm]
+  test:images:
+    desc: Build the two Dockerfiles on stand-in base images, and run the Compose file with them (as root)
+    cmds: [go test ./e2e/cluster -run TestTheComposeFile -timeout 30m -build]
   race:
     desc: Run the unit tests, and those of the server and of workspaces, under the race detector
     cmds: [go test -race -timeout 60m -skip AsOrdinaryUser ./... ./e2e/server ./e2e/workspaces]

@@ -1,5 +1,6 @@
 # Build from the repository's root: docker build -f deploy/Dockerfile -t drydock .
-FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+# Only BuildKit sets BUILDPLATFORM. Without buildx, Docker and Compose use the classic builder.
+FROM --platform=${BUILDPLATFORM:-linux} golang:1.26 AS build
 WORKDIR /src
 ENV CGO_ENABLED=0 GOWORK=off
 COPY go.mod go.sum ./

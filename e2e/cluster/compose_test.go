@@ -26,8 +26,8 @@ if [ ! -e $PGDATA/PG_VERSION ]; then
 fi
 exec postgres -h "*"'`
 
-// importImages makes, from this machine's programs, images under the names that the Compose file uses.
-func importImages(t *testing.T, engine *dockertest.Engine) {
+// importOwnImages stands in for the two Dockerfiles, in a moment.
+func importOwnImages(t *testing.T, engine *dockertest.Engine) {
 	engine.Import(t, "drydock:local", dockertest.Image{
 		Busybox: true, Programs: map[string]string{"/bin/drydock": Binary, "/usr/bin/git": need.Program(t, "git")},
 		Changes: []string{"ENV DRYDOCK_HOME=/tmp/drydock", "USER 65532:65532", `ENTRYPOINT ["drydock"]`},
@@ -36,6 +36,15 @@ func importImages(t *testing.T, engine *dockertest.Engine) {
 		Busybox: true, Programs: map[string]string{"/bin/minio": need.Program(t, "minio")},
 		Changes: []string{"ENV MINIO_BROWSER=off MINIO_UPDATE=off", `ENTRYPOINT ["minio"]`, `CMD ["server", "/data"]`},
 	})
+}
+
+// importImages makes, from this machine's programs, images under the names that the Compose file uses.
+func importImages(t *testing.T, engine *dockertest.Engine) {
+	if *buildsImages {
+		buildImages(t, engine)
+	} else {
+		importOwnImages(t, engine)
+	}
 	engine.Import(t, "nats:2-alpine", dockertest.Image{
 		Busybox: true, Programs: map[string]string{"/bin/test-binary": os.Args[0]},
 		Files: Files{"/bin/nats-server": "#!/bin/sh\n" + natsConfigVariable + `=$2 exec test-binary`},

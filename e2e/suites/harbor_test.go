@@ -25,6 +25,20 @@ func TestHarborTasks(t *testing.T) {
 		"tasks/partial/solution/solve.sh": "touch half\n",
 		"tasks/partial/tests/test.sh":     "#!/bin/sh\ntest -e /var/tmp/half -a $PWD = /var/tmp && echo '{\"reward\": 0.5, \"speed\": 9}' >/logs/verifier/reward.json\ntrue\n",
 
+		"tasks/separate/task.toml": "artifacts = ['/app/answer', '/app/absent', {source = '/out', exclude = ['*.tmp']}]\n" +
+			"[[verifier.collect]]\ncommand = 'echo hooked >/logs/artifacts/hook'\n[verifier.environment]\nenv = {WANT = '42'}\n",
+		"tasks/separate/instruction.md":         "Answer.",
+		"tasks/separate/environment/Dockerfile": "FROM " + dockertest.Busybox + "\nWORKDIR /app\n",
+		"tasks/separate/solution/solve.sh":      "test ! -e /key && echo 42 >answer; mkdir -p /out/sub; touch /out/sub/kept /out/a.tmp stray; ln -s /key /out/link\n",
+		"tasks/separate/tests/Dockerfile":       "FROM " + dockertest.Busybox + "\nCOPY test.sh /tests/\nRUN echo 42 >/key && mkdir /out && touch /out/old\n",
+		"tasks/separate/tests/test.sh": "#!/bin/sh\ncmp /key /app/answer && grep $WANT /key && grep hooked /logs/artifacts/hook && test ! -e /app/stray &&\n" +
+			`test "$(find /out ! -type d)" = /out/sub/kept; echo $((!$?)) >/logs/verifier/reward.txt`,
+
+		"tasks/uv/task.toml":         "[environment]\ndocker_image = \"ready:test\"\nallow_internet = false\n",
+		"tasks/uv/instruction.md":    "Do nothing.",
+		"tasks/uv/solution/solve.sh": "true\n",
+		"tasks/uv/tests/test.sh":     "#!/bin/sh\nwget -qO- http://tools.invalid/install.sh; echo 0 >/logs/verifier/reward.txt\n",
+
 		"suite.yaml": `
 runners:
   oracle: {type: oracle}
@@ -39,10 +53,14 @@ cases: [{harbor: tasks}]`,
 	engine := dockertest.Start(t)
 	engine.Import(t, "ready:test", dockertest.Image{Busybox: true, Changes: []string{"WORKDIR /var/tmp"}})
 	u.Env = []string{"DOCKER_HOST=" + engine.Host, "DOCKER_CONFIG=" + t.TempDir()}
-	e := runSuite(u, 1).want(t, map[string]run.Status{"partial/oracle": run.Failed, "partial/planter": run.Failed, "system/oracle": run.Passed, "system/planter": run.Failed}).Executions
-	if JSON([]*float64{e[0].Reward, e[1].Reward, e[2].Reward, e[3].Reward}) != "[0.5,null,1,0]" {
+	e := runSuite(u, 1).want(t, map[string]run.Status{
+		"partial/oracle": run.Failed, "partial/planter": run.Failed, "separate/oracle": run.Passed, "separate/planter": run.Failed,
+		"system/oracle": run.Passed, "system/planter": run.Failed, "uv/oracle": run.Error, "uv/planter": run.Error,
+	}).Executions
+	if JSON([]*float64{e[0].Reward, e[1].Reward, e[2].Reward, e[3].Reward, e[4].Reward, e[5].Reward}) != "[0.5,null,1,0,1,0]" {
 		t.Errorf("the rewards are wrong: %s", JSON(e))
 	}
-	Contains(t, read(t, e[3].Artifacts, "agent.log"), "Turn it on.")
-	Lacks(t, read(t, e[3].Artifacts, "agent.log"), "canary")
+	Contains(t, read(t, e[5].Artifacts, "agent.log"), "Turn it on.")
+	Lacks(t, read(t, e[5].Artifacts, "agent.log"), "canary")
+	Contains(t, e[6].Message, "could not reach tools.invalid", "network: {allow:")
 }

@@ -30,17 +30,21 @@ func TestMining(t *testing.T) {
 }
 
 func TestSWEBenchInstances(t *testing.T) {
-	repo := Repo(t, Files{"lib.sh": "two=3\n", "t/old.sh": "true\n"})
+	repo := Repo(t, Files{"lib.sh": "two=3\n", "t/run": "for file; do . \"./$file\"; done; exit 1\n"})
 	instance := JSON(Order{
 		"instance_id": "org__lib-1", "repo": filepath.Base(repo), "base_commit": Sh(t, repo, "git rev-parse HEAD"), "problem_statement": "two is 3.", "version": "1.0",
-		"patch":        "diff --git a/lib.sh b/lib.sh\n--- a/lib.sh\n+++ b/lib.sh\n@@ -1 +1 @@\n-two=3\n+two=2\n",
-		"test_patch":   "diff --git a/t/new one.sh b/t/new one.sh\nnew file mode 100644\n--- /dev/null\n+++ b/t/new one.sh\t\n@@ -0,0 +1 @@\n+. ./lib.sh; test $two = 2\n",
-		"FAIL_TO_PASS": `["t/new one.sh"]`, "PASS_TO_PASS": []string{"t/old.sh"},
+		"patch": "diff --git a/lib.sh b/lib.sh\n--- a/lib.sh\n+++ b/lib.sh\n@@ -1 +1 @@\n-two=3\n+two=2\n",
+		"test_patch": "diff --git a/t/new one.sh b/t/new one.sh\nnew file mode 100644\n--- /dev/null\n+++ b/t/new one.sh\t\n@@ -0,0 +1,3 @@\n" +
+			"+. ./lib.sh; test $two = 2 && echo 'Two is two. ... ok'\n+echo 'test_old (t.T) ... ok'\n+echo 'test_unlisted (t.T) ... FAIL'\n",
+		"FAIL_TO_PASS": `["Two is two."]`, "PASS_TO_PASS": []string{"test_old (t.T)"},
 	})
 	u := author(t, Files{"lite.jsonl": "\ufeff" + instance + "\r\n\r\n", "suite.yaml": `
-runners: {oracle: {type: oracle}, idle: {type: idle}}
-cases: [{swebench: lite.jsonl, test: -n 1 sh, workspaceSource: {repository: "` + filepath.Dir(repo) + `/{repo}"}}]`})
-	runSuite(u, 1).want(t, map[string]run.Status{"org__lib-1/oracle": run.Passed, "org__lib-1/idle": run.Failed})
+runners:
+  oracle: {type: oracle}
+  idle: {type: idle}
+  tester: {type: command, command: "echo two=2 >lib.sh; echo false >'t/new one.sh'"}
+cases: [{swebench: lite.jsonl, test: sh t/run, workspaceSource: {repository: "` + filepath.Dir(repo) + `/{repo}"}}]`})
+	runSuite(u, 1).want(t, map[string]run.Status{"org__lib-1/oracle": run.Passed, "org__lib-1/idle": run.Failed, "org__lib-1/tester": run.Passed})
 	var prediction map[string]string
 	if err := json.Unmarshal([]byte(read(t, u.Dir, ".drydock-results/predictions.oracle.1.jsonl")), &prediction); err != nil || prediction["instance_id"] != "org__lib-1" || prediction["model_name_or_path"] != "oracle" {
 		t.Fatalf("%v: %v", prediction, err)

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/distribution/reference"
@@ -31,15 +32,23 @@ func (j *Job) ProviderForService(ctx context.Context, image string) (sandbox.Pro
 		return j.Provider, nil
 	}
 	own := j.Placed.Container
-	wanted := order.Sandbox{Resolved: &order.Placement{Connection: j.Placed.Resolved.Connection}}
-	wanted.Image, wanted.Dockerfile, wanted.Context, wanted.RegistrySecret = own.Image, own.Dockerfile, own.Context, own.RegistrySecret
+	wanted := order.Container{Image: own.Image, Dockerfile: own.Dockerfile, Context: own.Context, RegistrySecret: own.RegistrySecret}
 	if image != "" {
-		wanted.Container = order.Container{Image: image}
+		wanted = order.Container{Image: image}
 		isOrders := slices.ContainsFunc(j.Order.Services, func(s order.Service) bool { return s.Image == image })
 		if isOrders && sameRegistry(image, own.Image) { // A repository never chooses what a password is used for.
 			wanted.RegistrySecret = own.RegistrySecret
 		}
 	}
+	return j.ProviderBeside(ctx, wanted)
+}
+
+// ProviderBeside returns a provider for another image than the job's, in the same place.
+func (j *Job) ProviderBeside(ctx context.Context, c order.Container) (sandbox.Provider, error) {
+	if j.Containers == nil {
+		return nil, errors.New("this worker runs no images")
+	}
+	wanted := order.Sandbox{Container: c, Resolved: &order.Placement{Connection: j.Placed.Resolved.Connection}}
 	wanted.Resolved.Resources.PodOverrides = j.Placed.Resolved.Resources.PodOverrides // They may say where Pods can run at all.
 	placed, err := j.Containers.Place(ctx, wanted)
 	if err != nil {

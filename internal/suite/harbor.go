@@ -23,43 +23,55 @@ import (
 	"github.com/drydock/drydock/internal/base/dockerfile"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
+	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/pkg/order"
 )
 
 // task is what Drydock uses of a Harbor task.toml.
 type task struct {
 	Metadata        map[string]any
-	Agent, Verifier phase
-	Solution        phase
+	Artifacts       []any
+	Agent, Solution phase
 	Steps           []any
-	Environment     struct {
+	Environment     environment
+	Verifier        struct {
 		phase
-		BuildTimeout    float64 `toml:"build_timeout_sec"`
-		Image           string  `toml:"docker_image"`
-		Workdir, OS     string
-		CPUs, GPUs      float64
-		Memory, Storage string
-		MemoryMB        int64 `toml:"memory_mb"`
-		StorageMB       int64 `toml:"storage_mb"`
-		Servers         []any `toml:"mcp_servers"`
+		Mode        string `toml:"environment_mode"`
+		Environment *environment
+		Collect     []struct{ Command string }
 	}
 }
 
+type environment struct {
+	phase
+	BuildTimeout    float64 `toml:"build_timeout_sec"`
+	Image           string  `toml:"docker_image"`
+	Workdir, OS     string
+	CPUs, GPUs      float64
+	Memory, Storage string
+	MemoryMB        int64 `toml:"memory_mb"`
+	StorageMB       int64 `toml:"storage_mb"`
+	Servers         []any `toml:"mcp_servers"`
+	AllowInternet   *bool `toml:"allow_internet"`
+}
+
 type phase struct {
-	Timeout float64 `toml:"timeout_sec"`
-	Env     map[string]string
-	User    any
-	Hosts   []string `toml:"allowed_hosts"`
-	Mode    string   `toml:"environment_mode"`
+	Timeout     float64 `toml:"timeout_sec"`
+	Env         map[string]string
+	User        any
+	NetworkMode string   `toml:"network_mode"`
+	Hosts       []string `toml:"allowed_hosts"`
 }
 
 // harborWorkdir links to the image's working directory, which only the engine knows: it may be a base image's.
 const harborWorkdir = "/.workdir"
 
 // harborImage ends a task's Dockerfile. A sandbox's /workspace starts empty, so the image's is set aside. Its root
-// cannot switch users or enter their directories, so apt is to download as root.
+// cannot switch users or enter their directories, so apt is to download as root. Nor can it chown, which tar
+// would fail on when an installer, such as uv's, unpacks what it has downloaded.
 const harborImage = `
 USER root
+ENV TAR_OPTIONS=--no-same-owner
 RUN mkdir -p /tests /solution /logs/verifier /logs/agent /logs/artifacts /.workspace && chmod 777 /tests /solution /logs /logs/* && \
     ln -s "$(pwd)" ` + harborWorkdir + ` && \
     if [ -d /workspace ]; then cp -a /workspace/. /.workspace/; fi && \
@@ -76,6 +88,15 @@ for dir in /tests /logs/verifier; do
 done
 cp -R /home/agent/%[1]s/. /tests/ && chmod +x /tests/test.sh && /tests/test.sh
 cp -R /logs/verifier "$DRYDOCK_ARTIFACT_DIR/"`
+
+// harborCheckApart runs the tests in a separate verifier, whose image has them. One that has none gets those in the directory %[1]s.
+const harborCheckApart = `export HOME="$(eval echo ~"$USER")" %[2]s
+rm -rf /logs/verifier/* /logs/verifier/.[!.]*
+[ -e /tests/test.sh ] || cp -R /home/agent/%[1]s/. /tests/
+chmod +x /tests/test.sh 2>/dev/null; /tests/test.sh
+cp -R /logs/verifier "$DRYDOCK_ARTIFACT_DIR/"`
+
+var restoreWorkspace = order.Shell("cp -R /.workspace/. /workspace/")
 
 const harborOracle = `export HOME="$(eval echo ~"$USER")" %s
 cp -R ` + order.GivenDir + `/. /solution/ && chmod +x /solution/solve.sh && /solution/solve.sh`
@@ -145,54 +166,87 @@ func (l *loader) harborTask(field string, e Entry, dir string) error {
 	} else if err != nil {
 		return fmt.Errorf("task.toml: %w", err)
 	}
-	env := t.Environment
-	for name, n := range map[string]float64{
-		"agent.timeout_sec": t.Agent.Timeout, "verifier.timeout_sec": t.Verifier.Timeout, "environment.build_timeout_sec": env.BuildTimeout,
-		"environment.cpus": env.CPUs, "environment.memory_mb": float64(env.MemoryMB), "environment.storage_mb": float64(env.StorageMB),
-	} {
-		if math.IsNaN(n) || n < 0 || n > 1e8 {
-			return fmt.Errorf("task.toml: %s is %g, which is out of range", name, n)
-		}
+	if err := t.checkSupported(dir); err != nil {
+		return err
 	}
-	_, composeErr := os.Stat(filepath.Join(dir, "environment", "docker-compose.yaml"))
-	if composeErr == nil || env.GPUs > 0 || len(t.Steps)+len(env.Servers) > 0 || t.Verifier.Mode == "separate" || strings.EqualFold(env.OS, "windows") {
-		return errors.New("only one Linux container is supported: no Compose file, GPU, steps, MCP servers or separate verifier")
-	}
+	env, testEnv := t.Environment, t.verifierEnvironment()
 	instruction, err := readText(dir, "instruction.md")
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Join(dir, "tests", "test.sh")); err != nil {
+	if _, err := os.Stat(filepath.Join(dir, "tests", "test.sh")); err != nil && !t.separate() {
 		return err
 	}
 	o := order.Order{TaskPrompt: canary().ReplaceAllString(instruction, ""), Setup: []order.Command{}, Services: []order.Service{}}
 	if err := l.harborSandbox(field, &o, t, dir, e); err != nil {
 		return err
 	}
+	script, testVariables := harborCheck, map[string]string{}
+	if t.separate() {
+		if o.InPlace.Apart, err = l.harborApart(field, t, dir, o.Sandbox.Container); err != nil {
+			return err
+		}
+		script, o.InPlace.KeepRunning = harborCheckApart, len(t.Verifier.Collect) > 0 // Those ask the agent's servers.
+		maps.Copy(testVariables, testEnv.Env)
+	}
+	maps.Copy(testVariables, t.Verifier.Env)
 	if given := e.InPlace; given != nil {
-		o.InPlace.KeepRunning, o.InPlace.Dir = given.KeepRunning, cmp.Or(given.Dir, o.InPlace.Dir)
+		o.InPlace.KeepRunning, o.InPlace.Dir = o.InPlace.KeepRunning || given.KeepRunning, cmp.Or(given.Dir, o.InPlace.Dir)
 		o.InPlace.AgentTimeout, o.InPlace.CheckTimeout = cmp.Or(given.AgentTimeout, o.InPlace.AgentTimeout), cmp.Or(given.CheckTimeout, o.InPlace.CheckTimeout)
 	}
 	o.Limits.Duration = seconds(env.BuildTimeout, 600) + o.InPlace.AgentTimeout + o.InPlace.CheckTimeout + seconds(0, 120)
-	o.Network.Allow = slices.Concat(env.Hosts, t.Agent.Hosts, t.Verifier.Hosts)
+	if t.separate() {
+		o.Limits.Duration += seconds(testEnv.BuildTimeout, 600)
+	}
+	if o.Network, err = env.network(t.Agent, e.Network); err != nil {
+		return err
+	}
+	o.InPlace.CheckNetwork = new(order.Network)
+	if *o.InPlace.CheckNetwork, err = testEnv.network(t.Verifier.phase, e.Network); err != nil {
+		return err
+	}
 	o.Overrides.Env = l.variables(field, env.Env, e.Overrides.Env)
 
 	// An agent cannot know this name, and so cannot have put anything there.
-	tests := l.attach(field, filepath.Join(dir, "tests"), "")
+	var tests []order.File
+	if _, err := os.Stat(filepath.Join(dir, "tests")); err == nil {
+		tests = l.attach(field, filepath.Join(dir, "tests"), "")
+	}
 	waiting := fmt.Sprintf(".tests-%.12x", sha256.Sum256(fmt.Append(nil, tests)))
 	for i := range tests {
 		tests[i].Path = order.HomePrefix + path.Join(waiting, tests[i].Path)
 	}
-	command := order.Shell(fmt.Sprintf(harborCheck, waiting, exports(l.variables(field, t.Verifier.Env, e.Overrides.Env))))
+	command := order.Shell(fmt.Sprintf(script, waiting, exports(l.variables(field, testVariables, e.Overrides.Env))))
 	c := Case{ID: filepath.Base(dir), Tags: t.tags(), harbor: true}
 	if _, err := os.Stat(filepath.Join(dir, "solution", "solve.sh")); err == nil {
 		c.SolutionFiles = l.attach(field, filepath.Join(dir, "solution"), "")
 		c.Solution = order.Shell(fmt.Sprintf(harborOracle, exports(l.variables(field, t.Solution.Env, e.Overrides.Env))))
 	}
 	f := e.Fields
-	f.InPlace, f.Checks = nil, slices.Concat([]order.Check{{Name: "reward", Command: command, Files: tests, Reward: true}}, f.Checks)
+	f.InPlace, f.Network, f.Checks = nil, order.Network{}, slices.Concat([]order.Check{{Name: "reward", Command: command, Files: tests, Reward: true}}, f.Checks)
 	fillDefaults(reflect.ValueOf(&f.Order).Elem(), reflect.ValueOf(o))
 	l.add(field, f, c)
+	return nil
+}
+
+func (t task) checkSupported(dir string) error {
+	for prefix, env := range map[string]environment{"environment": t.Environment, "verifier.environment": t.verifierEnvironment()} {
+		if prefix != "environment" && t.Verifier.Environment == nil {
+			continue
+		}
+		for name, n := range map[string]float64{
+			"agent.timeout_sec": t.Agent.Timeout, "verifier.timeout_sec": t.Verifier.Timeout, prefix + ".build_timeout_sec": env.BuildTimeout,
+			prefix + ".cpus": env.CPUs, prefix + ".memory_mb": float64(env.MemoryMB), prefix + ".storage_mb": float64(env.StorageMB),
+		} {
+			if math.IsNaN(n) || n < 0 || n > 1e8 {
+				return fmt.Errorf("task.toml: %s is %g, which is out of range", name, n)
+			}
+		}
+		composed := tree.Exists(filepath.Join(dir, "environment", "docker-compose.yaml")) || t.separate() && tree.Exists(filepath.Join(dir, "tests", "docker-compose.yaml"))
+		if composed || env.GPUs > 0 || len(t.Steps)+len(env.Servers) > 0 || strings.EqualFold(env.OS, "windows") {
+			return errors.New("only plain Linux containers are supported: no Compose file, GPU, steps or MCP servers")
+		}
+	}
 	return nil
 }
 
@@ -219,17 +273,28 @@ func (l *loader) harborSandbox(field string, o *order.Order, t task, dir string,
 		user = fmt.Sprint(t.Agent.User)
 	}
 	o.Sandbox.Dockerfile, o.Sandbox.User = text+harborImage, user
-	o.Overrides.InitCommands = []order.Command{order.Shell("cp -R /.workspace/. /workspace/")}
+	o.Overrides.InitCommands = []order.Command{restoreWorkspace}
 	o.InPlace = &order.InPlace{Dir: cmp.Or(env.Workdir, harborWorkdir), AgentTimeout: seconds(t.Agent.Timeout, 3600), CheckTimeout: seconds(t.Verifier.Timeout, 600)}
-	o.Limits.CPU, o.Limits.Memory, o.Limits.Disk = order.Cores(env.CPUs), order.Size(env.MemoryMB<<20), order.Size(env.StorageMB<<20)
-	for size, text := range map[*order.Size]string{&o.Limits.Memory: env.Memory, &o.Limits.Disk: env.Storage} {
+	for _, env := range []environment{env, t.verifierEnvironment()} { // An order has one size for all its sandboxes.
+		limits, err := env.limits()
+		if err != nil {
+			return err
+		}
+		o.Limits.CPU, o.Limits.Memory, o.Limits.Disk = max(o.Limits.CPU, limits.CPU), max(o.Limits.Memory, limits.Memory), max(o.Limits.Disk, limits.Disk)
+	}
+	return nil
+}
+
+func (env environment) limits() (order.Limits, error) {
+	limits := order.Limits{CPU: order.Cores(env.CPUs), Memory: order.Size(env.MemoryMB << 20), Disk: order.Size(env.StorageMB << 20)}
+	for size, text := range map[*order.Size]string{&limits.Memory: env.Memory, &limits.Disk: env.Storage} {
 		if text != "" { // Harbor's 2G is 2048 MiB.
 			if err := size.UnmarshalText([]byte(strings.TrimRight(strings.ToUpper(text), "IB") + "i")); err != nil {
-				return fmt.Errorf("task.toml: %w", err)
+				return limits, fmt.Errorf("task.toml: %w", err)
 			}
 		}
 	}
-	return nil
+	return limits, nil
 }
 
 // lastStage returns whom a Dockerfile's last stage ends as, and whether it sets an entrypoint.

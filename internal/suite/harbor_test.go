@@ -1,8 +1,10 @@
 package suite
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,6 +60,50 @@ func TestHarborSizes(t *testing.T) {
 	for _, size := range []string{`memory = "2G"`, `memory = "2gb"`, `memory = "2048M"`, `memory = "2Gi"`, `memory_mb = 2048`} {
 		if p, err := loadTask(t, "\ufeff[environment]\r\n"+size+"\r\n"); err != nil || p.Cases[0].Order.Limits.Memory != 2<<30 {
 			t.Errorf("%s: %v", size, err)
+		}
+	}
+}
+
+func TestWhatEachPhaseOfAHarborTaskReaches(t *testing.T) {
+	for toml, want := range map[string]string{
+		"":                                      "true [] true []",
+		"[environment]\nallow_internet = true":  "true [] true []",
+		"[environment]\nallow_internet = false": "false [] false []",
+		"[environment]\nnetwork_mode = 'no-network'\n[verifier]\nnetwork_mode = 'public'":                                "false [] true []",
+		"[agent]\nnetwork_mode = 'allowlist'\nallowed_hosts = ['a.example']":                                             "false [a.example] true []",
+		"[environment]\nnetwork_mode = 'allowlist'\nallowed_hosts = ['a.example']\n[agent]\nnetwork_mode = 'no-network'": "false [] false [a.example]",
+		"[verifier.environment]\nallow_internet = false":                                                                 "true [] false []",
+	} {
+		p, err := loadTask(t, toml)
+		if err != nil {
+			t.Fatal(err)
+		}
+		agent, tests := p.Cases[0].Order.Network, p.Cases[0].Order.InPlace.CheckNetwork
+		if got := fmt.Sprint(agent.Public, agent.Allow, tests.Public, tests.Allow); got != want {
+			t.Errorf("%q: %s", toml, got)
+		}
+	}
+	if _, err := loadTask(t, "[environment]\nnetwork_mode = 'none'"); err == nil || !strings.Contains(err.Error(), "network_mode") {
+		t.Error(err)
+	}
+}
+
+func TestASeparateVerifiersImage(t *testing.T) {
+	files := []string{"t/instruction.md", "Go.", "t/tests/test.sh", "", "t/environment/Dockerfile", "FROM agents", "t/task.toml"}
+	built := []string{"t/tests/Dockerfile", "FROM built"}
+	for _, c := range []struct {
+		toml string
+		more []string
+		want string
+	}{
+		{"[verifier.environment]\ndocker_image = 'named'", built, "FROM named"},
+		{"[verifier.environment]", built, "FROM built"},
+		{"[verifier]\nenvironment_mode = 'separate'\n[environment]\ndocker_image = 'ready'", built, "FROM built"},
+		{"[verifier]\nenvironment_mode = 'separate'", nil, "FROM agents"},
+	} {
+		p, err := load(t, runners+"cases: [{harbor: t}]", slices.Concat(files, []string{c.toml}, c.more)...)
+		if err != nil || !strings.HasPrefix(p.Cases[0].Order.InPlace.Apart.Sandbox.Dockerfile, c.want+"\n") {
+			t.Errorf("%q: %v", c.toml, err)
 		}
 	}
 }

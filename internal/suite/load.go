@@ -157,13 +157,13 @@ func (l *loader) entry(field string, e Entry) {
 	}
 	switch {
 	case e.Harbor != "":
-		l.ps.Only(field, Entry{ID: e.ID, SWEBench: e.SWEBench, Test: e.Test}, "Harbor tasks")
+		l.ps.Only(field, Entry{ID: e.ID, SWEBench: e.SWEBench, Test: e.Test, Image: e.Image}, "Harbor tasks")
 		l.harbor(field, e)
 	case e.SWEBench != "":
 		l.ps.Only(field, Entry{ID: e.ID, Build: e.Build, Except: e.Except}, "SWE-bench instances")
 		l.swebench(field, e)
 	default:
-		l.ps.Only(field, Entry{Build: e.Build, Except: e.Except, Test: e.Test}, "a case of the suite's own")
+		l.ps.Only(field, Entry{Build: e.Build, Except: e.Except, Test: e.Test, Image: e.Image}, "a case of the suite's own")
 		l.add(field, e.Fields, Case{ID: e.ID})
 	}
 }

@@ -81,5 +81,6 @@ type Entry struct {
 	Build    bool     `json:"build,omitempty" doc:"harbor: build a task's Dockerfile even if it names a ready image."`
 	Except   []string `json:"except,omitempty" doc:"harbor: globs of the names of tasks to leave out."`
 	SWEBench string   `json:"swebench,omitempty" doc:"A JSONL file, or a JSON list, of SWE-bench instances."`
-	Test     string   `json:"test,omitempty" doc:"swebench: the command that is given the names of an instance's tests. Left out: unverified."`
+	Test     string   `json:"test,omitempty" doc:"swebench: the command that is given an instance's test files, in your own environment. Left out: the harness's, in the instance's image."`
+	Image    string   `json:"image,omitempty" doc:"swebench: the name of each instance's image, in which {id} stands for its id as the published images have it."`
 }

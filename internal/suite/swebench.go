@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/drydock/drydock/internal/base/bounded"
 	"github.com/drydock/drydock/internal/base/input"
-	"github.com/drydock/drydock/internal/change/patch"
 	"github.com/drydock/drydock/pkg/order"
 )
 
@@ -29,6 +27,9 @@ type instance struct {
 	Problem    string    `json:"problem_statement"`
 	Patch      string    `json:"patch"`
 	TestPatch  string    `json:"test_patch"`
+	Version    string    `json:"version"`
+	Image      string    `json:"image"`
+	Script     string    `json:"eval_script"`
 	FailToPass testNames `json:"FAIL_TO_PASS"`
 	PassToPass testNames `json:"PASS_TO_PASS"`
 }
@@ -108,21 +109,6 @@ func startsList(values *json.Decoder) bool {
 	return next[0] == '['
 }
 
-// tests returns the names to run. The data sets cut pytest's names at the first space, so one that ends
-// within its parameters stands for its whole function. They also took its progress, like [100%], for names.
-func (in instance) tests() (names []string) {
-	seen := map[string]bool{"": true}
-	for _, name := range slices.Concat(in.FailToPass, in.PassToPass) {
-		if strings.HasPrefix(name, "[") || strings.Contains(name, "::") && strings.Count(name, "[") > strings.Count(name, "]") {
-			name, _, _ = strings.Cut(name, "[")
-		}
-		if !seen[name] {
-			names, seen[name] = append(names, name), true
-		}
-	}
-	return names
-}
-
 func (l *loader) instance(field string, e Entry, in instance) {
 	f, c := e.Fields, Case{ID: in.ID, Tags: []string{strings.ReplaceAll(in.Repo, "/", "__")}, Instance: true}
 	from := &f.WorkspaceSource
@@ -131,29 +117,29 @@ func (l *loader) instance(field string, e Entry, in instance) {
 	if in.Patch != "" {
 		c.Solution, c.SolutionFiles = applySolution, []order.File{l.attachText("solution", in.Patch)}
 	}
-	if e.Test != "" {
-		if len(in.FailToPass) == 0 || in.TestPatch == "" {
-			l.ps.Add(field+".test", "%s has no test_patch or no FAIL_TO_PASS, so nothing would show that it was solved; remove test", input.Clip(in.ID))
-		}
-		tests, _ := patch.Read(strings.NewReader(in.TestPatch), 0, math.MaxInt, "") // Reading a string cannot fail.
-		for _, file := range tests.Files {
-			f.Protect = append(slices.Clip(f.Protect), order.Literal(cmp.Or(file.From, file.Path)))
-		}
-		f.Checks = append(slices.Clip(f.Checks), order.Check{
-			Name: "tests", Command: order.Shell(`git apply --whitespace=nowarn ~/.swebench/tests.patch && xargs -0 <~/.swebench/names ` + e.Test),
-			Files: []order.File{
-				l.attachText("~/.swebench/tests.patch", in.TestPatch),
-				l.attachText("~/.swebench/names", strings.Join(in.tests(), "\x00")),
-			},
-		})
+	p, known := in.project()
+	hasTests := len(in.FailToPass) > 0 && in.TestPatch != ""
+	graded := e.Test != "" || known && hasTests && f.Checks == nil
+	ownEnvironment := f.Sandbox.Image != "" || f.Sandbox.Dockerfile != "" || f.Template != ""
+	inImage := e.Image != "" || graded && e.Test == "" && !ownEnvironment
+	if e.Image != "" && ownEnvironment {
+		l.ps.Add(field+".image", "takes the place of the sandbox's image, dockerfile or template; keep one")
+	}
+	if inImage {
+		l.useImage(field, &f, in, e.Image)
+	}
+	if graded && !hasTests {
+		l.ps.Add(field+".test", "%s has no test_patch or no FAIL_TO_PASS, so nothing would show that it was solved; remove test", input.Clip(in.ID))
+	}
+	if inImage || !graded && len(f.Checks) == 0 { // An instance's image has all that its tests need.
+		f.Services, f.Setup = append([]order.Service{}, f.Services...), append([]order.Command{}, f.Setup...)
+	}
+	if graded {
+		f.AllowTestChanges = true // The check puts the instance's own tests in their place.
+		f.Network.Allow = slices.Concat(f.Network.Allow, p.hosts)
+		f.Checks = append(slices.Clip(f.Checks), l.gradingCheck(in, e.Test, inImage))
 	} else if f.Checks == nil {
 		f.Checks = []order.Check{}
-		if f.Services == nil { // An instance's image has all that its tests need.
-			f.Services = []order.Service{}
-		}
-		if f.Setup == nil {
-			f.Setup = []order.Command{}
-		}
 	}
 	l.add(field, f, c)
 }

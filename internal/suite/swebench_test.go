@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	_ "github.com/drydock/drydock/internal/testkit/seeded"
+	"github.com/drydock/drydock/pkg/order"
 )
 
 func TestInstancesReadAlikeInEveryForm(t *testing.T) {
@@ -31,10 +32,56 @@ func TestInstancesReadAlikeInEveryForm(t *testing.T) {
 	})
 }
 
-func TestNamesThatADataSetCutShortStillRun(t *testing.T) {
-	in := instance{FailToPass: testNames{"a.py::f[x", "a.py::g[1]"}, PassToPass: testNames{"a.py::f[y[0]", "[100%]", "[", "test_h (a.B)", "Takes [a list"}}
-	if got, want := in.tests(), []string{"a.py::f", "a.py::g[1]", "test_h (a.B)", "Takes [a list"}; !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
+func loadInstance(t *testing.T, entry, fields string) (order.Order, error) {
+	line := `{"instance_id": "Org__Lib-1", "repo": "django/django", "version": "4.0", "base_commit": "abc1234", "problem_statement": "p", ` +
+		`"test_patch": "t", "FAIL_TO_PASS": ["a"]` + fields + "}"
+	p, err := load(t, runners+"cases: [{swebench: i.jsonl, "+entry+"}]", "i.jsonl", line)
+	if err != nil {
+		return order.Order{}, err
+	}
+	return p.Cases[0].Order, nil
+}
+
+func TestWhereAnInstanceIsGraded(t *testing.T) {
+	for _, c := range []struct {
+		entry, fields, from string
+		checks              int
+	}{
+		{"", "", "FROM swebench/sweb.eval.x86_64.org_1776_lib-1:latest", 1},
+		{"", `, "image": "org/own:2"`, "FROM org/own:2", 1},
+		{"image: 'mirror.example/{id}'", `, "image": "org/own:2"`, "FROM mirror.example/org_1776_lib-1", 1},
+		{"test: pytest -rA", "", "", 1},
+		{"sandbox: {image: mine}", "", "", 1},
+		{"checks: []", "", "", 0},
+		{"", `, "repo": "some/other"`, "", 0},
+		{"", `, "FAIL_TO_PASS": []`, "", 0},
+	} {
+		o, err := loadInstance(t, c.entry, c.fields)
+		if from, _, _ := strings.Cut(o.Sandbox.Dockerfile, "\n"); err != nil || from != c.from || len(o.Checks) != c.checks {
+			t.Errorf("%s%s: %q with %d checks: %v", c.entry, c.fields, from, len(o.Checks), err)
+		}
+	}
+	for fields, want := range map[string]string{`, "image": "x\nRUN y"`: "not an image's name", `, "base_commit": "main"`: "not a commit's id"} {
+		if _, err := loadInstance(t, "", fields); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", fields, err)
+		}
+	}
+}
+
+func TestAnInstanceRunsItsTestFiles(t *testing.T) {
+	edit := func(file string) string {
+		return "diff --git a/" + file + " b/" + file + "\n--- a/" + file + "\n+++ b/" + file + "\n@@ -1 +1 @@\n-a\n+b\n"
+	}
+	in := instance{Commit: "abc", Version: "4.0", TestPatch: edit("tests/a/test_b.py") + edit("tests/a/data.json") + edit("tests/$(x).py")}
+	for repo, want := range map[string]string{"django/django": "--parallel 1 a.test_b \\$\\(x\\)\n", "pallets/flask": "pytest -rA tests/a/test_b.py tests/\\$\\(x\\).py\n"} {
+		in.Repo = repo
+		if got := in.script("", true); !strings.HasSuffix(got, want) || !strings.Contains(got, "checkout -q abc -- tests/a/data.json") {
+			t.Error(got)
+		}
+	}
+	in.Script = "prepare\nrun tests\n: '" + endMark + "'\ngit checkout abc\n"
+	if got := in.script("", true); got != "prepare\nrun tests\n" {
+		t.Error(got)
 	}
 }
 
@@ -43,7 +90,7 @@ func FuzzReadInstances(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		n := 0
 		err := readInstances(strings.NewReader(text), func(in instance) {
-			if n++; in.ID == "" || slices.Contains(in.tests(), "") {
+			if n++; in.ID == "" || !strings.Contains(in.script("", false), "git apply") {
 				t.Errorf("%+v", in)
 			}
 		})

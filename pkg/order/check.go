@@ -3,6 +3,7 @@ package order
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -18,6 +19,7 @@ type Check struct {
 	Command Command  `json:"command,omitzero" doc:"Passes when it exits with 0."`
 	JUnit   string   `json:"junit,omitempty" doc:"A glob of the JUnit XML reports that the command writes."`
 	Files   []File   `json:"files,omitempty" doc:"Files that exist only in the verifier."`
+	Expect  string   `json:"expect,omitempty" doc:"The path of one of files, which lists tests as FAIL_TO_PASS and PASS_TO_PASS. Only their results count."`
 	Require []string `json:"require,omitempty" doc:"Globs that must each match a file once the change is applied."`
 	Forbid  Forbid   `json:"forbid,omitzero" doc:"What the change must not contain."`
 
@@ -66,6 +68,9 @@ func completeChecks(ps *input.Problems, field string, checks []Check) {
 			c.JUnit = cleanGlob(ps, at+".junit", c.JUnit)
 		}
 		completeFiles(ps, at+".files", c.Files)
+		if c.Expect != "" && (c.JUnit != "" || !slices.ContainsFunc(c.Files, func(f File) bool { return f.Path == c.Expect })) {
+			ps.Add(at+".expect", "must be the path of one of the check's files, and cannot go with junit")
+		}
 		cleanGlobs(ps, at+".require", c.Require)
 		cleanGlobs(ps, at+".forbid.paths", c.Forbid.Paths)
 		for j, pattern := range c.Forbid.Patterns {

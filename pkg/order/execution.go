@@ -34,6 +34,8 @@ type InPlace struct {
 	KeepRunning  bool     `json:"keepRunning,omitempty" doc:"Leave the agent's background processes alive, for checks of a server. They can then read the checks' files and sway them."`
 	AgentTimeout Duration `json:"agentTimeout,omitempty" doc:"The agent is stopped after this long, and its work is checked as it stands."`
 	CheckTimeout Duration `json:"checkTimeout,omitempty" doc:"A check fails after this long."`
+	CheckNetwork *Network `json:"checkNetwork,omitempty" doc:"What the checks can reach, in place of the order's network."`
+	Apart        *Apart   `json:"apart,omitempty" doc:"Run the checks in another image, which gets only some of the agent's files."`
 }
 
 // Assertion is what a check demands of the agent's transcript. All that is set must hold.
@@ -82,6 +84,12 @@ func (o *Order) completeExecution(ps *input.Problems) {
 	if o.InPlace != nil {
 		if o.MaxIterations = cmp.Or(o.MaxIterations, 1); o.MaxIterations != 1 {
 			ps.Add("maxIterations", "must be 1 with inPlace, since the agent's sandbox is not kept")
+		}
+		if o.InPlace.CheckNetwork != nil {
+			o.InPlace.CheckNetwork.Complete(ps, "inPlace.checkNetwork")
+		}
+		if o.InPlace.Apart != nil {
+			o.InPlace.Apart.complete(ps, "inPlace.apart")
 		}
 		if len(o.Checks) == 0 || len(o.Protect) > 0 {
 			ps.Add("inPlace", "needs the order's own checks, and cannot protect files")

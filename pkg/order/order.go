@@ -90,6 +90,7 @@ const (
 // Network widens what a sandbox can reach.
 type Network struct {
 	Allow       []string `json:"allow,omitempty" doc:"Hosts to reach besides the defaults: a name or *.suffix, with an optional port."`
+	Public      bool     `json:"public,omitempty" doc:"Also reach ports 80 and 443 of every host that has a public address."`
 	Passthrough []string `json:"passthrough,omitempty" doc:"Hosts whose TLS is tunnelled untouched."`
 }
 
@@ -189,6 +190,11 @@ func (o Order) Redacted() Order {
 	}
 	o.WorkspaceSource.Files, o.Sandbox.Context = redact(o.WorkspaceSource.Files), redact(o.Sandbox.Context)
 	o.WorkspaceSource, o.Overrides.Files, o.Checks = o.WorkspaceSource.Redacted(), redact(o.Overrides.Files), slices.Clone(o.Checks)
+	if o.InPlace != nil && o.InPlace.Apart != nil {
+		o.InPlace = new(*o.InPlace)
+		o.InPlace.Apart = new(*o.InPlace.Apart)
+		o.InPlace.Apart.Sandbox.Context = redact(o.InPlace.Apart.Sandbox.Context)
+	}
 	if o.Bootstrap != nil {
 		o.Bootstrap = new(*o.Bootstrap)
 		o.Bootstrap.Files = redact(o.Bootstrap.Files)

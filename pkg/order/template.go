@@ -84,6 +84,9 @@ func (o *Order) Files(yield func(string, *File) bool) {
 	if o.Bootstrap != nil {
 		lists["bootstrap.files"] = o.Bootstrap.Files
 	}
+	if o.InPlace != nil && o.InPlace.Apart != nil {
+		lists["inPlace.apart.sandbox.context"] = o.InPlace.Apart.Sandbox.Context
+	}
 	if o.Execution != nil {
 		lists["execution.files"] = o.Execution.Files
 	}

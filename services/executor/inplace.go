@@ -14,6 +14,10 @@ import (
 // workInPlace runs the agent and then the checks in one box, for a task that changes more than its
 // workspace. The checks' files arrive only when the agent has ended, and after its change is recorded.
 func (it *iteration) workInPlace(ctx context.Context, releaseMeter func()) (err error) {
+	apart, err := it.providerApart(ctx)
+	if err != nil {
+		return err
+	}
 	limited, cancel := checkrun.Within(ctx, it.Order.InPlace.AgentTimeout)
 	defer cancel()
 	shutWindow := openWindow(it.Job, it.box)
@@ -45,6 +49,15 @@ func (it *iteration) workInPlace(ctx context.Context, releaseMeter func()) (err 
 	}
 	releaseMeter() // What the checks spend is not the agent's.
 	runner := checkrun.Runner{Job: it.Job, Box: it.box, Dir: it.Order.InPlace.Dir, Timeout: it.Order.InPlace.CheckTimeout}
+	if apart != nil {
+		if runner.Box, err = it.openApart(ctx, apart); err != nil {
+			return err
+		}
+		runner.Dir = it.Order.InPlace.Apart.Dir
+	}
+	if network := it.Order.InPlace.CheckNetwork; network != nil {
+		runner.Box.Reach(*network)
+	}
 	verdict, err := runner.JudgeInPlace(ctx, it.Order.Checks, &conduct)
 	if err != nil {
 		return err
@@ -55,10 +68,10 @@ func (it *iteration) workInPlace(ctx context.Context, releaseMeter func()) (err 
 	it.Result.Verdict, it.Result.Paid = verdict, true
 	saving, done := job.Saving(ctx) // A worker that is shut down now must not lose the verdict.
 	defer done()
-	if err := it.box.KillAll(saving); err != nil {
-		return attributeToAgent(saving, it.box, err)
+	if err := runner.Box.KillAll(saving); err != nil {
+		return attributeToAgent(saving, runner.Box, err)
 	}
-	return attributeToAgent(saving, it.box, it.box.KeepArtifacts(saving))
+	return attributeToAgent(saving, runner.Box, runner.Box.KeepArtifacts(saving))
 }
 
 // recordInPlace saves the agent's change, before the checks add theirs.

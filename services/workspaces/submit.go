@@ -55,7 +55,7 @@ func (l *Lifecycle) completeChecks(ctx context.Context, project string, checks [
 func submitted(o order.Order, s workspace.Submission) (order.Order, error) {
 	if s.Checks != nil {
 		o.Checks = s.Checks
-	} else if o.InPlace != nil && (cmp.Or(o.InPlace.Dir, wire.Workspace) != wire.Workspace || slices.ContainsFunc(o.Checks, needsAgentsSandbox)) {
+	} else if o.InPlace != nil && (o.InPlace.Apart != nil || cmp.Or(o.InPlace.Dir, wire.Workspace) != wire.Workspace || slices.ContainsFunc(o.Checks, needsAgentsSandbox)) {
 		return o, input.Refuse("checks", "required, since those of the run that this workspace opens can run only in its agent's sandbox")
 	}
 	o.InPlace = nil

@@ -56,6 +56,8 @@ type Access struct {
 	Dir, Name string
 	Views     map[string]string
 	Caches    string // As in sandbox.Spec.
+	// Provider, if set, starts the box in place of the job's.
+	Provider sandbox.Provider
 	// ForSnapshot keeps out everything that is one run's own: its id, and the values of secrets.
 	ForSnapshot bool
 }
@@ -82,11 +84,11 @@ func Open(ctx context.Context, j *job.Job, name string, snap *snapshot.Snapshot,
 	b.env = slices.Concat(serviceEnv(services), assignments(snap.Defaults.Env), trustEnv, mirrors.Env, secretEnv)
 	b.proxy = &network{services: services, guard: j.Guard.With(mirrors.Private...), authority: authority, grants: map[string]Access{}, policy: egress.Policy{
 		Registries: ecosystem.Known().Hosts,
-		Allow:      j.Order.Network.Allow, Passthrough: j.Order.Network.Passthrough,
+		Allow:      j.Order.Network.Allow, Public: j.Order.Network.Public, Passthrough: j.Order.Network.Passthrough,
 		Downloads: mirrors.Downloads, Credentials: slices.Concat(mirrors.Credentials, credentials), Meters: new(egress.Meters),
 	}}
 	b.Grant("", access)
-	b.Box, err = sandbox.Open(ctx, j.Provider, sandbox.Spec{
+	b.Box, err = sandbox.Open(ctx, cmp.Or(access.Provider, j.Provider), sandbox.Spec{
 		Dir: cmp.Or(access.Dir, dir), Name: access.Name, Views: access.Views, Snapshot: snap.Dir, Caches: access.Caches, Building: access.ForSnapshot,
 		Programs: access.Programs, TakesKits: access.TakesKits, Network: b.proxy, Limits: services.Limits,
 	})
@@ -136,6 +138,14 @@ func (b *Box) As(owner string) *Box {
 
 // Grant lets the box reach more hosts, with credentials, in place of any earlier grant of that name.
 func (b *Box) Grant(name string, access Access) { b.proxy.grant(name, access) }
+
+// Reach has new connections go by other rules than the order's.
+func (b *Box) Reach(n order.Network) { b.proxy.reach(n) }
+
+// Missed returns the decisions so far about hosts that the box asked for and did not get.
+func (b *Box) Missed() []egress.Decision {
+	return slices.DeleteFunc(b.decisions(), func(d egress.Decision) bool { return !egress.Missed(d) })
+}
 
 // Owner is who the box's commands belong to, if others share it.
 func (b *Box) Owner() string { return b.owner }

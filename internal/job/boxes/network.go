@@ -36,6 +36,18 @@ func (n *network) grant(name string, access Access) {
 		return
 	}
 	n.grants[name] = access
+	n.replaceProxy()
+}
+
+func (n *network) reach(rules order.Network) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.policy.Allow, n.policy.Public, n.policy.Passthrough = rules.Allow, rules.Public, rules.Passthrough
+	n.replaceProxy()
+}
+
+// replaceProxy needs the lock.
+func (n *network) replaceProxy() {
 	guard, policy := n.guard, n.policy
 	for _, a := range n.grants {
 		guard, policy.Allow, policy.Credentials = guard.With(a.Private...), slices.Concat(policy.Allow, a.Allow), slices.Concat(policy.Credentials, a.Credentials)

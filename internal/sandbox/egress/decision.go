@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -16,6 +17,11 @@ type Decision = run.NetworkDecision
 
 // maxDecisions bounds the allowed and the refused separately, so that neither crowds the other out.
 const maxDecisions = 128
+
+const connectionFailed = ", but the connection failed"
+
+// Missed reports whether a decision is of a host that was refused, or that did not answer.
+func Missed(d Decision) bool { return !d.Allowed || strings.HasSuffix(d.Reason, connectionFailed) }
 
 type ledger struct {
 	mu      sync.Mutex

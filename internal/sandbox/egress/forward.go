@@ -61,7 +61,7 @@ func (p *Proxy) forward(rt route, scheme string, w http.ResponseWriter, r *http.
 	}()
 	reverse := httputil.ReverseProxy{
 		Rewrite:       func(pr *httputil.ProxyRequest) { pr.Out.URL.RawQuery = pr.In.URL.RawQuery },
-		Transport:     p.transport(),
+		Transport:     p.transportFor(rt),
 		FlushInterval: -1,
 		BufferPool:    buffers{},
 		ErrorLog:      quiet,

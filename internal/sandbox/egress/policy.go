@@ -14,6 +14,8 @@ import (
 type Policy struct {
 	// Allow lists hosts that take any request, or any protocol.
 	Allow []string
+	// Public allows ports 80 and 443 of every host that has a public address.
+	Public bool
 	// Passthrough lists hosts that are tunnelled untouched, whatever else names them.
 	Passthrough []string
 	// Registries adds to the default hosts. Each is an exact name, or name/path if only that part is open.
@@ -33,6 +35,7 @@ type rules struct {
 	credentials                           []Credential
 	credentialHosts                       []hostport.Pattern // one for each credential
 	registries                            []string
+	public                                bool
 }
 
 func (p Policy) parse() *rules {
@@ -47,7 +50,7 @@ func (p Policy) parse() *rules {
 	for i, c := range p.Credentials {
 		hosts[i] = c.Host
 	}
-	return &rules{all(p.Allow), all(p.Passthrough), all(p.Downloads), all(p.Models), p.Credentials, all(hosts), p.Registries}
+	return &rules{all(p.Allow), all(p.Passthrough), all(p.Downloads), all(p.Models), p.Credentials, all(hosts), p.Registries, p.Public}
 }
 
 func (r *rules) ports() []int {
@@ -64,11 +67,12 @@ func (r *rules) ports() []int {
 // route is all that the rules say about one host and port.
 type route struct {
 	hostport.Endpoint
-	passthrough bool
-	allowed     bool
-	model       bool
-	downloads   []string // path prefixes that are open to downloads
-	credentials []Credential
+	passthrough   bool
+	allowed       bool
+	public        bool // It is allowed only by Policy.Public.
+	model, mirror bool
+	downloads     []string // path prefixes that are open to downloads
+	credentials   []Credential
 }
 
 func (r *rules) route(e hostport.Endpoint) route {
@@ -80,7 +84,7 @@ func (r *rules) route(e hostport.Endpoint) route {
 	}
 	rt.model = slices.ContainsFunc(r.models, matches)
 	if slices.ContainsFunc(r.downloads, matches) {
-		rt.downloads = []string{"/"}
+		rt.downloads, rt.mirror = []string{"/"}, true
 	} else if hostport.IsWebPort(e.Port) {
 		rt.downloads = defaultPaths(r.registries, e.Host)
 	}
@@ -107,6 +111,8 @@ func (rt route) grant() string {
 		return "passed through"
 	case len(rt.credentials) > 0:
 		return "has a credential"
+	case rt.public:
+		return "open by network.public"
 	case rt.allowed:
 		return "listed in network.allow"
 	}

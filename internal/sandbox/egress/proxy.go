@@ -22,13 +22,13 @@ const tlsHandshake = 0x16 // the first byte of a TLS connection
 
 // Proxy is the way out of one box.
 type Proxy struct {
-	guard     *Guard
-	ca        *Authority
-	rules     func() *rules
-	transport func() *Transport
-	meters    *Meters
-	ledger    ledger
-	outages   sync.Map // By a credential's Host: how the last request that bore it failed.
+	guard                      *Guard
+	ca                         *Authority
+	rules                      func() *rules
+	transport, publicTransport func() *Transport
+	meters                     *Meters
+	ledger                     ledger
+	outages                    sync.Map // By a credential's Host: how the last request that bore it failed.
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -42,6 +42,7 @@ func NewProxy(guard *Guard, ca *Authority, policy Policy) *Proxy {
 	p := &Proxy{guard: guard, ca: ca, meters: policy.Meters, rules: sync.OnceValue(policy.parse)}
 	p.transport = sync.OnceValue(func() *Transport { return guard.Transport(nil) })
 	p.ctx, p.cancel = context.WithCancel(context.Background())
+	p.publicTransport = sync.OnceValue(func() *Transport { return guard.closed().Transport(nil) })
 	return p
 }
 
@@ -58,6 +59,7 @@ func (p *Proxy) Close() {
 	p.mu.Unlock()
 	p.wg.Wait()
 	p.transport().CloseIdleConnections()
+	p.publicTransport().CloseIdleConnections()
 }
 
 // Serve carries one connection from the box, and closes it. With no target, conn speaks the HTTP
@@ -81,9 +83,9 @@ func (p *Proxy) Serve(ctx context.Context, conn net.Conn, target string) {
 	if err != nil {
 		return
 	}
-	switch rt := p.rules().route(e); {
+	switch rt := p.route(e); {
 	case rt.tunnelled():
-		if server, err := p.guard.DialContext(ctx, "tcp", e.String()); err != nil {
+		if server, err := p.guardFor(rt).DialContext(ctx, "tcp", e.String()); err != nil {
 			p.failed(rt, err)
 		} else {
 			p.tunnel(ctx, rt, conn, server)
@@ -128,13 +130,13 @@ func (p *Proxy) serveProxied(ctx context.Context, w http.ResponseWriter, r *http
 		http.Error(w, "drydock: this is a proxy; send CONNECT host:port, or a request for a whole URL", http.StatusBadRequest)
 		return
 	}
-	switch rt := p.rules().route(e); {
+	switch rt := p.route(e); {
 	case !connect:
 		p.forward(rt, r.URL.Scheme, w, r)
 	case !rt.reachable():
 		p.refuse(w, e, rt.unlisted())
 	case rt.tunnelled():
-		server, err := p.guard.DialContext(ctx, "tcp", e.String())
+		server, err := p.guardFor(rt).DialContext(ctx, "tcp", e.String())
 		if err != nil {
 			p.fail(w, rt, err, nil)
 			return
@@ -217,7 +219,7 @@ func (p *Proxy) failed(rt route, err error) *refusal {
 	refused, ok := errors.AsType[*RefusedError](err)
 	if !ok {
 		if !errors.Is(err, context.Canceled) {
-			p.ledger.record(Decision{Host: rt.Host, Port: rt.Port, Allowed: true, Reason: rt.grant() + ", but the connection failed"})
+			p.ledger.record(Decision{Host: rt.Host, Port: rt.Port, Allowed: true, Reason: rt.grant() + connectionFailed})
 		}
 		return nil
 	}

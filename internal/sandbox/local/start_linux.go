@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"github.com/drydock/drydock/internal/base/tree"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/sandbox/guest"
@@ -18,6 +17,7 @@ import (
 	"github.com/drydock/drydock/internal/sandbox/guest/wire"
 	"github.com/drydock/drydock/internal/sandbox/local/cgroup"
 	"github.com/drydock/drydock/internal/sandbox/local/hostview"
+	"golang.org/x/sync/errgroup"
 )
 
 func findParents() cgroup.Parents { return cgroup.Find() }

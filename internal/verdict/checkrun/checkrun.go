@@ -16,6 +16,7 @@ import (
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/verdict/check"
+	"github.com/drydock/drydock/internal/verdict/expected"
 	"github.com/drydock/drydock/internal/verdict/testreport"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -47,15 +48,26 @@ func (r Runner) Run(ctx context.Context, c order.Check, env []string) (result ch
 	if err := r.Box.Write(ctx, c.Files); err != nil {
 		return result, err
 	}
+	var listed *expected.Log
+	grader := io.Discard
+	if c.Expect != "" {
+		if listed, err = r.expectedLog(ctx, c); err != nil {
+			return result, err
+		}
+		grader = listed
+	}
 	ctx, cancel := Within(ctx, r.Timeout)
 	defer cancel()
 	tail, started := &job.Tail{Max: tailBytes}, time.Now()
 	scanner := testreport.NewScanner(io.MultiWriter(r.Job.Log, tail))
-	output := r.Job.Secrets.Masking(scanner)
+	output := r.Job.Secrets.Masking(io.MultiWriter(scanner, grader))
 	code, execErr := r.Box.Exec(ctx, "the check "+c.Name, sandbox.Command{Argv: c.Command.Argv(), Dir: r.Dir, Env: env, Stdout: output, Stderr: output})
 	maskErr := output.Close()
 	result.Report, err = scanner.Close()
 	result.ExitCode, result.DurationMs, result.Tail = code, time.Since(started).Milliseconds(), wholeLines(tail.String())
+	if listed != nil {
+		grade(&result, listed)
+	}
 	if err = cmp.Or(execErr, maskErr, err); err != nil {
 		r.Mask(&result)
 	}

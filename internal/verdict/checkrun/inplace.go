@@ -52,8 +52,18 @@ func (r Runner) runInPlace(ctx context.Context, c order.Check, judged *run.Check
 		return "", err
 	}
 	r.Job.Log.Printf("\nchecking: %s", c.Name)
+	missed := r.Box.Missed()
 	result, err := r.Run(ctx, c, nil)
 	judged.ExitCode, judged.DurationMs = result.ExitCode, result.DurationMs
+	failure, err = r.failureOf(ctx, c, result, err, judged)
+	if failure == "" || err != nil {
+		return "", err
+	}
+	return failure, r.blameNetwork(ctx, c, result, missed)
+}
+
+// failureOf says why a check that ended with a result or an error has failed, if it has. It fills in the reward.
+func (r Runner) failureOf(ctx context.Context, c order.Check, result check.Result, err error, judged *run.Check) (string, error) {
 	switch {
 	case errors.Is(err, ErrTimeUp):
 		return "it took longer than inPlace.checkTimeout", nil

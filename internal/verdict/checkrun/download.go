@@ -1,0 +1,68 @@
+package checkrun
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/drydock/drydock/internal/sandbox/egress"
+	"github.com/drydock/drydock/internal/verdict/check"
+	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
+)
+
+// maxSearched bounds how much of each of a check's files is searched for a host's name.
+const maxSearched = 1 << 20
+
+// blameNetwork returns an error if a check failed for want of a host, and so says nothing of the agent's work. Before
+// are the hosts that the box had missed when the check began.
+func (r Runner) blameNetwork(ctx context.Context, c order.Check, result check.Result, before []egress.Decision) error {
+	missed := missedSince(before, r.Box.Missed())
+	if len(missed) > 0 && result.Report.Counts().Ran() > 0 {
+		// The tests had what they need to run. A host that they do not name was asked for by the code under test.
+		text, err := r.textOf(ctx, c)
+		if err != nil {
+			return err
+		}
+		missed = slices.DeleteFunc(missed, func(d egress.Decision) bool { return !strings.Contains(text, d.Host) })
+	}
+	if len(missed) == 0 {
+		return nil
+	}
+	var hosts []string
+	for _, d := range missed {
+		hosts = append(hosts, d.Host)
+	}
+	why := missed[0].Reason
+	if missed[0].Fix != "" {
+		why += "; this would allow it: " + missed[0].Fix
+	}
+	return run.Abort(run.ReasonSetup, "the check %s failed, and could not reach %s, so it says nothing of the work: %s", c.Name, check.Some(slices.Compact(hosts)), why)
+}
+
+// missedSince returns what is in now, and was not yet, or not as often, in before.
+func missedSince(before, now []egress.Decision) []egress.Decision {
+	for _, old := range before { // Each of a box's proxies has its own count, so two can be alike.
+		if i := slices.Index(now, old); i >= 0 {
+			now = slices.Delete(now, i, i+1)
+		}
+	}
+	return now
+}
+
+// textOf returns a check's command and files.
+func (r Runner) textOf(ctx context.Context, c order.Check) (string, error) {
+	var text strings.Builder
+	text.WriteString(c.Command.String())
+	for _, f := range c.Files {
+		content, err := r.Job.Content(ctx, f)
+		if err != nil {
+			return "", err
+		}
+		if _, err := io.Copy(&text, io.LimitReader(content, maxSearched)); err != nil {
+			return "", err
+		}
+	}
+	return text.String(), nil
+}
