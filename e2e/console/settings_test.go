@@ -58,8 +58,9 @@ func TestSettings(t *testing.T) {
 	b.write("Repositories", "shop/*")
 	b.click("Save")
 	b.see("Gitea at", "shop/*")
+	b.expect(424)
 	b.click("Test gitea")
-	b.see("It works, as bot")
+	b.see("works on 0 of the 2 repositories")
 	b.inspect("settings-integrations")
 
 	b.click("Providers")

@@ -50,11 +50,13 @@ declare namespace API {
   interface Template { id: string; name?: string; description?: string; providerId?: string; variables?: { name: string; description?: string; default?: string }[] }
   interface Provider { id: string; type: string; [field: string]: unknown }
   interface Integration { name: string; type: string; url: string; repositories: string[] }
+  interface IntegrationTest { account?: string; repositories: string[]; untried?: boolean }
   interface Repositories { paths: string[]; more?: boolean }
   interface Secret { name: string; updatedAt: string }
   interface Document { id: string; size: number; sha256: string }
   interface Trigger { name: string; kind: string; integration?: string; schedule?: string; hook?: string; secret?: string }
-  interface Delivery { time: string; outcome: string; reason?: string; run?: string; event?: string; sender?: string; repository?: string; number?: number }
+  interface Delivery { time: string; outcome: string; reason?: string; run?: string; runStatus?: string; event?: string; sender?: string; repository?: string; number?: number }
+  interface Webhook { hook: string; boxes?: string[]; server?: string; repositories?: { path: string; problem?: string }[]; secret?: string }
 
   interface Suite { id: string; name: string; cases: string[]; runners: string[]; repeat: number; createdAt: string; finishedAt?: string; passed?: number; judged?: number; interrupted?: boolean }
   interface Execution extends Outcome { case: string; runner: string; repeat: number; runId: string; runDeleted?: boolean }
