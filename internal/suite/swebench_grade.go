@@ -30,12 +30,16 @@ const (
 )
 
 // instanceImage makes way for the workspace at /testbed. It sets aside what the image's install built or edited
-// there, and drops the rest, with a history that may hold the solution.
+// there, which -G tells from a change of mode, and drops the rest, with a history that may hold the solution. An
+// editable install is pointed at the workspace itself, since pip will not install over one that goes through a link.
 const instanceImage = `FROM %s
 USER root
 WORKDIR /
-RUN cd /testbed && git -c core.fileMode=false diff --name-only -z --no-renames --diff-filter=d %s >/.testbed.list && \
+RUN cd /testbed && git diff -G. --name-only -z --no-renames --diff-filter=d %s >/.testbed.list && \
     git ls-files -z --others >>/.testbed.list && tar --null -T /.testbed.list -cf /.testbed.tar && cd / && rm -rf /testbed /.testbed.list
+RUN for file in /opt/miniconda3/envs/testbed/lib/python*/site-packages/*.egg-link /opt/miniconda3/envs/testbed/lib/python*/site-packages/*.pth \
+    /opt/miniconda3/envs/testbed/lib/python*/site-packages/__editable__*.py; do \
+    if [ -f "$file" ]; then sed -E -i "s#(^|['\"])/testbed\b#\1/workspace#g" "$file"; fi; done
 ENV PATH=/opt/miniconda3/envs/testbed/bin:$PATH
 `
 
