@@ -12,7 +12,7 @@ import (
 	"github.com/drydock/drydock/internal/verdict/testreport"
 )
 
-// StartMark, in a line of its own or a shell's trace, ends what is printed before the tests.
+// StartMark ends what is printed before the tests. It may be in a line of its own, or in a shell's trace.
 const StartMark = ">>>>> Start Test Output"
 
 // maxLine bounds what is kept of a line. The rest is a failure's message.
@@ -31,6 +31,7 @@ type Log struct {
 	// cutShort are the names that end within their parameters, and completions the results of the tests that start with each.
 	cutShort    []string
 	completions map[string]testreport.Status
+	summarised  map[string]bool // The names whose result is from a summary of pytest's.
 	anyFailed   bool
 	started     bool
 	line        []byte
@@ -39,7 +40,7 @@ type Log struct {
 
 // NewLog returns a Log for some tests.
 func NewLog(tests Tests) *Log {
-	l := &Log{tests: tests, results: map[string]testreport.Status{}, completions: map[string]testreport.Status{}}
+	l := &Log{tests: tests, results: map[string]testreport.Status{}, completions: map[string]testreport.Status{}, summarised: map[string]bool{}}
 	for _, name := range slices.Concat(tests.FailToPass, tests.PassToPass) {
 		l.results[name] = ""
 		if strings.Count(name, "[") > strings.Count(name, "]") {

@@ -21,6 +21,8 @@ func TestNamesAreMatchedAsDataSetsHaveThem(t *testing.T) {
 		{"a.py::f", "XFAIL a.py::f - known", passed},
 		{"a.py::f", "a.py::f PASSED          [ 50%]", passed},
 		{"a.py::f", "a.py::f SKIPPED (no display)  [100%]", skipped},
+		{"a.py::f", "XFAIL a.py::f\na.py::f FAILED", passed},
+		{"a.py", "a.py PASSED", passed},
 		{"a.py::f", "PASSED a.py::ff", failed},
 		{"a.py::f[x", "PASSED a.py::f[x y]\nFAILED a.py::f[z] - no", passed},
 		{"a.py::f[x", "PASSED a.py::f[x y]\nFAILED a.py::f[x z] - no", failed},

@@ -2,6 +2,7 @@ package expected
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/lazyregexp"
@@ -11,7 +12,7 @@ import (
 var (
 	colour = lazyregexp.New(`\x1b\[[\d;]*m`)
 	// verboseResult is a line of pytest -v, which may end in its progress.
-	verboseResult = lazyregexp.New(`^(\S+::.+?) (PASSED|XFAIL|FAILED|ERROR|SKIPPED)(?: \(.*\))?(?: +\[ *\d+%\])?$`)
+	verboseResult = lazyregexp.New(`^(.+?) (PASSED|XFAIL|FAILED|ERROR|SKIPPED)(?: \(.*\))?(?: +\[ *\d+%\])?$`)
 	// pathParameter is a test whose parameter is an absolute path, of which some data sets keep only the last part.
 	pathParameter = lazyregexp.New(`^(.*?)\[(/[^/*][^*]*)\]`)
 	// qualified is a name as unittest has printed it since Python 3.11, with the method twice.
@@ -28,7 +29,8 @@ var (
 func (l *Log) readPytest(line string) {
 	word, name, _ := strings.Cut(line, " ")
 	status := pytestStatus[word]
-	if status == "" {
+	inSummary := status != ""
+	if !inSummary {
 		match := verboseResult().FindStringSubmatch(line)
 		if match == nil {
 			return
@@ -44,6 +46,15 @@ func (l *Log) readPytest(line string) {
 	names := []string{whole, withoutMessage, words[0], mouseButtons.Replace(words[0])}
 	if match := pathParameter().FindStringSubmatch(words[0]); match != nil {
 		names = append(names, match[1]+"[/"+path.Base(match[2])+"]")
+	}
+	if inSummary {
+		for _, name := range names {
+			if _, listed := l.results[name]; listed {
+				l.summarised[name] = true
+			}
+		}
+	} else if slices.ContainsFunc(names, func(name string) bool { return l.summarised[name] }) {
+		return // Tests of pytest itself print whole sessions, with the same names again.
 	}
 	l.record(status, names...)
 }
