@@ -2,12 +2,15 @@ package publish
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/drydock/drydock/internal/forge"
 	"github.com/drydock/drydock/internal/forge/driver"
+	"github.com/drydock/drydock/internal/forge/rest"
 	"github.com/drydock/drydock/pkg/run"
 )
 
@@ -18,6 +21,9 @@ const maxStatus = 140
 // branch rule that asks for the status holds the pull request back all the same.
 func (d *destination) postStatus(ctx context.Context, r run.Run, pull driver.Pull) error {
 	err := d.api.SetStatus(ctx, driver.Status{Commit: r.PRCommit, Branch: d.branch, Passed: r.Status == run.Passed, Description: statusLine(r), URL: pull.URL})
+	if rest.Answered(err, http.StatusConflict) { // Another status is being set. Its text alone is a failure that may pass.
+		return errors.New(err.Error())
+	}
 	if forge.Lasting(err) {
 		d.job.Log.Printf("its commit got no status; let the credential write commit statuses: %v", err)
 		return nil
