@@ -1,5 +1,6 @@
 // A trigger's webhook: what to give the sender, and making it on the forge.
 import { get, may, send, url } from "../api.js";
+import { refresh } from "../router.js";
 import { action, copyable } from "../ui/action.js";
 import { confirmThen, Dialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
@@ -15,7 +16,7 @@ function makingForm(w, path, done) {
   return form.render([
     form.text("server", "This server's address", { hint: "As the git provider reaches it." }),
     form.text("repositories", "Repositories", { as: "lines", rows: 2, code: true, placeholder: "All that the integration covers", hint: "Its credential must be allowed to manage their webhooks." }),
-  ], w.repositories?.length ? "Update the webhook" : "Create the webhook", (asked) => send("POST", path, asked).then(done));
+  ], w.repositories?.length ? "Update the webhook" : "Create the webhook", (asked) => send("POST", path, asked).then(done).then(refresh));
 }
 
 /** @param {API.Trigger} t @param {string} [secret] One that has just been made. */
@@ -23,7 +24,7 @@ export async function showWebhook(t, secret) {
   const path = url`/v1/triggers/${t.name}/webhook`, dialog = new Dialog();
   const replaceSecret = () => confirmThen(`Replace the secret of ${t.name}?`,
     "The old one stops working at once. The webhooks that Drydock made get the new one, and you put it in any others.", "Replace",
-    () => send("POST", url`/v1/triggers/${t.name}/secret`).then(draw));
+    () => send("POST", url`/v1/triggers/${t.name}/secret`).then(draw).then(refresh));
   /** @param {API.Webhook} w */
   function draw(w) {
     secret = w.secret ?? secret;
