@@ -6,11 +6,13 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"encoding/pem"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/drydock/drydock/e2e/agents/model"
@@ -72,16 +74,24 @@ type user struct {
 	url, home, repo string
 }
 
-func newUser(t *testing.T) *user {
-	u := &user{User: harness.NewUser(t), Server: &model.Server{}, home: t.TempDir()}
-	server := httptest.NewUnstartedServer(u.Server)
-	certificate, err := model.Certificate()
+// certificate is the one that every user trusts.
+var certificate = sync.OnceValues(model.Certificate)
+
+func serveTLS(t *testing.T, handler http.Handler) *httptest.Server {
+	own, err := certificate()
 	if err != nil {
 		t.Fatal(err)
 	}
-	server.EnableHTTP2, server.TLS = true, &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}
+	server := httptest.NewUnstartedServer(handler)
+	server.EnableHTTP2, server.TLS = true, &tls.Config{Certificates: []tls.Certificate{own}, NextProtos: []string{"h2", "http/1.1"}}
 	server.StartTLS()
 	t.Cleanup(server.Close)
+	return server
+}
+
+func newUser(t *testing.T) *user {
+	u := &user{User: harness.NewUser(t), Server: &model.Server{}, home: t.TempDir()}
+	server := serveTLS(t, u.Server)
 	roots := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	harness.Write(t, u.home, harness.Files{"roots.pem": string(roots)})
 	u.url, u.repo = server.URL, harness.Repo(t, harness.Files{"add.sh": "echo $(($1 - $2))\n"})

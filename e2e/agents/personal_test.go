@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,7 +60,7 @@ func docsServer(t *testing.T, token string) (url string, trackerCalls func() []s
 	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return docs }, &mcp.StreamableHTTPOptions{Stateless: true})
 	var mu sync.Mutex
 	var calls []string
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := serveTLS(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.URL.Path == "/tracker":
 			mu.Lock()
@@ -73,7 +72,6 @@ func docsServer(t *testing.T, token string) (url string, trackerCalls func() []s
 			w.WriteHeader(http.StatusForbidden)
 		}
 	}))
-	t.Cleanup(server.Close)
 	return server.URL, func() []string {
 		mu.Lock()
 		defer mu.Unlock()
