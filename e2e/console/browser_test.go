@@ -283,12 +283,13 @@ func (b *browser) inspect(name string) {
 	b.t.Helper()
 	views := []string{"phone", "dark", "light"}
 	b.settle()
-	if inFirefox { // What axe-core finds is the same in any browser.
+	switch {
+	case inFirefox: // What axe-core finds is the same in any browser.
 		views = views[:1]
 		defer b.resize(1280)
-	} else if axe() == "" {
+	case axe() == "":
 		need.Missing(b.t, "axe-core, from npm install -g")
-	} else if !eval[bool](b, "'axe' in window") {
+	case !eval[bool](b, "'axe' in window"):
 		b.script(axe() + ";''")
 	}
 	for _, view := range views {

@@ -32,7 +32,7 @@ func TestNothingStoredByNameIsOverwrittenUnseen(t *testing.T) {
 		{"/v1/projects/p", "PUT /v1/projects/p", `{"queue": 1}`, `{"queue": 2}`},
 	} {
 		t.Run(kind.write, func(t *testing.T) {
-			succeeds := func(r Response) Response { return want(t, r, min(r.Status, 204)) }
+			succeeds := func(r Response) { want(t, r, min(r.Status, 204)) }
 			tag := func() string { return want(t, s.Do(AdminToken, "GET "+kind.path, ""), 200).Header.Get("ETag") }
 			succeeds(s.Do(AdminToken, kind.write, kind.first, "If-None-Match", "*"))
 			first := tag()
