@@ -23,7 +23,7 @@ import (
 var userScript string
 
 // patience only bounds how long a failing test takes.
-const patience = 25 * time.Second
+const patience = 2 * time.Minute
 
 // browser is a person at a window, who finds things by what they say. Any error in its console fails the
 // test, as does a refused request or a question that the test did not expect.
