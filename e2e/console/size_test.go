@@ -112,6 +112,7 @@ func BenchmarkOpen(b *testing.B) {
 		had = count
 		measure(fmt.Sprint("runs/", count), "/runs", "Older")
 		measure(fmt.Sprint("runs by label/", count), "/runs?q=team=shop", "Older")
+		measure(fmt.Sprint("runs by a word/", count), "/runs?q=nowhere", "No run matches")
 		measure(fmt.Sprint("overview/", count), "/", "Mean stage times")
 	}
 }

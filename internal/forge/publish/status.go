@@ -41,7 +41,7 @@ func statusLine(r run.Run) string {
 	case r.Reason == run.ReasonUnproven:
 		return "Needs review: no test needs the change"
 	case r.Status == run.NeedsReview && len(r.ReviewFiles) > 0:
-		return "Needs review: the checks pass only with its edits to tests"
+		return "Needs review: the verdict depends on files that a person should read"
 	case r.Status != run.Passed:
 		return "Needs review"
 	case r.Proof == nil || r.Proof.Status == run.Skipped:
