@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/pkg/order"
@@ -19,15 +20,14 @@ const maxSearched = 1 << 20
 // are the hosts that the box had missed when the check began.
 func (r Runner) blameNetwork(ctx context.Context, c order.Check, result check.Result, before []egress.Decision) error {
 	missed := missedSince(before, r.Box.Missed())
-	if len(missed) > 0 && result.Report.Counts().Ran() > 0 {
-		// The tests had what they need to run. A host that they do not name was asked for by the code under test.
-		text, err := r.textOf(ctx, c)
-		if err != nil {
-			return err
-		}
-		missed = slices.DeleteFunc(missed, func(d egress.Decision) bool { return !strings.Contains(text, d.Host) })
-	}
 	if len(missed) == 0 {
+		return nil
+	}
+	text, err := r.textOf(ctx, c)
+	if err != nil {
+		return err
+	}
+	if missed = askedByCheck(missed, text, result.Report.Counts().Ran() > 0); len(missed) == 0 {
 		return nil
 	}
 	var hosts []string
@@ -39,6 +39,17 @@ func (r Runner) blameNetwork(ctx context.Context, c order.Check, result check.Re
 		why += "; this would allow it: " + missed[0].Fix
 	}
 	return run.Abort(run.ReasonSetup, "the check %s failed, and could not reach %s, so it says nothing of the work: %s", c.Name, check.Some(slices.Compact(hosts)), why)
+}
+
+// downloads matches the text of a check that may fetch from hosts that it does not name, by a redirect or a package manager.
+var downloads = lazyregexp.New(`https?://|\b(?:install|download|uvx?|npx|npm|pip3?|apt|apt-get|apk|cargo|mvn|gradlew?|go)\b`)
+
+// askedByCheck leaves out the hosts that the code under test must have asked for, whose failure is the agent's.
+func askedByCheck(missed []egress.Decision, text string, testsRan bool) []egress.Decision {
+	if !testsRan && downloads().MatchString(text) {
+		return missed
+	}
+	return slices.DeleteFunc(missed, func(d egress.Decision) bool { return !strings.Contains(text, d.Host) })
 }
 
 // missedSince returns what is in now, and was not yet, or not as often, in before.

@@ -15,3 +15,20 @@ func TestOnlyWhatACheckMissedCounts(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAHostThatTheCheckNeedsExcusesItsFailure(t *testing.T) {
+	for _, c := range []struct {
+		text              string
+		testsRan, excused bool
+	}{
+		{"curl https://cdn.example/tool | sh", true, true},
+		{"curl https://tools.example/tool | sh", false, true},
+		{"pip install pytest; pytest", false, true},
+		{"pip install pytest; pytest", true, false},
+		{"./solution >out; cmp out expected", false, false},
+	} {
+		if got := askedByCheck([]egress.Decision{{Host: "cdn.example"}}, c.text, c.testsRan); (len(got) > 0) != c.excused {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
