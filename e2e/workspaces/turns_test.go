@@ -1,19 +1,21 @@
 package workspaces_test
 
 import (
+	"path"
 	"strings"
 	"syscall"
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
 	"github.com/drydock/drydock/pkg/order"
+	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/workspace"
 )
 
 func (w *space) want(status int, route, body string, headers ...string) Response {
 	w.t.Helper()
-	method, path, _ := strings.Cut(route, " ")
-	r := w.server.Do(AdminToken, method+" /v1/workspaces/"+w.id+path, body, headers...)
+	method, below, _ := strings.Cut(route, " ")
+	r := w.server.Do(AdminToken, method+" /v1/workspaces/"+w.id+below, body, headers...)
 	if r.Status != status {
 		w.t.Fatalf("%s: got %d, want %d: %.500s", route, r.Status, status, r.Body)
 	}
@@ -103,6 +105,22 @@ func TestAFileIsWrittenOnlyAsItWasRead(t *testing.T) {
 		w.want(200, "DELETE"+file, "", "If-Match", written)
 		w.want(412, "PUT"+file, "back", "If-Match", written)
 	}
+}
+
+func TestAKeyGivesARunAgainOnlyForTheSameFiles(t *testing.T) {
+	t.Parallel()
+	w := newSpace(t, Files{"notes": "one\n"})
+	submit := func(status int) Response {
+		return w.want(status, "POST /submit", JSON(Order{"checks": Checks("true")}), "Idempotency-Key", "once")
+	}
+	w.sh("echo two >notes")
+	first := submit(202).Header.Get("Location")
+	w.server.Ended(AdminToken, path.Base(first), run.Passed)
+	if again := submit(202).Header.Get("Location"); again != first {
+		t.Errorf("the same files started %s and %s", first, again)
+	}
+	w.sh("echo three >notes")
+	Contains(t, submit(409).Body, "files differ")
 }
 
 func TestTheHistoryNamesTheToken(t *testing.T) {

@@ -94,7 +94,7 @@ func (t *transaction) admit(ctx context.Context, sub bus.Submission) (_ run.Run,
 	if sub.Onto != nil {
 		r.Rebase(parent.State)
 	}
-	if earlier, err := t.earlier(ctx, r.State, o); !problem.Is(err, http.StatusNotFound) {
+	if earlier, err := t.earlier(ctx, sub, r.State, o); !problem.Is(err, http.StatusNotFound) {
 		return earlier, false, err
 	}
 	if err := rules.Check(ctx, o, r.Run.Parent != "" && sub.Onto == nil); err != nil {
@@ -119,13 +119,17 @@ func (t *transaction) linkToParent(ctx context.Context, sub bus.Submission) erro
 }
 
 // earlier finds the run that the order's idempotency key already started.
-func (t *transaction) earlier(ctx context.Context, s run.State, o order.Order) (run.Run, error) {
+func (t *transaction) earlier(ctx context.Context, sub bus.Submission, s run.State, o order.Order) (run.Run, error) {
 	r, err := t.RunByKey(ctx, s.Project, o.IdempotencyKey)
 	if err != nil {
 		return run.Run{}, err
 	}
 	first, err := t.Order(ctx, r.Run.ID)
-	if err == nil && (!bytes.Equal(first.JSON(), o.JSON()) || r.Run.Parent != s.Run.Parent || !slices.Equal(r.Requests, s.Requests)) {
+	same := bytes.Equal(first.JSON(), o.JSON()) && r.Run.Parent == s.Run.Parent && slices.Equal(r.Requests, s.Requests)
+	if same && sub.Workspace != nil { // Its files are not in the order.
+		same = r.Work().Change.Patch == sub.Workspace.Change.Patch
+	}
+	if err == nil && !same {
 		err = problem.Conflict("idempotencyKey: %q started %s, whose order or files differ from these; use a new key", o.IdempotencyKey, r.Run.ID)
 	}
 	return r.Run, err
