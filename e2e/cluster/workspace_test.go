@@ -6,6 +6,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -157,4 +158,21 @@ func TestAPullOutlastsAMove(t *testing.T) {
 	if r.BaseCommit != head || strings.Join(r.ChangedFiles, " ") != "new own" {
 		t.Error(r)
 	}
+}
+
+func TestAPromptOutlastsItsNode(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	c.start("scheduler")
+	gateway, first := c.start("gateway"), c.start("executor")
+	u := gateway.Remote(AdminToken)
+	u.Must("workspace", "create", "--source", Repo(t, Files{"file": "one\n"}), "--name", "w")
+	started := gateway.Do(AdminToken, "POST /v1/workspaces/w/sessions", JSON(Order{"agent": Order{"type": "command", "command": "sleep 100000"}}))
+	session := regexp.MustCompile(`ses_\w+`).FindString(started.Body)
+	u.Must("workspace", "session", "prompt", "w", session, "-d", "Take your time")
+
+	first.Stop(syscall.SIGKILL)
+	c.start("executor")
+	Eventually(t, "it to wake", func() bool { return u.Drydock("workspace", "exec", "w", "--", "true").Code == 0 })
+	Contains(t, u.Must("workspace", "session", "show", "w", session), "Take your time", "unfinished")
 }

@@ -115,7 +115,11 @@ func (s *space) acceptPrompt(ctx context.Context, id, by, text string) (_ contex
 	if err := writeJSON(s.promptFile(id, p.Number), p); err != nil {
 		return nil, a, err
 	}
-	return ctx, a, writeJSON(s.sessionFile(id), a.who)
+	if err := writeJSON(s.sessionFile(id), a.who); err != nil {
+		return nil, a, err
+	}
+	s.warnIfBehind(ctx, s.save(context.WithoutCancel(ctx))) // Another node may be the one to tell of it.
+	return ctx, a, nil
 }
 
 // prompt has a session's agent take its next turn while the caller waits.
