@@ -3,6 +3,7 @@ package console_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -40,6 +41,48 @@ func TestAColleaguesChangeIsNotOverwrittenUnasked(t *testing.T) {
 	want(t, s.Do(AdminToken, "DELETE /v1/secrets/KEY", "", "If-Match", theirs), 204)
 }
 
+func TestASessionThatAColleagueEndsIsShownAsEnded(t *testing.T) {
+	t.Parallel()
+	s, b := signedIn(t)
+	started := want(t, s.Do(AdminToken, "POST /v1/workspaces/w/sessions", JSON(Order{"name": "first", "agent": Order{"type": "command", "command": "true"}})), 200)
+	b.expect(404)
+	b.open("/workspaces/w?tab=sessions")
+	b.write("Prompt", "half a thought")
+	want(t, s.Do(AdminToken, "DELETE /v1/workspaces/w/sessions/"+regexp.MustCompile(`ses_\w+`).FindString(started.Body), ""), 204)
+	b.see("This session has been ended")
+	b.holds("Prompt", "half a thought")
+
+	b.click("New session")
+	b.write("Name", "second")
+	b.choose("Agent", "A shell command")
+	b.write("Command", "true")
+	b.click("Start session")
+	b.see("Conversation with second")
+}
+
+func TestAListFollowsTheProjectThatIsSignedInTo(t *testing.T) {
+	t.Parallel()
+	source, forge := HostRepo(t, Files{"file": "one\n"})
+	s := serve(t, forge)
+	submit := func(token, task string) {
+		s.Submit(token, Script("", "true", Order{"workspaceSource": source, "taskPrompt": task}))
+	}
+	other := s.Token("other", "submit")
+	b := newBrowser(t, s.URL)
+	b.signIn(AdminToken)
+	b.open("/runs")
+	submit(AdminToken, "Of the first project")
+	b.see("Of the first project")
+
+	_, link, _ := strings.Cut(strings.TrimSpace(s.Remote(other).Must("console")), "#")
+	eval[string](b, "location.hash = %s", link)
+	b.see("other\nsubmit")
+	b.settle()
+	submit(other, "Of the second project")
+	b.see("Of the second project")
+	Lacks(t, b.text("main"), "Of the first project")
+}
+
 func TestStartingAgainAfterALostAnswerStartsOneRun(t *testing.T) {
 	t.Parallel()
 	source, forge := HostRepo(t, Files{"file": "one\n"})
@@ -64,7 +107,7 @@ func TestStartingAgainAfterALostAnswerStartsOneRun(t *testing.T) {
 	b.expect(504)
 	b.signIn(AdminToken)
 	b.open("/runs/new")
-	b.write("Task", "Once")
+	b.write("Task", "Rename the field idempotencyKey: it is too long")
 	b.write("Repository", source["repository"].(string))
 	b.choose("Agent", "A shell command")
 	b.write("Command", "echo two >file")

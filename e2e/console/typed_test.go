@@ -1,8 +1,10 @@
 package console_test
 
 import (
+	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
@@ -30,7 +32,9 @@ func TestAFormKeepsWhatIsTypedOrAsks(t *testing.T) {
 	t.Parallel()
 	s, b := signedIn(t)
 	b.open("/runs/new")
-	b.click("Suites") // Nothing is typed, so nothing is asked.
+	b.write("Task", "A second thought")
+	b.write("Task", "")
+	b.click("Suites") // Nothing is left of what was typed, so nothing is asked.
 	b.see("No suites yet")
 	b.click("Runs")
 	b.click("New run")
@@ -123,6 +127,86 @@ func TestSigningInAgainKeepsTheForm(t *testing.T) {
 	want(t, s.Do(AdminToken, "GET /v1/templates/typed-with-care", ""), 200)
 }
 
+func TestLeavingAFormAfterItsSessionHasEndedLeadsToSigningIn(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	b := newBrowser(t, s.URL)
+	b.expect(401)
+	for _, leave := range []func(){
+		func() { b.asked(true, func() { b.click("Settings") }) },
+		func() {
+			b.click("Create template")
+			b.see("What you have typed is kept")
+			b.asked(true, func() { eval[bool](b, "history.back()") })
+		},
+	} {
+		token := s.Token("default", "admin")
+		b.signIn(token)
+		b.click("Templates")
+		b.click("New template")
+		b.write("Name", "Given up")
+		s.Remote(AdminToken).Must("token", "revoke", regexp.MustCompile(`tok_\w+`).FindString(s.Do(token, "GET /v1/session", "").Body))
+		leave()
+		Contains(t, b.text("main.sign-in"), "You are signed out")
+	}
+}
+
+// slowProxy stands before a server. After hold, the requests with that method and path wait until release is called.
+func slowProxy(t *testing.T, server string) (address string, hold func(route string) (release func())) {
+	var gates sync.Map
+	proxy := proxyTo(t, server)
+	address = "http://" + listen(t, func(w http.ResponseWriter, r *http.Request) {
+		if opened, held := gates.Load(r.Method + " " + r.URL.Path); held {
+			select {
+			case <-opened.(chan struct{}):
+			case <-t.Context().Done():
+			}
+		}
+		proxy.ServeHTTP(w, r)
+	})
+	return address, func(route string) func() {
+		opened := make(chan struct{})
+		gates.Store(route, opened)
+		return func() { close(opened) }
+	}
+}
+
+func TestASlowAnswerTakesNoTypingWithIt(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	address, hold := slowProxy(t, s.URL)
+	b := newBrowser(t, address)
+	b.signIn(AdminToken)
+
+	// A form takes nothing while it is being saved.
+	b.open("/settings/secrets")
+	b.click("Add a secret")
+	b.write("Value", "sent")
+	b.write("Name", "KEY")
+	release := hold("PUT /v1/secrets/KEY")
+	b.keys("\rlate")
+	b.holds("Name", "KEY")
+
+	// The end of that save leaves alone the page that has been opened since.
+	b.asked(true, func() { b.click("Close") })
+	b.click("Templates")
+	b.click("New template")
+	b.write("Name", "Meanwhile")
+	release()
+	eval[bool](b, `user.until(() => performance.getEntriesByName(location.origin + "/v1/secrets/KEY").length)`)
+	eval[bool](b, `(await import("/console/assets/router.js")).refresh()`) // The save's own may be yet to come.
+	b.holds("Name", "Meanwhile")
+
+	// Nor does a page take any once it is being left.
+	release = hold("GET /v1/suites")
+	b.asked(true, func() { b.click("Suites") })
+	if eval[bool](b, `((box) => (box.focus(), box === document.activeElement))(document.querySelector("main input"))`) {
+		t.Error("a form that is about to go can be typed in")
+	}
+	release()
+	b.see("No suites yet")
+}
+
 func TestAnEditorsTextIsNotLeftBehind(t *testing.T) {
 	t.Parallel()
 	s, b := signedIn(t)
@@ -140,6 +224,9 @@ func TestAnEditorsTextIsNotLeftBehind(t *testing.T) {
 	b.holds("Content of data.json", "{}\n")
 
 	b.write("Content of data.json", "edited")
+	b.click("Delete data.json")
+	b.see("Your edits to data.json are not saved")
+	b.click("Cancel")
 	b.click("History")
 	b.asked(false, func() { b.click("Runs") })
 	b.click("Verify")

@@ -1,10 +1,10 @@
 // Shows the page that the address names.
-import { may } from "./api.js";
+import { may, session } from "./api.js";
 import { outage } from "./outage.js";
 import { isProblem, Problem } from "./problem.js";
 import { fill, h } from "./ui/dom.js";
 import { empty, pageHeader } from "./ui/widgets.js";
-import { mayDiscard, unsavedElsewhere } from "./unsaved.js";
+import { mayDiscard, unsaved, unsavedElsewhere } from "./unsaved.js";
 
 export const BASE = "/console";
 
@@ -36,8 +36,10 @@ function visitPath(path, replace) {
   return show();
 }
 
-/** Shows the page again, from fresh data. */
-export const refresh = () => show(true);
+/** Shows the page again, from fresh data. After a slow save the user may be typing on another, which is left alone. */
+export async function refresh() {
+  if (!unsaved(app?.main)) await show(true);
+}
 
 /** Keeps a page's state in its address, so that it can be shared. @param {string} name @param {string} value */
 export function remember(name, value) {
@@ -59,9 +61,25 @@ function failure(error) {
   ];
 }
 
+/** A page that is being left stays on show until the next has come, and takes no more typing. @param {HTMLElement} main */
+function freeze(main) {
+  for (const part of [main, ...document.querySelectorAll("dialog")]) part.inert = true;
+}
+
+/** @param {HTMLElement} main */
+function thaw(main) {
+  for (const dialog of document.querySelectorAll("dialog")) {
+    if (dialog.inert) dialog.close();
+    dialog.inert = false;
+  }
+  main.inert = false;
+}
+
 async function show(inPlace = false) {
   if (!app) return;
   const { main, routes, shown } = app, path = location.pathname.slice(BASE.length).replace(/\/$/, "");
+  if (!inPlace) freeze(main);
+  if (!session.token) return session.onEnd();
   visit.abort();
   current = location.href;
   const { signal } = (visit = new AbortController());
@@ -80,7 +98,7 @@ async function show(inPlace = false) {
     content = failure(/** @type {Error} */ (error));
   }
   if (signal.aborted) return;
-  if (!inPlace) for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  thaw(main);
   fill(main, content);
   main.ariaBusy = "false";
   document.title = `${main.querySelector("h1")?.textContent} · Drydock`;

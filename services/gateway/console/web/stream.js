@@ -1,6 +1,6 @@
 // Streams of server-sent events. All of a page's share one WebSocket: a browser has only six
 // connections to a server, for all of its tabs, and sockets do not count.
-import { get, socketTo } from "./api.js";
+import { get, session, socketTo } from "./api.js";
 import { pause, wanted } from "./live.js";
 import { outage } from "./outage.js";
 
@@ -11,6 +11,8 @@ const BROKEN = 0;
 /** @typedef {{id?: number, text?: string, status?: number}} Answer */
 
 class Carrier {
+  /** A socket keeps the session that opened it, even once the browser has signed in to another project. */
+  token = session.token;
   socket = socketTo("/v1/live");
   opened = new Promise((resolve) => this.socket.addEventListener("open", resolve));
   /** @type {Map<number, (answer: Answer) => void>} */
@@ -71,6 +73,12 @@ class Carrier {
 /** @type {Carrier | undefined} */
 let shared;
 
+function carrier() {
+  if (shared?.token !== session.token) shared?.close();
+  if (!shared || shared.closed) shared = new Carrier();
+  return shared;
+}
+
 /** @param {string} event */
 const fieldsOf = (event) => Object.fromEntries(event.split("\n").map((line) => [line.slice(0, line.indexOf(":")), line.slice(line.indexOf(":") + 2)]));
 
@@ -95,11 +103,9 @@ export async function follow(path, signal, receive) {
   }
   signal.addEventListener("abort", () => outage.clear(follower));
   for (; await wanted(signal); await pause(1000)) {
-    if (!shared || shared.closed) shared = new Carrier();
     [rest, heard] = ["", false];
-    const status = await shared.carry(path, last, signal, take);
+    const status = await carrier().carry(path, last, signal, take);
     if (ended || signal.aborted || (status > 401 && status < 500)) break;
-    if (status === 401) shared.close(); // Its session has ended, and there may be another.
     if (status === 200) continue;
     // A socket never says why it failed, and this does.
     const frozen = await get("/v1/session", AbortSignal.timeout(5000)).then(() => false, (error) => error.name === "TimeoutError");

@@ -45,6 +45,9 @@ const fields = (form, stored) => [
       form.pairs("labels", "Labels", "label"))),
 ];
 
+/** Whether an order in YAML or JSON has that field, and does not only speak of it, as in its task. @param {string} text */
+const hasOwnKey = (text) => (text.trimStart().startsWith("{") ? /[{,]\s*"?idempotencyKey"?\s*:/ : /^"?idempotencyKey"?\s*:/m).test(text);
+
 /** @param {string} text @param {(text: string) => Promise<unknown>} submit @param {() => void} back */
 function yamlEditor(text, submit, back) {
   const form = new Form({ yaml: text });
@@ -59,7 +62,7 @@ function yamlEditor(text, submit, back) {
 export async function newOrder({ query, signal }) {
   const from = query.get("from");
   const [stored, earlier] = await Promise.all([choices(signal), from && get(url`/v1/runs/${from}/order`, signal)]);
-  const order = earlier || { taskPrompt: "", workspaceSource: { type: "git" }, agent: defaultAgent() };
+  const order = earlier || { workspaceSource: { type: "git" }, agent: defaultAgent() };
   delete order.idempotencyKey;
   delete order.sandbox?.resolved;
   if (order.keep === "onFailure") delete order.keep;
@@ -69,8 +72,7 @@ export async function newOrder({ query, signal }) {
   form.onChange();
   /** @param {string} written */
   async function submit(written) {
-    const hasOwnKey = /\bidempotencyKey"?\s*:/.test(written);
-    const run = await (hasOwnKey ? send("POST", "/v1/work-orders", written) : sendOnce("/v1/work-orders", written));
+    const run = await (hasOwnKey(written) ? send("POST", "/v1/work-orders", written) : sendOnce("/v1/work-orders", written));
     form.settle();
     await go(url`/runs/${run.id}`);
   }

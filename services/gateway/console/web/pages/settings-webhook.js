@@ -25,15 +25,23 @@ export async function showWebhook(t, secret) {
   const replaceSecret = () => confirmThen(`Replace the secret of ${t.name}?`,
     "The old one stops working at once. The webhooks that Drydock made get the new one, and you put it in any others.", "Replace",
     () => send("POST", url`/v1/triggers/${t.name}/secret`).then(draw).then(refresh));
+  /** It outlasts a new secret, with what is typed in it. @type {HTMLElement | undefined} */
+  let making;
+  /** @param {API.Webhook} w */
+  function made(w) {
+    making = undefined;
+    draw(w);
+  }
   /** @param {API.Webhook} w */
   function draw(w) {
     secret = w.secret ?? secret;
+    if (w.boxes && may("admin")) making ??= makingForm(w, path, made);
     dialog.show(`The webhook of ${t.name}`, [
       labelled("URL", copyable((w.server ?? location.origin) + w.hook)),
       !!secret && [labelled("Secret", copyable(secret)), notice("warn", "Copy it now, if you add the webhook by hand. It is not shown again.")],
       !!w.boxes && labelled("Events to tick", h("div", {}, w.boxes.join(", "), h("div", { class: "hint" }, "Choose the content type application/json."))),
       w.repositories?.map((r) => (r.problem ? notice("bad", `${r.path}: ${r.problem}`) : notice("good", `Made in ${r.path}`))),
-      !!w.boxes && may("admin") && makingForm(w, path, draw),
+      making,
       h("div", { class: "form-actions" }, may("admin") && action("Replace the secret", replaceSecret), h("button", { onclick: () => dialog.dismiss() }, "Done")),
     ], true);
   }

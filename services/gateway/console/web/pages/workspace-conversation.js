@@ -1,5 +1,6 @@
 // A session's prompts, and what its agent made of them. The server has them all, so a turn goes on without this page.
 import { get, send, url } from "../api.js";
+import { isProblem } from "../problem.js";
 import { action } from "../ui/action.js";
 import { fill, h } from "../ui/dom.js";
 import { Form } from "../ui/form.js";
@@ -21,6 +22,7 @@ export class Conversation {
   #shown = new Map();
   #list = h("ol", { class: "stack exchanges", tabindex: 0, "aria-label": "Prompts" });
   #entry = h("div");
+  #sessionEnded = false;
   #earlier = action("Earlier prompts", () => this.#read(url`&from=${Math.max(Math.min(...this.#shown.keys()) - promptsAtOnce, 1)}`), { class: "small", hidden: true });
 
   /** @param {string} base @param {API.Session} session @param {AbortSignal} signal @param {() => Promise<unknown>} changed */
@@ -49,9 +51,22 @@ export class Conversation {
   }
 
   /** Reads what is new. @param {boolean} mayWake */
-  update(mayWake) {
+  async update(mayWake) {
+    if (this.#sessionEnded) return;
     const last = Math.max(...this.#shown.keys(), 0), from = this.#shown.get(last)?.ended ? last + 1 : last;
-    return this.#read(url`&wake=${String(mayWake)}` + (last ? url`&from=${from}` : ""));
+    try {
+      await this.#read(url`&wake=${String(mayWake)}` + (last ? url`&from=${from}` : ""));
+    } catch (error) {
+      if (!isProblem(error, 404)) throw error;
+      this.#showEnded();
+    }
+  }
+
+  /** What is typed stays, to be copied. */
+  #showEnded() {
+    this.#sessionEnded = true;
+    this.#list.replaceWith(notice("warn", "This session has been ended, and its conversation deleted."));
+    this.#earlier.hidden = this.stop.hidden = true;
   }
 
   /** @param {string} query */

@@ -46,15 +46,21 @@ export function files(base, signal) {
   }
 
   /** @param {string} path @param {() => Promise<unknown>} after */
+  function remove(path, after) {
+    const edits = holdsOpened(path) ? unsaved(editor) : "";
+    confirmThen(`Delete ${path}?`, `What the history tracks of it can be restored. ${edits}`, "Delete", () => send("DELETE", at(path)).then(() => holdsOpened(path) && closeFile()).then(after));
+  }
+
+  /** @param {string} path @param {() => Promise<unknown>} after */
   const pathActions = (path, after) => [
     action("Rename", () => rename(path, after), { class: "small quiet", "aria-label": `Rename ${path}` }),
-    action("Delete", () => confirmThen(`Delete ${path}?`, "What the history tracks of it can be restored.", "Delete",
-      () => send("DELETE", at(path)).then(() => holdsOpened(path) && closeFile()).then(after)), { class: "small quiet danger", "aria-label": `Delete ${path}` }),
+    action("Delete", () => remove(path, after), { class: "small quiet danger", "aria-label": `Delete ${path}` }),
   ];
 
   /** @param {string} path */
   async function open(path) {
-    const file = await readToEdit(at(path), signal);
+    editor.inert = true; // Waking the workspace can take a while, and what was typed meanwhile would be lost.
+    const file = await readToEdit(at(path), signal).finally(() => (editor.inert = false));
     if (file === "directory") return list(path);
     closeFile();
     opened = path;

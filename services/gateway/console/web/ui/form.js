@@ -213,6 +213,8 @@ export class Form {
       this.element.toggleAttribute("data-saving", false);
       submit.ariaDisabled = null;
     });
+    // What is typed during a save would not be in it, and would go with the form.
+    this.element.addEventListener("beforeinput", (event) => submit.ariaDisabled && event.preventDefault());
     this.element.addEventListener("change", () => this.#mark());
     this.element.addEventListener("keydown", (event) => event.key === "Enter" && /** @type {Element} */ (event.target).matches("[type=search]") && event.preventDefault());
     const giveUp = () => {
