@@ -39,7 +39,7 @@ func TestTheTriggerFormKeepsWhatIsTyped(t *testing.T) {
 	b.write("Task", "Mine")
 	want(t, s.Do(AdminToken, "PUT /v1/triggers/reviews", JSON(Order{"integration": "hub", "preset": "mend-ci"})), 200)
 	b.expect(412)
-	Contains(t, b.asked(false, func() { b.click("Save trigger") }), "Someone else has changed")
+	Contains(t, b.asked(false, func() { b.click("Save trigger") }), "has been changed since you opened it")
 	want(t, s.Do(AdminToken, "GET /v1/triggers/reviews", ""), 200, `"mend":2`)
 }
 

@@ -61,7 +61,7 @@ func TestFromAnEmptyInstallToAWorkspacesHistory(t *testing.T) {
 	eval[bool](b, `!!(await (await import("/console/assets/api.js")).send("PUT", "/v1/workspaces/scratch/files?path=notes.md", "theirs"))`)
 	b.write("Content of notes.md", "# Notes\nFrom the editor.\nTwice.\n")
 	b.expect(412)
-	Contains(t, b.asked(true, func() { b.click("Save") }), "Someone else has changed")
+	Contains(t, b.asked(true, func() { b.click("Save") }), "has been changed since you opened it")
 	b.see("32 B")
 
 	b.click("Terminal")

@@ -36,7 +36,7 @@ type site struct {
 
 func newSite(t *testing.T, forgeURL string, env ...string) *site {
 	u := NewUser(t)
-	u.Env = append([]string{"DRYDOCK_ALLOW_PRIVATE="+strings.TrimPrefix(forgeURL, "http://")}, env...)
+	u.Env = append([]string{"DRYDOCK_ALLOW_PRIVATE=" + strings.TrimPrefix(forgeURL, "http://")}, env...)
 	s := u.Serve()
 	return &site{s, t, s.Remote(AdminToken)}
 }

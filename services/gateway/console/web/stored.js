@@ -34,7 +34,7 @@ export class Edit {
     } catch (error) {
       if (!isProblem(error, 412)) throw error;
       const theirs = await Edit.begin(this.path).catch((error) => (isProblem(error, 404) ? null : Promise.reject(error)));
-      if (!confirm(theirs ? "Someone else has changed this since you opened it. Replace their change with yours?" : "Someone else has deleted this since you opened it. Bring it back?")) throw error;
+      if (!confirm(theirs ? "This has been changed since you opened it. Replace that change with yours?" : "This has been deleted since you opened it. Bring it back?")) throw error;
       this.tag = theirs?.tag ?? "";
       return this.save(method, path, body);
     }

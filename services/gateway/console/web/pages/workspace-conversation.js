@@ -23,7 +23,8 @@ export class Conversation {
   #list = h("ol", { class: "stack exchanges", tabindex: 0, "aria-label": "Prompts" });
   #entry = h("div");
   #sessionEnded = false;
-  #earlier = action("Earlier prompts", () => this.#read(url`&from=${Math.max(Math.min(...this.#shown.keys()) - promptsAtOnce, 1)}`), { class: "small", hidden: true });
+  #hasFirst = false;
+  #earlier = action("Earlier prompts", () => this.#readEarlier(), { class: "small", hidden: true });
 
   /** @param {string} base @param {API.Session} session @param {AbortSignal} signal @param {() => Promise<unknown>} changed */
   constructor(base, session, signal, changed) {
@@ -62,6 +63,13 @@ export class Conversation {
     }
   }
 
+  async #readEarlier() {
+    const before = this.#shown.size;
+    await this.#read(url`&from=${Math.max(Math.min(...this.#shown.keys()) - promptsAtOnce, 1)}`);
+    this.#hasFirst = this.#shown.size === before; // An old session's first prompts were never kept.
+    this.#earlier.hidden ||= this.#hasFirst;
+  }
+
   /** What is typed stays, to be copied. */
   #showEnded() {
     this.#sessionEnded = true;
@@ -84,7 +92,7 @@ export class Conversation {
     }
     if (following) list.scrollTop = list.scrollHeight;
     list.hidden = !this.#shown.size;
-    this.#earlier.hidden = !this.#shown.size || this.#shown.has(1);
+    this.#earlier.hidden = !this.#shown.size || this.#shown.has(1) || this.#hasFirst;
     this.stop.hidden = [...this.#shown.values()].every((p) => p.ended);
   }
 }
