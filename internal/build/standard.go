@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/drydock/drydock/internal/base/archive"
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
 	"github.com/drydock/drydock/internal/base/set"
@@ -77,7 +78,7 @@ func (b *Builder) linkStandard(ctx context.Context, s *snapshot.Snapshot) error 
 // addStandard sees to it that the library has the packages that a snapshot's projects use, and that their box has them too.
 func (b *Builder) addStandard(ctx context.Context, box *boxes.Box, s *snapshot.Snapshot) error {
 	for _, standard := range s.Detected.Standard {
-		answer := &job.Tail{Max: 256 << 10}
+		answer := &clip.Tail{Max: 256 << 10}
 		if _, err := box.Exec(ctx, "setup", sandbox.Command{Argv: standard.Ask.Argv(), Stdout: answer}); err != nil {
 			return err
 		}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/build/snapshot"
 	"github.com/drydock/drydock/internal/build/versions"
-	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
@@ -46,7 +46,7 @@ func findMissing(ctx context.Context, box *boxes.Box, s *snapshot.Snapshot) erro
 }
 
 func ask(ctx context.Context, box *boxes.Box, script string) (string, error) {
-	answer := &job.Tail{Max: 256 << 10}
+	answer := &clip.Tail{Max: 256 << 10}
 	_, err := box.Exec(ctx, "setup", sandbox.Command{Argv: order.Shell(script).Argv(), Dir: "/", Stdout: answer})
 	return answer.String(), err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/change/redact"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -27,7 +28,7 @@ type Log struct {
 	masker *redact.Masker
 	file   *os.File
 	size   int64
-	tail   Tail
+	tail   clip.Tail
 	live   *live
 	echo   io.Writer
 }
@@ -45,7 +46,7 @@ func (j *Job) openLog(ctx context.Context) error {
 	if j.Order.Attempts > 1 && j.Iteration > 0 {
 		label.Attempt = j.Attempt + 1
 	}
-	l := &Log{file: f, tail: Tail{Max: logTail}, live: goLive(context.WithoutCancel(ctx), j.Bus, j.Run, label)}
+	l := &Log{file: f, tail: clip.Tail{Max: logTail}, live: goLive(context.WithoutCancel(ctx), j.Bus, j.Run, label)}
 	l.masker, j.Log = j.Secrets.Masking(writerFunc(l.store)), l
 	j.Defer(func() error {
 		defer f.Close()
@@ -127,22 +128,6 @@ func (l *Log) close() error {
 	_, writeErr := io.WriteString(l.file, tail)
 	return errors.Join(err, writeErr)
 }
-
-// Tail is a writer that keeps the last Max bytes.
-type Tail struct {
-	Max  int
-	kept []byte
-}
-
-func (t *Tail) Write(p []byte) (int, error) {
-	t.kept = append(t.kept, p[max(len(p)-t.Max, 0):]...)
-	if len(t.kept) > 4*t.Max {
-		t.kept = append(t.kept[:0], t.kept[len(t.kept)-t.Max:]...)
-	}
-	return len(p), nil
-}
-
-func (t *Tail) String() string { return string(t.kept[max(len(t.kept)-t.Max, 0):]) }
 
 type writerFunc func([]byte) (int, error)
 

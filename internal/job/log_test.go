@@ -6,8 +6,6 @@ import (
 	"sync"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/testkit/jobtest"
 	_ "github.com/drydock/drydock/internal/testkit/seeded"
@@ -53,18 +51,4 @@ func TestAWorkspacesLogIsOnlyEchoed(t *testing.T) {
 	if err != nil || echo.String() != "heard\n" || len(result.Logs) > 0 {
 		t.Errorf("%v, %q, %v", err, echo.String(), result.Logs)
 	}
-}
-
-func TestATailIsTheEndOfAllThatWasWritten(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		tail := job.Tail{Max: rapid.IntRange(1, 20).Draw(t, "max")}
-		pieces := rapid.SliceOf(rapid.String()).Draw(t, "pieces")
-		for _, piece := range pieces {
-			_, _ = tail.Write([]byte(piece))
-		}
-		all := strings.Join(pieces, "")
-		if want := all[max(len(all)-tail.Max, 0):]; tail.String() != want {
-			t.Fatalf("got %q, want %q", tail.String(), want)
-		}
-	})
 }

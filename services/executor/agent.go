@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/agent"
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/sleep"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
@@ -197,7 +198,7 @@ func (it *iteration) runStream(ctx context.Context, turn agent.Turn) error {
 		}
 	})
 	// Masked apart, since the events that come between its pieces could split a secret in the log.
-	lastWords := &job.Tail{Max: maxLastWords}
+	lastWords := &clip.Tail{Max: maxLastWords}
 	stderr := it.Secrets.Masking(io.MultiWriter(it.Log, lastWords))
 	cmd.Stdout, cmd.Stderr = stream, stderr
 	if stream.Stdin != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
@@ -31,7 +32,7 @@ type aheadTrial struct {
 	plan    string // What describe says of it.
 	cancel  context.CancelCauseFunc
 	done    chan struct{}
-	output  job.Tail
+	output  clip.Tail
 	results []check.Result
 	network []run.NetworkDecision
 	err     error
@@ -65,7 +66,7 @@ func (v *verifier) startAhead(ctx context.Context) {
 // start runs a trial on its own copy of the verifier.
 func (a *ahead) start(ctx context.Context, v verifier, ver version, n int) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	t := &aheadTrial{plan: v.describe(ver, n), cancel: cancel, done: make(chan struct{}), output: job.Tail{Max: maxAheadLog}}
+	t := &aheadTrial{plan: v.describe(ver, n), cancel: cancel, done: make(chan struct{}), output: clip.Tail{Max: maxAheadLog}}
 	a.trials[ver.name] = t
 	aside := v.NewAside()
 	v.Job, v.ready, v.ahead, v.baseline = aside.Job, nil, nil, slices.Clone(v.baseline)

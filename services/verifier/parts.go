@@ -9,7 +9,6 @@ import (
 	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/set"
 	"github.com/drydock/drydock/internal/build/snapshot"
-	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/internal/verdict/check"
 	"github.com/drydock/drydock/internal/verdict/parts"
@@ -98,7 +97,7 @@ func dirsOf(all []parts.Part) (dirs []string) {
 // listGroups returns the packages of each of a check's parts, as the box has them. It returns none if the check is to run whole.
 func (t *trial) listGroups(ctx context.Context, c order.Check, divider parts.Divider) ([][]string, error) {
 	const maxListing = 1 << 20
-	listed := &job.Tail{Max: maxListing}
+	listed := &clip.Tail{Max: maxListing}
 	code, err := t.box.Exec(ctx, "the check "+c.Name, sandbox.Command{Argv: divider.List.Argv(), Env: t.runnerSettings(c), Stdout: listed})
 	if err != nil || code != 0 || len(listed.String()) == maxListing {
 		return nil, err

@@ -155,7 +155,7 @@ func (t *trial) shareOut(ctx context.Context, left []*measured, measure func(con
 func (t *trial) withHelpers() []*trial { return append([]*trial{t}, t.helpers...) }
 
 func (t *trial) measurePart(ctx context.Context, c order.Check, divider parts.Divider, m *measured) error {
-	output := &job.Tail{Max: maxPartLog}
+	output := &clip.Tail{Max: maxPartLog}
 	if len(m.Dirs) > 0 {
 		c.Command = divider.Command(m.Dirs)
 		fmt.Fprintf(output, "$ %s\n", c.Command)

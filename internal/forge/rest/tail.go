@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/git"
 )
 
@@ -40,7 +41,7 @@ func (r API) Tail(ctx context.Context, path string, size int) (string, error) {
 	if response.StatusCode != http.StatusOK {
 		return "", &Error{Request: what, Status: response.StatusCode}
 	}
-	end := &ending{size: size}
+	end := &clip.Tail{Max: size}
 	_, err = io.CopyN(end, response.Body, maxDownload)
 	if err == nil {
 		return "", fmt.Errorf("%s: it is longer than %d MiB", what, maxDownload>>20)
@@ -48,21 +49,5 @@ func (r API) Tail(ctx context.Context, path string, size int) (string, error) {
 	if !errors.Is(err, io.EOF) {
 		return "", fmt.Errorf("%s: %w", what, err)
 	}
-	return string(end.last()), nil
+	return end.String(), nil
 }
-
-// ending keeps the end of what is written to it.
-type ending struct {
-	size int
-	kept []byte
-}
-
-func (e *ending) Write(p []byte) (int, error) {
-	e.kept = append(e.kept, p...)
-	if len(e.kept) > 2*e.size {
-		e.kept = append(e.kept[:0], e.last()...)
-	}
-	return len(p), nil
-}
-
-func (e *ending) last() []byte { return e.kept[max(len(e.kept)-e.size, 0):] }

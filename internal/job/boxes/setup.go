@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -39,7 +39,7 @@ func (b *Box) afterFailure(ctx context.Context, err error) error {
 
 func (b *Box) setUpOne(ctx context.Context, command order.Command) error {
 	b.job.Log.Printf("$ %s", command)
-	tail := &job.Tail{Max: 3 << 10}
+	tail := &clip.Tail{Max: 3 << 10}
 	masked := b.job.Secrets.Masking(tail)
 	output := io.MultiWriter(b.job.Log, masked)
 	forThis := *b

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/mod/semver"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/lazyregexp"
-	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/order"
 )
@@ -62,7 +62,7 @@ func (s server) find(ctx context.Context, box *sandbox.Box, version string) (pro
 			candidates = append(candidates, dir+"/"+name)
 		}
 	}
-	listing := &job.Tail{Max: 64 << 10}
+	listing := &clip.Tail{Max: 64 << 10}
 	argv := slices.Concat([]string{"/bin/sh", "-c", listPrograms, "sh"}, candidates)
 	if _, err := box.Exec(ctx, sandbox.Command{Argv: argv, Dir: "/", Stdout: listing, Owner: owner}); err != nil {
 		return program{}, fmt.Errorf("look for %s: %w", s.programs[0], err)

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/base/clip"
 )
 
 const (
@@ -19,10 +19,10 @@ func LogName(service string) string { return "service-" + service + ".log" }
 // log keeps the end of a service's output. It is safe for concurrent use.
 type log struct {
 	mu   sync.Mutex
-	tail job.Tail
+	tail clip.Tail
 }
 
-func newLog() *log { return &log{tail: job.Tail{Max: maxLog}} }
+func newLog() *log { return &log{tail: clip.Tail{Max: maxLog}} }
 
 func (l *log) Write(p []byte) (int, error) {
 	l.mu.Lock()

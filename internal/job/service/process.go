@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/run"
 )
@@ -61,7 +61,7 @@ func (p *process) probe(ctx context.Context) error {
 	if err := p.probePorts(ctx); err != nil || p.ready == nil {
 		return err
 	}
-	output := &job.Tail{Max: 300}
+	output := &clip.Tail{Max: 300}
 	code, err := p.box.Exec(ctx, sandbox.Command{Argv: p.ready, Env: p.env, Dir: p.dir, Stdout: output, Stderr: output, Owner: owner})
 	if err == nil && code != 0 {
 		return fmt.Errorf("its ready command exited with %d %s", code, strings.TrimSpace(output.String()))

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/job/boxes"
 	"github.com/drydock/drydock/internal/sandbox"
@@ -58,7 +59,7 @@ func (r Runner) Run(ctx context.Context, c order.Check, env []string) (result ch
 	}
 	ctx, cancel := Within(ctx, r.Timeout)
 	defer cancel()
-	tail, started := &job.Tail{Max: tailBytes}, time.Now()
+	tail, started := &clip.Tail{Max: tailBytes}, time.Now()
 	scanner := testreport.NewScanner(io.MultiWriter(r.Job.Log, tail))
 	output := r.Job.Secrets.Masking(io.MultiWriter(scanner, grader))
 	code, execErr := r.Box.Exec(ctx, "the check "+c.Name, sandbox.Command{Argv: c.Command.Argv(), Dir: r.Dir, Env: env, Stdout: output, Stderr: output})

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/pkg/problem"
@@ -34,7 +35,7 @@ type talk struct {
 
 	mu      sync.Mutex
 	prompt  workspace.Prompt
-	output  job.Tail
+	output  clip.Tail
 	printed int
 }
 
@@ -61,7 +62,7 @@ func (s *space) startTalking(ctx context.Context, id string) (context.Context, *
 	if s.talking[id] != nil {
 		return nil, nil, problem.Conflict("the session's agent is taking a turn; wait for it to end, or stop it")
 	}
-	t := &talk{ended: make(chan struct{}), output: job.Tail{Max: maxKeptOutput}}
+	t := &talk{ended: make(chan struct{}), output: clip.Tail{Max: maxKeptOutput}}
 	ctx, t.stop = context.WithCancelCause(ctx)
 	s.talking[id] = t
 	return ctx, t, nil

@@ -8,8 +8,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/change/redact"
-	"github.com/drydock/drydock/internal/job"
 	"github.com/drydock/drydock/internal/sandbox"
 	"github.com/drydock/drydock/pkg/workspace"
 )
@@ -22,14 +22,14 @@ type output struct {
 	*redact.Masker
 	space *space
 	head  []byte
-	tail  job.Tail
+	tail  clip.Tail
 	size  int64
 	spill *os.File
 	err   error
 }
 
 func (s *space) newOutput() *output {
-	o := &output{space: s, tail: job.Tail{Max: workspace.OutputLimit / 2}}
+	o := &output{space: s, tail: clip.Tail{Max: workspace.OutputLimit / 2}}
 	o.Masker = s.job.Secrets.Masking(writerFunc(o.keep))
 	return o
 }
