@@ -123,7 +123,7 @@ func TestRefusedByTheModel(t *testing.T) {
 				u := signedIn(t, c)
 				u.Play(model.Turn{Run: rightFix}, model.Turn{Status: status, Say: "Your quota or your API key is no good."})
 				r := u.Run(u.order(c.agent)).Want(run.Failed, run.ReasonAgent)
-				if !strings.Contains(r.Message, name) && !strings.Contains(r.Message, strconv.Itoa(status)) || len(r.ChangedFiles) != 1 {
+				if !strings.Contains(strings.ToLower(r.Message), name) && !strings.Contains(r.Message, strconv.Itoa(status)) || len(r.ChangedFiles) != 1 {
 					t.Errorf("changed %v, and said: %s", r.ChangedFiles, r.Message)
 				}
 			})

@@ -150,12 +150,17 @@ func (s *Server) next(r Request) (Turn, int) {
 	return turn, len(s.requests)
 }
 
+// refusalOf names a turn's refusal as OpenAI and Anthropic do, and as Google does.
+func refusalOf(turn Turn) (kind, status string) {
+	if turn.Status == http.StatusTooManyRequests {
+		return "insufficient_quota", "RESOURCE_EXHAUSTED"
+	}
+	return "authentication_error", "UNAUTHENTICATED"
+}
+
 // refuse answers with one error body that all three makers' clients can read.
 func refuse(w http.ResponseWriter, turn Turn) {
-	kind, status := "authentication_error", "UNAUTHENTICATED"
-	if turn.Status == http.StatusTooManyRequests {
-		kind, status = "insufficient_quota", "RESOURCE_EXHAUSTED"
-	}
+	kind, status := refusalOf(turn)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Should-Retry", "false")
 	w.Header().Set("Retry-After-Ms", "1")

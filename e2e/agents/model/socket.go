@@ -32,6 +32,11 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 			continue
 		}
 		turn, n := s.next(Request{r.Host, r.URL.Path, r.URL.RawQuery, r.Header, string(message), shell != nil})
+		if turn.Status != 0 { // A socket has no status line, so the event carries it.
+			kind, _ := refusalOf(turn)
+			reply{w: events}.send(object{"type": "error", "status": turn.Status, "error": object{"type": kind, "code": kind, "message": turn.Say}})
+			continue
+		}
 		play(turn, n, shell, responses, events, r)
 	}
 }
