@@ -63,7 +63,7 @@ func TestTheFilesToReadAreListedLinkedAndFirst(t *testing.T) {
 	b := newBrowser(t, s.URL)
 	b.signIn(AdminToken)
 	b.click("Runs")
-	b.see("Any status", "Do the task.")
+	b.see("Do the task.", "Needs review")
 	looks := eval[[][2]string](b, `[...document.querySelectorAll(".badge")].map((e) => [getComputedStyle(e).color, e.querySelector("path").getAttribute("d")])`)
 	if looks[0][0] == looks[1][0] || looks[0][1] == looks[1][1] {
 		t.Errorf("the two statuses look alike: %q", looks)

@@ -94,6 +94,7 @@ func TestConnectingAndWiringGitea(t *testing.T) {
 	b.write("Name", "issues")
 	b.click("Save trigger")
 	b.see("Issue Labeled")
+	b.write("This server's address", s.URL) // The forge would not trust a test's TLS proxy.
 	b.click("Create the webhook")
 	b.see("Made in " + repository)
 	b.inspect("settings-webhook")

@@ -11,7 +11,9 @@ export function terminal(base, signal) {
     const screen = frame.contentWindow?.terminalScreen, hangUp = new AbortController();
     if (!screen) return void fill(state, "The terminal could not be loaded.");
     const exec = { command: 'exec "$(command -v bash || echo /bin/sh)"', terminal: screen.size(), env: { TERM: "xterm-256color" } };
-    const shell = attach(base + "/exec", exec, AbortSignal.any([signal, hangUp.signal]), (data) => screen.write(data));
+    /** Firefox throws for a frame that has left the page. @param {Uint8Array | string} data */
+    const show = (data) => void (frame.isConnected && screen.write(data));
+    const shell = attach(base + "/exec", exec, AbortSignal.any([signal, hangUp.signal]), show);
     screen.onInput = shell.input;
     screen.onResize = () => shell.control(screen.size());
     screen.focus();
@@ -19,7 +21,7 @@ export function terminal(base, signal) {
     fill(button, "End the shell").onclick = () => hangUp.abort();
     button.hidden = false;
     const exit = await shell.exit;
-    screen.write("\r\n");
+    show("\r\n");
     fill(state, hangUp.signal.aborted ? "The shell has ended." : exit.error ? `The shell has ended: ${exit.error}.` : `The shell has ended, with exit code ${exit.exitCode}.`);
     fill(button, "New shell").onclick = connect;
   }
