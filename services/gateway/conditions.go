@@ -81,6 +81,9 @@ func conditional(op huma.Operation) huma.Operation {
 // transactIfUnchanged calls write in a transaction, if the request's conditions hold there for the thing with this name.
 func (g *Gateway) transactIfUnchanged(ctx context.Context, kind versioned, project, name string, write func(store.Queries) error) error {
 	conditions, _ := ctx.Value(conditionsKey{}).(etag.Conditions)
+	if !conditions.Any() {
+		return g.Store.Transact(ctx, write)
+	}
 	return g.Store.Transact(ctx, func(q store.Queries) error {
 		tag := ""
 		if version, err := kind.Version(ctx, q, project, name); err == nil {

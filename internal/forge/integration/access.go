@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/forge"
+	"github.com/drydock/drydock/internal/forge/driver"
 	"github.com/drydock/drydock/internal/sandbox/egress"
 )
 
@@ -86,17 +88,32 @@ func (a Access) covers(path string, patterns ...string) bool {
 	return score > 0
 }
 
-// onEach returns what do says of each repository.
-func onEach(paths []string, do func(path string) error) []error {
-	failures := make([]error, len(paths))
+// failure is why a repository, or a pattern, was of no use.
+type failure struct{ path, why string }
+
+// onEach calls do for each repository, and returns those where it worked. A pattern that matches nothing is a
+// failure. An archived repository is one only if it was named.
+func (c covered) onEach(do func(path string) error) (worked []string, failures []failure) {
+	paths := c.all()
+	errs := make([]error, len(paths))
 	var group errgroup.Group
 	group.SetLimit(atOnce)
 	for n, path := range paths {
 		group.Go(func() error {
-			failures[n] = do(path)
+			errs[n] = do(path)
 			return nil
 		})
 	}
 	_ = group.Wait()
-	return failures
+	for _, pattern := range c.unmatched {
+		failures = append(failures, failure{pattern, "it matches no repository that the credential can see"})
+	}
+	for n, err := range errs {
+		if err == nil {
+			worked = append(worked, paths[n])
+		} else if n < len(c.named) || !errors.Is(err, driver.ErrArchived) {
+			failures = append(failures, failure{paths[n], err.Error()})
+		}
+	}
+	return worked, failures
 }

@@ -2,8 +2,6 @@ package integration
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -35,23 +33,17 @@ func (a Access) Try(ctx context.Context, repositories ...string) (result api.Int
 	if err != nil {
 		return result, err
 	}
+	var failures []failure
+	result.Repositories, failures = c.onEach(func(path string) error { return a.tryRepository(ctx, empty, path) })
 	var faults []string
-	for _, pattern := range c.unmatched {
-		faults = append(faults, pattern+": it matches no repository that the credential can see")
-	}
-	paths := c.all()
-	for n, err := range onEach(paths, func(path string) error { return a.tryRepository(ctx, empty, path) }) {
-		if err == nil {
-			result.Repositories = append(result.Repositories, paths[n])
-		} else if n < len(c.named) || !errors.Is(err, driver.ErrArchived) {
-			faults = append(faults, fmt.Sprintf("%s: %v", paths[n], err))
-		}
+	for _, f := range failures {
+		faults = append(faults, f.path+": "+f.why)
 	}
 	if len(faults) == 0 && len(result.Repositories) == 0 {
 		faults = append(faults, "all that it covers is archived")
 	}
 	if len(faults) > 0 {
-		return result, problem.New(http.StatusFailedDependency, "integration %q works on %d of the %d repositories tried:\n%s", a.Name, len(result.Repositories), len(paths), strings.Join(faults, "\n"))
+		return result, problem.New(http.StatusFailedDependency, "integration %q works on %d of the %d repositories tried:\n%s", a.Name, len(result.Repositories), len(c.all()), strings.Join(faults, "\n"))
 	}
 	result.Untried = c.more
 	return result, nil

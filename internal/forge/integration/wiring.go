@@ -3,7 +3,6 @@ package integration
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -90,16 +89,13 @@ func (a Access) Wire(ctx context.Context, t trigger.Trigger, asked api.Wiring) (
 		return made, nil, input.Refuse("repositories", "the integration covers more than %d; name some, or make one webhook for the whole organization on the forge", maxMatches)
 	}
 	made, failures = Wiring{Server: server.String(), Made: map[string]string{}}, map[string]string{}
-	for _, pattern := range c.unmatched {
-		failures[pattern] = "it matches no repository that the credential can see"
+	hook := made.hook(t)
+	worked, failed := c.onEach(func(path string) error { return a.setHook(ctx, path, hook) })
+	for _, path := range worked {
+		made.Made[path] = made.digest(t)
 	}
-	paths := c.all()
-	for n, err := range onEach(paths, func(path string) error { return a.setHook(ctx, path, made.hook(t)) }) {
-		if err == nil {
-			made.Made[paths[n]] = made.digest(t)
-		} else if n < len(c.named) || !errors.Is(err, driver.ErrArchived) {
-			failures[paths[n]] = err.Error()
-		}
+	for _, f := range failed {
+		failures[f.path] = f.why
 	}
 	return made, failures, nil
 }

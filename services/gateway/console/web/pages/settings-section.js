@@ -24,12 +24,15 @@ export const rowAction = (verb, name, work) => action(verb, work, { class: "smal
 export const deleteAction = (name, path, consequence, verb = "Delete") =>
   action(verb, () => confirmThen(`${verb} ${name}?`, consequence, verb, () => send("DELETE", path).then(refresh)), { class: "small quiet danger", "aria-label": `${verb} ${name}` });
 
+/** @param {string} label @param {Child} content */
+export const labelled = (label, content) => h("div", { class: "field" }, h("strong", {}, label), content);
+
 /** @param {string} title @param {[label: string, value: string][]} values */
 export function showOnce(title, values) {
   const dialog = new Dialog();
   dialog.show(title, [
     notice("warn", "Copy it now. It is not shown again."),
-    values.map(([label, value]) => h("div", { class: "field" }, h("strong", {}, label), copyable(value))),
+    values.map(([label, value]) => labelled(label, copyable(value))),
     h("div", { class: "form-actions" }, h("button", { class: "primary", onclick: () => dialog.close() }, "Done")),
   ]);
 }

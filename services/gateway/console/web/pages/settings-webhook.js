@@ -6,9 +6,7 @@ import { confirmThen, Dialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { Form } from "../ui/form.js";
 import { notice } from "../ui/widgets.js";
-
-/** @param {string} label @param {Child} content */
-const labelled = (label, content) => h("div", { class: "field" }, h("strong", {}, label), content);
+import { labelled } from "./settings-section.js";
 
 /** @param {API.Webhook} w @param {(made: API.Webhook) => void} done @param {string} path */
 function makingForm(w, path, done) {
