@@ -86,6 +86,7 @@ func TestLongOutputIsCutAndKeptForTheSession(t *testing.T) {
 	equal(t, direct.EndSession(ctx, id), nil)
 	direct.sh("test ! -e .tmp/" + id)
 	_, err := s.Exec(ctx, workspace.Exec{Command: order.Shell("true")})
+	Contains(t, fmt.Sprint(err), "no session")
 	equal(t, problem.Is(err, 404), true)
 }
 

@@ -117,5 +117,12 @@ func (l *Lifecycle) openTransport(ctx context.Context, w hosting.Record) http.Ro
 
 // Every call has a connection of its own, so each finds the workspace wherever it is by then.
 func transportOver(dial func(ctx context.Context, network, address string) (net.Conn, error)) http.RoundTripper {
-	return &http.Transport{DialContext: dial, DisableKeepAlives: true, DisableCompression: true}
+	dialCall := func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return newCallConn(conn), nil
+	}
+	return &http.Transport{DialContext: dialCall, DisableKeepAlives: true, DisableCompression: true}
 }

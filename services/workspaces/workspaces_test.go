@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -64,16 +65,23 @@ func (s service) create() (workspace.Workspace, error) {
 	return s.Create(s.t.Context(), project, request)
 }
 
-// call makes a caller's request to its host.
-func (s service) call(method, target, body string) string {
+// answer makes a caller's request to its host.
+func (s service) answer(method, target, body string, header http.Header) *httptest.ResponseRecorder {
 	request := httptest.NewRequestWithContext(s.t.Context(), method, target, strings.NewReader(body))
+	maps.Copy(request.Header, header)
+	answer := httptest.NewRecorder()
 	proxy, err := s.Proxy(s.t.Context(), project, "w", request.URL.Path, true)
 	if err != nil {
-		s.t.Error(err)
-		return ""
+		problem.Write(answer, err)
+		return answer
 	}
-	answer := httptest.NewRecorder()
 	proxy.ServeHTTP(answer, request)
+	return answer
+}
+
+// call is answer for a request that has to succeed.
+func (s service) call(method, target, body string) string {
+	answer := s.answer(method, target, body, nil)
 	if answer.Code >= http.StatusMultipleChoices {
 		s.t.Errorf("%s %s: %d %s", method, target, answer.Code, answer.Body)
 	}

@@ -127,7 +127,12 @@ func (e *end) join(peer string) net.Conn {
 				_ = conn.Publish(peer, nil)
 				return
 			}
-			if reply, err := conn.RequestWithContext(e.alive, peer, piece[:n]); err != nil || len(reply.Data) > 0 {
+			reply, err := conn.RequestWithContext(e.alive, peer, piece[:n])
+			if err != nil {
+				return
+			}
+			if refused := len(reply.Data) > 0; refused { // The other end has closed, and its last piece may still be unread.
+				sleep.For(e.alive, requestTimeout)
 				return
 			}
 		}
