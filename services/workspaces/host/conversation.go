@@ -93,15 +93,22 @@ func (s *space) promptFile(session string, number int) string {
 type accepted struct {
 	who  session
 	talk *talk
+	done func() // Ends its place among what is at work.
 }
 
 // acceptPrompt stores a prompt before its turn comes, so that even a crash leaves word of it.
-func (s *space) acceptPrompt(ctx context.Context, id, by, text string) (_ context.Context, a accepted, err error) {
+func (s *space) acceptPrompt(ctx context.Context, caller session, text string) (_ context.Context, a accepted, err error) {
+	id := caller.ID
 	if ctx, a.talk, err = s.startTalking(ctx, id); err != nil {
+		return nil, a, err
+	}
+	if a.done, err = s.beginWork("the turn", caller); err != nil {
+		s.endTalking(id)
 		return nil, a, err
 	}
 	defer func() {
 		if err != nil {
+			a.done()
 			s.endTalking(id)
 		}
 	}()
@@ -109,7 +116,7 @@ func (s *space) acceptPrompt(ctx context.Context, id, by, text string) (_ contex
 		return nil, a, err
 	}
 	a.who.Turns++
-	p := workspace.Prompt{Number: a.who.Turns, Text: s.job.Secrets.Mask(text), By: by, StartedAt: time.Now().UTC()}
+	p := workspace.Prompt{Number: a.who.Turns, Text: s.job.Secrets.Mask(text), By: caller.sender, StartedAt: time.Now().UTC()}
 	a.talk.mu.Lock()
 	a.talk.prompt = p
 	a.talk.mu.Unlock()
@@ -125,7 +132,7 @@ func (s *space) acceptPrompt(ctx context.Context, id, by, text string) (_ contex
 
 // prompt has a session's agent take its next turn while the caller waits.
 func (s *space) prompt(ctx context.Context, who session, e workspace.Exec, out io.Writer) (workspace.Exit, error) {
-	ctx, a, err := s.acceptPrompt(ctx, who.ID, who.sender, e.Prompt)
+	ctx, a, err := s.acceptPrompt(ctx, who, e.Prompt)
 	if err != nil {
 		return workspace.Exit{}, err
 	}
@@ -135,7 +142,7 @@ func (s *space) prompt(ctx context.Context, who session, e workspace.Exec, out i
 // startPrompt has it take a turn that goes on without the caller, and keeps the workspace awake.
 func (s *space) startPrompt(who session, e workspace.Exec) (workspace.Exit, error) {
 	ctx, release := s.bound(context.Background())
-	ctx, a, err := s.acceptPrompt(ctx, who.ID, who.sender, e.Prompt)
+	ctx, a, err := s.acceptPrompt(ctx, who, e.Prompt)
 	if err != nil {
 		release()
 		return workspace.Exit{}, err
@@ -151,6 +158,7 @@ func (s *space) startPrompt(who session, e workspace.Exec) (workspace.Exit, erro
 
 func (s *space) carryOut(ctx context.Context, a accepted, e workspace.Exec, out io.Writer) (workspace.Exit, error) {
 	defer s.endTalking(a.who.ID)
+	defer a.done()
 	own := a.who.turn("prompt", e.Prompt)
 	own.Unfinished = true // Until it is known to have ended well, which a crash never tells.
 	exit, err := s.execute(ctx, own, patient, e, func(ctx context.Context) (int, error) {

@@ -45,10 +45,24 @@ func check(who session, e *workspace.Exec) error {
 
 // perform runs a command or a prompt as one turn. cmd holds its streams.
 func (s *space) perform(ctx context.Context, who session, e workspace.Exec, cmd sandbox.Command) (workspace.Exit, error) {
+	if e.Prompt != "" {
+		return s.prompt(ctx, who, e, cmd.Stdout)
+	}
+	what := "a command"
+	if cmd.Terminal != nil {
+		what = "a terminal"
+	}
+	done, err := s.beginWork(what, who)
+	if err != nil {
+		return workspace.Exit{}, err
+	}
+	defer done()
+	return s.runCommand(ctx, who, e, cmd)
+}
+
+func (s *space) runCommand(ctx context.Context, who session, e workspace.Exec, cmd sandbox.Command) (workspace.Exit, error) {
 	t, p := who.turn("exec", e.Command.String()), patient
 	switch {
-	case e.Prompt != "":
-		return s.prompt(ctx, who, e, cmd.Stdout)
 	case e.Background:
 		t.Operation, p = "background", lasting
 	case cmd.Terminal != nil:
@@ -69,25 +83,12 @@ func (s *space) startInBackground(who session, e workspace.Exec) (workspace.Exit
 	if e.Prompt != "" {
 		return s.startPrompt(who, e)
 	}
-	return workspace.Exit{Process: s.startProcess(who, e)}, nil
-}
-
-// noteAtWork lists a turn among those that suspending would stop, until done is called.
-func (s *space) noteAtWork(t *turn) (done func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.atWork[t] = cmp.Or(map[string]string{"prompt": "the turn", "shell": "a terminal"}[t.Operation], "a command") + " of " + t.Agent
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.atWork, t)
-	}
+	started, err := s.startProcess(who, e)
+	return workspace.Exit{Process: started}, err
 }
 
 // execute takes the turn of a command or a prompt, within its time. work returns an exit code.
 func (s *space) execute(ctx context.Context, t *turn, p pace, e workspace.Exec, work func(context.Context) (int, error)) (exit workspace.Exit, err error) {
-	done := s.noteAtWork(t)
-	defer done()
 	t.isCommand = true
 	if e.Exclusive {
 		p = exclusive

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -14,7 +13,6 @@ import (
 	"time"
 
 	"github.com/drydock/drydock/internal/base/atomicfile"
-	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/dirlock"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/base/tree"
@@ -197,43 +195,23 @@ func (h *Host) wake(ctx context.Context, c call) (any, error) {
 }
 
 func (h *Host) suspend(ctx context.Context, c call) (any, error) {
-	if c.query("ifIdle") == "true" {
-		if err := h.refuseIfAtWork(c.dir); err != nil {
-			return nil, err
-		}
-	}
-	s, err := h.close(ctx, c.dir)
+	s, err := h.close(ctx, c.dir, c.query("ifIdle") == "true")
 	if s == nil || err != nil {
 		return nil, err
 	}
 	return nil, s.errUnsaved()
 }
 
-func (h *Host) refuseIfAtWork(dir string) error {
-	h.mu.Lock()
-	s := h.open[dir]
-	h.mu.Unlock()
-	if s == nil {
-		return nil
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.atWork) == 0 {
-		return nil
-	}
-	return problem.Conflict("suspending would stop %s", clip.Some(slices.Sorted(maps.Values(s.atWork))))
-}
-
 // close ends the workspace that is open in a directory, if there is one, and returns it once it has closed.
-func (h *Host) close(ctx context.Context, dir string) (*space, error) {
+func (h *Host) close(ctx context.Context, dir string, onlyIfIdle bool) (*space, error) {
 	h.mu.Lock()
 	s := h.open[dir]
-	if s != nil {
-		s.end(errSuspended)
-	}
 	h.mu.Unlock()
 	if s == nil {
 		return nil, nil
+	}
+	if err := s.suspend(onlyIfIdle); err != nil {
+		return nil, err
 	}
 	select {
 	case <-s.closed:
@@ -244,7 +222,7 @@ func (h *Host) close(ctx context.Context, dir string) (*space, error) {
 }
 
 func (h *Host) delete(ctx context.Context, c call) (any, error) {
-	if _, err := h.close(ctx, c.dir); err != nil {
+	if _, err := h.close(ctx, c.dir, false); err != nil {
 		return nil, err
 	}
 	// A creation that was just given up takes a moment to let go.

@@ -20,7 +20,11 @@ type process struct {
 	ended chan struct{}
 }
 
-func (s *space) startProcess(who session, e workspace.Exec) *workspace.Process {
+func (s *space) startProcess(who session, e workspace.Exec) (*workspace.Process, error) {
+	done, err := s.beginWork("a command", who)
+	if err != nil {
+		return nil, err
+	}
 	ctx, stop := s.bound(context.Background())
 	p := &process{stop: stop, ended: make(chan struct{}), Process: workspace.Process{
 		ID: workspace.NewID("proc"), Session: who.ID, Command: e.Command.String(), Output: s.outputFile(who.ID, "log"), StartedAt: time.Now().UTC(),
@@ -38,7 +42,8 @@ func (s *space) startProcess(who session, e workspace.Exec) *workspace.Process {
 		defer close(p.ended)
 		defer stop()
 		const redirect = `mkdir -p "${0%/*}" && exec "$@" >"$0" 2>&1`
-		exit, err := s.perform(ctx, who, e, sandbox.Command{Argv: append([]string{"/bin/sh", "-c", redirect, sandbox.Workspace + "/" + p.Output}, e.Command.Argv()...)})
+		exit, err := s.runCommand(ctx, who, e, sandbox.Command{Argv: append([]string{"/bin/sh", "-c", redirect, sandbox.Workspace + "/" + p.Output}, e.Command.Argv()...)})
+		done()
 		if err != nil && exit.ExitCode <= 0 {
 			exit.ExitCode = exitKilled
 		}
@@ -46,7 +51,7 @@ func (s *space) startProcess(who session, e workspace.Exec) *workspace.Process {
 		defer s.mu.Unlock()
 		p.ExitCode = &exit.ExitCode
 	}()
-	return &started
+	return &started, nil
 }
 
 func (s *space) listProcesses(context.Context, call) (any, error) {

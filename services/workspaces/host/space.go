@@ -71,7 +71,7 @@ type space struct {
 	mu        sync.Mutex
 	processes []*process
 	talking   map[string]*talk // By session.
-	atWork    map[*turn]string // The commands and prompts that have not ended, each as a person would name it.
+	atWork    []string         // The commands and prompts that have not ended, each as a person would name it.
 }
 
 // lock takes a workspace's directory, and reads its definition.
@@ -190,7 +190,7 @@ func (h *Host) start(dir string, l *lease) (*space, error) {
 	if err != nil {
 		return nil, errors.Join(err, held.Close())
 	}
-	s := &space{Definition: d, host: h, dir: dir, lease: l, ready: make(chan struct{}), closed: make(chan struct{}), talking: map[string]*talk{}, atWork: map[*turn]string{}}
+	s := &space{Definition: d, host: h, dir: dir, lease: l, ready: make(chan struct{}), closed: make(chan struct{}), talking: map[string]*talk{}}
 	s.pulled.Store(d.Pulled)
 	s.alive, s.end = context.WithCancelCause(context.Background())
 	s.idle = time.AfterFunc(time.Duration(d.Idle), func() {
