@@ -83,10 +83,8 @@ func TestAListFollowsTheProjectThatIsSignedInTo(t *testing.T) {
 	Lacks(t, b.text("main"), "Of the first project")
 }
 
-func TestStartingAgainAfterALostAnswerStartsOneRun(t *testing.T) {
-	t.Parallel()
-	source, forge := HostRepo(t, Files{"file": "one\n"})
-	s := serve(t, forge)
+// losingAnswers signs a browser in through a proxy that drops the answer to the next POST once it is told to.
+func losingAnswers(t *testing.T, s *Server) (*browser, *atomic.Bool) {
 	var loseAnswer atomic.Bool
 	proxy := proxyTo(t, s.URL)
 	lossy := listen(t, func(w http.ResponseWriter, r *http.Request) {
@@ -97,15 +95,23 @@ func TestStartingAgainAfterALostAnswerStartsOneRun(t *testing.T) {
 		}
 		proxy.ServeHTTP(w, r)
 	})
+	b := newBrowser(t, "http://"+lossy)
+	b.expect(504)
+	b.signIn(AdminToken)
+	return b, &loseAnswer
+}
+
+func TestStartingAgainAfterALostAnswerStartsOneRun(t *testing.T) {
+	t.Parallel()
+	source, forge := HostRepo(t, Files{"file": "one\n"})
+	s := serve(t, forge)
+	b, loseAnswer := losingAnswers(t, s)
 	runs := func(count int) {
 		t.Helper()
 		if got := strings.Count(s.Do(AdminToken, "GET /v1/runs", "").Body, `"title"`); got != count {
 			t.Errorf("there are %d runs, want %d", got, count)
 		}
 	}
-	b := newBrowser(t, "http://"+lossy)
-	b.expect(504)
-	b.signIn(AdminToken)
 	b.open("/runs/new")
 	b.write("Task", "Rename the field idempotencyKey: it is too long")
 	b.write("Repository", source["repository"].(string))
@@ -127,4 +133,37 @@ func TestStartingAgainAfterALostAnswerStartsOneRun(t *testing.T) {
 	b.click("Run again")
 	eval[bool](b, "user.until(() => !document.body.innerText.includes(%s))", first)
 	runs(2)
+}
+
+func TestALostAnswerDoublesNoWorkspaceAndNoPrompt(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	want(t, s.Do(AdminToken, "PUT /v1/templates/t", JSON(Order{"name": "Plain"})), 200)
+	b, loseAnswer := losingAnswers(t, s)
+	twice := func(button string) {
+		t.Helper()
+		loseAnswer.Store(true)
+		b.click(button)
+		b.see("The server is back now")
+		b.click(button)
+	}
+	b.open("/workspaces")
+	b.click("New workspace")
+	b.write("Name", "w")
+	b.click("Create workspace")
+	b.see("Running")
+
+	b.click("Fork")
+	b.write("Name", "copy") // A second one would be refused for its name.
+	twice("Create fork")
+	b.see("from ws_")
+
+	want(t, s.Do(AdminToken, "POST /v1/workspaces/w/sessions", JSON(Order{"agent": Order{"type": "command", "command": "true"}})), 200)
+	b.open("/workspaces/w?tab=sessions")
+	b.write("Prompt", "only once")
+	twice("Send")
+	eval[bool](b, "user.until(() => document.querySelector('textarea').value === '')")
+	session := regexp.MustCompile(`ses_\w+`).FindString(s.Do(AdminToken, "GET /v1/workspaces/w/sessions", "").Body)
+	prompts := want(t, s.Do(AdminToken, "GET /v1/workspaces/w/sessions/"+session+"/prompts", ""), 200, "only once")
+	Lacks(t, prompts.Body, `"number":2`)
 }

@@ -88,6 +88,25 @@ func TestATurnGoesOnWithoutItsCallerAndSaysHowItEnded(t *testing.T) {
 	}
 }
 
+func TestAPromptThatIsSentAgainWithItsKeyIsGivenOnce(t *testing.T) {
+	t.Parallel()
+	w := newSpace(t, nil)
+	session := w.scripted()
+	send := func(key string) string {
+		const prompt = `{"prompt": "echo turn >>turns; until test -e go; do sleep 0.05; done", "background": true}`
+		return w.want(200, "POST /exec", prompt, workspace.SessionHeader, session, "Idempotency-Key", key).Body
+	}
+	first := send("one")
+	equal(t, send("one"), first)
+	w.write("go", "")
+	w.endedPrompt(session, 1)
+	w.want(204, "POST /suspend?ifIdle=true", "")
+	equal(t, send("one"), first)
+	Contains(t, send("two"), `"prompt":2`)
+	w.endedPrompt(session, 2)
+	equal(t, w.sh("cat turns"), "turn\nturn")
+}
+
 func TestAFileIsWrittenOnlyAsItWasRead(t *testing.T) {
 	t.Parallel()
 	w := newSpace(t, Files{"data.json": "{}"})

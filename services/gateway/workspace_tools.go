@@ -79,6 +79,12 @@ func (g *Gateway) toolRoutes() {
 		if path == "/files" && method != http.MethodGet {
 			op = conditional(op)
 		}
+		if t.id == "exec" {
+			op.Parameters = append(op.Parameters, &huma.Param{
+				Name: "Idempotency-Key", In: "header", Schema: &huma.Schema{Type: huma.TypeString},
+				Description: "A prompt in the background is not given again if it and its key are the session's last.",
+			})
+		}
 		before, rest, hasParameter := strings.Cut(path, "{")
 		parameter, after, _ := strings.Cut(rest, "}")
 		if hasParameter {

@@ -19,11 +19,11 @@ import (
 // Workspaces is the service behind the routes of persistent workspaces. A name may be an id.
 type Workspaces interface {
 	ChangeSoFar(ctx context.Context, r store.Record, attempt int) (run.Change, error)
-	Create(ctx context.Context, project string, document []byte) (workspace.Workspace, error)
+	Create(ctx context.Context, project, idempotencyKey string, document []byte) (workspace.Workspace, error)
 	List(ctx context.Context, project string) ([]workspace.Workspace, error)
 	Get(ctx context.Context, project, name string) (workspace.Workspace, error)
 	Delete(ctx context.Context, project, name string) error
-	Fork(ctx context.Context, project, name string, own workspace.Fork) (workspace.Workspace, error)
+	Fork(ctx context.Context, project, name, idempotencyKey string, own workspace.Fork) (workspace.Workspace, error)
 	Discard(ctx context.Context, project, name string) error
 	Pull(ctx context.Context, project, name, session string, to order.Revision) (workspace.Pulled, error)
 	Submission(ctx context.Context, project, name string, s workspace.Submission) (*bus.Submission, error)
@@ -31,9 +31,19 @@ type Workspaces interface {
 	Proxy(ctx context.Context, project, name, path string, mayWake bool) (http.Handler, error)
 }
 
-// idDocument is about a thing with an id, and has a body that is YAML or JSON, or none.
-type idDocument struct {
+// MakeOnce is for a route that makes a workspace. It is exported, as embedded parameters must be.
+type MakeOnce struct {
+	Key string `header:"Idempotency-Key" doc:"The same request with the same key gives the same workspace."`
+}
+
+type createWorkspaceInput struct {
+	MakeOnce
+	RawBody []byte `contentType:"application/yaml"`
+}
+
+type forkInput struct {
 	IDPath
+	MakeOnce
 	Stream
 }
 
@@ -42,8 +52,8 @@ func (g *Gateway) workspaceRoutes() {
 	route(g, access.Submit, "POST /v1/workspaces", huma.Operation{
 		OperationID: "createWorkspace", Summary: "Create a workspace, and answer when it is ready", DefaultStatus: http.StatusCreated,
 		RequestBody: document[workspace.Request](g), SkipValidateBody: true,
-	}, func(ctx context.Context, project string, in *rawDocument) (*body[workspace.Workspace], error) {
-		return reply(g.Workspaces.Create(ctx, project, in.RawBody))
+	}, func(ctx context.Context, project string, in *createWorkspaceInput) (*body[workspace.Workspace], error) {
+		return reply(g.Workspaces.Create(ctx, project, in.Key, in.RawBody))
 	})
 	route(g, access.Read, "GET /v1/workspaces", huma.Operation{OperationID: "listWorkspaces", Summary: "List the workspaces, oldest first"},
 		func(ctx context.Context, project string, _ *none) (*body[[]workspace.Workspace], error) {
@@ -73,12 +83,12 @@ func (g *Gateway) workspaceRoutes() {
 	}, g.submitWorkspace)
 }
 
-func (g *Gateway) fork(ctx context.Context, project string, in *idDocument) (*body[workspace.Workspace], error) {
+func (g *Gateway) fork(ctx context.Context, project string, in *forkInput) (*body[workspace.Workspace], error) {
 	var own workspace.Fork
 	if err := input.DecodeBody(in.request.Body, &own); err != nil {
 		return nil, err
 	}
-	return reply(g.Workspaces.Fork(ctx, project, in.ID, own))
+	return reply(g.Workspaces.Fork(ctx, project, in.ID, in.Key, own))
 }
 
 func (g *Gateway) pull(ctx context.Context, project string, in *toolInput) (*body[workspace.Pulled], error) {

@@ -23,7 +23,7 @@ import (
 const defaultIdle = order.Duration(10 * time.Minute)
 
 // Create makes the workspace that a workspace.Request, in YAML or JSON, asks for, and returns when it is ready.
-func (l *Lifecycle) Create(ctx context.Context, project string, document []byte) (none workspace.Workspace, err error) {
+func (l *Lifecycle) Create(ctx context.Context, project, idempotencyKey string, document []byte) (none workspace.Workspace, err error) {
 	var request workspace.Request
 	file, err := input.Decode("", document, &request)
 	if err != nil {
@@ -52,6 +52,7 @@ func (l *Lifecycle) Create(ctx context.Context, project string, document []byte)
 			ID: d.ID, Template: t.ID, Provider: t.ProviderID, Source: d.Order.WorkspaceSource.String(), Parent: request.Run, StatePath: d.StatePath, TmpPath: d.TmpPath,
 		},
 		Dir: filepath.Join(home, d.ID), Upload: d.Order.WorkspaceSource.Upload, Blobs: d.Order.Documents(),
+		Key: hosting.KeyOf(idempotencyKey, document),
 	}
 	for _, name := range d.Order.SecretNames() {
 		w.Secrets = append(w.Secrets, name)
@@ -111,13 +112,14 @@ func (l *Lifecycle) defineFromRun(ctx context.Context, request workspace.Request
 }
 
 // Fork copies a workspace, with its files and its history.
-func (l *Lifecycle) Fork(ctx context.Context, project, name string, own workspace.Fork) (none workspace.Workspace, err error) {
+func (l *Lifecycle) Fork(ctx context.Context, project, name, idempotencyKey string, own workspace.Fork) (none workspace.Workspace, err error) {
 	parent, err := l.usable(ctx, project, name)
 	if err != nil {
 		return none, err
 	}
 	w := parent
 	w.ID, w.Parent = workspace.NewID("ws"), parent.ID
+	w.Key = hosting.KeyOf(idempotencyKey, parent.ID, own)
 	w.Dir = filepath.Join(filepath.Dir(parent.Dir), w.ID)
 	return l.establish(ctx, project, w, own, func(w hosting.Record, base *string) error {
 		return l.ask(ctx, parent, parent.ID+"/fork?id="+w.ID, nil, base)
@@ -125,6 +127,7 @@ func (l *Lifecycle) Fork(ctx context.Context, project, name string, own workspac
 }
 
 // establish records a new workspace, has a host make it, and wakes it. After an error nothing is left.
+// If the same request has made one before, it returns that.
 func (l *Lifecycle) establish(ctx context.Context, project string, w hosting.Record, own workspace.Fork, build func(hosting.Record, *string) error) (none workspace.Workspace, err error) {
 	var ps input.Problems
 	if own.Name != "" {
@@ -143,22 +146,20 @@ func (l *Lifecycle) establish(ctx context.Context, project string, w hosting.Rec
 		}
 	}
 	w.Name, w.Phase, w.CreatedAt, w.ExpiresAt = own.Name, workspace.Pending, time.Now().UTC(), time.Time{}
-	err = l.Store.Transact(ctx, func(q store.Queries) error {
-		if err := l.hasRoom(ctx, q, project); err != nil {
+	var earlier hosting.Record
+	err = l.Store.Transact(ctx, func(q store.Queries) (err error) {
+		if earlier, err = madeByKey(ctx, q, project, w.Key); err != nil || earlier.ID != "" {
 			return err
 		}
-		if w.Name != "" {
-			if other, err := catalog.Names.Get(ctx, q, project, w.Name); !problem.Refused(err) {
-				return cmp.Or(err, error(problem.Conflict("name: %s is already called %q", other, w.Name)))
-			}
-			if err := catalog.Names.Put(ctx, q, project, w.Name, w.ID); err != nil {
-				return err
-			}
-		}
-		return catalog.Workspaces.Put(ctx, q, project, w.ID, w)
+		return l.record(ctx, q, project, w)
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return none, err
+	case earlier.Phase == workspace.Pending:
+		return none, problem.Conflict("the same request is still creating %s; wait for it, or delete it if it has failed", earlier.ID)
+	case earlier.ID != "":
+		return l.show(ctx, earlier), nil
 	}
 	if err = build(w, &w.BaseCommit); err == nil {
 		w.Phase = workspace.Suspended
@@ -174,6 +175,36 @@ func (l *Lifecycle) establish(ctx context.Context, project string, w hosting.Rec
 		w.Phase = workspace.Running
 	}
 	return w.Workspace, nil
+}
+
+// madeByKey returns the workspace that has a Key, or else a zero one.
+func madeByKey(ctx context.Context, q store.Queries, project, key string) (none hosting.Record, err error) {
+	if key == "" {
+		return none, nil
+	}
+	all, err := catalog.Workspaces.Values(ctx, q, project)
+	for _, w := range all {
+		if w.Key == key && !isToBeDeleted(w) {
+			return w, nil
+		}
+	}
+	return none, err
+}
+
+// record stores a new workspace, if the project has room for it and its name is free.
+func (l *Lifecycle) record(ctx context.Context, q store.Queries, project string, w hosting.Record) error {
+	if err := l.hasRoom(ctx, q, project); err != nil {
+		return err
+	}
+	if w.Name != "" {
+		if other, err := catalog.Names.Get(ctx, q, project, w.Name); !problem.Refused(err) {
+			return cmp.Or(err, error(problem.Conflict("name: %s is already called %q", other, w.Name)))
+		}
+		if err := catalog.Names.Put(ctx, q, project, w.Name, w.ID); err != nil {
+			return err
+		}
+	}
+	return catalog.Workspaces.Put(ctx, q, project, w.ID, w)
 }
 
 func (l *Lifecycle) hasRoom(ctx context.Context, q store.Queries, project string) error {

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -62,7 +63,7 @@ func (s service) create() (workspace.Workspace, error) {
 	if err != nil {
 		return workspace.Workspace{}, err
 	}
-	return s.Create(s.t.Context(), project, request)
+	return s.Create(s.t.Context(), project, "", request)
 }
 
 // answer makes a caller's request to its host.
@@ -107,6 +108,32 @@ func TestOfThoseWhoAskForOneNameAtOnceOneGetsIt(t *testing.T) {
 	}
 }
 
+func TestTheSameRequestWithTheSameKeyMakesOneWorkspace(t *testing.T) {
+	s := newService(t)
+	request, err := json.Marshal(workspace.Request{WorkspaceSource: &s.source})
+	statetest.Must(t, err)
+	id := func(w workspace.Workspace, err error) string {
+		t.Helper()
+		statetest.Must(t, err)
+		return w.ID
+	}
+	create := func(key string) string { return id(s.Create(t.Context(), project, key, request)) }
+	fork := func(of, key, name string) string {
+		return id(s.Fork(t.Context(), project, of, key, workspace.Fork{Name: name}))
+	}
+	first := create("k")
+	named := fork(first, "k", "copy")
+	if create("k") != first || fork(first, "k", "copy") != named {
+		t.Error("a repeated request got another workspace")
+	}
+	all := []string{first, named, fork(first, "k", ""), fork(named, "k", ""), fork(first, "", ""), create("other"), create(""), create("")}
+	statetest.Must(t, s.Delete(t.Context(), project, first))
+	all = append(all, create("k"))
+	if distinct := slices.Compact(slices.Sorted(slices.Values(all))); len(distinct) != len(all) {
+		t.Errorf("different requests share a workspace: %q", all)
+	}
+}
+
 func TestWritersAtOnceEachGetACommitOfTheirOwnFile(t *testing.T) {
 	const writers = 6
 	s := newService(t)
@@ -135,7 +162,7 @@ func TestAForkGoesItsOwnWayAndCanBeSubmitted(t *testing.T) {
 	_, err := s.create()
 	statetest.Must(t, err)
 	s.call(http.MethodPut, "/files?path=before", "text")
-	_, err = s.Fork(t.Context(), project, "w", workspace.Fork{Name: "copy"})
+	_, err = s.Fork(t.Context(), project, "w", "", workspace.Fork{Name: "copy"})
 	statetest.Must(t, err)
 	s.call(http.MethodPut, "/files?path=after", "text")
 	statetest.Must(t, s.Delete(t.Context(), project, "w"))

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/drydock/drydock/internal/base/digest"
 	"github.com/drydock/drydock/pkg/order"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
@@ -46,6 +47,15 @@ type Record struct {
 	Upload  string   `json:"upload,omitempty"`
 	Secrets []string `json:"secrets,omitempty"` // Those that it needs to wake.
 	Blobs   []string `json:"blobs,omitempty"`   // The documents that its order names.
+	Key     string   `json:"key,omitempty"`     // Of the request that made it, by KeyOf.
+}
+
+// KeyOf names a request that came with an idempotency key, and is "" for one that did not.
+func KeyOf(idempotencyKey string, request ...any) string {
+	if idempotencyKey == "" {
+		return ""
+	}
+	return digest.Of(idempotencyKey, request)
 }
 
 // Expired reports whether its time is up.

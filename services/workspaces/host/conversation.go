@@ -15,6 +15,7 @@ import (
 	"github.com/drydock/drydock/internal/base/clip"
 	"github.com/drydock/drydock/internal/base/input"
 	"github.com/drydock/drydock/internal/job"
+	"github.com/drydock/drydock/internal/state/hosting"
 	"github.com/drydock/drydock/pkg/problem"
 	"github.com/drydock/drydock/pkg/run"
 	"github.com/drydock/drydock/pkg/workspace"
@@ -116,6 +117,7 @@ func (s *space) acceptPrompt(ctx context.Context, caller session, text string) (
 		return nil, a, err
 	}
 	a.who.Turns++
+	a.who.PromptKey = hosting.KeyOf(caller.key, text)
 	p := workspace.Prompt{Number: a.who.Turns, Text: s.job.Secrets.Mask(text), By: caller.sender, StartedAt: time.Now().UTC()}
 	a.talk.mu.Lock()
 	a.talk.prompt = p
@@ -141,6 +143,9 @@ func (s *space) prompt(ctx context.Context, who session, e workspace.Exec, out i
 
 // startPrompt has it take a turn that goes on without the caller, and keeps the workspace awake.
 func (s *space) startPrompt(who session, e workspace.Exec) (workspace.Exit, error) {
+	if who.key != "" && who.PromptKey == hosting.KeyOf(who.key, e.Prompt) {
+		return workspace.Exit{Prompt: who.Turns}, nil
+	}
 	ctx, release := s.bound(context.Background())
 	ctx, a, err := s.acceptPrompt(ctx, who, e.Prompt)
 	if err != nil {

@@ -27,8 +27,10 @@ type session struct {
 	workspace.Session
 	Turns        int         `json:"turns,omitempty"`
 	Conversation run.Session `json:"conversation,omitzero"` // Its files are in the box's home.
+	PromptKey    string      `json:"promptKey,omitempty"`   // Of its last prompt, if that was sent with an idempotency key.
 
 	sender string // Who is making a call as this session.
+	key    string // That call's idempotency key.
 }
 
 func (who session) turn(operation, summary string) *turn {
@@ -55,7 +57,7 @@ func (s *space) caller(c call) (session, error) {
 		return session{Session: workspace.Session{ID: id, Name: c.sender()}}, nil
 	}
 	who, err := s.session(id)
-	who.sender = c.sender()
+	who.sender, who.key = c.sender(), c.Header.Get("Idempotency-Key")
 	return who, err
 }
 

@@ -82,12 +82,15 @@ export const send = async (method, path, body, headers) => valueOf(await request
 /** The idempotency key of each request that has not had its answer. @type {Map<string, string>} */
 const unanswered = new Map();
 
-/** Posts what must not happen twice. If the answer is lost, sending the same again gets that answer. @param {string} path @param {unknown} [body] */
-export async function sendOnce(path, body) {
-  const asked = JSON.stringify([path, body]);
+/**
+ * Posts what must not happen twice. If the answer is lost, sending the same again gets that answer.
+ * @param {string} path @param {unknown} [body] @param {Record<string, string>} [headers]
+ */
+export async function sendOnce(path, body, headers) {
+  const asked = JSON.stringify([path, body, headers]);
   const once = unanswered.get(asked) ?? "console-" + crypto.getRandomValues(new Uint32Array(4)).join("-");
   unanswered.set(asked, once);
-  const answer = await send("POST", path, body, { "Idempotency-Key": once }).catch((error) => {
+  const answer = await send("POST", path, body, { ...headers, "Idempotency-Key": once }).catch((error) => {
     if (isProblem(error, 409)) unanswered.delete(asked); // The key may be what it conflicts with.
     throw error;
   });

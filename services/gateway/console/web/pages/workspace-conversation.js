@@ -1,5 +1,5 @@
 // A session's prompts, and what its agent made of them. The server has them all, so a turn goes on without this page.
-import { get, send, url } from "../api.js";
+import { get, send, sendOnce, url } from "../api.js";
 import { isProblem } from "../problem.js";
 import { action } from "../ui/action.js";
 import { fill, h } from "../ui/dom.js";
@@ -44,7 +44,7 @@ export class Conversation {
   #drawEntry() {
     const form = new Form({});
     fill(this.#entry, form.render(form.text("prompt", "Prompt", { rows: 3, required: true, hint: "The agent goes on if you leave this page." }), "Send", async ({ prompt }) => {
-      await send("POST", this.base + "/exec", { prompt, background: true }, { "Drydock-Session": this.session.id });
+      await sendOnce(this.base + "/exec", { prompt, background: true }, { "Drydock-Session": this.session.id });
       this.#drawEntry();
       this.#entry.querySelector("textarea")?.focus();
       await this.changed();

@@ -1,5 +1,5 @@
 // Creating a workspace.
-import { get, may, send, url } from "../api.js";
+import { get, may, sendOnce, url } from "../api.js";
 import { pause } from "../live.js";
 import { refusal } from "../problem.js";
 import { go } from "../router.js";
@@ -26,7 +26,7 @@ export async function createWorkspace(request) {
   const list = () => /** @type {Promise<API.Workspace[]>} */ (get("/v1/workspaces"));
   const earlier = new Set((await list()).map((w) => w.id));
   /** @type {Promise<API.Workspace>} */
-  const ready = send("POST", "/v1/workspaces", request);
+  const ready = sendOnce("/v1/workspaces", request);
   for (;;) {
     const made = await Promise.race([ready, pause(400).then(() => undefined)]);
     if (made) return go(url`/workspaces/${made.id}`);

@@ -1,4 +1,4 @@
-import { get, may, send, url } from "../api.js";
+import { get, may, send, sendOnce, url } from "../api.js";
 import { poll } from "../live.js";
 import { isProblem } from "../problem.js";
 import { go, remember } from "../router.js";
@@ -34,7 +34,7 @@ function actions(w, base, reload, saveFirst) {
     ];
   }, "Start the run", (body) => startRun(base + "/submit", body));
   const fork = () => ask("Fork this workspace", {}, (form) => form.text("name", "Name", { placeholder: "Optional", hint: "The fork gets a copy of the files and the history." }),
-    "Create fork", async (body) => go(url`/workspaces/${(await send("POST", base + "/fork", body)).id}`));
+    "Create fork", async (body) => go(url`/workspaces/${(await sendOnce(base + "/fork", body)).id}`));
   const remove = () => confirmThen(`Delete ${w.name || w.id}?`, "Its files and its history are deleted for good.", "Delete workspace", () => send("DELETE", base).then(() => go("/workspaces")));
   return [
     w.phase === "running" && action("Suspend", () => suspend(base, reload)),
