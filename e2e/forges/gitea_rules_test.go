@@ -48,13 +48,17 @@ func signedOverSSH(t *testing.T, p *project) {
 	integration := []string{"--type", "gitea", "--url", p.front, "--repo", p.name, "--replace"}
 	overSSH := proposing("ssh://git@"+p.SSH+"/"+p.name+".git", noting)
 
-	s.integrate(p.Tokens["bot"], append(integration, "--ssh-key", keyFile(t, key))...)
+	s.integrate(p.Tokens["bot"], append(integration, "--ssh-key", keyFile(t, NewSSHKey(t)), "--signing-key", keyFile(t, p.Trusted))...)
+	Contains(t, s.admin.Pipe("", "integration", "test", "forge").Stderr, "the ssh key cannot push to ssh://git@"+p.SSH)
+
+	s.integrate(p.Tokens["bot"], append(integration, "--ssh-key", keyFile(t, key), "--signing-key", "none")...)
 	unsigned := s.admin.Run(overSSH).Want(run.Error, run.ReasonForge)
 	Contains(t, unsigned.Message, "takes only signed commits", "--signing-key")
 	equal(t, "iterations", unsigned.Iterations, 0)
 
 	s.integrate(p.Tokens["bot"], append(integration, "--signing-key", keyFile(t, p.Trusted))...)
 	s.integrate(p.Tokens["bot"], integration...)
+	s.admin.Must("integration", "test", "forge")
 	p.meddle.Store(new(func(_ http.ResponseWriter, r *http.Request) bool {
 		if !strings.HasPrefix(r.URL.Path, "/api/") {
 			t.Errorf("git used HTTP: %s", r.URL)

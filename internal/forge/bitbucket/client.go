@@ -47,6 +47,16 @@ func (b *client) MayPush(ctx context.Context) (bool, error) {
 	return true, err
 }
 
+func (b *client) SSHAddress(ctx context.Context) (string, error) {
+	v, err := b.Get(ctx, b.repo)
+	for _, link := range v.At("links.clone").Items() {
+		if link.Text("name") == "ssh" {
+			return link.Text("href"), nil
+		}
+	}
+	return "", err
+}
+
 func (b *client) MayWrite(ctx context.Context, who driver.Account) (bool, error) {
 	if who.ID == "" {
 		return false, nil

@@ -33,6 +33,8 @@ type Client interface {
 	Author(ctx context.Context) (git.Person, error)
 	// MayPush reports whether the credential may write. It is true where the forge does not say. Its error may be ErrArchived.
 	MayPush(ctx context.Context) (bool, error)
+	// SSHAddress returns the repository's address over ssh, or "" if the forge gives none.
+	SSHAddress(ctx context.Context) (string, error)
 	// Obstacles returns a sentence, with its fix, for each of the repository's rules that the push would break.
 	// A rule that the credential may not read is left out.
 	Obstacles(ctx context.Context, p Push) ([]string, error)

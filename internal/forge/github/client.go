@@ -44,6 +44,12 @@ func (g *Client) MayPush(ctx context.Context) (bool, error) {
 	return v.Is("permissions.push") || !v.Is("permissions.pull"), err
 }
 
+// SSHAddress implements driver.Client.
+func (g *Client) SSHAddress(ctx context.Context) (string, error) {
+	v, err := g.Get(ctx, g.Repo)
+	return v.Text("ssh_url"), err
+}
+
 // MayWrite implements driver.Client.
 func (g *Client) MayWrite(ctx context.Context, who driver.Account) (bool, error) {
 	v, err := g.Get(ctx, g.Repo+"/collaborators/"+url.PathEscape(who.Login)+"/permission")

@@ -43,6 +43,11 @@ func (g *client) MayPush(ctx context.Context) (bool, error) {
 	return level == 0 || level >= developer, err
 }
 
+func (g *client) SSHAddress(ctx context.Context) (string, error) {
+	v, err := g.Get(ctx, g.project)
+	return v.Text("ssh_url_to_repo"), err
+}
+
 func (g *client) MayWrite(ctx context.Context, who driver.Account) (bool, error) {
 	if who.ID == "" {
 		return false, nil

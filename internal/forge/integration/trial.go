@@ -2,6 +2,8 @@ package integration
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -58,10 +60,7 @@ func (a Access) tryRepository(ctx context.Context, empty git.Repo, path string) 
 	if err != nil {
 		return err
 	}
-	remote, err := git.Connect(ctx, address, git.Access{Guard: a.Guard, Credential: func(context.Context, string) (string, string, error) {
-		user, password := grant.Login(address.Scheme == "ssh")
-		return user, password, nil
-	}})
+	remote, err := a.connect(ctx, grant, address)
 	if err != nil {
 		return err
 	}
@@ -76,5 +75,48 @@ func (a Access) tryRepository(ctx context.Context, empty git.Repo, path string) 
 		return err
 	}
 	push := driver.Push{Branch: run.BranchOf(run.NewID()), Base: base, Creates: true, Author: author, Committer: author, Signed: grant.SigningKey != ""}
-	return forge.Preflight(ctx, client, remote, empty, push)
+	if err := forge.Preflight(ctx, client, remote, empty, push); err != nil {
+		return err
+	}
+	if client == nil || grant.SSHKey == "" {
+		return nil
+	}
+	overSSH, err := sshAddress(ctx, client, address.Host)
+	if err != nil {
+		return err
+	}
+	if err := a.tryPush(ctx, empty, grant, overSSH, push.Branch); err != nil {
+		return fmt.Errorf("the token works, but the ssh key cannot push to %s: %w", overSSH, err)
+	}
+	return nil
+}
+
+// sshAddress takes the account, the port and the path from the forge. The key is used for no host but the integration's.
+func sshAddress(ctx context.Context, client driver.Client, host string) (git.Address, error) {
+	given, err := client.SSHAddress(ctx)
+	if err != nil {
+		return git.Address{}, err
+	}
+	address, err := git.ParseAddress(given)
+	if err != nil || address.Scheme != "ssh" {
+		return git.Address{}, errors.New("the forge gives no ssh address for it; turn on ssh there, or remove the integration's ssh key")
+	}
+	address.Host = host
+	return address, nil
+}
+
+func (a Access) tryPush(ctx context.Context, empty git.Repo, grant forge.Grant, address git.Address, branch string) error {
+	remote, err := a.connect(ctx, grant, address)
+	if err != nil {
+		return err
+	}
+	defer remote.Close()
+	return remote.TryPush(ctx, empty, branch)
+}
+
+func (a Access) connect(ctx context.Context, grant forge.Grant, address git.Address) (*git.Remote, error) {
+	return git.Connect(ctx, address, git.Access{Guard: a.Guard, Credential: func(context.Context, string) (string, string, error) {
+		user, password := grant.Login(address.Scheme == "ssh")
+		return user, password, nil
+	}})
 }
