@@ -80,18 +80,41 @@ func (l *listener) Close() error {
 
 func (l *listener) Addr() net.Addr { return &net.UnixAddr{Net: "nats", Name: l.sub.Subject} }
 
-// end is one end of a connection. Its user holds one side of a pipe, which gives it deadlines.
+// duplex is a pipe for each direction, so that writing can end before reading does. Pipes give it deadlines.
+type duplex struct {
+	net.Conn // For reading.
+	out      net.Conn
+}
+
+func newDuplex() (a, b duplex) {
+	a.Conn, b.out = net.Pipe()
+	b.Conn, a.out = net.Pipe()
+	return a, b
+}
+
+func (d duplex) Write(p []byte) (int, error)        { return d.out.Write(p) }
+func (d duplex) SetWriteDeadline(t time.Time) error { return d.out.SetWriteDeadline(t) }
+func (d duplex) Close() error                       { return errors.Join(d.Conn.Close(), d.out.Close()) }
+
+func (d duplex) SetDeadline(t time.Time) error {
+	return errors.Join(d.SetReadDeadline(t), d.SetWriteDeadline(t))
+}
+
+// awaitClose returns once either side has closed the pipe that d writes to. Nothing comes back along it.
+func (d duplex) awaitClose() { _, _ = d.out.Read(make([]byte, 1)) }
+
+// end is one end of a connection.
 type end struct {
 	bus         *Bus
 	subject     string
-	user, inner net.Conn
+	user, inner duplex
 	alive       context.Context
 	stop        func()
 }
 
 func (b *Bus) newEnd() (*end, error) {
 	e := &end{bus: b, subject: b.conn.NewInbox() + ".conn"}
-	e.user, e.inner = net.Pipe()
+	e.user, e.inner = newDuplex()
 	var cancel context.CancelFunc
 	e.alive, cancel = context.WithCancel(context.Background())
 	pieces, err := b.conn.Subscribe(e.subject, func(msg *nats.Msg) {
@@ -132,7 +155,8 @@ func (e *end) join(peer string) net.Conn {
 				return
 			}
 			if refused := len(reply.Data) > 0; refused { // The other end has closed, and its last piece may still be unread.
-				sleep.For(e.alive, requestTimeout)
+				_ = e.inner.Conn.Close() // So the user's writes fail, while it can still read.
+				e.inner.awaitClose()
 				return
 			}
 		}
