@@ -3,6 +3,7 @@ package workspaces_test
 import (
 	"path"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -105,6 +106,25 @@ func TestAPromptThatIsSentAgainWithItsKeyIsGivenOnce(t *testing.T) {
 	Contains(t, send("two"), `"prompt":2`)
 	w.endedPrompt(session, 2)
 	equal(t, w.sh("cat turns"), "turn\nturn")
+}
+
+func TestCopiesOfAPromptThatArriveAtOnceGetOneAnswer(t *testing.T) {
+	t.Parallel()
+	w := newSpace(t, nil)
+	session := w.scripted()
+	var copies sync.WaitGroup
+	for range 16 {
+		copies.Go(func() {
+			const prompt = `{"prompt": "echo turn >>turns", "background": true}`
+			r := w.server.Do(AdminToken, "POST /v1/workspaces/"+w.id+"/exec", prompt, workspace.SessionHeader, session, "Idempotency-Key", "one")
+			if !strings.Contains(r.Body, `"prompt":1`) {
+				t.Errorf("got %d %s", r.Status, r.Body)
+			}
+		})
+	}
+	copies.Wait()
+	w.endedPrompt(session, 1)
+	equal(t, w.sh("cat turns"), "turn")
 }
 
 func TestAFileIsWrittenOnlyAsItWasRead(t *testing.T) {

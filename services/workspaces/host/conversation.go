@@ -143,8 +143,16 @@ func (s *space) prompt(ctx context.Context, who session, e workspace.Exec, out i
 
 // startPrompt has it take a turn that goes on without the caller, and keeps the workspace awake.
 func (s *space) startPrompt(who session, e workspace.Exec) (workspace.Exit, error) {
-	if who.key != "" && who.PromptKey == hosting.KeyOf(who.key, e.Prompt) {
-		return workspace.Exit{Prompt: who.Turns}, nil
+	if who.key != "" {
+		s.keyed.Lock()
+		defer s.keyed.Unlock()
+		now, err := s.session(who.ID) // A copy of this call may have been accepted since it began.
+		if err != nil {
+			return workspace.Exit{}, err
+		}
+		if now.PromptKey == hosting.KeyOf(who.key, e.Prompt) {
+			return workspace.Exit{Prompt: now.Turns}, nil
+		}
 	}
 	ctx, release := s.bound(context.Background())
 	ctx, a, err := s.acceptPrompt(ctx, who, e.Prompt)

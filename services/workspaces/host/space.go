@@ -68,6 +68,8 @@ type space struct {
 	idle  *time.Timer
 	using sync.WaitGroup
 
+	keyed sync.Mutex // Held from looking up a prompt's idempotency key until it is stored. It is taken before mu.
+
 	mu        sync.Mutex
 	processes []*process
 	talking   map[string]*talk // By session.
