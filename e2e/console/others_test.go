@@ -1,6 +1,8 @@
 package console_test
 
 import (
+	"bytes"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -166,4 +168,44 @@ func TestALostAnswerDoublesNoWorkspaceAndNoPrompt(t *testing.T) {
 	session := regexp.MustCompile(`ses_\w+`).FindString(s.Do(AdminToken, "GET /v1/workspaces/w/sessions", "").Body)
 	prompts := want(t, s.Do(AdminToken, "GET /v1/workspaces/w/sessions/"+session+"/prompts", ""), 200, "only once")
 	Lacks(t, prompts.Body, `"number":2`)
+}
+
+func TestAWorkspaceThatIsStillBeingCreatedIsNotAskedForAnew(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	want(t, s.Do(AdminToken, "PUT /v1/templates/t", JSON(Order{"initCommands": []string{"sleep 1000"}})), 200)
+	proxy := proxyTo(t, s.URL)
+	keys := make(chan string, 3)
+	var timedOut atomic.Bool
+	impatient := listen(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodPost || r.URL.Path != "/v1/workspaces" {
+			proxy.ServeHTTP(w, r)
+			return
+		}
+		keys <- r.Header.Get("Idempotency-Key")
+		if timedOut.Swap(true) {
+			proxy.ServeHTTP(w, r)
+			return
+		}
+		body, _ := io.ReadAll(r.Body)
+		goesOn := r.Clone(t.Context())
+		goesOn.Body = io.NopCloser(bytes.NewReader(body))
+		go proxy.ServeHTTP(httptest.NewRecorder(), goesOn)
+		w.WriteHeader(http.StatusGatewayTimeout)
+	})
+	b := newBrowser(t, "http://"+impatient)
+	b.expect(504)
+	b.expect(409)
+	b.signIn(AdminToken)
+	b.open("/workspaces")
+	b.click("New workspace")
+	b.click("Create workspace")
+	b.see("The server is back now")
+	Eventually(t, "the workspace's record", func() bool { return strings.Contains(s.Do(AdminToken, "GET /v1/workspaces", "").Body, "ws_") })
+	b.click("Create workspace")
+	b.see("is still creating")
+	b.click("Create workspace")
+	if first, second, third := <-keys, <-keys, <-keys; second != first || third != first {
+		t.Errorf("the keys were %s, %s and %s", first, second, third)
+	}
 }

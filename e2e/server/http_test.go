@@ -35,7 +35,7 @@ func TestIdempotencyKey(t *testing.T) {
 	if again := want(t, post(AdminToken, "true"), 202); idOf(again) != idOf(first) || first.Header.Get("Location") != "/v1/runs/"+idOf(first) {
 		t.Errorf("%v, then %v", first, again)
 	}
-	want(t, post(AdminToken, "false"), 409, idOf(first))
+	want(t, post(AdminToken, "false"), 409, idOf(first), `"detail":"idempotencyKey:`) // By that the console knows to take a new key.
 	want(t, post(s.Token("other", "submit"), "false"), 202)
 }
 

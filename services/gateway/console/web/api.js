@@ -91,7 +91,7 @@ export async function sendOnce(path, body, headers) {
   const once = unanswered.get(asked) ?? "console-" + crypto.getRandomValues(new Uint32Array(4)).join("-");
   unanswered.set(asked, once);
   const answer = await send("POST", path, body, { ...headers, "Idempotency-Key": once }).catch((error) => {
-    if (isProblem(error, 409)) unanswered.delete(asked); // The key may be what it conflicts with.
+    if (isProblem(error, 409) && error.message.startsWith("idempotencyKey:")) unanswered.delete(asked); // The key is what it conflicts with.
     throw error;
   });
   unanswered.delete(asked);
