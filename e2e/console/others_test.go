@@ -175,7 +175,7 @@ func TestAWorkspaceThatIsStillBeingCreatedIsNotAskedForAnew(t *testing.T) {
 	s := serve(t)
 	want(t, s.Do(AdminToken, "PUT /v1/templates/t", JSON(Order{"initCommands": []string{"sleep 1000"}})), 200)
 	proxy := proxyTo(t, s.URL)
-	keys := make(chan string, 3)
+	keys, givenUp := make(chan string, 3), make(chan *http.Request, 1)
 	var timedOut atomic.Bool
 	impatient := listen(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPost || r.URL.Path != "/v1/workspaces" {
@@ -190,7 +190,7 @@ func TestAWorkspaceThatIsStillBeingCreatedIsNotAskedForAnew(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		goesOn := r.Clone(t.Context())
 		goesOn.Body = io.NopCloser(bytes.NewReader(body))
-		go proxy.ServeHTTP(httptest.NewRecorder(), goesOn)
+		givenUp <- goesOn
 		w.WriteHeader(http.StatusGatewayTimeout)
 	})
 	b := newBrowser(t, "http://"+impatient)
@@ -201,6 +201,7 @@ func TestAWorkspaceThatIsStillBeingCreatedIsNotAskedForAnew(t *testing.T) {
 	b.click("New workspace")
 	b.click("Create workspace")
 	b.see("The server is back now")
+	go proxy.ServeHTTP(httptest.NewRecorder(), <-givenUp) // Only now, or a slow page would find the workspace and go to it.
 	Eventually(t, "the workspace's record", func() bool { return strings.Contains(s.Do(AdminToken, "GET /v1/workspaces", "").Body, "ws_") })
 	b.click("Create workspace")
 	b.see("is still creating")
