@@ -18,6 +18,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	. "github.com/drydock/drydock/e2e/harness"
+	"github.com/drydock/drydock/internal/testkit/backing"
 	"github.com/drydock/drydock/internal/testkit/need"
 )
 
@@ -57,7 +58,8 @@ func launch(t testing.TB) (address string, capabilities Order) {
 		args = append(args, "--no-sandbox")
 	}
 	capabilities = Order{"goog:chromeOptions": Order{"binary": need.Program(t, "chromium"), "args": args}}
-	return listening(t, profile, `started successfully on port (\d+)`, need.Program(t, "chromedriver"), "--port=0"), capabilities
+	port := backing.FreePort(t) // Left to choose, ChromeDriver takes one that is free for IPv6 and may not be for IPv4.
+	return listening(t, profile, `started successfully on port (\d+)`, need.Program(t, "chromedriver"), fmt.Sprint("--port=", port)), capabilities
 }
 
 // listening starts a program that lasts as long as the test, and waits until it prints its port.

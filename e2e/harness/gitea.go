@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -16,6 +15,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/drydock/drydock/internal/testkit/backing"
 	"github.com/drydock/drydock/internal/testkit/need"
 )
 
@@ -85,18 +85,14 @@ func StartGitea(t testing.TB) *Gitea {
 		gid, _ := strconv.Atoi(account.Gid)
 		credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	check(err)
-	freeForSSH, err := net.Listen("tcp", "127.0.0.1:0")
-	check(err)
-	sshPort, hostKey := freeForSSH.Addr().(*net.TCPAddr).Port, NewSSHKey(t)
+	webPort, sshPort, hostKey := backing.FreePort(t), backing.FreePort(t), NewSSHKey(t)
 	g := &Gitea{
-		URL: "http://" + free.Addr().String(), Tokens: map[string]string{}, Trusted: NewSSHKey(t),
-		SSH: freeForSSH.Addr().String(), KnownHost: fmt.Sprintf("[127.0.0.1]:%d %s\n", sshPort, hostKey.Public),
+		URL: fmt.Sprint("http://127.0.0.1:", webPort), Tokens: map[string]string{}, Trusted: NewSSHKey(t),
+		SSH: fmt.Sprint("127.0.0.1:", sshPort), KnownHost: fmt.Sprintf("[127.0.0.1]:%d %s\n", sshPort, hostKey.Public),
 	}
 	config, hostKeyFile := filepath.Join(dir, "app.ini"), filepath.Join(dir, "host-key")
 	check(os.WriteFile(hostKeyFile, []byte(hostKey.Private), 0o600))
-	check(os.WriteFile(config, fmt.Appendf(nil, giteaConfig, account.Username, free.Addr().(*net.TCPAddr).Port, sshPort, hostKeyFile, g.Trusted.Public), 0o600))
+	check(os.WriteFile(config, fmt.Appendf(nil, giteaConfig, account.Username, webPort, sshPort, hostKeyFile, g.Trusted.Public), 0o600))
 	if credential != nil {
 		for _, name := range []string{dir, config, hostKeyFile} {
 			check(os.Chown(name, int(credential.Uid), int(credential.Gid)))
@@ -124,8 +120,6 @@ func StartGitea(t testing.TB) *Gitea {
 		}
 	}
 	g.ReadOnlyToken = run("admin", "user", "generate-access-token", "--username", "bot", "--token-name", "reads", "--scopes", "read:repository,read:user", "--raw")[0]
-	check(free.Close())
-	check(freeForSSH.Close())
 	web := command("web")
 	check(web.Start())
 	t.Cleanup(func() { _ = web.Wait() })

@@ -13,7 +13,6 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -23,6 +22,7 @@ import (
 	"testing"
 
 	. "github.com/drydock/drydock/e2e/harness"
+	"github.com/drydock/drydock/internal/testkit/backing"
 	"github.com/drydock/drydock/internal/testkit/need"
 )
 
@@ -41,20 +41,13 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func freePort(t *testing.T) int {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer l.Close()
-	return l.Addr().(*net.TCPAddr).Port
-}
-
 func startAPIServer(t *testing.T) *apiServer {
 	need.Program(t, "helm")
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
 	der, err := x509.MarshalECPrivateKey(key)
 	must(t, err)
-	port, etcd := freePort(t), fmt.Sprintf("http://127.0.0.1:%d", freePort(t))
+	port, etcd := backing.FreePort(t), fmt.Sprintf("http://127.0.0.1:%d", backing.FreePort(t))
 	a := &apiServer{t: t, url: fmt.Sprintf("https://127.0.0.1:%d", port), admin: rand.Text()}
 	a.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	a.dir = Write(t, t.TempDir(), Files{
@@ -77,7 +70,7 @@ func startAPIServer(t *testing.T) *apiServer {
 		t.Cleanup(func() { _ = cmd.Process.Kill(); <-exited })
 		return exited
 	}
-	start("etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd, fmt.Sprintf("--listen-peer-urls=http://127.0.0.1:%d", freePort(t)))
+	start("etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd, fmt.Sprintf("--listen-peer-urls=http://127.0.0.1:%d", backing.FreePort(t)))
 	exited := start("kube-apiserver", "--etcd-servers="+etcd, "--cert-dir=certs", "--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port),
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.96.0.0/24",
 		"--authorization-mode=RBAC", "--token-auth-file=tokens.csv",

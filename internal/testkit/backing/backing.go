@@ -33,15 +33,19 @@ type Service struct {
 	exited  chan struct{}
 }
 
-// FreeAddress returns a loopback address that nothing listens on. It lies below the ports that the kernel
-// hands to connections, so that it stays free while its server restarts.
-func FreeAddress(t testing.TB) string {
+// FreeAddress returns a loopback address with a FreePort.
+func FreeAddress(t testing.TB) string { return fmt.Sprint("127.0.0.1:", FreePort(t)) }
+
+// FreePort returns a port that nothing listens on. It lies below the ports that the kernel hands to
+// connections, so that it stays free while its server starts or restarts.
+func FreePort(t testing.TB) int {
 	for {
-		var port [2]byte
-		_, _ = rand.Read(port[:])
-		if l, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", 12000+(int(port[0])<<8|int(port[1]))%20000)); err == nil {
+		var random [2]byte
+		_, _ = rand.Read(random[:])
+		port := 12000 + (int(random[0])<<8|int(random[1]))%20000
+		if l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
 			defer l.Close()
-			return l.Addr().String()
+			return port
 		} else if t.Context().Err() != nil {
 			t.Fatal(err)
 		}
